@@ -6,7 +6,11 @@ mod address;
 pub mod canonical;
 mod diagnostic;
 mod json;
+mod observation;
+mod operation;
 mod resource;
+mod snapshot;
+mod timestamp;
 mod vocabulary;
 mod waiver;
 
@@ -14,6 +18,15 @@ pub use address::{Address, InvalidAddress};
 pub use canonical::Digest;
 pub use diagnostic::{Diagnostic, Severity};
 pub use json::Json;
+pub use observation::{
+    Explicitness, Observation, ObservationStrength, ObservedValue, Origin, Provenance, VerificationScope,
+};
+pub use operation::{
+    AdmissionContext, IllegalTransition, InvalidOperationId, OperationId, OperationKind, OperationState, Receipt, Role,
+    Status, request_commitment,
+};
 pub use resource::{ChangeAction, Domain, Resource, ResourceType};
+pub use snapshot::{RuntimeSnapshot, SnapshotEntry};
+pub use timestamp::Timestamp;
 pub use vocabulary::UnknownTerm;
 pub use waiver::Waiver;

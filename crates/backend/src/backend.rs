@@ -1,0 +1,89 @@
+use async_trait::async_trait;
+use reeve_contracts::{Address, Json};
+
+use crate::{
+    Change, Command, Error, Holding, Intent, LogStream, Observed, Prepared, Process, Proposal, Realized, Scope,
+};
+
+/// A substrate on which scenarios are built. A simple one needs only `apply`, `delete` and `observe`.
+///
+/// # What the engine guarantees
+/// - An operation calls [`begin`](Self::begin), then the deletes, dependents first, then the builds: networks,
+///   volumes and artifacts; the empty node; its accounts, content and features, in that order; and last
+///   [`start`](Self::start), once the nodes that it depends on have started.
+/// - An intent is durable before the call that acts on it, so whatever a call made is later offered to `delete`.
+/// - Calls run concurrently, but never two that change the same resource.
+///
+/// # What the engine assumes
+/// - Every call is idempotent. The engine may die, or drop a call's future, at any moment, and call again later.
+/// - No error, binding, progress note or observation holds a secret value.
+#[async_trait]
+pub trait Backend: Send + Sync + 'static {
+    /// Decides how a whole scenario would be built, and changes nothing: not even [`Scope::directory`] need exist.
+    ///
+    /// By default a resource that differs from what was built is changed in place.
+    async fn prepare(&self, scope: &Scope, proposal: &Proposal<'_>) -> Result<Prepared, Error> {
+        let _ = (scope, proposal);
+        Ok(Prepared::default())
+    }
+
+    /// Readies what the environment's resources share, before an operation's first effect.
+    ///
+    /// `shared` is [`Prepared::shared`]. An operation that only empties the environment does not call this.
+    async fn begin(&self, scope: &Scope, shared: &Json) -> Result<(), Error> {
+        let _ = (scope, shared);
+        Ok(())
+    }
+
+    /// Makes one resource as intended. A node is made empty and is not started.
+    async fn apply(&self, scope: &Scope, change: &Change) -> Result<Realized, Error>;
+
+    /// Brings a node's processes into line, once all that is placed on it is there, and returns when it is ready.
+    ///
+    /// It follows every `apply` of a node. What already runs as intended is left alone.
+    async fn start(&self, scope: &Scope, change: &Change) -> Result<Realized, Error> {
+        let _ = (scope, change);
+        Ok(Realized::default())
+    }
+
+    /// Removes whatever any of the holding's intents made. That it was never made, or is gone, is success.
+    ///
+    /// What is placed on a node that is itself deleted gets no call of its own.
+    async fn delete(&self, scope: &Scope, holding: &Holding) -> Result<(), Error>;
+
+    /// Compares what is there with an intent, and changes nothing.
+    async fn observe(&self, scope: &Scope, intent: &Intent) -> Observed;
+
+    /// Observes many intents, and answers in their order. Override it where one look can serve them all.
+    async fn observe_all(&self, scope: &Scope, intents: &[&Intent]) -> Vec<Observed> {
+        let mut seen = Vec::with_capacity(intents.len());
+        for intent in intents {
+            seen.push(self.observe(scope, intent).await);
+        }
+        seen
+    }
+
+    /// The addresses of all that carries this scope's labels.
+    async fn list(&self, scope: &Scope) -> Result<Vec<Address>, Error> {
+        let _ = scope;
+        Err(Error::unsupported("list what it built"))
+    }
+
+    /// Removes what `begin` made, and any stray that carries this scope's labels, once no resource is left.
+    async fn release(&self, scope: &Scope) -> Result<(), Error> {
+        let _ = scope;
+        Ok(())
+    }
+
+    /// Runs a command in a node. `node` is an instance's name; a node's own name means its first instance.
+    async fn exec(&self, scope: &Scope, node: &str, command: Command) -> Result<Process, Error> {
+        let _ = (scope, node, command);
+        Err(Error::unsupported("run commands in a node"))
+    }
+
+    /// What the processes of one node, or of all, have written so far.
+    async fn logs(&self, scope: &Scope, node: Option<&str>) -> Result<LogStream, Error> {
+        let _ = (scope, node);
+        Err(Error::unsupported("show a node's logs"))
+    }
+}

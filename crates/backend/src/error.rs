@@ -1,0 +1,68 @@
+/// Why a backend call failed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The work was tried and did not succeed.
+    Failed,
+    /// The node or user that the call names is not there.
+    NotFound,
+    /// This host lacks something. The hint says how to get it.
+    Host,
+    /// This backend does not offer the call.
+    Unsupported,
+}
+
+/// A failed backend call, in words for the person who wrote the scenario.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    hint: Option<String>,
+    may_have_effect: bool,
+}
+
+impl Error {
+    /// A failure that may have changed something; see [`without_effect`](Self::without_effect).
+    pub fn failed(message: impl Into<String>) -> Self {
+        Self { kind: ErrorKind::Failed, message: message.into(), hint: None, may_have_effect: true }
+    }
+
+    pub fn not_found(message: impl Into<String>) -> Self {
+        Self { kind: ErrorKind::NotFound, ..Self::failed(message).without_effect() }
+    }
+
+    /// The host lacks something, and `remedy` says exactly what to do about it.
+    pub fn host(message: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { kind: ErrorKind::Host, ..Self::failed(message).with_hint(remedy) }
+    }
+
+    /// `what` completes "this backend cannot …".
+    pub fn unsupported(what: &str) -> Self {
+        Self { kind: ErrorKind::Unsupported, ..Self::failed(format!("this backend cannot {what}")).without_effect() }
+    }
+
+    /// Adds the next step for the user to take.
+    #[must_use]
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// Vouches that the call changed nothing.
+    #[must_use]
+    pub fn without_effect(self) -> Self {
+        Self { may_have_effect: false, ..self }
+    }
+
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    pub fn hint(&self) -> Option<&str> {
+        self.hint.as_deref()
+    }
+
+    pub fn may_have_effect(&self) -> bool {
+        self.may_have_effect
+    }
+}

@@ -1,0 +1,90 @@
+//! Commands in a node, and what its processes write.
+
+use std::{fmt, pin::Pin, time::Duration};
+
+use futures_util::{future::BoxFuture, stream::BoxStream};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use crate::Error;
+
+/// A command to run in a node: in `/`, with umask 022, and with only `PATH`, `HOME`, `USER`, the node's own
+/// environment and then `environment`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Command {
+    pub argv: Vec<String>,
+    /// Root if `None`.
+    pub user: Option<String>,
+    pub environment: Vec<(String, String)>,
+    /// After this long the command and its children are killed.
+    pub timeout: Option<Duration>,
+}
+
+impl Command {
+    pub fn new(argv: Vec<String>) -> Self {
+        Self { argv, user: None, environment: Vec::new(), timeout: None }
+    }
+}
+
+/// How a command or a process ended. As in a shell, one that cannot be run has code 126, and one not found 127.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    TimedOut,
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exited {code}"),
+            Self::Signal(signal) => write!(f, "was killed by signal {signal}"),
+            Self::TimedOut => f.write_str("timed out"),
+        }
+    }
+}
+
+/// A running command. Dropping `stdin` closes it; dropping `exit` early kills the command and its children.
+///
+/// Both outputs end soon after the command does, even if it left a child running in the background.
+#[non_exhaustive]
+pub struct Process {
+    pub stdin: Pin<Box<dyn AsyncWrite + Send>>,
+    pub stdout: Pin<Box<dyn AsyncRead + Send>>,
+    pub stderr: Pin<Box<dyn AsyncRead + Send>>,
+    pub exit: BoxFuture<'static, Result<Exit, Error>>,
+}
+
+impl Process {
+    pub fn new(
+        stdin: impl AsyncWrite + Send + 'static,
+        stdout: impl AsyncRead + Send + 'static,
+        stderr: impl AsyncRead + Send + 'static,
+        exit: impl Future<Output = Result<Exit, Error>> + Send + 'static,
+    ) -> Self {
+        Self { stdin: Box::pin(stdin), stdout: Box::pin(stdout), stderr: Box::pin(stderr), exit: Box::pin(exit) }
+    }
+}
+
+impl fmt::Debug for Process {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Process").finish_non_exhaustive()
+    }
+}
+
+/// One line that a node's process wrote, without its newline.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LogLine {
+    pub instance: String,
+    pub process: String,
+    pub text: Vec<u8>,
+}
+
+impl LogLine {
+    pub fn new(instance: impl Into<String>, process: impl Into<String>, text: Vec<u8>) -> Self {
+        Self { instance: instance.into(), process: process.into(), text }
+    }
+}
+
+pub type LogStream = BoxStream<'static, Result<LogLine, Error>>;

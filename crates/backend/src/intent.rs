@@ -1,0 +1,161 @@
+//! What a backend is asked to build, and what it answers.
+
+use std::{fmt, sync::Arc};
+
+use reeve_contracts::{Json, Observation, Resource};
+use serde::{Deserialize, Serialize};
+
+use crate::Effect;
+
+/// Everything that building one resource takes. It is stored before the call, and leaves no choice open.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Intent {
+    /// The planned resource, with its secret values.
+    pub resource: Resource,
+    pub inputs: Inputs,
+    /// What [`prepare`](crate::Backend::prepare) decided; `null` if it decided nothing.
+    pub binding: Json,
+}
+
+impl Intent {
+    pub fn new(resource: Resource, inputs: Inputs, binding: Json) -> Self {
+        Self { resource, inputs, binding }
+    }
+}
+
+/// What shapes a resource from outside its payload.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Inputs {
+    /// For a feature binding, the side file's command.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<FeatureCommand>,
+}
+
+/// The command that installs a feature on a node.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FeatureCommand {
+    pub argv: Vec<String>,
+    pub timeout: std::time::Duration,
+    /// Whether it may run again in the same node when an interruption left its outcome unknown.
+    pub repeatable: bool,
+}
+
+impl FeatureCommand {
+    pub fn new(argv: Vec<String>, timeout: std::time::Duration, repeatable: bool) -> Self {
+        Self { argv, timeout, repeatable }
+    }
+}
+
+/// The intents whose effects may exist at one address. There is at least one.
+#[derive(Debug, Clone)]
+pub struct Holding {
+    latest: Intent,
+    earlier: Vec<Intent>,
+    settled: bool,
+}
+
+impl Holding {
+    /// An intent that succeeded.
+    pub fn settled(intent: Intent) -> Self {
+        Self { latest: intent, earlier: Vec::new(), settled: true }
+    }
+
+    /// An intent that failed or was interrupted.
+    pub fn attempted(intent: Intent) -> Self {
+        Self { settled: false, ..Self::settled(intent) }
+    }
+
+    /// Adds a later intent that failed or was interrupted.
+    pub fn attempt(&mut self, intent: Intent) {
+        self.earlier.push(std::mem::replace(&mut self.latest, intent));
+        self.settled = false;
+    }
+
+    pub fn latest(&self) -> &Intent {
+        &self.latest
+    }
+
+    /// The one intent, if it succeeded and nothing has been attempted since.
+    pub fn as_settled(&self) -> Option<&Intent> {
+        self.settled.then_some(&self.latest)
+    }
+
+    /// All of them, oldest first.
+    pub fn intents(&self) -> impl DoubleEndedIterator<Item = &Intent> {
+        self.earlier.iter().chain([&self.latest])
+    }
+}
+
+/// One resource's part in an operation.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Change {
+    pub intent: Intent,
+    /// Never [`Effect::RecordOnly`]. For [`Effect::Replace`] the engine has already called `delete`.
+    pub effect: Effect,
+    /// What was asked for before at this address, whose leftovers the call removes.
+    pub previous: Option<Holding>,
+    pub progress: Progress,
+}
+
+impl Change {
+    pub fn new(intent: Intent, effect: Effect, previous: Option<Holding>, progress: Progress) -> Self {
+        Self { intent, effect, previous, progress }
+    }
+}
+
+/// Tells the user what a slow call is waiting for. The default tells nobody.
+#[derive(Clone, Default)]
+pub struct Progress(Option<Arc<dyn Fn(String) + Send + Sync>>);
+
+impl Progress {
+    pub fn new(report: impl Fn(String) + Send + Sync + 'static) -> Self {
+        Self(Some(Arc::new(report)))
+    }
+
+    /// `what` completes "waiting …", as in "for http to listen on 80". Each note is stored, so send few.
+    pub fn waiting(&self, what: impl Into<String>) {
+        if let Some(report) = &self.0 {
+            report(what.into());
+        }
+    }
+}
+
+impl fmt::Debug for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Progress")
+    }
+}
+
+/// A backend's account of one resource, which the gate holds to the plan. The default says "as planned".
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Realized {
+    /// The planned payload with the backend's choices filled in, where the plan left any open.
+    pub payload: Option<Json>,
+    /// Evidence for each concern whose authority asks for it.
+    pub observations: Vec<Observation>,
+}
+
+impl Realized {
+    pub fn observed(observations: Vec<Observation>) -> Self {
+        Self { payload: None, observations }
+    }
+
+    #[must_use]
+    pub fn with_payload(self, payload: Json) -> Self {
+        Self { payload: Some(payload), ..self }
+    }
+
+    /// The account of `apply` followed by that of `start`.
+    #[must_use]
+    pub fn then(mut self, later: Self) -> Self {
+        self.observations.retain(|old| later.observations.iter().all(|new| new.concern != old.concern));
+        self.observations.extend(later.observations);
+        Self { payload: later.payload.or(self.payload), ..self }
+    }
+}

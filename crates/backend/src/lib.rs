@@ -1,0 +1,21 @@
+//! What a backend implements, and what it is handed.
+//!
+//! The engine owns order, concurrency, retries and cancellation. A backend turns one resource at a time into
+//! something real, and says what it sees. See [`Backend`].
+
+mod backend;
+mod error;
+mod exec;
+mod intent;
+mod observe;
+mod prepare;
+mod scope;
+
+pub use async_trait::async_trait;
+pub use backend::Backend;
+pub use error::{Error, ErrorKind};
+pub use exec::{Command, Exit, LogLine, LogStream, Process};
+pub use intent::{Change, FeatureCommand, Holding, Inputs, Intent, Progress, Realized};
+pub use observe::{Instance, Interface, Observed, Presence, ProcessState, Service};
+pub use prepare::{Decision, Effect, Prepared, Proposal, Shortfall, Wanted};
+pub use scope::Scope;

@@ -1,0 +1,93 @@
+//! What a backend sees when it looks.
+
+use std::net::IpAddr;
+
+use crate::Realized;
+
+/// How what is there compares with an intent.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Presence {
+    /// All is as intended, and a node is started and ready. It carries what a successful build would return.
+    Present(Realized),
+    Absent,
+    /// Something is there, but not as intended; a few words say how.
+    Different(String),
+    /// The backend could not look; a few words say why. This is not drift.
+    Unknown(String),
+}
+
+/// One look at one resource.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Observed {
+    pub presence: Presence,
+    /// For a node, each of its instances that is there.
+    pub instances: Vec<Instance>,
+}
+
+impl From<Presence> for Observed {
+    fn from(presence: Presence) -> Self {
+        Self { presence, instances: Vec::new() }
+    }
+}
+
+/// One running copy of a node.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Instance {
+    pub name: String,
+    pub interfaces: Vec<Interface>,
+    pub services: Vec<Service>,
+    pub processes: Vec<ProcessState>,
+}
+
+impl Instance {
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+}
+
+/// An instance's place on a network.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Interface {
+    pub network: String,
+    pub address: IpAddr,
+}
+
+impl Interface {
+    pub fn new(network: impl Into<String>, address: IpAddr) -> Self {
+        Self { network: network.into(), address }
+    }
+}
+
+/// A port that the scenario names.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Service {
+    pub name: String,
+    pub port: u16,
+    pub listening: bool,
+}
+
+impl Service {
+    pub fn new(name: impl Into<String>, port: u16, listening: bool) -> Self {
+        Self { name: name.into(), port, listening }
+    }
+}
+
+/// A process that the backend started.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ProcessState {
+    pub name: String,
+    /// How it ended; `None` while it runs.
+    pub exit: Option<crate::Exit>,
+    pub restarts: u32,
+}
+
+impl ProcessState {
+    pub fn new(name: impl Into<String>, exit: Option<crate::Exit>, restarts: u32) -> Self {
+        Self { name: name.into(), exit, restarts }
+    }
+}

@@ -1,0 +1,109 @@
+//! The read-only pass over a whole scenario that precedes any effect.
+
+use std::collections::BTreeMap;
+
+use reeve_contracts::{Address, Diagnostic, Json, Resource, Waiver};
+
+use crate::{Holding, Inputs, Observed};
+
+reeve_contracts::vocabulary! {
+    /// What a change does to the running environment, mildest first.
+    #[non_exhaustive]
+    pub enum Effect {
+        /// Only the records change; the backend is not called.
+        RecordOnly = "record-only",
+        /// The resource is changed while all keeps running.
+        InPlace = "in-place",
+        /// The node's processes are started again; its files stay.
+        Restart = "restart",
+        /// Nothing is there yet.
+        Create = "create",
+        /// What is there is deleted and made again; a node loses its files.
+        Replace = "replace",
+    }
+}
+
+/// A provisioning resource that the scenario wants.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Wanted {
+    pub resource: Resource,
+    pub inputs: Inputs,
+}
+
+impl Wanted {
+    pub fn new(resource: Resource, inputs: Inputs) -> Self {
+        Self { resource, inputs }
+    }
+}
+
+/// The whole of what is wanted, beside the whole of what is there.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Proposal<'a> {
+    /// Every provisioning resource, changed or not, in plan order.
+    pub wanted: &'a [Wanted],
+    /// Earlier intents, with the bindings to keep stable. Those that are not wanted will be deleted first.
+    pub held: &'a BTreeMap<Address, Holding>,
+    /// What was just seen of each holding's latest intent.
+    pub observed: &'a BTreeMap<Address, Observed>,
+}
+
+impl<'a> Proposal<'a> {
+    pub fn new(
+        wanted: &'a [Wanted],
+        held: &'a BTreeMap<Address, Holding>,
+        observed: &'a BTreeMap<Address, Observed>,
+    ) -> Self {
+        Self { wanted, held, observed }
+    }
+}
+
+/// How one resource is to be built.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Decision {
+    /// Every choice that the backend makes (names, addresses, ids), free of secrets. It is stored with the intent.
+    /// Keep it to this resource's own needs: when it changes, the resource is planned as an update.
+    pub binding: Json,
+    /// What it takes to get there from the holding. The engine raises it to [`Effect::Create`] for what is absent
+    /// or is placed on a node that is rebuilt, and to [`Effect::InPlace`] for what has drifted or is owed.
+    pub effect: Effect,
+    /// A few words for the plan: why that effect, or what was allocated.
+    pub note: Option<String>,
+}
+
+impl Decision {
+    pub fn new(binding: Json, effect: Effect) -> Self {
+        Self { binding, effect, note: None }
+    }
+
+    #[must_use]
+    pub fn with_note(self, note: impl Into<String>) -> Self {
+        Self { note: Some(note.into()), ..self }
+    }
+}
+
+/// A part of the scenario that the backend will not build. If the operation runs at all, it has been waived.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Shortfall {
+    /// The build goes on, and says so.
+    Disclosed(Waiver),
+    /// The build stops before any change, unless the user accepts stand-ins.
+    Refused(Waiver),
+}
+
+/// The result of [`prepare`](crate::Backend::prepare).
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Prepared {
+    /// A resource with no decision has no binding, and is changed in place if its payload or inputs differ.
+    pub decisions: BTreeMap<Address, Decision>,
+    /// What the resources share, such as the table of names; handed to [`begin`](crate::Backend::begin).
+    pub shared: Json,
+    /// One whose address and concern the planner has already waived replaces that waiver's reason.
+    pub shortfalls: Vec<Shortfall>,
+    /// Why the scenario cannot be built at all, such as one address claimed twice. Nothing waives these.
+    pub errors: Vec<Diagnostic>,
+}

@@ -1,0 +1,91 @@
+//! What exists in an environment (`runtime-snapshot-v1`).
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Address, Domain, Json, Provenance, Resource, ResourceType};
+
+crate::vocabulary! {
+    #[derive(Default)]
+    enum SchemaVersion {
+        #[default]
+        V1 = "runtime-snapshot/v1",
+    }
+}
+
+/// One resource in a snapshot. Its payload is the planned one without secrets, never what a backend learnt.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct SnapshotEntry {
+    pub address: Address,
+    pub domain: Domain,
+    pub resource_type: ResourceType,
+    pub payload: Json,
+    #[serde(default)]
+    pub ordering_dependencies: Vec<Address>,
+    #[serde(default)]
+    pub refresh_dependencies: Vec<Address>,
+    pub status: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub profile_bindings: Vec<Json>,
+}
+
+impl SnapshotEntry {
+    pub fn new(resource: Resource, status: impl Into<String>) -> Self {
+        Self {
+            domain: resource.domain(),
+            address: resource.address,
+            resource_type: resource.resource_type,
+            payload: resource.payload,
+            ordering_dependencies: resource.ordering_dependencies,
+            refresh_dependencies: resource.refresh_dependencies,
+            status: status.into(),
+            profile_bindings: Vec::new(),
+        }
+    }
+}
+
+impl From<SnapshotEntry> for Resource {
+    fn from(entry: SnapshotEntry) -> Self {
+        Self::new(entry.address, entry.resource_type, entry.payload)
+            .with_dependencies(entry.ordering_dependencies, entry.refresh_dependencies)
+    }
+}
+
+/// One published revision of an environment. Every field is written, empty or not.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct RuntimeSnapshot {
+    schema_version: SchemaVersion,
+    pub entries: BTreeMap<Address, SnapshotEntry>,
+    pub orchestration_results: BTreeMap<Address, Json>,
+    pub orchestration_history: BTreeMap<Address, Vec<Json>>,
+    pub evaluation_results: BTreeMap<Address, Json>,
+    pub evaluation_history: BTreeMap<Address, Vec<Json>>,
+    pub proposition_truth_results: BTreeMap<Address, Json>,
+    pub participant_episode_results: BTreeMap<String, Json>,
+    pub participant_episode_history: BTreeMap<String, Vec<Json>>,
+    pub participant_episode_closure_records: BTreeMap<String, Vec<Json>>,
+    pub participant_behavior_history: BTreeMap<String, Vec<Json>>,
+    pub participant_control_history: BTreeMap<String, Vec<Json>>,
+    pub participant_crossing_history: BTreeMap<String, Vec<Json>>,
+    pub information_state_history: BTreeMap<String, Vec<Json>>,
+    pub participant_autonomous_execution_states: BTreeMap<String, Json>,
+    pub participant_execution_services: BTreeMap<String, Json>,
+    pub participant_resource_budget_states: BTreeMap<String, Json>,
+    pub participant_resource_pool_states: BTreeMap<String, Json>,
+    pub participant_resource_budget_events: BTreeMap<String, Json>,
+    pub shared_state_records: BTreeMap<String, Json>,
+    pub shared_state_history: BTreeMap<String, Vec<Json>>,
+    pub joint_action_records: BTreeMap<String, Json>,
+    pub time_management_contexts: BTreeMap<String, Json>,
+    pub time_model_state: Option<Json>,
+    pub realization_provenance: Vec<Provenance>,
+    pub realization_observations: Vec<Json>,
+    /// The identity of the envelope that the latest provisioning plan named.
+    pub realization_envelope: Option<Json>,
+    pub metadata: BTreeMap<String, Json>,
+}
