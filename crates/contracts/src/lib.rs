@@ -4,6 +4,7 @@
 
 mod address;
 pub mod canonical;
+pub mod constraint;
 mod diagnostic;
 mod json;
 mod observation;
