@@ -1,0 +1,63 @@
+//! A problem as the stages record it: placed by bytes, and not yet by file name and line.
+
+use super::{Code, Severity};
+use crate::tree::Span;
+
+pub(crate) struct Finding {
+    pub(crate) code: Code,
+    pub(crate) severity: Severity,
+    pub(crate) message: String,
+    pub(crate) span: Span,
+    pub(crate) hint: Option<String>,
+    pub(crate) related: Vec<(Span, String)>,
+}
+
+impl Finding {
+    /// Says what to do about it.
+    pub(crate) fn hint(&mut self, hint: impl Into<String>) -> &mut Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    pub(crate) fn suggest(&mut self, name: Option<impl std::fmt::Display>) -> &mut Self {
+        match name {
+            Some(name) => self.hint(format!("did you mean `{name}`?")),
+            None => self,
+        }
+    }
+
+    /// Shows a second place that has a part in it.
+    pub(crate) fn also(&mut self, span: Span, label: impl Into<String>) -> &mut Self {
+        self.related.push((span, label.into()));
+        self
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Findings {
+    list: Vec<Finding>,
+    errors: usize,
+}
+
+impl Findings {
+    pub(crate) fn add(&mut self, severity: Severity, code: Code, span: Span, message: String) -> &mut Finding {
+        self.errors += usize::from(severity == Severity::Error);
+        self.list.push_mut(Finding { code, severity, message, span, hint: None, related: Vec::new() })
+    }
+
+    pub(crate) fn error(&mut self, code: Code, span: Span, message: impl Into<String>) -> &mut Finding {
+        self.add(Severity::Error, code, span, message.into())
+    }
+
+    pub(crate) fn warning(&mut self, code: Code, span: Span, message: impl Into<String>) -> &mut Finding {
+        self.add(Severity::Warning, code, span, message.into())
+    }
+
+    pub(crate) fn errors(&self) -> usize {
+        self.errors
+    }
+
+    pub(crate) fn into_list(self) -> Vec<Finding> {
+        self.list
+    }
+}
