@@ -8,6 +8,7 @@ mod error;
 mod exec;
 mod intent;
 mod observe;
+mod offer;
 mod prepare;
 mod scope;
 
@@ -17,5 +18,6 @@ pub use error::{Error, ErrorKind};
 pub use exec::{Command, Exit, LogLine, LogStream, Process};
 pub use intent::{Change, FeatureCommand, Holding, Inputs, Intent, Progress, Realized};
 pub use observe::{Instance, Interface, Observed, Presence, ProcessState, Service};
+pub use offer::Offer;
 pub use prepare::{Decision, Effect, Prepared, Proposal, Shortfall, Wanted};
 pub use scope::Scope;

@@ -197,7 +197,9 @@ impl Tree {
 }
 
 fn steps(pointer: &str) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
-    pointer.strip_prefix('/').unwrap_or(pointer).split_terminator('/').map(|step| {
-        if step.contains('~') { step.replace("~1", "/").replace("~0", "~").into() } else { step.into() }
-    })
+    pointer
+        .strip_prefix('/')
+        .unwrap_or(pointer)
+        .split_terminator('/')
+        .map(|step| if step.contains('~') { step.replace("~1", "/").replace("~0", "~").into() } else { step.into() })
 }

@@ -56,7 +56,9 @@ fn list<'a>(tree: &'a mut Tree, cx: &mut Cx<'_>) -> Option<&'a mut [Tree]> {
         let finding = cx.expected(tree, "a list");
         // Only a reference is known to be no secret.
         match tree.text() {
-            Some(text) if tree.target.is_some() && name::is_qualified(text) => finding.hint(format!("write `[{text}]`")),
+            Some(text) if tree.target.is_some() && name::is_qualified(text) => {
+                finding.hint(format!("write `[{text}]`"))
+            }
             Some(_) => finding.hint("put it in square brackets"),
             None => finding,
         };

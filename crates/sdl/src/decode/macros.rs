@@ -92,11 +92,21 @@ macro_rules! field_name {
 
 /// What stands for a field that was not written.
 macro_rules! fallback {
-    (@required) => { true };
-    (@required $($default:tt)+) => { false };
-    () => { None };
-    (?) => { Some(Default::default) };
-    (= $default:expr) => { Some(|| Into::into($default)) };
+    (@required) => {
+        true
+    };
+    (@required $($default:tt)+) => {
+        false
+    };
+    () => {
+        None
+    };
+    (?) => {
+        Some(Default::default)
+    };
+    (= $default:expr) => {
+        Some(|| Into::into($default))
+    };
 }
 
 /// Declares enumerations of fixed words: `words! { pub enum NodeType { Compute = "compute", Switch = "switch" } }`.

@@ -90,7 +90,8 @@ impl<'a> Fields<'a> {
         let unknown: Vec<_> = unknown.map(|(index, (key, entry))| (index, key.clone(), entry.key_span)).collect();
         for (index, key, span) in unknown {
             let unwritten = || names().filter(|name| !self.check.wrote(name));
-            let foreign = FOREIGN_FIELDS.iter().find(|(theirs, ours)| *theirs == key && unwritten().any(|n| n == *ours));
+            let foreign =
+                FOREIGN_FIELDS.iter().find(|(theirs, ours)| *theirs == key && unwritten().any(|n| n == *ours));
             let meant = foreign.map(|(_, ours)| *ours).or_else(|| name::nearest(&key, unwritten()));
             let message = format!("{} has no field `{key}`", self.subject());
             let finding = self.check.cx.refuse(span, message).suggest(meant);
@@ -173,7 +174,8 @@ impl Check<'_> {
 /// For each key that repeats an earlier one, the index of the first and its own.
 pub(crate) fn duplicates<K: Eq + Hash>(keys: impl IntoIterator<Item = Option<K>>) -> Vec<(usize, usize)> {
     let mut seen = HashMap::new();
-    let firsts = keys.into_iter().enumerate().filter_map(|(index, key)| Some((*seen.entry(key?).or_insert(index), index)));
+    let firsts =
+        keys.into_iter().enumerate().filter_map(|(index, key)| Some((*seen.entry(key?).or_insert(index), index)));
     firsts.filter(|(first, index)| first != index).collect()
 }
 

@@ -316,7 +316,9 @@ impl Rule {
             },
             Demand::Text(test, requirement) if !test(text) => requirement.to_owned(),
             Demand::Pattern(pattern) if !pattern.matches(text) => format!("be {}", pattern.description),
-            Demand::OneOf(words) if !words.contains(&text) => format!("be {}", word::listed(words.iter().copied(), "or")),
+            Demand::OneOf(words) if !words.contains(&text) => {
+                format!("be {}", word::listed(words.iter().copied(), "or"))
+            }
             _ => return,
         };
         let subject = if self.on_keys { "a key of " } else { "" };

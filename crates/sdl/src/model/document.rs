@@ -17,4 +17,6 @@ record! {
     }
     check = Self::check;
 }
-impl Document { fn check(&self, _: &mut Check<'_>) {} }
+impl Document {
+    fn check(&self, _: &mut Check<'_>) {}
+}

@@ -1,0 +1,195 @@
+//! The three plans, as a client submits them.
+
+mod newer;
+mod operation;
+mod rules;
+mod scope;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+pub use self::{
+    operation::{PlanOperation, without_credentials},
+    scope::{InvalidScopeId, PlanScope, ScopeId},
+};
+use crate::{
+    Address, AuthorityEntry, Digest, Domain, EnvelopeIdentity, InvalidDocument, SubstrateConstraint,
+    canonical::{self, NotCanonical},
+    strict,
+};
+
+/// `provisioning-plan-v1`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ProvisioningPlan {
+    #[serde(default)]
+    pub operations: Vec<PlanOperation>,
+    #[serde(default)]
+    pub diagnostics: Vec<Map<String, Value>>,
+    pub realization_authority: Vec<AuthorityEntry>,
+    pub realization_envelope: Option<EnvelopeIdentity>,
+    #[serde(default)]
+    pub realization_constraints: Vec<SubstrateConstraint>,
+    pub operation_id: Option<String>,
+    pub run_id: Option<ScopeId>,
+    pub instantiation_id: Option<ScopeId>,
+    #[serde(default)]
+    pub observation_demands: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preparation: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile_authority: Option<Value>,
+    #[serde(default, skip_serializing, deserialize_with = "newer::execution")]
+    purpose: (),
+    #[serde(default, skip_serializing, deserialize_with = "newer::null")]
+    materialization_source: (),
+    #[serde(default, skip_serializing, deserialize_with = "newer::no")]
+    augmentation_scope_required: (),
+    #[serde(default, skip_serializing, deserialize_with = "newer::null")]
+    inventory_attempt_id: (),
+    #[serde(default, skip_serializing, deserialize_with = "newer::no")]
+    inventory_refresh: (),
+}
+
+/// `orchestration-plan-v1`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OrchestrationPlan {
+    #[serde(default)]
+    pub operations: Vec<PlanOperation>,
+    #[serde(default)]
+    pub startup_order: Vec<Address>,
+    #[serde(default)]
+    pub diagnostics: Vec<Map<String, Value>>,
+    #[serde(default)]
+    pub observation_demands: Vec<Value>,
+    #[serde(default, skip_serializing, deserialize_with = "newer::execution")]
+    purpose: (),
+    #[serde(default, skip_serializing, deserialize_with = "newer::null")]
+    materialization_source: (),
+    #[serde(default, skip_serializing, deserialize_with = "newer::no")]
+    augmentation_scope_required: (),
+    #[serde(default, skip_serializing, deserialize_with = "newer::null")]
+    operation_id: (),
+}
+
+/// `evaluation-plan-v1`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EvaluationPlan {
+    #[serde(default)]
+    pub operations: Vec<PlanOperation>,
+    #[serde(default)]
+    pub startup_order: Vec<Address>,
+    #[serde(default)]
+    pub diagnostics: Vec<Map<String, Value>>,
+    pub run_id: Option<ScopeId>,
+    pub instantiation_id: Option<ScopeId>,
+    #[serde(default)]
+    pub observation_demands: Vec<Value>,
+    #[serde(default, skip_serializing, deserialize_with = "newer::execution")]
+    purpose: (),
+    #[serde(default, skip_serializing, deserialize_with = "newer::null")]
+    materialization_source: (),
+    #[serde(default, skip_serializing, deserialize_with = "newer::no")]
+    augmentation_scope_required: (),
+    #[serde(default, skip_serializing, deserialize_with = "newer::null")]
+    operation_id: (),
+}
+
+/// A plan of any domain.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Plan {
+    Provisioning(Box<ProvisioningPlan>),
+    Orchestration(OrchestrationPlan),
+    Evaluation(EvaluationPlan),
+}
+
+impl Plan {
+    /// Reads a plan and checks its invariants.
+    pub fn from_json(domain: Domain, bytes: &[u8]) -> Result<Self, InvalidDocument> {
+        let plan = match domain {
+            Domain::Provisioning => Self::Provisioning(strict::from_slice(bytes)?),
+            Domain::Orchestration => Self::Orchestration(strict::from_slice(bytes)?),
+            Domain::Evaluation => Self::Evaluation(strict::from_slice(bytes)?),
+            Domain::Participant => return Err(InvalidDocument::new("", "participants have no plan")),
+        };
+        rules::check(&plan)?;
+        Ok(plan)
+    }
+
+    pub fn domain(&self) -> Domain {
+        match self {
+            Self::Provisioning(_) => Domain::Provisioning,
+            Self::Orchestration(_) => Domain::Orchestration,
+            Self::Evaluation(_) => Domain::Evaluation,
+        }
+    }
+
+    pub fn operations(&self) -> &[PlanOperation] {
+        match self {
+            Self::Provisioning(plan) => &plan.operations,
+            Self::Orchestration(plan) => &plan.operations,
+            Self::Evaluation(plan) => &plan.operations,
+        }
+    }
+
+    pub fn run_id(&self) -> Option<&str> {
+        match self {
+            Self::Provisioning(plan) => plan.run_id.as_ref().map(ScopeId::as_str),
+            Self::Orchestration(_) => None,
+            Self::Evaluation(plan) => plan.run_id.as_ref().map(ScopeId::as_str),
+        }
+    }
+
+    /// Whether the plan asks for anything, and so may run only if the planner made it.
+    pub fn needs_authorization(&self) -> bool {
+        let asks_beyond_operations = match self {
+            Self::Provisioning(plan) => !plan.observation_demands.is_empty() || plan.preparation.is_some(),
+            Self::Orchestration(plan) => !plan.observation_demands.is_empty(),
+            Self::Evaluation(plan) => !plan.observation_demands.is_empty(),
+        };
+        asks_beyond_operations || !self.operations().is_empty()
+    }
+
+    /// The same plan without the material of any credential.
+    #[must_use]
+    pub fn redacted(&self) -> Self {
+        let mut redacted = self.clone();
+        if let Self::Provisioning(plan) = &mut redacted {
+            plan.operations.iter_mut().for_each(PlanOperation::redact);
+        }
+        redacted
+    }
+
+    /// The plan with its defaults filled in and its null fields left out: what digests and commitments cover.
+    pub fn normal_form(&self) -> Value {
+        let mut plan = json!(self);
+        drop_null_fields(&mut plan);
+        plan
+    }
+
+    /// The digest that authorizes a plan: of its domain and its normal form.
+    pub fn digest(&self) -> Result<Digest, NotCanonical> {
+        let members = [("domain".to_owned(), self.domain().as_str().into()), ("plan".to_owned(), self.normal_form())];
+        canonical::digest(&Value::Object(members.into_iter().collect()))
+    }
+}
+
+/// Brings any part of a plan into normal form. Payloads, diagnostics and literal values are opaque: their nulls stay.
+pub fn drop_null_fields(part: &mut Value) {
+    match part {
+        Value::Array(items) => items.iter_mut().for_each(drop_null_fields),
+        Value::Object(fields) if fields.get("kind").is_some_and(|kind| kind == "literal") => {}
+        Value::Object(fields) => fields.retain(|name, value| {
+            // In a constraint document these two names could be a record's fields, which hold constraints.
+            if !matches!(name.as_str(), "payload" | "diagnostics") || value.get("presence").is_some() {
+                drop_null_fields(value);
+            }
+            !value.is_null()
+        }),
+        _ => {}
+    }
+}

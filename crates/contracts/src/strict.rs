@@ -1,0 +1,117 @@
+//! Reading JSON from outside: closed, unambiguous, and with errors that never repeat a value.
+
+use std::{borrow::Cow, fmt};
+
+use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, MapAccess, SeqAccess, Visitor};
+
+/// A document that is not the contract that it should be. It names a place and a rule, never a value.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub struct InvalidDocument {
+    /// The dotted path of the offending member; empty for the whole document.
+    pub at: String,
+    pub problem: String,
+}
+
+impl InvalidDocument {
+    pub(crate) fn new(at: impl Into<String>, problem: impl Into<String>) -> Self {
+        Self { at: at.into(), problem: problem.into() }
+    }
+}
+
+impl fmt::Display for InvalidDocument {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.at.as_str() {
+            "" => f.write_str(&self.problem),
+            at => write!(f, "`{at}`: {}", self.problem),
+        }
+    }
+}
+
+/// Fails with `problem` at `at` unless the rule `holds`.
+pub(crate) fn require(holds: bool, at: &str, problem: &str) -> Result<(), InvalidDocument> {
+    if holds { Ok(()) } else { Err(InvalidDocument::new(at, problem)) }
+}
+
+pub(crate) fn all_distinct<T: Ord>(items: impl IntoIterator<Item = T>) -> bool {
+    let mut items: Vec<T> = items.into_iter().collect();
+    items.sort_unstable();
+    items.windows(2).all(|pair| pair[0] != pair[1])
+}
+
+/// Reads a JSON object, refusing repeated keys and integers that have no canonical form.
+pub fn from_slice<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, InvalidDocument> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    serde_json::from_slice::<Unambiguous>(bytes).map_err(|error| InvalidDocument::new("", error.to_string()))?;
+    require(bytes.trim_ascii_start().starts_with(b"{"), "", "expected a JSON object")?;
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(bytes)).map_err(|error| {
+        let at = error.path().to_string();
+        InvalidDocument::new(at.trim_start_matches('.'), without_value(&error.inner().to_string()))
+    })
+}
+
+/// serde quotes what it found before it says what it expected.
+fn without_value(message: &str) -> String {
+    let quotes_value = ["invalid ", "unknown variant"].iter().any(|start| message.starts_with(start));
+    match message.rsplit_once(", expected ") {
+        Some((_, expected)) if quotes_value => format!("expected {expected}"),
+        _ => message.to_owned(),
+    }
+}
+
+/// Any JSON value that every reader takes to mean the same.
+struct Unambiguous;
+
+#[derive(serde::Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'de> Deserialize<'de> for Unambiguous {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self)
+    }
+}
+
+impl<'de> Visitor<'de> for Unambiguous {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a JSON value")
+    }
+
+    fn visit_unit<E>(self) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_bool<E>(self, _: bool) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_str<E>(self, _: &str) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_f64<E>(self, _: f64) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_i64<E: de::Error>(self, integer: i64) -> Result<Self, E> {
+        self.visit_u64(integer.unsigned_abs())
+    }
+
+    fn visit_u64<E: de::Error>(self, integer: u64) -> Result<Self, E> {
+        if integer >> 53 == 0 { Ok(self) } else { Err(E::custom(crate::canonical::NotCanonical::UnsafeInteger)) }
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
+        while items.next_element::<Self>()?.is_some() {}
+        Ok(self)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Self, A::Error> {
+        let mut keys = Vec::new();
+        while let Some((key, Self)) = members.next_entry::<Key<'de>, Self>()? {
+            keys.push(key);
+        }
+        if all_distinct(keys) { Ok(self) } else { Err(de::Error::custom("a key is repeated in the object that ends")) }
+    }
+}

@@ -1,0 +1,54 @@
+use std::{collections::BTreeSet, sync::Arc};
+
+use crate::{
+    BackendManifest, InvalidDocument, Provenance, RealizationEnvelope, manifest::RealizationSupport, strict::require,
+};
+
+/// What a plan is made for: all that the planner knows about one backend. Cheap to clone.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Target {
+    manifest: Arc<BackendManifest>,
+    envelope: Option<Arc<RealizationEnvelope>>,
+    disclosed: Arc<BTreeSet<String>>,
+}
+
+impl Target {
+    /// Fails unless the manifest is valid and names exactly this envelope.
+    pub fn new(manifest: BackendManifest, envelope: Option<RealizationEnvelope>) -> Result<Self, InvalidDocument> {
+        manifest.validate()?;
+        require(
+            manifest.realization_envelope.as_ref() == envelope.as_ref().map(RealizationEnvelope::identity),
+            "realization_envelope",
+            "planning needs the envelope that the manifest names, and a manifest does not hold it",
+        )?;
+        Ok(Self { manifest: manifest.into(), envelope: envelope.map(Arc::new), disclosed: Arc::default() })
+    }
+
+    /// The target that a `backend-manifest-v2` file describes.
+    pub fn from_manifest_json(bytes: &[u8]) -> Result<Self, InvalidDocument> {
+        Self::new(crate::strict::from_slice(bytes)?, None)
+    }
+
+    /// Names the concerns that this backend discloses as not realized, where it would otherwise refuse them.
+    #[must_use]
+    pub fn disclosing(self, concerns: impl IntoIterator<Item = String>) -> Self {
+        Self { disclosed: Arc::new(concerns.into_iter().collect()), ..self }
+    }
+
+    pub fn manifest(&self) -> &BackendManifest {
+        &self.manifest
+    }
+
+    pub fn envelope(&self) -> Option<&RealizationEnvelope> {
+        self.envelope.as_deref()
+    }
+
+    pub fn discloses(&self, concern: &str) -> bool {
+        self.disclosed.contains(concern)
+    }
+
+    /// The manifest's declarations about realizing nodes and what is placed on them.
+    pub fn support(&self) -> impl Iterator<Item = &RealizationSupport> + Clone {
+        self.manifest.realization_support.iter().filter(|support| support.domain == Provenance::REALIZATION_DOMAIN)
+    }
+}
