@@ -1,0 +1,62 @@
+//! Reeve's durable state. Every SQL statement is here, and no policy.
+//!
+//! Each method that writes is one transaction, and what it wrote survives a crash once it has returned. Writes
+//! that arrive together share a commit. Reads never wait for a write, and each sees one instant.
+//!
+//! This crate serves `reeve-engine`, and is no interface for other programs.
+
+mod access;
+mod environments;
+mod error;
+mod history;
+mod journal;
+mod keys;
+mod open;
+mod operations;
+mod plans;
+mod publish;
+mod sealed;
+mod sql;
+mod state;
+mod writer;
+
+use std::sync::Arc;
+
+pub use access::{AuditRecord, TokenRecord};
+pub use environments::{EnvironmentRecord, Lease};
+pub use error::Error;
+pub use history::HistoryRecord;
+pub use journal::{Batch, JournalRecord, NewHolding, NewRecord, Outcome, Owed, Published};
+pub use operations::{Admission, Claim, NewOperation, OperationNumber, OperationRecord};
+pub use plans::{Commencement, DesiredScenario, RecordedPlan, Recording};
+pub use publish::Conclusion;
+use reeve_contracts::Digest;
+pub use sealed::Sealed;
+pub use state::{HoldingRecord, State};
+
+/// A handle on one database. Clones share it.
+#[derive(Debug, Clone)]
+pub struct Store {
+    id: Arc<str>,
+    keys: Arc<keys::Keys>,
+    readers: sqlx::AnyPool,
+    writer: writer::Writer,
+}
+
+impl Store {
+    /// Made at random with the store. Backends label what they build with it.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// A digest that only the holder of this store's key can compute, so it may be taken of a secret.
+    pub fn keyed_digest(&self, bytes: &[u8]) -> Digest {
+        self.keys.digest(bytes)
+    }
+
+    /// Finishes the writes that are queued, and closes the database. Later calls fail.
+    pub async fn close(&self) {
+        self.readers.close().await;
+        self.writer.close().await;
+    }
+}

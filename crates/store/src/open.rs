@@ -1,0 +1,61 @@
+//! Opening a SQLite store. All that is particular to SQLite is here.
+
+use std::{path::Path, sync::Arc};
+
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use sqlx::{AnyConnection, Connection, Row, any::AnyPoolOptions, migrate::Migrator};
+
+use crate::{
+    Error, Store,
+    keys::{self, Keys},
+    writer::Writer,
+};
+
+static MIGRATIONS: Migrator = sqlx::migrate!("migrations/sqlite");
+
+const DATABASE_FILE: &str = "reeve.db";
+const KEY_FILE: &str = "reeve.key";
+const READERS: u32 = 4;
+
+/// Takes the write lock at once, so that a transaction never fails halfway for the want of it.
+pub(crate) const BEGIN_WRITE: &str = "BEGIN IMMEDIATE";
+
+impl Store {
+    /// Whether `directory` holds a store.
+    pub fn exists_in(directory: &Path) -> bool {
+        directory.join(DATABASE_FILE).exists()
+    }
+
+    /// Opens the store in `directory`, making or migrating it as needed. The caller must be its only user.
+    pub async fn open(directory: &Path) -> Result<Self, Error> {
+        sqlx::any::install_default_drivers();
+        let path = std::path::absolute(directory.join(DATABASE_FILE)).map_err(Error::file(directory))?;
+        let url = format!("sqlite:{}?mode=rwc", percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC));
+
+        let mut connection = AnyConnection::connect(&url).await?;
+        sqlx::raw_sql("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL").execute(&mut connection).await?;
+        MIGRATIONS.run_direct(None, &mut connection, false).await.map_err(|error| Error::Migration(Arc::new(error)))?;
+        let (id, keys) = identify(&mut connection, &directory.join(KEY_FILE)).await?;
+
+        let readers = AnyPoolOptions::new().max_connections(READERS).test_before_acquire(false);
+        // No timers, so that an idle engine uses no CPU.
+        let readers = readers.idle_timeout(None).max_lifetime(None).connect_lazy(&url)?;
+        Ok(Self { id: id.into(), keys: Arc::new(keys), readers, writer: Writer::spawn(connection) })
+    }
+}
+
+/// The store's id and key, both made on first use. A lost key is never replaced, as that would lose the secrets.
+async fn identify(connection: &mut AnyConnection, key_file: &Path) -> Result<(String, Keys), Error> {
+    if let Some(row) = sqlx::query("SELECT id, key_digest FROM store").fetch_optional(&mut *connection).await? {
+        let (id, keys): (String, _) = (row.try_get("id")?, Keys::read(key_file)?);
+        let fits = row.try_get::<String, _>("key_digest")? == keys.digest(id.as_bytes()).to_string();
+        return if fits { Ok((id, keys)) } else { Err(Error::WrongKey(key_file.to_owned())) };
+    }
+    let (id, keys) = (hex::encode(keys::random::<8>()?), Keys::create(key_file)?);
+    sqlx::query("INSERT INTO store (id, key_digest) VALUES ($1, $2)")
+        .bind(&id)
+        .bind(keys.digest(id.as_bytes()).to_string())
+        .execute(connection)
+        .await?;
+    Ok((id, keys))
+}

@@ -1,0 +1,239 @@
+//! Admitting operations, moving them between states, and reading them back.
+
+use reeve_contracts::{Digest, Json, OperationId, OperationState, Receipt, Status, Timestamp};
+use sqlx::{AnyConnection, any::AnyRow};
+
+use crate::{
+    AuditRecord, Error, Lease, Sealed, Store, sealed,
+    sql::{Columns, Statement, sql},
+};
+
+/// An operation's place in its environment's order of admission.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct OperationNumber(pub u64);
+
+/// An idempotency key, with a keyed digest of the request that used it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Claim {
+    pub key: String,
+    pub request: Digest,
+}
+
+#[derive(Debug)]
+pub struct NewOperation {
+    pub environment: String,
+    /// The backend to record, if this is the environment's first operation.
+    pub backend: String,
+    pub receipt: Receipt,
+    /// What the engine needs to run it after a restart.
+    pub job: Json,
+    /// A document that the job names.
+    pub sealed: Option<Sealed>,
+    pub claim: Option<Claim>,
+    /// What the audit log calls the request.
+    pub action: String,
+}
+
+#[derive(Debug)]
+#[must_use]
+pub enum Admission {
+    Stored(OperationNumber),
+    /// Another request of the same actor holds the key, and nothing was written.
+    KeyTaken(Box<OperationRecord>),
+}
+
+#[derive(Debug, Clone)]
+pub struct OperationRecord {
+    pub environment: String,
+    pub number: OperationNumber,
+    pub status: Status,
+    pub job: Json,
+    pub request: Option<Digest>,
+    /// The stored plan that it carries out, once it has one.
+    pub plan: Option<Digest>,
+    /// The snapshot revision that it published, if it changed anything.
+    pub revision: Option<u64>,
+}
+
+impl OperationRecord {
+    /// The receipt that admitted it.
+    pub fn receipt(&self) -> Receipt {
+        Receipt::accepted(self.status.operation_id, self.status.submitted_at, self.status.context.clone())
+    }
+
+    pub(crate) fn read(row: &AnyRow) -> Result<Self, Error> {
+        let receipt = Receipt::accepted(row.parsed("id")?, row.time("submitted_at")?, row.json("context")?);
+        let (diagnostics, changed) = (row.json("diagnostics")?, row.json("changed_addresses")?);
+        Ok(Self {
+            environment: row.text("environment")?,
+            number: OperationNumber(row.number("number")?),
+            status: Status::new(receipt, row.parsed("state")?, row.time("updated_at")?, diagnostics, changed),
+            job: row.json("job")?,
+            request: row.optional_parsed("request_digest")?,
+            plan: row.optional_parsed("plan")?,
+            revision: row.optional_number("revision")?,
+        })
+    }
+}
+
+impl Store {
+    /// Stores an operation as `accepted`, claims its key and audits it. Makes its environment if that is new.
+    pub async fn admit(&self, operation: NewOperation) -> Result<Admission, Error> {
+        self.writer.write(|connection| Box::pin(admit(connection, operation))).await
+    }
+
+    /// Moves an accepted operation to `running`. Returns the number of the journal record that says so.
+    pub async fn start(&self, lease: &Lease, operation: OperationNumber, at: Timestamp) -> Result<u64, Error> {
+        let lease = lease.clone();
+        let write = self.writer.write(move |connection| {
+            Box::pin(async move { transition(connection, &lease, operation, OperationState::Running, at).await })
+        });
+        write.await
+    }
+
+    pub async fn operation(&self, environment: &str, id: OperationId) -> Result<Option<OperationRecord>, Error> {
+        let find = sql!("SELECT * FROM operations WHERE id = $2 AND environment = $1", environment, id.to_string());
+        Ok(self.operations_where(find).await?.pop())
+    }
+
+    /// The operation that holds an actor's idempotency key.
+    pub async fn claimed(&self, environment: &str, actor: &str, key: &str) -> Result<Option<OperationRecord>, Error> {
+        Ok(self.operations_where(by_key(environment, actor, key)).await?.pop())
+    }
+
+    /// What is accepted or running in every environment, in the order admitted.
+    pub async fn unfinished(&self) -> Result<Vec<OperationRecord>, Error> {
+        let find = sql!(
+            "SELECT * FROM operations WHERE (environment, number) IN
+             (SELECT environment, number FROM operations WHERE state IN ('accepted', 'running'))
+             ORDER BY environment, number"
+        );
+        self.operations_where(find).await
+    }
+
+    /// An environment's operations before `before`, newest first.
+    pub async fn operations(
+        &self,
+        environment: &str,
+        before: Option<OperationNumber>,
+        limit: u64,
+    ) -> Result<Vec<OperationRecord>, Error> {
+        let find = sql!(
+            "SELECT * FROM operations WHERE environment = $1 AND number < $2 ORDER BY number DESC LIMIT $3",
+            environment,
+            before.map_or(u64::MAX, |number| number.0),
+            limit,
+        );
+        self.operations_where(find).await
+    }
+
+    async fn operations_where(&self, find: Statement) -> Result<Vec<OperationRecord>, Error> {
+        find.fetch_all(&self.readers).await?.iter().map(OperationRecord::read).collect()
+    }
+}
+
+fn by_key(environment: &str, actor: &str, key: &str) -> Statement {
+    sql!(
+        "SELECT * FROM operations WHERE environment = $1 AND actor = $2 AND idempotency_key = $3",
+        environment,
+        actor,
+        key
+    )
+}
+
+async fn admit(connection: &mut AnyConnection, operation: NewOperation) -> Result<Admission, Error> {
+    let NewOperation { environment, backend, receipt, job, sealed, claim, action } = operation;
+    let (actor, at) = (receipt.context.actor_id.as_str(), receipt.submitted_at);
+    if let Some(claim) = &claim
+        && let Some(row) = by_key(&environment, actor, &claim.key).fetch_optional(&mut *connection).await?
+    {
+        return Ok(Admission::KeyTaken(Box::new(OperationRecord::read(&row)?)));
+    }
+    // Admission needs no lease: whoever owns the environment will find the operation.
+    let next = sql!(
+        "INSERT INTO environments (name, backend, fence, sequence, revision, created_at) VALUES ($1, $2, 1, 1, 0, $3)
+         ON CONFLICT (name) DO UPDATE SET sequence = environments.sequence + 1 RETURNING sequence",
+        environment.as_str(),
+        backend,
+        at,
+    );
+    let number = OperationNumber(next.fetch_one(&mut *connection).await?.number("sequence")?);
+    sealed::put(connection, sealed.into_iter().collect()).await?;
+    sql!(
+        "INSERT INTO operations (id, environment, number, actor, context, job, idempotency_key, request_digest,
+                                 submitted_at, state, updated_at, diagnostics, changed_addresses)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 'accepted', $9, '[]', '[]')",
+        receipt.operation_id.to_string(),
+        environment.as_str(),
+        number.0,
+        actor,
+        &Json::new(&receipt.context),
+        &job,
+        claim.as_ref().map(|claim| claim.key.as_str()),
+        claim.as_ref().map(|claim| claim.request),
+        at,
+    )
+    .execute(&mut *connection)
+    .await?;
+    journal_state(&environment, number, number.0, OperationState::Accepted, at).execute(&mut *connection).await?;
+    let audit = AuditRecord {
+        at,
+        environment: Some(environment),
+        actor: Some(actor.to_owned()),
+        action,
+        allowed: true,
+        operation_id: Some(receipt.operation_id),
+        reason: None,
+    };
+    audit.put(connection).await?;
+    Ok(Admission::Stored(number))
+}
+
+/// The only statement that changes a state, so no stored operation can leave the ADR-104 table.
+pub(crate) async fn transition(
+    connection: &mut AnyConnection,
+    lease: &Lease,
+    operation: OperationNumber,
+    to: OperationState,
+    at: Timestamp,
+) -> Result<u64, Error> {
+    let environment = lease.environment.as_str();
+    let sequence = lease.take_numbers(connection, 1).await? + 1;
+    let find = sql!(
+        "SELECT state, updated_at FROM operations WHERE environment = $1 AND number = $2",
+        environment,
+        operation.0
+    );
+    let row = find.fetch_one(&mut *connection).await?;
+    row.parsed::<OperationState>("state")?.advance(to)?;
+    // A clock that steps back must not date a state before the one that it follows.
+    let at = at.max(row.time("updated_at")?);
+    sql!(
+        "UPDATE operations SET state = $3, updated_at = $4 WHERE environment = $1 AND number = $2",
+        environment,
+        operation.0,
+        to.as_str(),
+        at,
+    )
+    .execute(&mut *connection)
+    .await?;
+    journal_state(environment, operation, sequence, to, at).execute(connection).await?;
+    Ok(sequence)
+}
+
+fn journal_state(
+    environment: &str,
+    operation: OperationNumber,
+    sequence: u64,
+    state: OperationState,
+    at: Timestamp,
+) -> Statement {
+    sql!(
+        "INSERT INTO journal (environment, operation, sequence, at, kind) VALUES ($1, $2, $3, $4, $5)",
+        environment,
+        operation.0,
+        sequence,
+        at,
+        state.as_str(),
+    )
+}

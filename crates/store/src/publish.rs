@@ -1,0 +1,99 @@
+//! The terminal transaction, which turns an operation's outcomes into one snapshot revision.
+
+use reeve_contracts::{Address, Diagnostic, Json, OperationState, Timestamp};
+use sqlx::AnyConnection;
+
+use crate::{
+    Batch, Error, Lease, OperationNumber, Store, journal, operations,
+    sql::{Columns, sql},
+};
+
+/// How an operation ended.
+#[derive(Debug)]
+pub struct Conclusion {
+    pub state: OperationState,
+    pub diagnostics: Vec<Diagnostic>,
+    pub changed_addresses: Vec<Address>,
+    /// The identity of the envelope under which its resources were realized, if it realized any.
+    pub envelope: Option<Json>,
+    /// What is still to be written.
+    pub batch: Batch,
+}
+
+/// Each takes the environment and the operation. Their number is fixed, and the rows that they touch follow the change.
+const PUBLISH: [&str; 5] = [
+    "DELETE FROM snapshot WHERE environment = $1 AND address IN
+     (SELECT address FROM history WHERE environment = $1 AND operation = $2 AND entry IS NULL)",
+    "INSERT INTO snapshot (environment, address, operation)
+     SELECT environment, address, operation FROM history WHERE environment = $1 AND operation = $2 AND entry IS NOT NULL
+     ON CONFLICT (environment, address) DO UPDATE SET operation = excluded.operation",
+    "DELETE FROM holdings WHERE environment = $1
+     AND address IN (SELECT address FROM history WHERE environment = $1 AND operation = $2)
+     AND NOT EXISTS (SELECT 1 FROM history h WHERE h.environment = $1 AND h.operation = $2
+                     AND h.address = holdings.address AND h.holding = holdings.digest)",
+    "UPDATE holdings SET settled = 1 WHERE environment = $1
+     AND address IN (SELECT address FROM history WHERE environment = $1 AND operation = $2)",
+    "DELETE FROM owed WHERE environment = $1
+     AND address IN (SELECT address FROM history WHERE environment = $1 AND operation = $2)
+     AND mark <= (SELECT h.mark FROM history h WHERE h.environment = $1 AND h.operation = $2
+                  AND h.address = owed.address)",
+];
+
+impl Store {
+    /// Ends an operation and publishes its outcomes, whatever its state. The revision moves only if it had any.
+    pub async fn conclude(
+        &self,
+        lease: &Lease,
+        operation: OperationNumber,
+        at: Timestamp,
+        conclusion: Conclusion,
+    ) -> Result<(), Error> {
+        let lease = lease.clone();
+        let write = self.writer.write(move |connection| {
+            Box::pin(async move { conclude(connection, &lease, operation, at, conclusion).await })
+        });
+        write.await
+    }
+}
+
+async fn conclude(
+    connection: &mut AnyConnection,
+    lease: &Lease,
+    operation: OperationNumber,
+    at: Timestamp,
+    conclusion: Conclusion,
+) -> Result<(), Error> {
+    let Conclusion { state, diagnostics, changed_addresses, envelope, batch } = conclusion;
+    let environment = lease.environment.as_str();
+    if !batch.is_empty() {
+        journal::append(connection, lease, operation, at, batch).await?;
+    }
+    operations::transition(connection, lease, operation, state, at).await?;
+
+    let advance = sql!(
+        "UPDATE environments SET revision = revision + 1, envelope = COALESCE($3, envelope)
+         WHERE name = $1 AND EXISTS (SELECT 1 FROM history WHERE environment = $1 AND operation = $2)
+         RETURNING revision",
+        environment,
+        operation.0,
+        envelope.as_ref(),
+    );
+    let revision = advance.fetch_optional(&mut *connection).await?.map(|row| row.number("revision")).transpose()?;
+    if revision.is_some() {
+        for statement in PUBLISH {
+            sql!(statement, environment, operation.0).execute(&mut *connection).await?;
+        }
+    }
+    sql!(
+        "UPDATE operations SET revision = $3, diagnostics = $4, changed_addresses = $5
+         WHERE environment = $1 AND number = $2",
+        environment,
+        operation.0,
+        revision,
+        &Json::new(&diagnostics),
+        &Json::new(&changed_addresses),
+    )
+    .execute(connection)
+    .await?;
+    Ok(())
+}

@@ -1,0 +1,47 @@
+//! Documents that may hold secret values. Other tables name them by keyed digest.
+
+use reeve_contracts::{Digest, Json};
+use sqlx::{AnyConnection, Row, any::AnyRow};
+
+use crate::{
+    Error, Store,
+    sql::{Cell, Columns, damaged, sql, with_values},
+};
+
+/// A document that is ready to be stored.
+#[derive(Debug, Clone)]
+pub struct Sealed {
+    digest: Digest,
+    ciphertext: Vec<u8>,
+}
+
+impl Sealed {
+    /// Equal for equal documents, so it tells whether a secret has changed.
+    pub fn digest(&self) -> Digest {
+        self.digest
+    }
+}
+
+impl Store {
+    pub fn seal(&self, document: &Json) -> Result<Sealed, Error> {
+        let bytes = document.as_str().as_bytes();
+        let digest = self.keys.digest(bytes);
+        Ok(Sealed { digest, ciphertext: self.keys.seal(&digest.to_string(), bytes)? })
+    }
+
+    pub async fn unseal(&self, digest: Digest) -> Result<Json, Error> {
+        let find = sql!("SELECT digest, ciphertext FROM sealed WHERE digest = $1", digest);
+        self.unseal_row(&find.fetch_one(&self.readers).await?)
+    }
+
+    pub(crate) fn unseal_row(&self, row: &AnyRow) -> Result<Json, Error> {
+        let ciphertext: Vec<u8> = row.try_get("ciphertext")?;
+        let plain = self.keys.unseal(&row.text("digest")?, &ciphertext);
+        plain.and_then(|bytes| serde_json::from_slice(&bytes).ok()).ok_or_else(|| damaged("ciphertext"))
+    }
+}
+
+pub(crate) async fn put(connection: &mut AnyConnection, documents: Vec<Sealed>) -> Result<(), Error> {
+    let rows = documents.into_iter().map(|sealed| [sealed.digest.into(), Cell::Bytes(sealed.ciphertext)]).collect();
+    with_values(connection, "INSERT INTO sealed (digest, ciphertext)", rows, "ON CONFLICT DO NOTHING").await
+}
