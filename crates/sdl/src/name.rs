@@ -36,6 +36,11 @@ pub(crate) fn is_extension(text: &str) -> bool {
     parts.is_some_and(|(owner, term)| owner.split('-').chain(term.split('-')).all(is_word))
 }
 
+/// `text`, unless it is the `""` of a field that was left out.
+pub(crate) fn given(text: &str) -> Option<&str> {
+    (!text.is_empty()).then_some(text)
+}
+
 /// Lower case, with `_` for `-`: the spelling of fields and of most enumerations.
 pub(crate) fn folded(text: &str) -> String {
     text.to_lowercase().replace('-', "_")

@@ -165,6 +165,15 @@ impl Tree {
         if is_scalar || self.key_span.is_empty() { self.span } else { self.key_span }
     }
 
+    /// Gives an entry another key in the same position, unless that key is taken.
+    pub(crate) fn rename_key(&mut self, old: &str, new: &str) {
+        if let Some(entries) = self.entries_mut()
+            && let Some(index) = entries.get_index_of(old)
+        {
+            let _ = entries.replace_index(index, new.to_owned());
+        }
+    }
+
     /// Turns `x` into `[x]`.
     pub(crate) fn wrap_in_list(&mut self) {
         let item = self.hollow();

@@ -152,6 +152,11 @@ impl Check<'_> {
         self.tree.at(path).is_some()
     }
 
+    /// The text that the author wrote at `path`.
+    pub(crate) fn text(&self, path: &str) -> Option<&str> {
+        self.tree.at(path)?.text()
+    }
+
     /// Marks the texts at or under `path` as references, where other fields decide what they name.
     pub(crate) fn refers(&mut self, path: &str, target: Target) {
         if let Some(tree) = self.tree.at_mut(path) {

@@ -88,6 +88,22 @@ pub(crate) fn fold(tree: &mut Tree) {
     }
 }
 
+/// Reads a text in any case.
+pub(crate) const fn lower_case() -> Rule {
+    before(|tree| {
+        if let Value::Text(text) = &mut tree.value {
+            *text = text.to_lowercase();
+        }
+        Ok(())
+    })
+    .or_variable()
+}
+
+/// The result of a `before` that only looks.
+pub(crate) fn demand(holds: bool, requirement: &str) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(requirement.to_owned()) }
+}
+
 /// Reads `null` as `[]` and one text as a list of it.
 pub(crate) const fn one_or_many() -> Rule {
     before(|tree| {

@@ -1,22 +1,69 @@
-use super::prelude::*;
+use super::{prelude::*, *};
 
-words! {
-    pub enum Kind { Compute = "compute", Switch = "switch" }
-}
-tagged! { pub enum T by "type" { A(Document) = "a" | "b" } }
+const MAX_NODE_NAME_LENGTH: usize = 35;
+
+const DECLARED: Rule = declared().on_keys();
+
 record! {
-    /// A whole scenario.
+    /// Every section of a scenario, in the author's order.
     pub struct Document {
-        /// x
-        name: String [identifier(), pattern!("a", "b"), one_of(&["a"])],
-        r#type: Var<Kind> = Kind::Compute,
-        version as "v": String = "*",
-        ports?: Vec<Var<i64>> [min(1), before(|_| Ok(()))],
-        n: Var<i64> = 1,
-        m: i64 = 1,
+        name: String [identifier()],
+        version: String = "*",
+        description?: String,
+        semantic_revision?: Option<String> [one_of(&["raes-progressive-semantics/v1"]), omit_blank()],
+        /// Hosts and switches.
+        nodes?: Map<Node> [DECLARED, text(is_short_node_name, "be at most 35 characters long").on_keys()],
+        /// How many there are of each node, and how they are wired.
+        infrastructure?: Map<InfraNode> [DECLARED],
+        /// Software and configuration that nodes can bind.
+        features?: Map<Feature> [DECLARED],
+        /// Probes that nodes can bind.
+        conditions?: Map<Condition> [DECLARED],
+        /// Statements about the environment, which are true or false.
+        propositions?: Map<Proposition> [DECLARED],
+        /// Propositions in a role.
+        assertions?: Map<Assertion> [DECLARED],
+        /// Organizations, teams and people.
+        entities?: Map<Entity> [DECLARED],
+        injects?: Map<Inject> [DECLARED],
+        events?: Map<Event> [DECLARED],
+        scripts?: Map<Script> [DECLARED],
+        stories?: Map<Story> [DECLARED],
+        /// Files, directories and data sets on nodes.
+        content?: Map<Content> [DECLARED],
+        generated_artifacts?: Map<GeneratedArtifact> [DECLARED],
+        persistent_volumes?: Map<PersistentVolume> [DECLARED],
+        accounts?: Map<Account> [DECLARED],
+        identity_domains?: Map<IdentityDomain> [DECLARED],
+        identity_forests?: Map<IdentityForest> [DECLARED],
+        identity_facades?: Map<IdentityFacade> [DECLARED],
+        deployment_tenants?: Map<DeploymentTenant> [DECLARED],
+        deployment_cells?: Map<DeploymentCell> [DECLARED],
+        relationships?: Map<Relationship> [DECLARED],
+        forwarding_agents?: Vec<RuntimeForwardingAgent>,
+        agents?: Map<Agent> [DECLARED],
+        action_contracts?: Map<ActionContract> [DECLARED],
+        observation_boundaries?: Map<ObservationBoundary> [DECLARED],
+        outcome_interpretation_rules?: Map<OutcomeInterpretationRule> [DECLARED],
+        behavior_specifications?: Map<BehaviorSpecification> [DECLARED],
+        evidence_requirements?: Map<EvidenceRequirement> [DECLARED],
+        time_domains?: Map<TimeDomain> [DECLARED],
+        clocks?: Map<Clock> [DECLARED],
+        time_domain_mappings?: Map<TimeDomainMapping> [DECLARED],
+        time_progression_policies?: Map<TimeProgressionPolicy> [DECLARED],
+        temporal_constraints?: Map<TemporalConstraint> [DECLARED],
+        objectives?: Map<Objective> [DECLARED],
+        workflows?: Map<Workflow> [DECLARED],
+        /// What lets other scenarios import this one.
+        module?: Option<ModuleDescriptor>,
+        imports?: Vec<Import>,
+        /// How much a backend may choose. Once imports are merged, this has their scopes and constraints too.
+        realization?: Option<Realization>,
+        variables?: Map<Variable> [DECLARED],
+        variation_points?: Map<VariationPoint> [DECLARED],
     }
-    check = Self::check;
 }
-impl Document {
-    fn check(&self, _: &mut Check<'_>) {}
+
+fn is_short_node_name(name: &str) -> bool {
+    name.rsplit('.').next().is_some_and(|local| local.len() <= MAX_NODE_NAME_LENGTH)
 }

@@ -1,0 +1,42 @@
+use super::{prelude::*, *};
+
+words! {
+    pub enum RelationshipType {
+        AuthenticatesWith = "authenticates_with",
+        Trusts = "trusts",
+        FederatesWith = "federates_with",
+        ConnectsTo = "connects_to",
+        DependsOn = "depends_on",
+        Manages = "manages",
+        ReplicatesTo = "replicates_to",
+        DomainControllerFor = "domain_controller_for",
+        JoinsDomain = "joins_domain",
+        ForestTrusts = "forest_trusts",
+        DirectoryFederatesTo = "directory_federates_to",
+        PlacedOnCarrier = "placed_on_carrier",
+        UsesSharedService = "uses_shared_service",
+    }
+}
+
+record! {
+    /// A typed edge between two declarations.
+    pub struct Relationship {
+        r#type: RelationshipType [fold_case()],
+        source: String [refers_any()],
+        target: String [refers_any()],
+        description?: String,
+        properties?: Map<String>,
+        database_access?: Option<RelationshipDatabaseAccess>,
+        mail_access?: Option<RelationshipMailAccess>,
+        forwarding_edge?: Option<RelationshipForwardingEdge>,
+        service_integration?: Option<RelationshipServiceIntegration>,
+        proxy_upstream?: Option<RelationshipProxyUpstream>,
+
+        domain_controller?: Option<RelationshipDomainController>,
+        domain_join?: Option<RelationshipDomainJoin>,
+        forest_trust?: Option<RelationshipForestTrust>,
+        identity_federation?: Option<RelationshipIdentityFederation>,
+        carrier_placement?: Option<RelationshipCarrierPlacement>,
+        shared_service?: Option<RelationshipSharedService>,
+    }
+}

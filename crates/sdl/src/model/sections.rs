@@ -1,0 +1,28 @@
+use serde_json::Value;
+
+pub type ActionContract = Value;
+pub type Agent = Value;
+pub type ArtifactRequirement = Value;
+pub type BehaviorSpecification = Value;
+pub type Clock = Value;
+pub type DeploymentCell = Value;
+pub type DeploymentTenant = Value;
+pub type EvidenceRequirement = Value;
+pub type IdentityDomain = Value;
+pub type IdentityFacade = Value;
+pub type IdentityForest = Value;
+pub type ObservationBoundary = Value;
+pub type OutcomeInterpretationRule = Value;
+pub type ProfileBinding = Value;
+pub type RelationshipCarrierPlacement = Value;
+pub type RelationshipDomainController = Value;
+pub type RelationshipDomainJoin = Value;
+pub type RelationshipForestTrust = Value;
+pub type RelationshipIdentityFederation = Value;
+pub type RelationshipSharedService = Value;
+pub type ServiceMaterialization = Value;
+pub type TemporalConstraint = Value;
+pub type TimeDomain = Value;
+pub type TimeDomainMapping = Value;
+pub type TimeProgressionPolicy = Value;
+pub type VariationPoint = Value;
