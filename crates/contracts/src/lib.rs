@@ -6,6 +6,7 @@ mod address;
 mod authority;
 pub mod canonical;
 pub mod constraint;
+pub mod demand;
 mod diagnostic;
 mod envelope;
 mod json;

@@ -4,6 +4,7 @@
 #![allow(dead_code, unused_imports, unused_macros)]
 
 mod decode;
+mod graph;
 pub mod model;
 mod name;
 mod reference;

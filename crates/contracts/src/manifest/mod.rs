@@ -1,6 +1,7 @@
 //! `backend-manifest-v2`: what a backend says that it can do.
 
 mod components;
+mod features;
 mod rules;
 mod terms;
 
@@ -9,7 +10,10 @@ use std::{collections::BTreeMap, num::NonZeroU64};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::components::*;
+pub use self::{
+    components::*,
+    features::{is_participant_feature, is_published_contract},
+};
 use crate::{Digest, EnvelopeIdentity, ObservationStrength, VerificationScope};
 
 crate::vocabulary! {

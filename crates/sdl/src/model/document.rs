@@ -44,7 +44,7 @@ record! {
         agents?: Map<Agent> [DECLARED],
         action_contracts?: Map<ActionContract> [DECLARED],
         observation_boundaries?: Map<ObservationBoundary> [DECLARED],
-        outcome_interpretation_rules?: Map<OutcomeInterpretationRule> [DECLARED],
+        outcome_interpretation_rules?: Map<OutcomeRule> [DECLARED],
         behavior_specifications?: Map<BehaviorSpecification> [DECLARED],
         evidence_requirements?: Map<EvidenceRequirement> [DECLARED],
         time_domains?: Map<TimeDomain> [DECLARED],

@@ -32,11 +32,11 @@ record! {
         service_integration?: Option<RelationshipServiceIntegration>,
         proxy_upstream?: Option<RelationshipProxyUpstream>,
 
-        domain_controller?: Option<RelationshipDomainController>,
-        domain_join?: Option<RelationshipDomainJoin>,
-        forest_trust?: Option<RelationshipForestTrust>,
-        identity_federation?: Option<RelationshipIdentityFederation>,
-        carrier_placement?: Option<RelationshipCarrierPlacement>,
-        shared_service?: Option<RelationshipSharedService>,
+        domain_controller?: Option<DomainController>,
+        domain_join?: Option<DomainJoin>,
+        forest_trust?: Option<ForestTrust>,
+        identity_federation?: Option<IdentityFederation>,
+        carrier_placement?: Option<CarrierPlacement>,
+        shared_service?: Option<SharedService>,
     }
 }

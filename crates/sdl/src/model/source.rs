@@ -8,4 +8,12 @@ record! {
         build?: Option<Box<ContainerImageBuildProvenance>>,
         artifact_requirement?: Option<Box<ArtifactRequirement>>,
     }
+    check = Self::check;
+}
+
+impl Source {
+    fn check(&self, check: &mut Check<'_>) {
+        let holds = self.artifact_requirement.as_ref().is_none_or(|needed| needed.admits(&self.name, &self.version));
+        check.require(holds, "name", "the source's name and version must be those of its `exact_artifact`");
+    }
 }
