@@ -146,6 +146,33 @@ impl Tree {
         found
     }
 
+    /// What is at a pattern such as `routes/methods`, in every item of each list on the way, after its pointer.
+    pub(crate) fn select(&self, pattern: &str) -> Vec<(String, &Self)> {
+        let mut found = Vec::new();
+        self.select_into(pattern, String::new(), &mut found);
+        found
+    }
+
+    fn select_into<'a>(&'a self, pattern: &str, pointer: String, found: &mut Vec<(String, &'a Self)>) {
+        let (step, rest) = pattern.split_once('/').unwrap_or((pattern, ""));
+        if let Some(items) = self.items() {
+            items.iter().enumerate().for_each(|(at, item)| item.select_into(pattern, format!("{pointer}/{at}"), found));
+        } else if step.is_empty() {
+            found.push((pointer, self));
+        } else if let Some(entry) = self.get(step) {
+            entry.select_into(rest, format!("{pointer}/{step}"), found);
+        }
+    }
+
+    /// A text or whole number that could identify something: any but `""`.
+    pub(crate) fn key(&self) -> Option<std::borrow::Cow<'_, str>> {
+        match &self.value {
+            Value::Text(text) if !text.is_empty() => Some(text.into()),
+            Value::Int(number) => Some(number.to_string().into()),
+            _ => None,
+        }
+    }
+
     pub(crate) fn children(&self) -> impl Iterator<Item = &Self> {
         self.items().into_iter().flatten().chain(self.entries().into_iter().flat_map(Entries::values))
     }

@@ -143,6 +143,11 @@ impl Check<'_> {
         }
     }
 
+    /// Refuses an id that is found twice among all of these [`Tree::select`] patterns.
+    pub(crate) fn distinct_ids(&mut self, patterns: &[&str]) {
+        rules::refuse_shared_keys(self.tree, patterns, "id", &mut self.cx);
+    }
+
     pub(crate) fn span(&self, path: &str) -> Span {
         self.tree.nearest(path).focus()
     }

@@ -29,6 +29,7 @@ enum Demand {
     OmitBlank,
     Items(usize, usize),
     Unique,
+    UniqueBy(&'static str),
     Min(i64),
     Max(i64),
     Above(i64),
@@ -143,6 +144,11 @@ pub(crate) const fn unique() -> Rule {
     Rule::new(Demand::Unique)
 }
 
+/// No two items of a list have the same [`Tree::key`] at this [`Tree::select`] pattern.
+pub(crate) const fn unique_by(pattern: &'static str) -> Rule {
+    Rule::new(Demand::UniqueBy(pattern))
+}
+
 pub(crate) const fn min(least: i64) -> Rule {
     Rule::new(Demand::Min(least))
 }
@@ -255,6 +261,10 @@ pub(super) fn apply(rules: &[Rule], tree: &mut Tree, cx: &mut Cx<'_>) -> Option<
             Demand::Before(_) | Demand::OmitBlank => {}
             Demand::Items(least, most) => count(least, most, tree, cx),
             Demand::Unique => refuse_repeats(tree, cx),
+            Demand::UniqueBy(pattern) => {
+                let field = pattern.rsplit('/').next().and_then(name::given).unwrap_or(cx.label);
+                refuse_shared_keys(tree, &[pattern], &format!("`{field}`"), cx);
+            }
             _ if rule.on_keys => rule.visit_keys(tree, cx),
             _ => rule.visit_leaves(tree, cx),
         }
@@ -281,6 +291,13 @@ fn refuse_repeats(tree: &Tree, cx: &mut Cx<'_>) {
     let items = tree.items().unwrap_or_default();
     for (first, again) in duplicates(items.iter().map(|item| Some(item.to_json()))) {
         cx.must(&items[again], "not have the same entry twice").also(items[first].span, "first here");
+    }
+}
+
+pub(super) fn refuse_shared_keys(tree: &Tree, patterns: &[&str], what: &str, cx: &mut Cx<'_>) {
+    let found: Vec<_> = patterns.iter().flat_map(|pattern| tree.select(pattern)).map(|(_, key)| key).collect();
+    for (first, again) in duplicates(found.iter().map(|found| found.key())) {
+        cx.refuse(found[again].span, format!("this {what} is given twice")).also(found[first].span, "also here");
     }
 }
 

@@ -40,7 +40,7 @@ record! {
         deployment_tenants?: Map<DeploymentTenant> [DECLARED],
         deployment_cells?: Map<DeploymentCell> [DECLARED],
         relationships?: Map<Relationship> [DECLARED],
-        forwarding_agents?: Vec<RuntimeForwardingAgent>,
+        forwarding_agents?: Vec<runtime::ForwardingAgent>,
         agents?: Map<Agent> [DECLARED],
         action_contracts?: Map<ActionContract> [DECLARED],
         observation_boundaries?: Map<ObservationBoundary> [DECLARED],

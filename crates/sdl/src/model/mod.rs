@@ -50,7 +50,7 @@ pub use proposition::*;
 pub use random_value::*;
 pub use realization::*;
 pub use relationship::*;
-pub use runtime::*;
+pub use runtime::RuntimeConfiguration;
 pub use source::*;
 pub use stateful::*;
 pub use time::*;

@@ -17,12 +17,18 @@ words! {
     }
 }
 
-const DOTTED_NAME: Rule = pattern!("[a-z][a-z0-9]*([.-][a-z0-9]+)*", "lower-case words joined by `.` or `-`");
+pub(super) const DOTTED_NAME: Rule =
+    pattern!("[a-z][a-z0-9]*([.-][a-z0-9]+)*", "lower-case words joined by `.` or `-`");
 
-const DIGEST: Rule = pattern!(
+pub(super) const DIGEST: Rule = pattern!(
     "(sha256|blake3):[A-Fa-f0-9]{64}|sha384:[A-Fa-f0-9]{96}|sha512:[A-Fa-f0-9]{128}",
     "a digest, such as `sha256:` and 64 hexadecimal digits"
 );
+
+pub(super) const INERT_URI: Rule =
+    text(is_inert_uri, "be an absolute URI with no credentials or fragment, and no `file:` or `data:`");
+
+pub(super) const REVISION: Rule = pattern!("[A-Za-z0-9][A-Za-z0-9._+-]{0,127}", "a revision, such as `1.0`");
 
 record! {
     /// A value in the vocabulary of a domain profile.
@@ -40,9 +46,9 @@ record! {
     /// Names one revision of a domain profile.
     pub struct ProfileCoordinate {
         namespace: String [DOTTED_NAME, length(1, 253)],
-        authority: String [text(is_inert_uri, "be an absolute URI with no credentials or fragment, and no `file:` or `data:`")],
+        authority: String [INERT_URI],
         profile_id: String [DOTTED_NAME, length(1, 128)],
-        revision: String [pattern!("[A-Za-z0-9][A-Za-z0-9._+-]{0,127}", "a revision, such as `1.0`")],
+        revision: String [REVISION],
         definition_digest: String [DIGEST],
     }
 
@@ -121,7 +127,7 @@ pub(super) fn is_pointer(text: &str) -> bool {
 }
 
 /// Whether this is a URI that only names something: it is not local, and can carry no secret.
-fn is_inert_uri(uri: &str) -> bool {
+pub(super) fn is_inert_uri(uri: &str) -> bool {
     const SECRET_NAMES: [&str; 3] = ["auth", "key", "sig"];
     const SECRET_PARTS: [&str; 8] =
         ["api-key", "api_key", "apikey", "credential", "password", "secret", "signature", "token"];

@@ -1,11 +1,11 @@
-use super::{ArtifactRequirement, ContainerImageBuildProvenance, prelude::*};
+use super::{ArtifactRequirement, prelude::*, runtime::ImageBuild};
 
 record! {
     /// An image, package or template. `source: NAME` is short for `{name: NAME, version: "*"}`.
     pub struct Source {
         name: String,
         version: String = "*",
-        build?: Option<Box<ContainerImageBuildProvenance>>,
+        build?: Option<Box<ImageBuild>>,
         artifact_requirement?: Option<Box<ArtifactRequirement>>,
     }
     check = Self::check;
