@@ -3,14 +3,35 @@
 //! Nothing here does I/O.
 #![allow(dead_code, unused_imports, unused_macros)]
 
+mod bind;
+mod bundle;
+mod compose;
+mod declaration;
 mod decode;
+mod designation;
 mod graph;
+pub mod limits;
+mod lint;
 pub mod model;
 mod name;
+mod parameters;
+mod read;
 mod reference;
 mod report;
+mod scenario;
 mod semantic;
+pub mod side_file;
+mod sources;
 mod tree;
+mod written;
 
+pub use bundle::Bundle;
+pub use compose::lock;
+pub use declaration::{Declaration, Declarations};
 pub use decode::{FromJson, InvalidModel};
+pub use designation::Designations;
+pub use parameters::Parameters;
 pub use reference::Section;
+pub use report::{Place, Problem, Related, Report, Severity, Style};
+pub use scenario::{Scenario, load, validate, variables};
+pub use written::{Explicitness, Written};

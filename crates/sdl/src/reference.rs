@@ -98,6 +98,13 @@ impl Renames {
         self.any.get(reference).cloned()
     }
 
+    /// A JSON pointer into a declaration.
+    pub(crate) fn pointer(&self, pointer: &str) -> Option<String> {
+        let (section, rest) = pointer.strip_prefix('/')?.split_once('/')?;
+        let (name, rest) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        Some(format!("/{section}/{}{rest}", self.bare(section.parse().ok()?, name)?))
+    }
+
     pub(crate) fn follow(&self, target: Target, reference: &str) -> Option<String> {
         match target {
             Target::Bare(section) => self.bare(section, reference),

@@ -3,6 +3,8 @@
 //! Each stage rewrites the tree in place. After decoding it holds exactly the fields that the author wrote, in
 //! canonical form, and so answers "was this written?" and "on which line?" for the typed model beside it.
 
+use std::{ops::Range, sync::Arc};
+
 use indexmap::IndexMap;
 use serde_json::Value as Json;
 
@@ -17,6 +19,10 @@ pub(crate) struct Span {
 }
 
 impl Span {
+    pub(crate) fn new(file: u32, bytes: Range<usize>) -> Self {
+        Self { file, start: bytes.start as u32, end: bytes.end as u32 }
+    }
+
     pub(crate) fn is_empty(self) -> bool {
         self.start == self.end
     }
@@ -48,8 +54,8 @@ pub(crate) struct Tree {
     pub(crate) key_target: Option<Target>,
     /// An enumeration's `other` or `unknown`, which leaves the choice to the backend.
     pub(crate) open: bool,
-    /// The variables whose values were put here.
-    pub(crate) variables: Box<[String]>,
+    /// `Some` if a variable's value was put here. If that was all of it, these are the variable's allowed values.
+    pub(crate) allowed_values: Option<Arc<[Json]>>,
 }
 
 impl Tree {
@@ -192,6 +198,19 @@ impl Tree {
         if is_scalar || self.key_span.is_empty() { self.span } else { self.key_span }
     }
 
+    /// Adds an entry, if this is a mapping.
+    pub(crate) fn insert(&mut self, key: &str, entry: Self) {
+        self.get_or_insert(key, entry);
+    }
+
+    pub(crate) fn get_or_insert(&mut self, key: &str, entry: Self) -> Option<&mut Self> {
+        Some(self.entries_mut()?.entry(key.to_owned()).or_insert(entry))
+    }
+
+    pub(crate) fn remove(&mut self, key: &str) -> Option<Self> {
+        self.entries_mut()?.shift_remove(key)
+    }
+
     /// Gives an entry another key in the same position, unless that key is taken.
     pub(crate) fn rename_key(&mut self, old: &str, new: &str) {
         if let Some(entries) = self.entries_mut()
@@ -215,8 +234,7 @@ impl Tree {
 
     /// Moves the value out, and leaves its place.
     fn hollow(&mut self) -> Self {
-        let variables = std::mem::take(&mut self.variables);
-        Self { variables, ..Self::new(std::mem::take(&mut self.value), self.span) }
+        Self { allowed_values: self.allowed_values.take(), ..Self::new(std::mem::take(&mut self.value), self.span) }
     }
 
     /// What this is, for a message. Never the value, which may be a secret.

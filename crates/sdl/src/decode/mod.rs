@@ -73,6 +73,16 @@ impl Cx<'_> {
     }
 }
 
+/// Decodes a tree that was read from one file.
+pub(crate) fn decode<T: Decode>(tree: &mut Tree, label: &str, findings: &mut Findings) -> Option<T> {
+    T::decode(tree, &mut Cx { label, composed: false, findings })
+}
+
+/// Decodes a scenario again, after imports or variables have changed it.
+pub(crate) fn decode_composed<T: Decode>(tree: &mut Tree, findings: &mut Findings) -> Option<T> {
+    T::decode(tree, &mut Cx { label: "scenario", composed: true, findings })
+}
+
 /// A type of the scenario model, which can be read back from its own JSON form, as found in a plan.
 pub trait FromJson: Sized {
     fn from_json(json: &serde_json::Value) -> Result<Self, InvalidModel>;

@@ -57,7 +57,7 @@ record! {
         /// What lets other scenarios import this one.
         module?: Option<ModuleDescriptor>,
         imports?: Vec<Import>,
-        /// How much a backend may choose. Once imports are merged, this has their scopes and constraints too.
+        /// How much a backend may choose. A loaded scenario's `designations` have those of its imports too.
         realization?: Option<Realization>,
         variables?: Map<Variable> [DECLARED],
         variation_points?: Map<VariationPoint> [DECLARED],

@@ -62,7 +62,7 @@ pub use workflow::*;
 pub use crate::decode::{Governed, Map, Var};
 
 /// What a file of model types needs.
-mod prelude {
+pub(crate) mod prelude {
     pub(crate) use serde_json::Value as Json;
 
     pub(crate) use crate::{

@@ -53,6 +53,11 @@ impl Findings {
         self.add(Severity::Warning, code, span, message.into())
     }
 
+    /// The candidate that `name` may be a misspelling of. The search ends once there are more errors than are shown.
+    pub(crate) fn nearest<'a>(&self, name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+        if self.errors < super::MAX_PROBLEMS { crate::name::nearest(name, candidates) } else { None }
+    }
+
     pub(crate) fn errors(&self) -> usize {
         self.errors
     }

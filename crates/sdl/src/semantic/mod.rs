@@ -1,12 +1,17 @@
 //! The rules that join one declaration to another.
 
 mod checker;
+mod malformed;
 
 pub(crate) use checker::Checker;
+pub(crate) use malformed::check_malformed;
+
+use crate::{Declarations, compose::Unit, report::Findings};
 
 /// Every pass runs, before variables are bound and again after.
 const PASSES: &[fn(&mut Checker<'_>)] = &[];
 
-pub(crate) fn check(checker: &mut Checker<'_>) {
-    PASSES.iter().for_each(|pass| pass(checker));
+pub(crate) fn check(unit: &Unit, declarations: &Declarations, findings: &mut Findings) {
+    let mut checker = Checker::new(unit, declarations, findings);
+    PASSES.iter().for_each(|pass| pass(&mut checker));
 }

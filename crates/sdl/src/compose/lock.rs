@@ -1,0 +1,47 @@
+//! `raes.lock.json` and `raes-trust.yaml`, which govern the imports of the files in their folder.
+
+use crate::model::prelude::*;
+
+pub const LOCK_FILE: &str = "raes.lock.json";
+pub const TRUST_FILE: &str = "raes-trust.yaml";
+
+record! {
+    /// What each import resolved to when it was locked.
+    pub struct Lock {
+        schema_version: String = "raes-lock/v1",
+        imports?: Vec<LockedImport>,
+    }
+
+    pub struct LockedImport {
+        source: String,
+        namespace: String,
+        requested_version: String = "*",
+        resolved_source: String,
+        module_id: String,
+        module_version: String,
+        manifest_digest: String,
+        content_digest: String,
+        export_hash: String,
+        signer_id?: String,
+    }
+
+    /// Where modules may come from.
+    pub struct TrustPolicy [before(empty_as_default)] {
+        schema_version: String = "raes-trust/v1",
+        allow_unsigned_local_sources: bool = true,
+        registries?: Map<RegistryPolicy>,
+    }
+
+    pub struct RegistryPolicy {
+        require_signatures: bool = true,
+        trusted_signers?: Map<String>,
+        allow_insecure_http?: bool,
+    }
+}
+
+fn empty_as_default(tree: &mut Tree) -> Result<(), String> {
+    if tree.is_null() {
+        tree.value = Value::Map(Box::default());
+    }
+    Ok(())
+}

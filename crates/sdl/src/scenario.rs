@@ -1,0 +1,176 @@
+//! The way from a bundle to a scenario.
+
+use std::{fmt, ops::Deref};
+
+use crate::{
+    Bundle, Declarations, Designations, Parameters, Place, Report, Written,
+    bind::{Giver, bind},
+    compose::{Composer, Unit},
+    decode::decode_composed,
+    limits::Usage,
+    model::{Document, Map, Variable},
+    report::{Code, Findings},
+    semantic,
+    side_file::{self, SideFile},
+    sources::{ROOT, SIDE_FILE, Sources},
+};
+
+/// A valid scenario, with its imports merged and its variables replaced by their values.
+///
+/// It dereferences to its sections: `scenario.nodes`.
+pub struct Scenario {
+    unit: Unit,
+    declarations: Declarations,
+    side_file: SideFile,
+    sources: Sources,
+    warnings: Report,
+}
+
+impl Scenario {
+    /// What is doubtful in it. Check [`Report::stops_build`] before building.
+    pub fn warnings(&self) -> &Report {
+        &self.warnings
+    }
+
+    /// With every table empty, if the bundle has none.
+    pub fn side_file(&self) -> &SideFile {
+        &self.side_file
+    }
+
+    pub fn written(&self) -> Written<'_> {
+        Written(&self.unit.tree)
+    }
+
+    pub fn declarations(&self) -> &Declarations {
+        &self.declarations
+    }
+
+    pub fn designations(&self) -> &Designations {
+        &self.unit.designations
+    }
+
+    /// Where the author wrote what a JSON pointer such as `/nodes/web` names, be it in an imported file.
+    pub fn locate(&self, pointer: &str) -> Option<Place> {
+        Some(self.sources.place(self.unit.tree.at(pointer)?.focus()))
+    }
+}
+
+impl Deref for Scenario {
+    type Target = Document;
+
+    fn deref(&self) -> &Document {
+        &self.unit.document
+    }
+}
+
+impl fmt::Debug for Scenario {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scenario").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+/// Every problem that can be found without values for the variables.
+pub fn validate(bundle: &Bundle) -> Report {
+    let mut loader = Loader::new(bundle);
+    let side_file = loader.read_side_file();
+    if let Some((unit, _)) = loader.check() {
+        loader.finish(&unit, side_file);
+    }
+    loader.report()
+}
+
+/// Reads and checks a bundle, gives its variables their values and checks it again.
+///
+/// # Errors
+/// A report with at least one error.
+pub fn load(bundle: &Bundle, parameters: &Parameters) -> Result<Scenario, Report> {
+    let mut loader = Loader::new(bundle);
+    let loaded = loader.load(parameters);
+    let warnings = loader.report();
+    match loaded {
+        Some((unit, declarations, side_file)) if !warnings.has_errors() => {
+            Ok(Scenario { unit, declarations, side_file, sources: loader.sources, warnings })
+        }
+        _ => Err(warnings),
+    }
+}
+
+/// The variables that a bundle's root file declares.
+///
+/// # Errors
+/// A report with at least one error, if that file is malformed.
+pub fn variables(bundle: &Bundle) -> Result<Map<Variable>, Report> {
+    let mut loader = Loader::new(bundle);
+    let unit = loader.composer().read(ROOT);
+    unit.map(|unit| unit.document.variables).ok_or_else(|| loader.report())
+}
+
+/// Each method gives `None` only after reporting why.
+pub(crate) struct Loader {
+    sources: Sources,
+    usage: Usage,
+    pub(crate) findings: Findings,
+}
+
+impl Loader {
+    pub(crate) fn new(bundle: &Bundle) -> Self {
+        Self { sources: Sources::of(bundle), usage: Usage::default(), findings: Findings::default() }
+    }
+
+    pub(crate) fn report(&mut self) -> Report {
+        Report::new(std::mem::take(&mut self.findings), &self.sources)
+    }
+
+    fn composer(&mut self) -> Composer<'_> {
+        Composer::new(&self.sources, &mut self.usage, &mut self.findings)
+    }
+
+    /// The scenario with its imports merged and its variables still in place.
+    pub(crate) fn check(&mut self) -> Option<(Unit, Declarations)> {
+        let mut composer = self.composer();
+        let root = composer.read(ROOT)?;
+        let unit = composer.expand(root, ROOT)?;
+        let declarations = self.check_semantics(&unit)?;
+        Some((unit, declarations))
+    }
+
+    fn check_semantics(&mut self, unit: &Unit) -> Option<Declarations> {
+        let (errors, declarations) = (self.findings.errors(), Declarations::of(&unit.tree));
+        semantic::check(unit, &declarations, &mut self.findings);
+        (self.findings.errors() == errors).then_some(declarations)
+    }
+
+    fn load(&mut self, parameters: &Parameters) -> Option<(Unit, Declarations, SideFile)> {
+        let side_file = self.read_side_file();
+        let (mut unit, mut declarations) = self.check()?;
+        if let Some(points) = unit.tree.get("variation_points").filter(|points| points.children().next().is_some()) {
+            let message = "a scenario with variation points cannot be planned until each is decided";
+            self.findings.error(Code::Variable, points.key_span, message);
+            return None;
+        }
+        if !unit.document.variables.is_empty() || !parameters.is_empty() {
+            let Unit { tree, document, .. } = &mut unit;
+            let has_changed =
+                bind(tree, &document.variables, parameters, Giver::Caller, &mut self.usage, &mut self.findings)?;
+            // A variable is no longer something that a reference can name.
+            tree.remove("variables");
+            document.variables.clear();
+            if has_changed {
+                *document = decode_composed(tree, &mut self.findings)?;
+            }
+            declarations = self.check_semantics(&unit)?;
+        }
+        let side_file = self.finish(&unit, side_file)?;
+        Some((unit, declarations, side_file))
+    }
+
+    fn read_side_file(&mut self) -> Option<side_file::Unchecked> {
+        side_file::Unchecked::read(self.sources.get(SIDE_FILE).text(), &mut self.findings)
+    }
+
+    /// The checks that are Reeve's own.
+    fn finish(&mut self, unit: &Unit, side_file: Option<side_file::Unchecked>) -> Option<SideFile> {
+        crate::lint::check(unit, &mut self.findings);
+        Some(side_file?.check(&unit.document, &mut self.findings))
+    }
+}

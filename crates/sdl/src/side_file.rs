@@ -1,0 +1,190 @@
+//! `NAME.reeve.toml`: what Reeve adds to a scenario, kept apart so that the scenario stays valid for RAES.
+
+use std::time::Duration;
+
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue},
+};
+
+use crate::{
+    decode::{Cx, Decode, Shape, decode},
+    limits,
+    model::{Document, StepType, prelude::*},
+    report::{Code, Findings},
+    sources::SIDE_FILE,
+    tree::Span,
+};
+
+/// A year, in seconds.
+const LONGEST: i64 = 365 * 86_400;
+
+record! {
+    pub struct SideFile {
+        /// What installs a feature, once on each node that binds it.
+        feature?: Map<Task>,
+        /// What an inject does at each firing, on each node that binds it.
+        inject?: Map<Task>,
+        /// By workflow and then by step, what is done at each attempt, before the objective is judged.
+        step?: Map<Map<StepTask>>,
+        run: RunSettings = defaults::<RunSettings>(),
+    }
+
+    pub struct Task {
+        run: Command,
+        /// Seconds.
+        timeout: f64 [above(0), max(LONGEST)] = 60.0,
+        /// Whether it may run again when a crash has left its outcome unknown.
+        repeatable?: bool,
+    }
+
+    pub struct StepTask {
+        node: String,
+        user: String [non_empty()] = "root",
+        run: Command,
+        /// Seconds between attempts.
+        pause: f64 [min(0), max(LONGEST)] = 1.0,
+        /// Seconds.
+        timeout: f64 [above(0), max(LONGEST)] = 60.0,
+        repeatable?: bool,
+    }
+
+    pub struct RunSettings {
+        /// Whether drift is repaired during a run, and not only recorded.
+        repair?: bool,
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, serde::Serialize)]
+#[serde(untagged)]
+pub enum Command {
+    /// For `/bin/sh -c`.
+    Shell(String),
+    /// A program and its arguments. Never empty.
+    Argv(Vec<String>),
+}
+
+impl Command {
+    pub fn argv(&self) -> Vec<String> {
+        match self {
+            Self::Shell(script) => vec!["/bin/sh".into(), "-c".into(), script.clone()],
+            Self::Argv(argv) => argv.clone(),
+        }
+    }
+}
+
+impl std::fmt::Debug for Command {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Command(..)")
+    }
+}
+
+impl Decode for Command {
+    fn shape() -> Shape {
+        Shape::OneOf(&[String::shape, Vec::<String>::shape])
+    }
+
+    fn decode(tree: &mut Tree, cx: &mut Cx<'_>) -> Option<Self> {
+        match &tree.value {
+            Value::Text(script) if !script.trim().is_empty() => Some(Self::Shell(script.clone())),
+            Value::List(argv) if !argv.is_empty() => Decode::decode(tree, cx).map(Self::Argv),
+            _ => {
+                cx.must(tree, "be a shell command, or a list of a program and its arguments");
+                None
+            }
+        }
+    }
+}
+
+impl Task {
+    pub fn time_limit(&self) -> Duration {
+        duration(self.timeout)
+    }
+}
+
+impl StepTask {
+    pub fn time_limit(&self) -> Duration {
+        duration(self.timeout)
+    }
+
+    pub fn time_between_attempts(&self) -> Duration {
+        duration(self.pause)
+    }
+}
+
+fn duration(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds).unwrap_or_default()
+}
+
+/// A side file whose names are still to be checked against its scenario.
+pub(crate) struct Unchecked {
+    tree: Tree,
+    side_file: SideFile,
+}
+
+impl Unchecked {
+    /// An empty text gives the defaults.
+    pub(crate) fn read(text: &str, findings: &mut Findings) -> Option<Self> {
+        if text.len() > limits::FILE_BYTES {
+            findings.error(Code::Limit, Span::new(SIDE_FILE, 0..0), "the side file is too large");
+            return None;
+        }
+        let table = DeTable::parse(text).map_err(|error| {
+            let span = Span::new(SIDE_FILE, error.span().unwrap_or_default());
+            findings.error(Code::SideFile, span, format!("this is not TOML: {}", error.message()));
+        });
+        let mut tree = to_tree(&Spanned::new(0..0, DeValue::Table(table.ok()?.into_inner())));
+        let side_file = decode(&mut tree, "side file", findings)?;
+        Some(Self { tree, side_file })
+    }
+
+    pub(crate) fn check(self, document: &Document, findings: &mut Findings) -> SideFile {
+        let table = |name| self.tree.get(name).and_then(Tree::entries).into_iter().flatten();
+        table("feature").for_each(|(name, it)| _ = find(&document.features, "feature", name, it.key_span, findings));
+        table("inject").for_each(|(name, it)| _ = find(&document.injects, "inject", name, it.key_span, findings));
+        for (name, steps) in table("step") {
+            let Some(workflow) = find(&document.workflows, "workflow", name, steps.key_span, findings) else {
+                continue;
+            };
+            for (name, task) in steps.entries().into_iter().flatten() {
+                let step = find(&workflow.steps, "step", name, task.key_span, findings);
+                if step.is_some_and(|step| !matches!(step.r#type, StepType::Objective | StepType::Retry)) {
+                    findings.error(Code::SideFile, task.key_span, "only an `objective` or `retry` step runs a command");
+                }
+                let node = task.nearest("node");
+                let found = find(&document.nodes, "node", node.text().unwrap_or_default(), node.span, findings);
+                if found.is_some_and(|node| node.is_switch()) {
+                    findings.error(Code::SideFile, node.span, "a switch cannot run a command");
+                }
+            }
+        }
+        self.side_file
+    }
+}
+
+fn find<'a, T>(declared: &'a Map<T>, noun: &str, name: &str, span: Span, findings: &mut Findings) -> Option<&'a T> {
+    if !declared.contains_key(name) {
+        let meant = findings.nearest(name, declared.keys().map(String::as_str));
+        findings.error(Code::SideFile, span, format!("the scenario has no {noun} `{name}`")).suggest(meant);
+    }
+    declared.get(name)
+}
+
+/// A date, or a number that is out of range, becomes `null`, which no field takes.
+fn to_tree(toml: &Spanned<DeValue<'_>>) -> Tree {
+    let value = match toml.get_ref() {
+        DeValue::String(text) => Value::Text(text.to_string()),
+        DeValue::Integer(it) => i64::from_str_radix(it.as_str(), it.radix()).map(Value::Int).unwrap_or_default(),
+        DeValue::Float(number) => number.as_str().parse().map(Value::Float).unwrap_or_default(),
+        DeValue::Boolean(flag) => Value::Bool(*flag),
+        DeValue::Datetime(_) => Value::Null,
+        DeValue::Array(items) => Value::List(items.iter().map(to_tree).collect()),
+        DeValue::Table(table) => {
+            let entries = table.iter().map(|(key, entry)| {
+                (key.get_ref().to_string(), Tree { key_span: Span::new(SIDE_FILE, key.span()), ..to_tree(entry) })
+            });
+            Value::Map(Box::new(entries.collect()))
+        }
+    };
+    Tree::new(value, Span::new(SIDE_FILE, toml.span()))
+}
