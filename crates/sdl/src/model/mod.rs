@@ -9,7 +9,7 @@ mod entity;
 mod evidence;
 mod feature;
 mod identity;
-mod infrastructure;
+pub(crate) mod infrastructure;
 mod materialization;
 mod module;
 mod node;

@@ -2,6 +2,7 @@
 
 mod checker;
 mod malformed;
+mod runtime;
 
 pub(crate) use checker::Checker;
 pub(crate) use malformed::check_malformed;
@@ -9,7 +10,7 @@ pub(crate) use malformed::check_malformed;
 use crate::{Declarations, compose::Unit, report::Findings};
 
 /// Every pass runs, before variables are bound and again after.
-const PASSES: &[fn(&mut Checker<'_>)] = &[];
+const PASSES: &[fn(&mut Checker<'_>)] = &[runtime::check];
 
 pub(crate) fn check(unit: &Unit, declarations: &Declarations, findings: &mut Findings) {
     let mut checker = Checker::new(unit, declarations, findings);

@@ -46,7 +46,9 @@ record! {
     check = Self::check;
 
     pub struct DatabaseListener {
-        address: String [text(is_listen_address, "be `*`, an IP address, a host name or a socket's path").or_variable()],
+        address: String [
+            text(is_listen_address, "be `*`, an IP address, a host name or a socket's path").or_variable(),
+        ],
         port?: Count [min(1), max(65535)],
         description?: String,
     }

@@ -51,7 +51,9 @@ impl ProfileDefinition {
         let ProfileCoordinate { namespace, authority, profile_id, revision, definition_digest } = &self.coordinate;
         let sealed = digest(&json!({
             "schema_version": VERSION,
-            "identity": { "namespace": namespace, "authority": authority, "profile_id": profile_id, "revision": revision },
+            "identity": {
+                "namespace": namespace, "authority": authority, "profile_id": profile_id, "revision": revision,
+            },
             "profile_schema": self.profile_schema,
             "semantic_contract": self.semantic_contract,
             "allowed_contexts": self.allowed_contexts,

@@ -40,7 +40,9 @@ record! {
         uid?: Count [min(0)],
         gid?: Count [min(0)],
         /// Three or four octal digits, which may follow `0o`.
-        mode?: String [before(octal), pattern!("(0o)?[0-7]{3,4}", r#"octal digits, such as "0644""#).or_empty().or_variable()],
+        mode?: String [
+            before(octal), pattern!("(0o)?[0-7]{3,4}", r#"octal digits, such as "0644""#).or_empty().or_variable(),
+        ],
         size?: Count [min(0)],
         content_digest?: String,
         digest_algorithm?: String,

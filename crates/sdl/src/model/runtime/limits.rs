@@ -10,7 +10,9 @@ words! {
         No = "no", Always = "always", OnFailure = "on_failure", UnlessStopped = "unless_stopped", Unknown = "unknown",
         Other = "other",
     }
-    pub enum LimitedResource { OpenFileDescriptors = "open_file_descriptors", LockedMemoryBytes = "locked_memory_bytes" }
+    pub enum LimitedResource {
+        OpenFileDescriptors = "open_file_descriptors", LockedMemoryBytes = "locked_memory_bytes",
+    }
 }
 
 record! {

@@ -30,7 +30,9 @@ record! {
         address_family: Var<AddressFamily> = AddressFamily::Unspecified,
         scope: Var<ListenerScope> = ListenerScope::Unknown,
         bind_interface?: String [pattern!("[A-Za-z0-9_.:@-]*", "the name of an interface").or_variable()],
-        socket_path?: String [text(|path| path.starts_with(['/', '@']), "start with `/` or `@`").or_empty().or_variable()],
+        socket_path?: String [
+            text(|path| path.starts_with(['/', '@']), "start with `/` or `@`").or_empty().or_variable(),
+        ],
         /// The name or pid of one of the node's `processes`.
         process_ref?: String,
         process_name?: String,

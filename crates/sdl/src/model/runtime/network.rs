@@ -26,7 +26,7 @@ record! {
         ip_prefix_length?: Count [min(0), max(128)],
         gateway?: String [optional_ip()],
         mac_address?: String [
-            pattern!("[0-9A-Fa-f]{2}(:[0-9A-Fa-f]{2}){5}", "a MAC address, such as 02:00:00:00:00:01").or_empty().or_variable(),
+            pattern!("[0-9A-Fa-f]{2}(:[0-9A-Fa-f]{2}){5}", "a MAC address").or_empty().or_variable(),
         ],
         aliases?: Vec<String> [one_or_many(), unique()],
         dns_names?: Vec<String> [one_or_many(), unique()],
