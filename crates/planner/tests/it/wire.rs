@@ -24,7 +24,7 @@ fn a_plan_has_the_same_digests_here_as_when_it_is_submitted() {
         let view = compiled.plans(&diff, Credentials::Included).plan(domain);
         let submitted = Plan::from_json(domain, &serde_json::to_vec(&view).unwrap()).unwrap();
         let mut normal_form = Vec::new();
-        view.write_normal_form(&mut |bytes| normal_form.extend(bytes)).unwrap();
+        view.write_normal_form(&mut |bytes| normal_form.extend_from_slice(bytes)).unwrap();
         assert_eq!(normal_form, canonical::to_vec(&submitted.normal_form()).unwrap());
         assert_eq!(view.digest().unwrap(), submitted.digest().unwrap());
         assert_eq!(view.needs_authorization(), submitted.needs_authorization());
