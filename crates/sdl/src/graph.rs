@@ -11,6 +11,11 @@ impl<'a> Cycle<'a> {
     pub(crate) fn first(&self) -> &'a str {
         self.0[0]
     }
+
+    /// "a -> b -> a".
+    pub(crate) fn plain(&self) -> String {
+        format!("{} -> {}", self.0.join(" -> "), self.first())
+    }
 }
 
 impl fmt::Display for Cycle<'_> {

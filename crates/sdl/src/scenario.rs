@@ -7,6 +7,7 @@ use crate::{
     bind::{Giver, bind},
     compose::{Composer, Unit},
     decode::decode_composed,
+    digest::refuse_unsafe_integers,
     limits::Usage,
     model::{Document, Map, Variable},
     report::{Code, Findings},
@@ -160,6 +161,7 @@ impl Loader {
             }
             declarations = self.check_semantics(&unit)?;
         }
+        refuse_unsafe_integers(&unit.tree, &mut self.findings)?;
         let side_file = self.finish(&unit, side_file)?;
         Some((unit, declarations, side_file))
     }

@@ -102,6 +102,15 @@ record! {
 }
 
 impl StepType {
+    /// How a step of this type can end. Empty for one that only routes.
+    pub fn outcomes(self) -> &'static [StepOutcome] {
+        match self {
+            Self::Objective | Self::Parallel | Self::Call => &[StepOutcome::Succeeded, StepOutcome::Failed],
+            Self::Retry => &[StepOutcome::Succeeded, StepOutcome::Exhausted],
+            Self::Decision | Self::Switch | Self::Join | Self::End => &[],
+        }
+    }
+
     /// The control fields that a step of this type needs, and those that it may have besides.
     fn fields(self) -> (&'static [&'static str], &'static [&'static str]) {
         match self {
@@ -122,6 +131,39 @@ impl StepType {
 }
 
 impl WorkflowStep {
+    /// The steps that this one can lead to, each after the path of the field that names it.
+    pub(crate) fn transitions(&self) -> Vec<(String, &str)> {
+        let fields = [
+            ("next", &self.next),
+            ("then", &self.then_step),
+            ("else", &self.else_step),
+            ("on_success", &self.on_success),
+            ("on_failure", &self.on_failure),
+            ("on_exhausted", &self.on_exhausted),
+        ];
+        let fields = fields.into_iter().map(|(field, next)| (field.to_owned(), next));
+        let branches = self.branches.iter().enumerate().map(|(index, next)| (format!("branches/{index}"), next));
+        let cases = self.switch_cases().map(|(index, case)| (format!("cases/{index}/next"), &case.next_step));
+        let default = (self.r#type == StepType::Switch).then(|| ("default".to_owned(), &self.default_step));
+        fields
+            .chain(branches)
+            .chain(cases)
+            .chain(default)
+            .filter_map(|(field, next)| Some((field, given(next)?)))
+            .collect()
+    }
+
+    /// Each predicate, after the path of its field.
+    pub(crate) fn predicates(&self) -> impl Iterator<Item = (String, &WorkflowPredicate)> {
+        let cases = self.switch_cases().map(|(index, case)| (format!("cases/{index}/when"), &case.when));
+        self.when.iter().map(|when| ("when".to_owned(), when)).chain(cases)
+    }
+
+    /// Other types of step tolerate `cases`, and ignore them.
+    fn switch_cases(&self) -> impl Iterator<Item = (usize, &SwitchCase)> {
+        self.cases.iter().enumerate().filter(|_| self.r#type == StepType::Switch)
+    }
+
     fn check(&self, check: &mut Check<'_>) {
         let (needed, allowed) = self.r#type.fields();
         for (field, is_set) in self.control_fields() {

@@ -6,7 +6,7 @@ use super::yaml;
 use crate::{
     name,
     reference::Section,
-    report::{Code, Findings},
+    report::{Code, Findings, and_others},
     tree::{Span, Tree, Value},
 };
 
@@ -69,7 +69,7 @@ pub(super) fn normalize(tree: &mut Tree, findings: &mut Findings) {
     let mut respelt = Vec::new();
     visit(tree, Keys::Fields, &mut respelt, findings);
     if let Some((span, field)) = respelt.iter().min() {
-        let message = format!("this field is now spelt `{field}`{}", super::legacy::and_others(respelt.len(), "field"));
+        let message = format!("this field is now spelt `{field}`{}", and_others(respelt.len(), "field"));
         findings.warning(Code::NoncanonicalField, *span, message).hint("`reeve fmt` rewrites old spellings");
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::json;
 
 use crate::{
-    report::{Code, Findings},
+    report::{Code, Findings, and_others},
     tree::{Span, Tree, Value},
 };
 
@@ -39,15 +39,6 @@ pub(super) fn migrate(tree: &mut Tree, findings: &mut Findings) {
     }
     drop_classifications(tree, findings);
     migrate_vms(tree, findings);
-}
-
-/// The end of a warning that is given once for `count` places.
-pub(super) fn and_others(count: usize, noun: &str) -> String {
-    match count {
-        0 | 1 => String::new(),
-        2 => format!(" (1 more {noun} is like it)"),
-        _ => format!(" ({} more {noun}s are like it)", count - 1),
-    }
 }
 
 fn drop_classifications(tree: &mut Tree, findings: &mut Findings) {

@@ -19,6 +19,13 @@ reeve_contracts::vocabulary! {
         NoncanonicalMerge = "sdl.noncanonical_merge",
         LegacyVm = "sdl.legacy_node_type_vm",
         Classification = "sdl.classification-migration-required",
+        TinyRam = "sdl.lint.tiny_ram",
+        Unwired = "sdl.lint.unwired_node",
+        HostBits = "sdl.lint.host_bits",
+        Overlap = "sdl.lint.network_overlap",
+        AddressClash = "sdl.lint.address_clash",
+        NetworkFull = "sdl.lint.network_full",
+        DependencyCycle = "sdl.lint.dependency_cycle",
         Advisory = "sdl.advisory",
     }
 }

@@ -66,3 +66,12 @@ impl Findings {
         self.list
     }
 }
+
+/// The end of a warning that is given once for `count` places.
+pub(crate) fn and_others(count: usize, noun: &str) -> String {
+    match count {
+        0 | 1 => String::new(),
+        2 => format!(" (1 more {noun} is like it)"),
+        _ => format!(" ({} more {noun}s are like it)", count - 1),
+    }
+}

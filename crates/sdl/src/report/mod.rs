@@ -8,7 +8,7 @@ mod render;
 use std::{cmp::Reverse, fmt};
 
 pub(crate) use code::Code;
-pub(crate) use finding::{Finding, Findings};
+pub(crate) use finding::{Finding, Findings, and_others};
 pub use render::Style;
 use serde::{Deserialize, Serialize};
 

@@ -1,10 +1,10 @@
-use std::fmt::Arguments;
+use std::{fmt::Arguments, hash::Hash};
 
 use crate::{
     Declaration, Declarations, Designations,
     compose::Unit,
-    decode::listed,
-    model::{Document, Node},
+    decode::{duplicates, listed},
+    model::{Document, Map, Node},
     name,
     reference::Section,
     report::{Code, Finding, Findings},
@@ -71,6 +71,29 @@ impl<'a> Checker<'a> {
     pub(crate) fn all_declared(&mut self, section: Section, names: &[String], place: Arguments<'_>) {
         for (index, name) in names.iter().enumerate() {
             self.declared(section, name, format_args!("{place}/{index}"));
+        }
+    }
+
+    /// The entry of `members` called `name`. `what` completes the sentence "`NAME` is not …".
+    pub(crate) fn member<'m, T>(
+        &mut self,
+        members: &'m Map<T>,
+        name: &str,
+        what: Arguments<'_>,
+        place: Arguments<'_>,
+    ) -> Option<&'m T> {
+        if !members.contains_key(name) && !name::is_variable(name) {
+            let meant = self.findings.nearest(name, members.keys().map(String::as_str));
+            self.refuse(&place.to_string(), format!("`{name}` is not {what}")).suggest(meant);
+        }
+        members.get(name)
+    }
+
+    /// Refuses each item of the list at `place` whose key an earlier item has. An item with no key is skipped.
+    pub(crate) fn distinct<K: Eq + Hash>(&mut self, place: &str, what: &str, keys: impl Iterator<Item = Option<K>>) {
+        for (first, again) in duplicates(keys) {
+            let first = self.span(&format!("{place}/{first}"));
+            self.refuse(&format!("{place}/{again}"), format!("this {what} is given twice")).also(first, "first here");
         }
     }
 

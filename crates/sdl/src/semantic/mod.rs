@@ -2,7 +2,13 @@
 
 mod checker;
 mod malformed;
+mod narrative;
+mod nodes;
+mod objectives;
 mod runtime;
+mod stateful;
+mod whole;
+mod workflow;
 
 pub(crate) use checker::Checker;
 pub(crate) use malformed::check_malformed;
@@ -10,7 +16,15 @@ pub(crate) use malformed::check_malformed;
 use crate::{Declarations, compose::Unit, report::Findings};
 
 /// Every pass runs, before variables are bound and again after.
-const PASSES: &[fn(&mut Checker<'_>)] = &[runtime::check];
+const PASSES: &[fn(&mut Checker<'_>)] = &[
+    whole::check,
+    nodes::check,
+    narrative::check,
+    stateful::check,
+    objectives::check,
+    workflow::check,
+    runtime::check,
+];
 
 pub(crate) fn check(unit: &Unit, declarations: &Declarations, findings: &mut Findings) {
     let mut checker = Checker::new(unit, declarations, findings);
