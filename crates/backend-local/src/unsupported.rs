@@ -29,6 +29,11 @@ fn unsupported() -> Error {
 
 #[async_trait]
 impl Backend for LocalBackend {
+    fn target(&self) -> reeve_contracts::Target {
+        let offer = reeve_backend::Offer::new("reeve-local", env!("CARGO_PKG_VERSION"), "operating-system-container");
+        offer.build().expect("every term is one that RAES knows")
+    }
+
     async fn prepare(&self, _: &Scope, _: &Proposal<'_>) -> Result<Prepared, Error> {
         Err(unsupported())
     }

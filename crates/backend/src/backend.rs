@@ -1,11 +1,11 @@
 use async_trait::async_trait;
-use reeve_contracts::{Address, Json};
+use reeve_contracts::{Address, Json, Target};
 
 use crate::{
     Change, Command, Error, Holding, Intent, LogStream, Observed, Prepared, Process, Proposal, Realized, Scope,
 };
 
-/// A substrate on which scenarios are built. A simple one needs only `apply`, `delete` and `observe`.
+/// A substrate on which scenarios are built. A simple one gives its `target`, `apply`, `delete` and `observe`.
 ///
 /// # What the engine guarantees
 /// - An operation calls [`begin`](Self::begin), then the deletes, dependents first, then the builds: networks,
@@ -19,6 +19,9 @@ use crate::{
 /// - No error, binding, progress note or observation holds a secret value.
 #[async_trait]
 pub trait Backend: Send + Sync + 'static {
+    /// What this backend builds, which scenarios are planned against. Make it with an [`Offer`](crate::Offer).
+    fn target(&self) -> Target;
+
     /// Decides how a whole scenario would be built, and changes nothing: not even [`Scope::directory`] need exist.
     ///
     /// By default a resource that differs from what was built is changed in place.

@@ -86,7 +86,6 @@ impl Decision {
 
 /// A part of the scenario that the backend will not build. If the operation runs at all, it has been waived.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Shortfall {
     /// The build goes on, and says so.
     Disclosed(Waiver),

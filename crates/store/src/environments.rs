@@ -8,6 +8,9 @@ use crate::{
     sql::{Columns, sql},
 };
 
+/// The fence of an environment that has had no other owner.
+pub const FIRST_FENCE: u64 = 1;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct EnvironmentRecord {
     pub name: String,
@@ -51,6 +54,10 @@ impl EnvironmentRecord {
 }
 
 impl Lease {
+    pub fn fence(&self) -> u64 {
+        self.fence
+    }
+
     /// Checks the fence and takes `count` journal numbers. Returns the number before the first of them.
     pub(crate) async fn take_numbers(&self, connection: &mut AnyConnection, count: u64) -> Result<u64, Error> {
         let row = sql!(

@@ -20,6 +20,8 @@ pub enum Error {
     /// Another process owns the environment now: stop, and call no backend.
     #[error("another engine has taken over this environment")]
     Fenced,
+    #[error("the operation is no longer in the state that it was to leave")]
+    Moved,
     #[error(transparent)]
     Transition(#[from] IllegalTransition),
     #[error("the store is closed")]

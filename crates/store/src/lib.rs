@@ -18,12 +18,13 @@ mod publish;
 mod sealed;
 mod sql;
 mod state;
+mod summary;
 mod writer;
 
 use std::sync::Arc;
 
 pub use access::{AuditRecord, TokenRecord};
-pub use environments::{EnvironmentRecord, Lease};
+pub use environments::{EnvironmentRecord, FIRST_FENCE, Lease};
 pub use error::Error;
 pub use history::HistoryRecord;
 pub use journal::{Batch, JournalRecord, NewHolding, NewRecord, Outcome, Owed, Published};
@@ -33,6 +34,7 @@ pub use publish::Conclusion;
 use reeve_contracts::Digest;
 pub use sealed::Sealed;
 pub use state::{HoldingRecord, State};
+pub use summary::Counts;
 
 /// A handle on one database. Clones share it.
 #[derive(Debug, Clone)]

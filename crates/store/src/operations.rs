@@ -4,7 +4,7 @@ use reeve_contracts::{Digest, Json, OperationId, OperationState, Receipt, Status
 use sqlx::{AnyConnection, any::AnyRow};
 
 use crate::{
-    AuditRecord, Error, Lease, Sealed, Store, sealed,
+    AuditRecord, Error, FIRST_FENCE, Lease, Sealed, Store, sealed,
     sql::{Columns, Statement, sql},
 };
 
@@ -32,6 +32,8 @@ pub struct NewOperation {
     pub claim: Option<Claim>,
     /// What the audit log calls the request.
     pub action: String,
+    /// It is turned away if the environment already has this many unfinished operations.
+    pub queue_depth: u64,
 }
 
 #[derive(Debug)]
@@ -40,6 +42,7 @@ pub enum Admission {
     Stored(OperationNumber),
     /// Another request of the same actor holds the key, and nothing was written.
     KeyTaken(Box<OperationRecord>),
+    QueueFull,
 }
 
 #[derive(Debug, Clone)]
@@ -82,13 +85,22 @@ impl Store {
         self.writer.write(|connection| Box::pin(admit(connection, operation))).await
     }
 
-    /// Moves an accepted operation to `running`. Returns the number of the journal record that says so.
-    pub async fn start(&self, lease: &Lease, operation: OperationNumber, at: Timestamp) -> Result<u64, Error> {
+    /// Moves an operation to `to` if it is still `accepted`, and returns the number of the record that says so.
+    pub async fn leave_queue(
+        &self,
+        lease: &Lease,
+        operation: OperationNumber,
+        to: OperationState,
+        at: Timestamp,
+    ) -> Result<Option<u64>, Error> {
         let lease = lease.clone();
         let write = self.writer.write(move |connection| {
-            Box::pin(async move { transition(connection, &lease, operation, OperationState::Running, at).await })
+            Box::pin(async move { transition(connection, &lease, operation, OperationState::Accepted, to, at).await })
         });
-        write.await
+        match write.await {
+            Err(Error::Moved) => Ok(None),
+            moved => moved.map(Some),
+        }
     }
 
     pub async fn operation(&self, environment: &str, id: OperationId) -> Result<Option<OperationRecord>, Error> {
@@ -101,14 +113,19 @@ impl Store {
         Ok(self.operations_where(by_key(environment, actor, key)).await?.pop())
     }
 
-    /// What is accepted or running in every environment, in the order admitted.
-    pub async fn unfinished(&self) -> Result<Vec<OperationRecord>, Error> {
+    /// What is accepted or running, in the order admitted.
+    pub async fn unfinished(&self, environment: &str) -> Result<Vec<OperationRecord>, Error> {
         let find = sql!(
-            "SELECT * FROM operations WHERE (environment, number) IN
-             (SELECT environment, number FROM operations WHERE state IN ('accepted', 'running'))
-             ORDER BY environment, number"
+            "SELECT * FROM operations WHERE environment = $1 AND state IN ('accepted', 'running') ORDER BY number",
+            environment,
         );
         self.operations_where(find).await
+    }
+
+    /// The environments that have an operation that is accepted or running.
+    pub async fn with_unfinished_work(&self) -> Result<Vec<String>, Error> {
+        let find = sql!("SELECT DISTINCT environment FROM operations WHERE state IN ('accepted', 'running')");
+        find.fetch_all(&self.readers).await?.iter().map(|row| row.text("environment")).collect()
     }
 
     /// An environment's operations before `before`, newest first.
@@ -142,19 +159,27 @@ fn by_key(environment: &str, actor: &str, key: &str) -> Statement {
 }
 
 async fn admit(connection: &mut AnyConnection, operation: NewOperation) -> Result<Admission, Error> {
-    let NewOperation { environment, backend, receipt, job, sealed, claim, action } = operation;
+    let NewOperation { environment, backend, receipt, job, sealed, claim, action, queue_depth } = operation;
     let (actor, at) = (receipt.context.actor_id.as_str(), receipt.submitted_at);
     if let Some(claim) = &claim
         && let Some(row) = by_key(&environment, actor, &claim.key).fetch_optional(&mut *connection).await?
     {
         return Ok(Admission::KeyTaken(Box::new(OperationRecord::read(&row)?)));
     }
+    let waiting = sql!(
+        "SELECT COUNT(*) AS waiting FROM operations WHERE environment = $1 AND state IN ('accepted', 'running')",
+        environment.as_str(),
+    );
+    if waiting.fetch_one(&mut *connection).await?.number("waiting")? >= queue_depth {
+        return Ok(Admission::QueueFull);
+    }
     // Admission needs no lease: whoever owns the environment will find the operation.
     let next = sql!(
-        "INSERT INTO environments (name, backend, fence, sequence, revision, created_at) VALUES ($1, $2, 1, 1, 0, $3)
+        "INSERT INTO environments (name, backend, fence, sequence, revision, created_at) VALUES ($1, $2, $3, 1, 0, $4)
          ON CONFLICT (name) DO UPDATE SET sequence = environments.sequence + 1 RETURNING sequence",
         environment.as_str(),
         backend,
+        FIRST_FENCE,
         at,
     );
     let number = OperationNumber(next.fetch_one(&mut *connection).await?.number("sequence")?);
@@ -194,29 +219,25 @@ pub(crate) async fn transition(
     connection: &mut AnyConnection,
     lease: &Lease,
     operation: OperationNumber,
+    from: OperationState,
     to: OperationState,
     at: Timestamp,
 ) -> Result<u64, Error> {
     let environment = lease.environment.as_str();
     let sequence = lease.take_numbers(connection, 1).await? + 1;
-    let find = sql!(
-        "SELECT state, updated_at FROM operations WHERE environment = $1 AND number = $2",
-        environment,
-        operation.0
-    );
-    let row = find.fetch_one(&mut *connection).await?;
-    row.parsed::<OperationState>("state")?.advance(to)?;
     // A clock that steps back must not date a state before the one that it follows.
-    let at = at.max(row.time("updated_at")?);
-    sql!(
-        "UPDATE operations SET state = $3, updated_at = $4 WHERE environment = $1 AND number = $2",
+    let update = sql!(
+        "UPDATE operations SET state = $4, updated_at = CASE WHEN updated_at > $5 THEN updated_at ELSE $5 END
+         WHERE environment = $1 AND number = $2 AND state = $3",
         environment,
         operation.0,
-        to.as_str(),
+        from.as_str(),
+        from.advance(to)?.as_str(),
         at,
-    )
-    .execute(&mut *connection)
-    .await?;
+    );
+    if update.execute(&mut *connection).await?.rows_affected() == 0 {
+        return Err(Error::Moved);
+    }
     journal_state(environment, operation, sequence, to, at).execute(connection).await?;
     Ok(sequence)
 }

@@ -73,14 +73,14 @@ impl Store {
         sql!("SELECT document FROM plans WHERE digest = $1", digest).fetch_one(&self.readers).await?.json("document")
     }
 
-    /// Ties a running operation to its plan, and makes the plan's scenario the desired one.
+    /// Ties a running operation to its plan, and makes the plan's scenario the desired one. Returns its batch's mark.
     pub async fn commence(
         &self,
         lease: &Lease,
         operation: OperationNumber,
         at: Timestamp,
         commencement: Commencement,
-    ) -> Result<(), Error> {
+    ) -> Result<u64, Error> {
         let lease = lease.clone();
         let write = self.writer.write(move |connection| {
             Box::pin(async move { commence(connection, &lease, operation, at, commencement).await })
@@ -119,10 +119,10 @@ async fn commence(
     operation: OperationNumber,
     at: Timestamp,
     commencement: Commencement,
-) -> Result<(), Error> {
+) -> Result<u64, Error> {
     let Commencement { plan, desired, disclosed, no_longer_disclosed, batch } = commencement;
     let environment = lease.environment.as_str();
-    journal::append(connection, lease, operation, at, batch).await?;
+    let mark = journal::append(connection, lease, operation, at, batch).await?;
 
     let plan = put(connection, &plan).await?;
     sql!("UPDATE operations SET plan = $3 WHERE environment = $1 AND number = $2", environment, operation.0, plan)
@@ -144,5 +144,7 @@ async fn commence(
     with_values(connection, "DELETE FROM disclosures WHERE (environment, address, concern) IN (", gone.collect(), ")")
         .await?;
     let new = disclosed.into_iter().map(|waiver| row![environment, waiver.address, waiver.concern, waiver.reason]);
-    with_values(connection, "INSERT INTO disclosures (environment, address, concern, reason)", new.collect(), "").await
+    with_values(connection, "INSERT INTO disclosures (environment, address, concern, reason)", new.collect(), "")
+        .await?;
+    Ok(mark)
 }

@@ -40,7 +40,7 @@ const PUBLISH: [&str; 5] = [
 ];
 
 impl Store {
-    /// Ends an operation and publishes its outcomes, whatever its state. The revision moves only if it had any.
+    /// Ends a running operation and publishes its outcomes, whatever its state. The revision moves only if it had any.
     pub async fn conclude(
         &self,
         lease: &Lease,
@@ -68,7 +68,7 @@ async fn conclude(
     if !batch.is_empty() {
         journal::append(connection, lease, operation, at, batch).await?;
     }
-    operations::transition(connection, lease, operation, state, at).await?;
+    operations::transition(connection, lease, operation, OperationState::Running, state, at).await?;
 
     let advance = sql!(
         "UPDATE environments SET revision = revision + 1, envelope = COALESCE($3, envelope)

@@ -43,21 +43,18 @@ impl Store {
         );
         let holdings = holdings.fetch_all(&mut *read).await?;
         let owed = sql!("SELECT address, reason FROM owed WHERE environment = $1", name).fetch_all(&mut *read).await?;
-        let disclosures = sql!("SELECT * FROM disclosures WHERE environment = $1 ORDER BY address, concern", name);
-        let disclosures = disclosures.fetch_all(&mut *read).await?;
+        let disclosures = disclosures(&mut read, name).await?;
         read.commit().await?;
 
         let mut holdings = holdings.iter().map(|row| self.read_holding(row)).collect::<Result<Vec<_>, _>>()?;
         holdings.sort_by(|a, b| (&a.address, a.mark).cmp(&(&b.address, b.mark)));
         let read_owed = |row: &AnyRow| Ok((row.parsed("address")?, row.text("reason")?));
-        let read_waiver =
-            |row: &AnyRow| Ok(Waiver::new(row.text("address")?, row.text("concern")?, row.text("reason")?));
         Ok(State {
             environment: Some(environment),
             entries: entries.iter().map(|row| row.json("entry")).collect::<Result<_, _>>()?,
             holdings,
             owed: owed.iter().map(read_owed).collect::<Result<_, Error>>()?,
-            disclosures: disclosures.iter().map(read_waiver).collect::<Result<_, Error>>()?,
+            disclosures,
         })
     }
 
@@ -93,6 +90,10 @@ impl Store {
         Ok((environment.revision, snapshot))
     }
 
+    pub async fn disclosures(&self, name: &str) -> Result<Vec<Waiver>, Error> {
+        disclosures(&mut *self.readers.acquire().await?, name).await
+    }
+
     /// Those of `addresses` that the snapshot lacks.
     pub async fn missing(&self, name: &str, addresses: Vec<Address>) -> Result<Vec<Address>, Error> {
         let mut connection = self.readers.acquire().await?;
@@ -126,6 +127,12 @@ async fn entry_rows(connection: &mut AnyConnection, name: &str) -> Result<Vec<An
         name,
     );
     Ok(find.fetch_all(connection).await?)
+}
+
+async fn disclosures(connection: &mut AnyConnection, name: &str) -> Result<Vec<Waiver>, Error> {
+    let find = sql!("SELECT * FROM disclosures WHERE environment = $1 ORDER BY address, concern", name);
+    let read = |row: &AnyRow| Ok(Waiver::new(row.text("address")?, row.text("concern")?, row.text("reason")?));
+    find.fetch_all(connection).await?.iter().map(read).collect()
 }
 
 fn read_provenance(row: &AnyRow) -> Result<Provenance, Error> {

@@ -1,0 +1,143 @@
+//! A backend that builds nothing. It keeps a simulated world that outlives the engine, for tests, for dry runs
+//! and for hosts that cannot run another backend.
+
+mod faults;
+mod offer;
+mod world;
+
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    io,
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+pub use faults::{Call, Fault};
+use reeve_backend::{
+    Backend, Change, Error, Holding, Instance, Intent, Observed, Presence, Realized, Scope, async_trait,
+};
+use reeve_contracts::{Address, Json, ResourceType, Target};
+
+use crate::{faults::Script, world::World};
+
+/// The `sim` backend. Clones share their worlds, faults and record of calls.
+#[derive(Debug, Clone, Default)]
+pub struct SimBackend {
+    latency: Duration,
+    worlds: Arc<Mutex<HashMap<PathBuf, World>>>,
+    script: Arc<Mutex<Script>>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl SimBackend {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Makes every call that changes something take this long.
+    #[must_use]
+    pub fn with_latency(self, latency: Duration) -> Self {
+        Self { latency, ..self }
+    }
+
+    /// Makes the next `call` for `address` go wrong, once.
+    pub fn inject(&self, call: Call, address: &Address, fault: Fault) {
+        lock(&self.script).inject(call, address.clone(), fault);
+    }
+
+    /// The calls that changed something since this was last asked. Nothing is kept until it has been asked once.
+    pub fn take_calls(&self) -> Vec<(Call, Address)> {
+        lock(&self.script).take_calls()
+    }
+
+    /// What exists in the worlds that this backend has opened.
+    pub fn existing(&self) -> Vec<Address> {
+        lock(&self.worlds).values().flat_map(World::addresses).collect()
+    }
+
+    /// Removes a resource behind the engine's back, with all that is placed on it.
+    pub fn destroy(&self, address: &Address) -> io::Result<()> {
+        lock(&self.worlds).values_mut().try_for_each(|world| world.remove(address))
+    }
+
+    fn in_world<T>(&self, scope: &Scope, act: impl FnOnce(&mut World) -> io::Result<T>) -> Result<T, Error> {
+        let failed = |error| Error::failed(format!("the simulated world in {}: {error}", scope.directory.display()));
+        let mut worlds = lock(&self.worlds);
+        let world = match worlds.entry(scope.directory.clone()) {
+            Entry::Occupied(open) => open.into_mut(),
+            Entry::Vacant(closed) => closed.insert(World::open(&scope.directory).map_err(failed)?),
+        };
+        world.admit(scope.fence).and_then(|()| act(world)).map_err(failed)
+    }
+
+    /// Runs one effect, under whatever fault was injected for it.
+    async fn perform(
+        &self,
+        scope: &Scope,
+        call: Call,
+        intent: &Intent,
+        effect: impl FnOnce(&mut World) -> io::Result<()>,
+    ) -> Result<Realized, Error> {
+        let fault = lock(&self.script).begin(call, &intent.resource.address);
+        if !self.latency.is_zero() {
+            tokio::time::sleep(self.latency).await;
+        }
+        match fault {
+            Some(Fault::FailBefore) => return Err(Error::failed("a simulated failure").without_effect()),
+            Some(Fault::HangBefore) => std::future::pending().await,
+            _ => self.in_world(scope, effect)?,
+        }
+        match fault {
+            Some(Fault::FailAfter) => Err(Error::failed("a simulated failure")),
+            Some(Fault::HangAfter) => std::future::pending().await,
+            Some(Fault::Panic) => panic!("a simulated crash"),
+            Some(Fault::Stray) => Ok(offer::account_of(intent).with_payload(Json::new(&serde_json::json!({})))),
+            _ => Ok(offer::account_of(intent)),
+        }
+    }
+}
+
+#[async_trait]
+impl Backend for SimBackend {
+    fn target(&self) -> Target {
+        offer::target()
+    }
+
+    async fn apply(&self, scope: &Scope, change: &Change) -> Result<Realized, Error> {
+        self.perform(scope, Call::Apply, &change.intent, |world| world.put(&change.intent)).await
+    }
+
+    async fn start(&self, scope: &Scope, change: &Change) -> Result<Realized, Error> {
+        self.perform(scope, Call::Start, &change.intent, |world| world.start(&change.intent.resource.address)).await
+    }
+
+    async fn delete(&self, scope: &Scope, holding: &Holding) -> Result<(), Error> {
+        let intent = holding.latest();
+        self.perform(scope, Call::Delete, intent, |world| world.remove(&intent.resource.address)).await.map(drop)
+    }
+
+    async fn observe(&self, scope: &Scope, intent: &Intent) -> Observed {
+        let resource = &intent.resource;
+        if lock(&self.script).fault(Call::Observe, &resource.address).is_some() {
+            return Presence::Unknown("a simulated failure".into()).into();
+        }
+        let presence = self.in_world(scope, |world| Ok(world.compare(intent)));
+        let mut observed = Observed::from(presence.unwrap_or_else(|error| Presence::Unknown(error.to_string())));
+        if resource.resource_type == ResourceType::Node && matches!(observed.presence, Presence::Present(_)) {
+            observed.instances.extend(offer::node_name(intent).map(Instance::new));
+        }
+        observed
+    }
+
+    async fn list(&self, scope: &Scope) -> Result<Vec<Address>, Error> {
+        self.in_world(scope, |world| Ok(world.addresses().collect()))
+    }
+
+    async fn release(&self, scope: &Scope) -> Result<(), Error> {
+        self.in_world(scope, World::erase)
+    }
+}

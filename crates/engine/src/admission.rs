@@ -1,0 +1,264 @@
+//! The ways to ask for a change. Each checks the role, then the idempotency key, then the request itself.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use reeve_contracts::{
+    Address, AdmissionContext, ChangeAction, Diagnostic, Digest, Domain, Json, OperationId, OperationKind,
+    OperationState, Plan, Receipt, Status, request_commitment,
+};
+use reeve_store::{Admission, Claim, NewOperation, OperationRecord, Sealed};
+use serde_json::json;
+
+use crate::{
+    Actor, Desired, Environment, Error, Permission,
+    job::Job,
+    now, off_thread,
+    planning::{Draft, StoredPlan, coherence},
+    worker,
+};
+
+const MAX_KEY_BYTES: usize = 256;
+
+/// A request whose caller and content are known, on its way to being an operation.
+struct Candidate<'a> {
+    actor: &'a Actor,
+    action: &'static str,
+    receipt: Receipt,
+    claim: Option<Claim>,
+}
+
+/// What a candidate brings once it has passed its checks.
+struct Work {
+    job: Job,
+    scenario: Option<Sealed>,
+    draft: Option<Draft>,
+}
+
+impl From<Job> for Work {
+    fn from(job: Job) -> Self {
+        Self { job, scenario: None, draft: None }
+    }
+}
+
+pub(crate) fn new_receipt(context: AdmissionContext) -> Receipt {
+    Receipt::accepted(uuid::Uuid::now_v7().as_u128().into(), now(), context)
+}
+
+impl Environment {
+    /// Makes `desired` the environment's scenario, and takes it through its three plans as one operation.
+    ///
+    /// With a `base_revision`, it is refused or fails if the snapshot is at any other.
+    pub async fn up(
+        &self,
+        actor: &Actor,
+        desired: Desired,
+        base_revision: Option<u64>,
+        key: Option<&str>,
+    ) -> Result<Receipt, Error> {
+        self.authorize(actor, Permission::Plan, "up").await?;
+        // A commitment is public and a scenario may hold secrets, so it commits to a keyed digest.
+        let scenario = self.store().keyed_digest(Json::new(&desired).as_str().as_bytes());
+        let request =
+            json!({ "scenario": scenario, "base_revision": base_revision.map(|revision| revision.to_string()) });
+        let kind = OperationKind::Provisioning;
+        let commitment = request_commitment(kind, request)?;
+        let context = self.context(actor, desired.run_id(), kind, commitment);
+        let candidate = self.candidate(actor, "up", context, key, commitment)?;
+        if let Some(first) = self.replay(&candidate).await? {
+            return Ok(first);
+        }
+
+        let (draft, generation) = self.draft_request(desired).await?;
+        if !draft.obstacles.is_empty() {
+            return Err(Error::Unbuildable(Arc::new(draft.preview(&generation))));
+        }
+        if let Err(stale) = coherence::at_revision(base_revision, draft.revision) {
+            return self.refuse(candidate, stale).await;
+        }
+        let sealed = self.store().seal(&Json::new(&generation.desired))?;
+        let job = Job::Up { scenario: sealed.digest(), name: generation.name().into(), domain: None, base_revision };
+        self.admit(candidate, Work { job, scenario: Some(sealed), draft: Some(draft) }).await
+    }
+
+    /// Cancels whatever precedes it, and removes all that the environment holds. Its history stays.
+    ///
+    /// It fails with [`Error::NotFound`] in an environment that never had an operation, and makes none.
+    pub async fn down(&self, actor: &Actor, key: Option<&str>) -> Result<Receipt, Error> {
+        self.authorize(actor, Permission::Plan, "down").await?;
+        if self.store().environment(self.name.as_str()).await?.is_none() {
+            return Err(Error::NotFound(format!("there is no environment `{}`", self.name)));
+        }
+        let kind = OperationKind::Provisioning;
+        let commitment = request_commitment(kind, json!({ "scenario": null }))?;
+        let candidate = self.candidate(actor, "down", self.context(actor, None, kind, commitment), key, commitment)?;
+        self.admit(candidate, Job::Down.into()).await
+    }
+
+    /// Submits one plan, as RAES's routes do. Unless it is empty, [`record_plans`](Self::record_plans) made it.
+    pub async fn submit(&self, actor: &Actor, plan: Plan, key: Option<&str>) -> Result<Receipt, Error> {
+        let (kind, action) = match plan.domain() {
+            Domain::Provisioning => (OperationKind::Provisioning, "submit-provisioning"),
+            Domain::Orchestration => (OperationKind::Orchestration, "submit-orchestration"),
+            _ => (OperationKind::Evaluation, "submit-evaluation"),
+        };
+        self.authorize(actor, Permission::Submit, action).await?;
+        let digest = move || Ok((plan.digest()?, request_commitment(kind, plan.redacted().normal_form())?, plan));
+        let (form, commitment, plan) = off_thread(digest).await?;
+        let candidate =
+            self.candidate(actor, action, self.context(actor, plan.run_id(), kind, commitment), key, form)?;
+        if let Some(first) = self.replay(&candidate).await? {
+            return Ok(first);
+        }
+        if !plan.needs_authorization() {
+            return self.admit(candidate, Job::Nothing.into()).await;
+        }
+
+        let name = self.name.as_str();
+        let Some(recorded) = self.store().recorded_plan(name, self.keyed_form(form)).await? else {
+            let denial = Error::UnrecordedPlan;
+            self.engine.record_denial(Some(actor), Some(&self.name), action, &denial.to_string()).await?;
+            return Err(denial);
+        };
+        let changed = self.store().changed_since(name, recorded.revision).await?;
+        let missing = self.store().missing(name, outside_dependencies(&plan)).await?;
+        let touched = plan.operations().iter().map(|operation| &operation.address);
+        if let Err(why) = coherence::untouched(touched, &changed).and(coherence::resolved(missing.first())) {
+            // A twin of this request may have been admitted, and even have run, since the key was looked up.
+            return match self.replay(&candidate).await? {
+                Some(first) => Ok(first),
+                None => self.refuse(candidate, why).await,
+            };
+        }
+        let (scenario, name) = StoredPlan::read(&recorded.document)?.scenario.ok_or(Error::UnrecordedPlan)?;
+        let job =
+            Job::Apply { plan: recorded.digest, scenario, name, domain: plan.domain(), revision: recorded.revision };
+        self.admit(candidate, job.into()).await
+    }
+
+    /// Asks an operation to start nothing new and to settle what is in flight. Returns its status as it is now.
+    pub async fn cancel(&self, actor: &Actor, id: OperationId) -> Result<Status, Error> {
+        self.authorize(actor, Permission::Submit, "cancel").await?;
+        let record = self.record(id).await?;
+        let environment = self.store().environment(self.name.as_str()).await?;
+        let Some(environment) = environment.filter(|_| !record.status.state.is_terminal()) else {
+            return Ok(record.status);
+        };
+        let mut audit = crate::access::audit_record(Some(actor), Some(&self.name), "cancel", None);
+        audit.operation_id = Some(id);
+        self.store().audit(audit).await?;
+        let lane = self.lane();
+        lane.cancel(record.number);
+        // One that is still queued need not wait for its turn to be cancelled.
+        if self
+            .store()
+            .leave_queue(&lane.lease(&environment), record.number, OperationState::Cancelled, now())
+            .await?
+            .is_some()
+        {
+            lane.take_draft(id);
+            lane.committed();
+        }
+        Ok(self.record(id).await?.status)
+    }
+
+    /// The digest of a plan that holds a secret could be used to guess it, so only a keyed one is stored.
+    pub(crate) fn keyed_form(&self, form: Digest) -> Digest {
+        self.store().keyed_digest(form.to_string().as_bytes())
+    }
+
+    fn context(&self, actor: &Actor, run: Option<&str>, kind: OperationKind, commitment: Digest) -> AdmissionContext {
+        AdmissionContext::new(actor.id(), actor.role(), self.name.as_str(), run, kind, commitment)
+    }
+
+    /// `content` is a digest of the whole request, secrets included, which a commitment need not be.
+    fn candidate<'a>(
+        &self,
+        actor: &'a Actor,
+        action: &'static str,
+        context: AdmissionContext,
+        key: Option<&str>,
+        content: Digest,
+    ) -> Result<Candidate<'a>, Error> {
+        if key.is_some_and(|key| key.is_empty() || key.len() > MAX_KEY_BYTES) {
+            return Err(Error::Malformed(format!("an idempotency key is 1 to {MAX_KEY_BYTES} bytes")));
+        }
+        let claim = key.map(|key| Claim {
+            key: key.to_owned(),
+            request: self.store().keyed_digest(format!("{action} {content}").as_bytes()),
+        });
+        Ok(Candidate { actor, action, receipt: new_receipt(context), claim })
+    }
+
+    /// The first receipt, if this is a retry.
+    async fn replay(&self, candidate: &Candidate<'_>) -> Result<Option<Receipt>, Error> {
+        let Some(claim) = &candidate.claim else { return Ok(None) };
+        let holder = self.store().claimed(self.name.as_str(), candidate.actor.id(), &claim.key).await?;
+        holder.map(|holder| candidate.as_retry_of(&holder)).transpose()
+    }
+
+    async fn refuse(&self, candidate: Candidate<'_>, why: Diagnostic) -> Result<Receipt, Error> {
+        self.engine.record_denial(Some(candidate.actor), Some(&self.name), candidate.action, &why.code).await?;
+        let Receipt { operation_id, submitted_at, context, .. } = candidate.receipt;
+        Ok(Receipt::refused(operation_id, submitted_at, context, why))
+    }
+
+    async fn admit(&self, candidate: Candidate<'_>, work: Work) -> Result<Receipt, Error> {
+        if self.engine.is_shutting_down() {
+            return Err(Error::ShuttingDown);
+        }
+        let (config, id, is_down) = (self.engine.config(), candidate.receipt.operation_id, work.job == Job::Down);
+        let operation = NewOperation {
+            environment: self.name.to_string(),
+            backend: work.draft.as_ref().map_or(config.default_backend(), |draft| draft.substrate.name()).to_owned(),
+            receipt: candidate.receipt.clone(),
+            job: Json::new(&work.job),
+            sealed: work.scenario,
+            claim: candidate.claim.clone(),
+            action: candidate.action.to_owned(),
+            queue_depth: if is_down { u64::MAX } else { config.queue_depth },
+        };
+        let environment = self.clone();
+        // A caller that hangs up between the commit and the wake-up must not strand the operation.
+        let admitted = self.engine.spawn(async move {
+            let admission = environment.store().admit(operation).await?;
+            if let Admission::Stored(number) = admission {
+                tracing::info!(environment = %environment.name, operation = %id, "admitted");
+                let lane = environment.lane();
+                if is_down {
+                    lane.take_down(number);
+                }
+                if let Some(draft) = work.draft {
+                    lane.offer_draft(id, draft);
+                }
+                worker::wake(&environment);
+            }
+            Ok::<_, Error>(admission)
+        });
+        match admitted.await?? {
+            Admission::Stored(_) => Ok(candidate.receipt),
+            Admission::KeyTaken(holder) => candidate.as_retry_of(&holder),
+            Admission::QueueFull => Err(Error::Busy),
+        }
+    }
+}
+
+impl Candidate<'_> {
+    fn as_retry_of(&self, holder: &OperationRecord) -> Result<Receipt, Error> {
+        let same_request = holder.request == self.claim.as_ref().map(|claim| claim.request);
+        if same_request && holder.status.context == self.receipt.context {
+            return Ok(holder.receipt());
+        }
+        Err(Error::Conflict("that idempotency key was used for another request".into()))
+    }
+}
+
+/// What a plan needs the snapshot to hold already.
+fn outside_dependencies(plan: &Plan) -> Vec<Address> {
+    let inside: BTreeSet<_> = plan.operations().iter().map(|operation| &operation.address).collect();
+    let kept = plan.operations().iter().filter(|operation| operation.action != ChangeAction::Delete);
+    let needed =
+        kept.flat_map(|operation| operation.ordering_dependencies.iter().chain(&operation.refresh_dependencies));
+    let outside: BTreeSet<_> =
+        needed.filter(|needed| !inside.contains(needed) && coherence::must_precede(needed, plan.domain())).collect();
+    outside.into_iter().cloned().collect()
+}

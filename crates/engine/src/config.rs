@@ -1,0 +1,59 @@
+use std::{collections::BTreeMap, fmt, num::NonZeroUsize, sync::Arc};
+
+use reeve_backend::Backend;
+
+/// What an engine is made of. It knows its backends only by name and by trait.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Config {
+    backends: BTreeMap<String, Arc<dyn Backend>>,
+    default_backend: String,
+    /// The most backend calls that one operation has in flight.
+    pub concurrency: NonZeroUsize,
+    /// The most unfinished operations in one environment. `down` is admitted whatever the count.
+    pub queue_depth: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("there is no backend `{name}`; this build has {}", known.join(", "))]
+#[non_exhaustive]
+pub struct UnknownBackend {
+    pub name: String,
+    pub known: Vec<String>,
+}
+
+impl Config {
+    /// Starts with one backend, which is the default.
+    pub fn new(name: &str, backend: impl Backend) -> Self {
+        let concurrency = const { NonZeroUsize::new(64).expect("not zero") };
+        let config = Self { backends: BTreeMap::new(), default_backend: name.into(), concurrency, queue_depth: 256 };
+        config.with_backend(name, backend)
+    }
+
+    #[must_use]
+    pub fn with_backend(mut self, name: &str, backend: impl Backend) -> Self {
+        self.backends.insert(name.into(), Arc::new(backend));
+        self
+    }
+
+    /// Chooses the backend for an environment that is empty, when its request names none.
+    pub fn with_default(self, name: &str) -> Result<Self, UnknownBackend> {
+        self.backend(name)?;
+        Ok(Self { default_backend: name.into(), ..self })
+    }
+
+    pub fn default_backend(&self) -> &str {
+        &self.default_backend
+    }
+
+    pub(crate) fn backend(&self, name: &str) -> Result<Arc<dyn Backend>, UnknownBackend> {
+        let unknown = || UnknownBackend { name: name.into(), known: self.backends.keys().cloned().collect() };
+        self.backends.get(name).cloned().ok_or_else(unknown)
+    }
+}
+
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Config").field("backends", &self.backends.keys()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,148 @@
+use std::{
+    collections::HashMap,
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use reeve_backend::Scope;
+use reeve_store::{EnvironmentRecord, Store};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Config, Environment, EnvironmentName, Error, StateDirectory, directory, lane::Lane, worker};
+
+/// The one owner of a state directory and of every environment in it. Clones share it.
+#[derive(Debug, Clone)]
+pub struct Engine(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    directory: StateDirectory,
+    config: Config,
+    store: Store,
+    lanes: Mutex<HashMap<EnvironmentName, Arc<Lane>>>,
+    /// How many tasks must end before the engine is idle.
+    tasks: watch::Sender<usize>,
+    closing: CancellationToken,
+}
+
+/// One line of the list of environments.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct EnvironmentListing {
+    pub name: String,
+    pub backend: String,
+    /// `None` once it is taken down.
+    pub scenario_name: Option<String>,
+    pub revision: u64,
+    pub resources: u64,
+}
+
+impl Engine {
+    /// Opens the store, and takes up whatever an earlier engine left unfinished.
+    pub async fn open(directory: StateDirectory, config: Config) -> Result<Self, Error> {
+        let store = Store::open(directory.path()).await?;
+        store.take_over().await?;
+        let (lanes, tasks, closing) = Default::default();
+        let engine = Self(Arc::new(Shared { directory, config, store, lanes, tasks, closing }));
+        for name in engine.store().with_unfinished_work().await? {
+            worker::wake(&engine.environment(name.parse()?));
+        }
+        Ok(engine)
+    }
+
+    /// A handle on an environment, which need not exist: its first operation makes it.
+    pub fn environment(&self, name: EnvironmentName) -> Environment {
+        Environment::new(self.clone(), name)
+    }
+
+    pub async fn environments(&self) -> Result<Vec<EnvironmentListing>, Error> {
+        let mut listings = Vec::new();
+        for record in self.store().environments().await? {
+            let resources = self.store().resource_counts(&record.name).await?.values().sum();
+            let EnvironmentRecord { name, backend, scenario_name, revision, desired, .. } = record;
+            listings.push(EnvironmentListing {
+                name,
+                backend,
+                scenario_name: desired.and(scenario_name),
+                revision,
+                resources,
+            });
+        }
+        Ok(listings)
+    }
+
+    pub fn directory(&self) -> &Path {
+        self.0.directory.path()
+    }
+
+    /// Whether no operation is being admitted or run.
+    pub fn is_idle(&self) -> bool {
+        *self.0.tasks.borrow() == 0
+    }
+
+    /// Resolves once the engine [is idle](Self::is_idle). It is safe to cancel.
+    pub async fn idle(&self) {
+        // `self` holds the sender, so the wait cannot fail.
+        let _ = self.0.tasks.subscribe().wait_for(|tasks| *tasks == 0).await;
+    }
+
+    /// Admits nothing more and starts no further step. Reads go on working, and whoever waits is answered.
+    ///
+    /// A running operation ends `cancelled` once its calls have settled. What it leaves undone, and what is still
+    /// queued, runs when the directory is next opened.
+    pub fn begin_shutdown(&self) {
+        self.0.closing.cancel();
+    }
+
+    pub fn is_shutting_down(&self) -> bool {
+        self.0.closing.is_cancelled()
+    }
+
+    /// [Begins the shutdown](Self::begin_shutdown), waits for the work to settle, and closes the store.
+    pub async fn shutdown(&self) {
+        self.begin_shutdown();
+        self.idle().await;
+        self.store().close().await;
+    }
+
+    pub(crate) fn store(&self) -> &Store {
+        &self.0.store
+    }
+
+    pub(crate) fn config(&self) -> &Config {
+        &self.0.config
+    }
+
+    pub(crate) fn closing(&self) -> &CancellationToken {
+        &self.0.closing
+    }
+
+    pub(crate) fn lane(&self, name: &EnvironmentName) -> Arc<Lane> {
+        self.0.lanes.lock().unwrap_or_else(PoisonError::into_inner).entry(name.clone()).or_default().clone()
+    }
+
+    pub(crate) fn scope(&self, environment: &str, fence: u64) -> Scope {
+        Scope::new(self.store().id(), environment, fence, directory::backend_directory(self.directory(), environment))
+    }
+
+    /// Runs a task to its end, whether or not its caller stays, and keeps the engine from idling until then.
+    pub(crate) fn spawn<T: Send + 'static>(
+        &self,
+        task: impl Future<Output = T> + Send + 'static,
+    ) -> tokio::task::JoinHandle<T> {
+        struct Counted(watch::Sender<usize>);
+        impl Drop for Counted {
+            fn drop(&mut self) {
+                self.0.send_modify(|tasks| *tasks -= 1);
+            }
+        }
+        self.0.tasks.send_modify(|tasks| *tasks += 1);
+        let counted = Counted(self.0.tasks.clone());
+        tokio::spawn(async move {
+            // Dropped after the task and its handles on the engine, so that an idle engine can be released.
+            let _counted = counted;
+            task.await
+        })
+    }
+}

@@ -1,0 +1,201 @@
+//! One environment, and the ways to look into it. Changing it is in `admission`.
+
+use std::{fmt, str::FromStr, sync::Arc};
+
+use reeve_backend::{Backend, Command, LogStream, Process, Scope};
+use reeve_contracts::{Address, ChangeAction, OperationId, RuntimeSnapshot, Status, Waiver};
+use reeve_store::{OperationNumber, OperationRecord, Store};
+
+use crate::{Actor, Engine, Error, Event, Permission, Request, access::audit_record, job::Job, lane::Lane};
+
+/// The most events that one read returns.
+const EVENT_PAGE: u64 = 1000;
+
+/// The name of an environment. It is also a directory's name, and a label on all that is built there.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct EnvironmentName(Arc<str>);
+
+impl EnvironmentName {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Default for EnvironmentName {
+    fn default() -> Self {
+        Self("default".into())
+    }
+}
+
+impl FromStr for EnvironmentName {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let alphanumeric = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+        if name.len() <= 64
+            && name.starts_with(alphanumeric)
+            && name.chars().all(|c| alphanumeric(c) || "_-".contains(c))
+        {
+            return Ok(Self(name.into()));
+        }
+        let rule = "an environment's name is 1 to 64 lower-case letters, digits, `_` and `-`, led by a letter or digit";
+        Err(Error::Malformed(rule.into()))
+    }
+}
+
+impl fmt::Display for EnvironmentName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// One ADR-104 scope: a backend, a desired scenario, a snapshot and a history. Reads never wait for a mutation.
+#[derive(Debug, Clone)]
+pub struct Environment {
+    pub(crate) engine: Engine,
+    pub(crate) name: EnvironmentName,
+}
+
+/// One operation, with what it was for.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct HistoryEntry {
+    /// Its place in the order of admission.
+    pub number: u64,
+    pub request: Request,
+    pub status: Status,
+    /// The snapshot revision that it published, if it changed anything.
+    pub revision: Option<u64>,
+}
+
+impl HistoryEntry {
+    pub(crate) fn read(record: OperationRecord) -> Result<Self, Error> {
+        let request = Job::of(&record)?.request();
+        Ok(Self { number: record.number.0, request, status: record.status, revision: record.revision })
+    }
+}
+
+impl Environment {
+    pub(crate) fn new(engine: Engine, name: EnvironmentName) -> Self {
+        Self { engine, name }
+    }
+
+    pub fn name(&self) -> &EnvironmentName {
+        &self.name
+    }
+
+    /// The latest published revision, and its snapshot.
+    pub async fn snapshot(&self) -> Result<(u64, RuntimeSnapshot), Error> {
+        Ok(self.store().snapshot(self.name.as_str()).await?)
+    }
+
+    pub async fn revision(&self) -> Result<u64, Error> {
+        Ok(self.store().environment(self.name.as_str()).await?.map_or(0, |record| record.revision))
+    }
+
+    /// What the desired scenario asks for and does not get, by address and concern.
+    pub async fn disclosures(&self) -> Result<Vec<Waiver>, Error> {
+        Ok(self.store().disclosures(self.name.as_str()).await?)
+    }
+
+    pub async fn operation(&self, id: OperationId) -> Result<HistoryEntry, Error> {
+        HistoryEntry::read(self.record(id).await?)
+    }
+
+    /// The operations numbered below `before`, newest first.
+    pub async fn history(&self, before: Option<u64>, limit: u64) -> Result<Vec<HistoryEntry>, Error> {
+        let records = self.store().operations(self.name.as_str(), before.map(OperationNumber), limit).await?;
+        records.into_iter().map(HistoryEntry::read).collect()
+    }
+
+    /// The operations that are running or waiting, in the order in which they run.
+    pub async fn queue(&self) -> Result<Vec<HistoryEntry>, Error> {
+        self.store().unfinished(self.name.as_str()).await?.into_iter().map(HistoryEntry::read).collect()
+    }
+
+    /// What an operation did to each entry of the snapshot, by address.
+    pub async fn outcomes(&self, id: OperationId) -> Result<Vec<(Address, ChangeAction)>, Error> {
+        let outcomes = self.store().outcomes(self.name.as_str(), self.record(id).await?.number).await?;
+        Ok(outcomes.into_iter().map(|outcome| (outcome.address, outcome.action)).collect())
+    }
+
+    /// Waits for an operation to end. It is safe to cancel.
+    pub async fn wait(&self, id: OperationId) -> Result<Status, Error> {
+        self.watch(id, |record| async { Ok(record.status.state.is_terminal().then_some(record.status)) }).await
+    }
+
+    /// The next page of an operation's events after the one numbered `after`. It is safe to cancel.
+    ///
+    /// It waits for one if there is none yet, so an empty page means that the operation has ended.
+    pub async fn events(&self, id: OperationId, after: u64) -> Result<Vec<Event>, Error> {
+        let look = |record: OperationRecord| async move {
+            let page = self.store().journal(self.name.as_str(), record.number, after, EVENT_PAGE).await?;
+            let answer = !page.is_empty() || record.status.state.is_terminal();
+            answer.then(|| page.into_iter().map(Event::read).collect()).transpose()
+        };
+        self.watch(id, look).await
+    }
+
+    pub async fn exec(&self, actor: &Actor, node: &str, command: Command) -> Result<Process, Error> {
+        self.authorize(actor, Permission::Enter, "exec").await?;
+        if command.argv.is_empty() {
+            return Err(Error::Malformed("a command needs a program".into()));
+        }
+        let (backend, scope) = self.live_backend().await?;
+        // The arguments may hold secrets, so the record says only who entered where.
+        let action = format!("exec {node:.128}");
+        self.store().audit(audit_record(Some(actor), Some(&self.name), &action, None)).await?;
+        Ok(backend.exec(&scope, node, command).await?)
+    }
+
+    pub async fn logs(&self, actor: &Actor, node: Option<&str>) -> Result<LogStream, Error> {
+        self.authorize(actor, Permission::Enter, "logs").await?;
+        let (backend, scope) = self.live_backend().await?;
+        Ok(backend.logs(&scope, node).await?)
+    }
+
+    /// See [`Engine::authorize`].
+    pub async fn authorize(&self, actor: &Actor, permission: Permission, action: &str) -> Result<(), Error> {
+        self.engine.authorize(actor, permission, Some(&self.name), action).await
+    }
+
+    pub(crate) fn store(&self) -> &Store {
+        self.engine.store()
+    }
+
+    pub(crate) fn lane(&self) -> Arc<Lane> {
+        self.engine.lane(&self.name)
+    }
+
+    pub(crate) async fn record(&self, id: OperationId) -> Result<OperationRecord, Error> {
+        let found = self.store().operation(self.name.as_str(), id).await?;
+        found.ok_or_else(|| Error::NotFound(format!("the environment `{}` has no such operation", self.name)))
+    }
+
+    async fn live_backend(&self) -> Result<(Arc<dyn Backend>, Scope), Error> {
+        let record = self.store().environment(self.name.as_str()).await?.filter(|record| record.desired.is_some());
+        let record =
+            record.ok_or_else(|| Error::NotFound(format!("nothing is up in the environment `{}`", self.name)))?;
+        Ok((self.engine.config().backend(&record.backend)?, self.engine.scope(&record.name, record.fence)))
+    }
+
+    /// Shows `look` an operation, now and after each commit, until it has an answer.
+    async fn watch<T, F>(&self, id: OperationId, look: impl Fn(OperationRecord) -> F) -> Result<T, Error>
+    where
+        F: Future<Output = Result<Option<T>, Error>>,
+    {
+        // A name that a caller made up gets no lane.
+        if let Some(answer) = look(self.record(id).await?).await? {
+            return Ok(answer);
+        }
+        let mut progress = self.lane().progress();
+        loop {
+            let fault = progress.borrow_and_update().clone();
+            if let Some(answer) = look(self.record(id).await?).await? {
+                return Ok(answer);
+            }
+            fault.map_or(Ok(()), Err)?;
+            progress.changed().await.map_err(|_| Error::ShuttingDown)?;
+        }
+    }
+}

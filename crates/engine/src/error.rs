@@ -1,0 +1,71 @@
+use std::sync::Arc;
+
+use reeve_contracts::{Role, canonical::NotCanonical};
+use reeve_sdl::Report;
+
+use crate::{Permission, Preview, UnknownBackend};
+
+/// Why a request was not carried out. A *refusal* is not one of these: it is a receipt that is not accepted.
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("the scenario is not valid")]
+    InvalidScenario(Arc<Report>),
+    /// The preview's obstacles say why.
+    #[error("the scenario cannot be built on {}", .0.backend)]
+    Unbuildable(Arc<Preview>),
+    #[error("{0}")]
+    Malformed(String),
+    #[error(transparent)]
+    UnknownBackend(#[from] UnknownBackend),
+    #[error("the role {role} may not {permission}")]
+    Forbidden { role: Role, permission: Permission },
+    #[error("this environment's planner did not record that plan; make it with POST /plans")]
+    UnrecordedPlan,
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    Conflict(String),
+    #[error("too many operations are waiting in this environment")]
+    Busy,
+    #[error("the engine is shutting down")]
+    ShuttingDown,
+    #[error(transparent)]
+    Backend(#[from] reeve_backend::Error),
+    /// The store could not be read or written; the message says why.
+    #[error("{0}")]
+    Store(String),
+    #[error("a bug in Reeve: {0}")]
+    Internal(String),
+}
+
+impl From<reeve_store::Error> for Error {
+    fn from(error: reeve_store::Error) -> Self {
+        match error {
+            reeve_store::Error::Closed => Self::ShuttingDown,
+            error => Self::Store(error.to_string()),
+        }
+    }
+}
+
+impl From<NotCanonical> for Error {
+    fn from(error: NotCanonical) -> Self {
+        Self::Malformed(error.to_string())
+    }
+}
+
+impl From<tokio::task::JoinError> for Error {
+    fn from(error: tokio::task::JoinError) -> Self {
+        if error.is_cancelled() { Self::ShuttingDown } else { Self::Internal(error.to_string()) }
+    }
+}
+
+/// Reads a document that the engine stored. The parser's message could quote a secret, so only its place is kept.
+pub(crate) fn decode<T: serde::de::DeserializeOwned>(document: &reeve_contracts::Json, what: &str) -> Result<T, Error> {
+    document.parse().map_err(|error| {
+        Error::Store(format!(
+            "a stored {what} cannot be read (at byte {}); was it written by a newer Reeve?",
+            error.column()
+        ))
+    })
+}

@@ -1,0 +1,285 @@
+//! The books of one operation: what is still to be written, and what its status will say.
+//!
+//! Execution and recovery both settle resources here, so a result passes the same gate however it was learnt.
+
+use std::{collections::HashSet, sync::Arc};
+
+use reeve_backend::{Intent, Presence, Realized};
+use reeve_contracts::{
+    Address, ChangeAction, Diagnostic, Digest, Domain, Json, OperationState, Provenance, Resource, Severity,
+    SnapshotEntry,
+};
+use reeve_planner::gate;
+use reeve_store::{Batch, Conclusion, NewHolding, Outcome, Published};
+
+use super::{Turn, results};
+use crate::{
+    Error, Failure, Happening,
+    generation::Generation,
+    now,
+    planning::{StoredChange, Waivers},
+    substrate::Substrate,
+};
+
+/// RAES allows a result 1,024 diagnostics, and the state's own is one.
+const MAX_DIAGNOSTICS: usize = 1023;
+
+pub(crate) struct Ledger<'a> {
+    turn: &'a Turn<'a>,
+    generation: Option<Arc<Generation>>,
+    waivers: Waivers,
+    batch: Batch,
+    /// The resources that have had their last event.
+    ended: HashSet<Address>,
+    changed: Vec<Address>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+/// A durable intent, as its outcome must name it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Held {
+    pub(crate) digest: Digest,
+    pub(crate) mark: u64,
+}
+
+/// A call that was begun and never answered.
+pub(crate) struct Open<'a> {
+    pub(crate) change: StoredChange,
+    pub(crate) intent: &'a Intent,
+    /// `None` for a delete.
+    pub(crate) held: Option<Held>,
+}
+
+/// What became of an open call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    Applied,
+    Absent,
+    Partial,
+    Unobservable,
+}
+
+impl Verdict {
+    /// The codes are those of RAES 8.1.0, which has none for an effect that is partly there.
+    pub(crate) fn diagnostic(self, address: &Address) -> Diagnostic {
+        let (code, message, severity) = match self {
+            Self::Applied => ("applied", "the interrupted call took effect", Severity::Info),
+            Self::Absent => ("absent", "the interrupted call took no effect", Severity::Error),
+            Self::Partial => ("unobservable", "the interrupted call may have done a part of its work", Severity::Error),
+            Self::Unobservable => {
+                ("unobservable", "the backend cannot see what the interrupted call did", Severity::Error)
+            }
+        };
+        let code = format!("runtime.control-plane.recovery-effect-{code}");
+        Diagnostic::error(&code, "runtime", address, message).with_severity(severity)
+    }
+}
+
+impl<'a> Ledger<'a> {
+    pub(crate) fn new(turn: &'a Turn<'a>, generation: Option<Arc<Generation>>, waivers: Waivers) -> Self {
+        let (batch, ended, changed, diagnostics) = Default::default();
+        Self { turn, generation, waivers, batch, ended, changed, diagnostics }
+    }
+
+    pub(crate) fn has_ended(&self, address: &Address) -> bool {
+        self.ended.contains(address)
+    }
+
+    pub(crate) fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
+    pub(crate) fn diagnose(&mut self, diagnostic: Diagnostic) {
+        if self.diagnostics.len() < MAX_DIAGNOSTICS {
+            self.diagnostics.push(diagnostic.portable());
+        }
+    }
+
+    pub(super) fn journal(&mut self, address: Option<&Address>, happening: &Happening) {
+        self.batch.records.push(happening.record(address));
+    }
+
+    pub(super) fn waiting(&mut self, address: &Address, note: &str) {
+        self.journal(Some(address), &Happening::Waiting { note: self.mask(note) });
+    }
+
+    pub(super) fn owe(&mut self, address: &Address, why: &str) {
+        self.batch.owed.insert(address.clone(), why.to_owned());
+    }
+
+    /// Records that an intent's effects may exist from the next commit on.
+    pub(super) fn hold(&mut self, intent: &Intent) -> Result<Digest, Error> {
+        let (address, document) = (intent.resource.address.clone(), Json::new(intent));
+        let holding = if self.generation.as_ref().is_none_or(|generation| generation.is_private(&intent.resource)) {
+            NewHolding::sealed(address, self.turn.environment.store().seal(&document)?)
+        } else {
+            NewHolding::plain(address, document)
+        };
+        let digest = holding.digest();
+        self.batch.holdings.push(holding);
+        Ok(digest)
+    }
+
+    /// Forgets an address at which nothing exists, and which no snapshot has.
+    pub(super) fn retract(&mut self, address: &Address) {
+        self.batch.retracted.push(address.clone());
+    }
+
+    /// Takes a backend's result through the gate. Returns whether it passed.
+    pub(super) fn built(&mut self, change: &StoredChange, held: Held, realized: &Realized) -> bool {
+        let Some(generation) = self.generation.clone() else { return false };
+        let (address, payload) = (&change.address, realized.payload.as_ref());
+        match gate::judge(&generation.compiled, address, payload, &realized.observations, self.waivers.of(address)) {
+            Ok(accepted) => self.publish(&generation, change, accepted.payload, accepted.provenance, Some(held)),
+            Err(breaches) => {
+                let messages: Vec<_> = breaches.iter().map(|breach| breach.message.as_str()).collect();
+                let failure = Failure::new("runtime.backend-contract-invalid", messages.join("; "));
+                self.fail(Some(address), Failure { may_have_effect: true, ..failure });
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Writes or removes an entry without a backend's result.
+    pub(super) fn enter(&mut self, change: &StoredChange) {
+        let StoredChange { address, resource_type, action, .. } = change.clone();
+        let wanted = self.generation.clone().filter(|_| action != ChangeAction::Delete);
+        if let Some(generation) = wanted {
+            let payload = generation.compiled.recorded(&address).cloned().unwrap_or_default();
+            return self.publish(&generation, change, payload, Vec::new(), None);
+        }
+        if change.is_cleanup {
+            self.retract(&address);
+        } else {
+            // Nothing is owed to what is gone.
+            self.batch.outcomes.push(Outcome { address, resource_type, action, mark: u64::MAX, published: None });
+        }
+        self.settled(change);
+    }
+
+    fn publish(
+        &mut self,
+        generation: &Generation,
+        change: &StoredChange,
+        payload: Json,
+        provenance: Vec<Provenance>,
+        held: Option<Held>,
+    ) {
+        let StoredChange { address, resource_type, action, .. } = change.clone();
+        let Some(planned) = generation.compiled.resource(&address) else { return };
+        let resource = Resource::new(address.clone(), resource_type, payload)
+            .with_dependencies(planned.ordering_dependencies.clone(), planned.refresh_dependencies.clone());
+        let published = Published {
+            entry: SnapshotEntry::new(resource, results::status(planned)),
+            holding: held.map(|held| held.digest),
+            authority: generation.compiled.authority(&address),
+            provenance,
+            result: results::pending(planned, generation.desired.run_id().unwrap_or("default"), now()),
+        };
+        let mark = held.map_or(0, |held| held.mark);
+        self.batch.outcomes.push(Outcome { address, resource_type, action, mark, published: Some(published) });
+        self.settled(change);
+    }
+
+    pub(super) fn settled(&mut self, change: &StoredChange) {
+        let &StoredChange { resource_type, action, effect, .. } = change;
+        self.journal(Some(&change.address), &Happening::Settled { resource_type, action, effect });
+        self.recall_settled(change);
+    }
+
+    /// Counts a change that the journal already has as settled.
+    pub(crate) fn recall_settled(&mut self, change: &StoredChange) {
+        self.ended.insert(change.address.clone());
+        if !change.is_cleanup {
+            self.changed.push(change.address.clone());
+        }
+    }
+
+    pub(crate) fn fail(&mut self, address: Option<&Address>, mut failure: Failure) {
+        failure.message = self.mask(&failure.message);
+        failure.hint = failure.hint.map(|hint| self.mask(&hint));
+        let place = || self.generation.as_ref()?.place(address?);
+        failure.place = failure.place.or_else(place);
+        self.recall_failure(address, &failure);
+        self.journal(address, &Happening::Failed(failure));
+    }
+
+    /// Counts a failure that the journal already has.
+    pub(crate) fn recall_failure(&mut self, address: Option<&Address>, failure: &Failure) {
+        self.ended.extend(address.cloned());
+        let message = failure
+            .hint
+            .as_ref()
+            .map_or_else(|| failure.message.clone(), |hint| format!("{}; {hint}", failure.message));
+        self.diagnose(Diagnostic::error(&failure.code, "runtime", address.map_or("", Address::as_str), message));
+    }
+
+    pub(super) fn skip(&mut self, address: &Address, because: Option<&Address>) {
+        if self.ended.insert(address.clone()) {
+            self.journal(Some(address), &Happening::Skipped { because: because.cloned() });
+        }
+    }
+
+    /// Looks at what calls that were never answered left, and settles those that took effect. It has no effect itself.
+    pub(crate) async fn observe(&mut self, substrate: &Substrate, open: &[Open<'_>]) -> Vec<Verdict> {
+        let seen = substrate.observe(&open.iter().map(|call| call.intent).collect::<Vec<_>>()).await;
+        let judge =
+            |Open { change, held, .. }: &Open| match (seen.get(&change.address).map(|seen| &seen.presence), held) {
+                (Some(Presence::Absent), None) => {
+                    self.enter(change);
+                    Verdict::Applied
+                }
+                (Some(Presence::Present(realized)), Some(held)) => {
+                    if self.built(change, *held, realized) {
+                        Verdict::Applied
+                    } else {
+                        Verdict::Partial
+                    }
+                }
+                (Some(Presence::Absent), Some(_)) | (Some(Presence::Present(_)), None) => Verdict::Absent,
+                (Some(Presence::Different(_)), _) => Verdict::Partial,
+                (Some(Presence::Unknown(_)) | None, _) => Verdict::Unobservable,
+            };
+        open.iter().map(judge).collect()
+    }
+
+    pub(super) fn take_batch(&mut self) -> Batch {
+        std::mem::take(&mut self.batch)
+    }
+
+    /// Makes all that was entered durable. Returns the mark of the intents among it.
+    pub(super) async fn commit(&mut self) -> Result<u64, Error> {
+        let Turn { environment, lease, record, .. } = self.turn;
+        let mut mark = 0;
+        if !self.batch.is_empty() {
+            mark = environment.store().append(lease, record.number, now(), self.take_batch()).await?;
+            environment.lane().committed();
+        }
+        Ok(mark)
+    }
+
+    /// Ends the operation, and publishes whatever it settled.
+    pub(crate) async fn conclude(mut self, state: OperationState) -> Result<(), Error> {
+        let Turn { environment, lease, record, .. } = self.turn;
+        let provisioned = self.changed.iter().any(|address| Domain::Provisioning.owns(address));
+        let generation = self.generation.as_ref().filter(|_| provisioned);
+        let envelope = generation.and_then(|generation| generation.compiled.target().envelope());
+        self.changed.sort();
+        let conclusion = Conclusion {
+            state,
+            envelope: envelope.map(|envelope| Json::new(&envelope.identity())),
+            diagnostics: self.diagnostics,
+            changed_addresses: self.changed,
+            batch: self.batch,
+        };
+        environment.store().conclude(lease, record.number, now(), conclusion).await?;
+        environment.lane().committed();
+        tracing::info!(%state, "ended");
+        Ok(())
+    }
+
+    fn mask(&self, text: &str) -> String {
+        self.generation.as_ref().map_or_else(|| text.to_owned(), |generation| generation.secrets().mask(text))
+    }
+}

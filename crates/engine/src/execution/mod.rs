@@ -1,0 +1,12 @@
+//! Carrying out one operation.
+
+mod graph;
+mod ledger;
+mod results;
+mod run;
+mod schedule;
+mod stop;
+mod turn;
+
+pub(crate) use ledger::{Held, Ledger, Open, Verdict};
+pub(crate) use turn::Turn;

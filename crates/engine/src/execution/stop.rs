@@ -1,0 +1,78 @@
+//! When a running operation has to stop.
+
+use std::time::Duration;
+
+use reeve_store::OperationNumber;
+use tokio::{sync::watch, time::Instant};
+use tokio_util::sync::CancellationToken;
+
+use crate::lane::Stops;
+
+/// How long calls in flight may take to settle after a cancel or a shutdown. `down` gives them no time.
+const GRACE: Duration = Duration::from_secs(10);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reason {
+    Down,
+    Cancel,
+    Shutdown,
+}
+
+#[derive(Debug)]
+pub(super) struct Stop {
+    operation: OperationNumber,
+    /// A `down` is never cut short by the next one.
+    yields_to_down: bool,
+    stops: watch::Receiver<Stops>,
+    closing: CancellationToken,
+    deadline: Option<Instant>,
+}
+
+impl Stop {
+    pub(super) fn new(
+        operation: OperationNumber,
+        yields_to_down: bool,
+        stops: watch::Receiver<Stops>,
+        closing: CancellationToken,
+    ) -> Self {
+        Self { operation, yields_to_down, stops, closing, deadline: None }
+    }
+
+    /// Why nothing new may start, if that is so.
+    pub(super) fn reason(&self) -> Option<Reason> {
+        let stops = self.stops.borrow();
+        if self.yields_to_down && stops.takes_down(self.operation) {
+            Some(Reason::Down)
+        } else if stops.cancels(self.operation) {
+            Some(Reason::Cancel)
+        } else {
+            self.closing.is_cancelled().then_some(Reason::Shutdown)
+        }
+    }
+
+    /// Resolves when what is in flight must be given up. It is safe to cancel.
+    pub(super) async fn abandon(&mut self) {
+        loop {
+            self.stops.mark_unchanged();
+            match self.reason() {
+                Some(Reason::Down) => return,
+                Some(_) => _ = self.deadline.get_or_insert_with(|| Instant::now() + GRACE),
+                None => {}
+            }
+            tokio::select! {
+                Ok(()) = self.stops.changed() => {}
+                () = self.closing.cancelled(), if self.deadline.is_none() => {}
+                () = tokio::time::sleep_until(self.deadline.unwrap_or_else(Instant::now)), if self.deadline.is_some() => return,
+            }
+        }
+    }
+
+    /// The result of `call`, unless it has to be given up first.
+    pub(super) async fn or<T>(&mut self, call: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            biased;
+            result = call => Some(result),
+            () = self.abandon() => None,
+        }
+    }
+}

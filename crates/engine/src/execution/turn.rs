@@ -1,0 +1,187 @@
+//! One operation's turn, from `accepted` to a terminal state.
+
+use std::sync::Arc;
+
+use reeve_contracts::{Diagnostic, Digest, Json, OperationState};
+use reeve_store::{Admission, Commencement, DesiredScenario, Lease, NewOperation, OperationRecord};
+
+use super::{
+    Ledger,
+    run::Run,
+    stop::{Reason, Stop},
+};
+use crate::{
+    Environment, Error, Failure, Happening,
+    admission::new_receipt,
+    job::Job,
+    now,
+    planning::{Draft, Extent, StoredPlan, Waivers, coherence},
+};
+
+pub(crate) struct Turn<'a> {
+    pub(crate) environment: &'a Environment,
+    pub(crate) lease: Lease,
+    pub(crate) record: OperationRecord,
+    pub(crate) job: Job,
+}
+
+/// Why an operation fails before it has any effect.
+struct Unfit(Vec<Failure>);
+
+impl From<Diagnostic> for Unfit {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self(vec![Failure::new(&diagnostic.code, diagnostic.message)])
+    }
+}
+
+impl From<Error> for Unfit {
+    fn from(error: Error) -> Self {
+        Self(vec![match error {
+            Error::Backend(error) => error.into(),
+            error => Failure::new("runtime.control-plane.rejected", error.to_string()),
+        }])
+    }
+}
+
+impl From<reeve_store::Error> for Unfit {
+    fn from(error: reeve_store::Error) -> Self {
+        Error::from(error).into()
+    }
+}
+
+impl<'a> Turn<'a> {
+    pub(crate) async fn new(environment: &'a Environment, record: OperationRecord) -> Result<Self, Error> {
+        let owner = environment.store().environment(&record.environment).await?;
+        let owner = owner.ok_or_else(|| Error::Store("an operation has lost its environment".into()))?;
+        Ok(Self { environment, lease: environment.lane().lease(&owner), job: Job::of(&record)?, record })
+    }
+
+    pub(crate) async fn run(&self) -> Result<(), Error> {
+        let Self { environment, lease, record, job } = self;
+        let lane = environment.lane();
+        let admitted_with = lane.take_draft(record.status.operation_id);
+        let mut stop = Stop::new(record.number, *job != Job::Down, lane.stops(), environment.engine.closing().clone());
+        let state = match stop.reason() {
+            Some(Reason::Shutdown) => return Ok(()),
+            Some(Reason::Down | Reason::Cancel) => OperationState::Cancelled,
+            None => OperationState::Running,
+        };
+        let sequence = environment.store().leave_queue(lease, record.number, state, now()).await?;
+        lane.committed();
+        let Some(sequence) = sequence.filter(|_| state == OperationState::Running) else { return Ok(()) };
+
+        // The draft made at admission still holds if the only records since are that admission and this start.
+        let current = admitted_with.filter(|draft| draft.sequence + 2 == sequence);
+        let mut ledger = Ledger::new(self, None, Waivers::default());
+        let state = match stop.or(self.draft(current)).await {
+            None => OperationState::Cancelled,
+            Some(Ok(None)) => OperationState::Succeeded,
+            Some(Err(Unfit(failures))) => {
+                failures.into_iter().for_each(|failure| ledger.fail(None, failure));
+                OperationState::Failed
+            }
+            Some(Ok(Some(draft))) => {
+                ledger = Ledger::new(self, draft.generation.clone(), draft.waivers.clone());
+                let mark = self.commence(&draft, &mut ledger).await?;
+                let concurrency = environment.engine.config().concurrency.get();
+                Run::new(&draft, &mut ledger, &mut stop, concurrency, mark).finish().await?
+            }
+        };
+        if state != OperationState::Succeeded && stop.reason() == Some(Reason::Shutdown) {
+            self.leave_the_rest_to_a_child().await?;
+        }
+        ledger.conclude(state).await
+    }
+
+    /// The work of this operation, as things stand now. A job that asks for nothing has none.
+    async fn draft(&self, current: Option<Draft>) -> Result<Option<Draft>, Unfit> {
+        let environment = self.environment;
+        let draft = match &self.job {
+            Job::Nothing => return Ok(None),
+            Job::Down => {
+                let stored = environment.stored().await?;
+                let backend = stored.record.as_ref().map(|record| record.backend.as_str());
+                Draft::down(environment.substrate(&stored, backend)?, stored)
+            }
+            Job::Up { scenario, domain, base_revision, .. } => {
+                let draft = match current {
+                    Some(draft) => draft,
+                    None => self.converge(*scenario, domain.map_or(Extent::Whole, Extent::Domain)).await?,
+                };
+                coherence::at_revision(*base_revision, draft.revision)?;
+                draft
+            }
+            Job::Apply { plan, scenario, domain, revision, .. } => {
+                let plan = StoredPlan::read(&environment.store().plan(*plan).await?)?;
+                let mut draft = self.converge(*scenario, Extent::Recorded(*domain, &plan.deletes())).await?;
+                let changed = environment.store().changed_since(&self.record.environment, *revision).await?;
+                plan.govern(&mut draft, *domain, &changed)?;
+                draft
+            }
+        };
+        if draft.obstacles.is_empty() {
+            return Ok(Some(draft));
+        }
+        let failures = draft.obstacles.into_iter().map(|obstacle| {
+            let Diagnostic { code, address, message, .. } = obstacle.diagnostic;
+            Failure { place: obstacle.place, ..Failure::new(&code, format!("{address}: {message}")) }
+        });
+        Err(Unfit(failures.collect()))
+    }
+
+    async fn converge(&self, scenario: Digest, extent: Extent<'_>) -> Result<Draft, Error> {
+        let generation = Arc::new(self.environment.generation(scenario).await?);
+        let stored = self.environment.stored().await?;
+        let substrate = self.environment.substrate(&stored, Some(generation.backend()))?;
+        Draft::converge(generation, substrate, stored, extent).await
+    }
+
+    /// Stores the plan, the desired state and what was found owed. Returns the mark of those debts.
+    async fn commence(&self, draft: &Draft, ledger: &mut Ledger<'_>) -> Result<u64, Error> {
+        let plan = StoredPlan::of(draft, self.job.scenario());
+        ledger.journal(None, &Happening::Planned { changes: plan.changes.len() });
+        draft.owed.iter().for_each(|(address, why)| ledger.owe(address, why));
+        let backend = draft.substrate.name().to_owned();
+        let commencement = Commencement {
+            desired: plan.scenario.clone().map(|(scenario, name)| DesiredScenario { scenario, name, backend }),
+            plan: Json::new(&plan),
+            disclosed: draft.newly_disclosed(),
+            no_longer_disclosed: draft.no_longer_disclosed(),
+            batch: ledger.take_batch(),
+        };
+        let mark = self.environment.store().commence(&self.lease, self.record.number, now(), commencement).await?;
+        self.environment.lane().committed();
+        Ok(mark)
+    }
+
+    /// Queues an operation for what this one leaves undone, unless one that is already queued covers it.
+    ///
+    /// It comes before this one ends, so that no crash can lose the rest; the queue keeps a crash from doubling it.
+    pub(crate) async fn leave_the_rest_to_a_child(&self) -> Result<(), Error> {
+        let Self { environment, record, .. } = self;
+        let id = record.status.operation_id;
+        let queue = environment.store().unfinished(&record.environment).await?;
+        let covers = |later: &OperationRecord| {
+            later.status.context.parent_operation_id == Some(id) || Job::of(later).is_ok_and(|job| job.supersedes())
+        };
+        if self.job == Job::Nothing || queue.iter().filter(|queued| queued.number > record.number).any(covers) {
+            return Ok(());
+        }
+        let child = NewOperation {
+            environment: record.environment.clone(),
+            backend: environment.engine.config().default_backend().to_owned(),
+            receipt: new_receipt(record.status.context.clone().child_of(id)),
+            job: Json::new(&self.job.clone().remainder()),
+            sealed: None,
+            claim: None,
+            action: "resume".into(),
+            queue_depth: u64::MAX,
+        };
+        match environment.store().admit(child).await? {
+            Admission::Stored(_) => Ok(()),
+            Admission::KeyTaken(_) | Admission::QueueFull => {
+                Err(Error::Internal("a child operation was turned away".into()))
+            }
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! A scenario as it was asked for, and the same scenario compiled for its backend.
+
+use std::{fmt, sync::OnceLock};
+
+use reeve_backend::{FeatureCommand, Inputs};
+use reeve_contracts::{Address, Digest, PlanScope, Resource, ResourceType, Target};
+use reeve_planner::Compiled;
+use reeve_sdl::{Bundle, Parameters, Problem, Scenario, Severity};
+use serde::{Deserialize, Serialize};
+
+use crate::{Environment, Error, error::decode, off_thread, secrets::Secrets};
+
+/// What an environment should be. It is stored sealed, since a scenario may hold secrets.
+#[derive(Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Desired {
+    pub bundle: Bundle,
+    pub parameters: Parameters,
+    pub scope: PlanScope,
+    /// Whether what the backend cannot build is disclosed instead of refused.
+    pub stand_in: bool,
+    /// By default the one that the environment is on or, if it is empty, the engine's.
+    pub backend: Option<String>,
+}
+
+impl Desired {
+    pub fn new(bundle: Bundle) -> Self {
+        Self { bundle, parameters: Parameters::default(), scope: PlanScope::default(), stand_in: false, backend: None }
+    }
+
+    pub(crate) fn run_id(&self) -> Option<&str> {
+        self.scope.run_id.as_ref().map(|id| id.as_str())
+    }
+}
+
+impl fmt::Debug for Desired {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Desired").field("backend", &self.backend).finish_non_exhaustive()
+    }
+}
+
+/// All that follows from a [`Desired`] alone, whatever the environment holds.
+pub(crate) struct Generation {
+    /// It names its backend.
+    pub(crate) desired: Desired,
+    pub(crate) compiled: Compiled,
+    scenario: Scenario,
+    secrets: OnceLock<Secrets>,
+}
+
+impl Generation {
+    pub(crate) async fn compile(mut desired: Desired, backend: &str, target: Target) -> Result<Self, Error> {
+        desired.backend = Some(backend.to_owned());
+        off_thread(move || {
+            let scenario = reeve_sdl::load(&desired.bundle, &desired.parameters);
+            let scenario = scenario.map_err(|report| Error::InvalidScenario(report.into()))?;
+            let compiled = reeve_planner::compile(&scenario, &target, &desired.scope);
+            Ok(Self { desired, compiled, scenario, secrets: OnceLock::new() })
+        })
+        .await
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.compiled.scenario_name()
+    }
+
+    pub(crate) fn backend(&self) -> &str {
+        self.desired.backend.as_deref().unwrap_or_default()
+    }
+
+    /// The mistakes that leave a scenario valid for RAES, but that no build survives.
+    pub(crate) fn stoppers(&self) -> impl Iterator<Item = &Problem> {
+        self.scenario.warnings().problems.iter().filter(|problem| problem.severity >= Severity::Stop)
+    }
+
+    pub(crate) fn inputs(&self, resource: &Resource) -> Inputs {
+        #[derive(Deserialize)]
+        struct Binding {
+            feature_name: String,
+        }
+        let mut inputs = Inputs::default();
+        if resource.resource_type == ResourceType::FeatureBinding
+            && let Ok(Binding { feature_name }) = resource.payload.parse()
+            && let Some(task) = self.scenario.side_file().feature.get(feature_name.as_str())
+        {
+            inputs.command = Some(FeatureCommand::new(task.run.argv(), task.time_limit(), task.repeatable));
+        }
+        inputs
+    }
+
+    /// Where the scenario declares a resource, as `FILE:LINE:COLUMN`.
+    pub(crate) fn place(&self, address: &Address) -> Option<String> {
+        Some(self.scenario.locate(self.compiled.pointer(address)?)?.to_string())
+    }
+
+    /// Whether a resource's payload has anything that a snapshot may not show.
+    pub(crate) fn is_private(&self, resource: &Resource) -> bool {
+        self.compiled.recorded(&resource.address).is_none_or(|recorded| recorded.as_str() != resource.payload.as_str())
+    }
+
+    pub(crate) fn secrets(&self) -> &Secrets {
+        let private = self.compiled.resources().iter().filter(|resource| self.is_private(resource));
+        self.secrets.get_or_init(|| Secrets::of(private.map(|resource| &resource.payload)))
+    }
+}
+
+impl fmt::Debug for Generation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Generation").field(&self.name()).finish()
+    }
+}
+
+impl Environment {
+    /// Compiles a scenario that was sealed in the store.
+    pub(crate) async fn generation(&self, scenario: Digest) -> Result<Generation, Error> {
+        let desired: Desired = decode(&self.store().unseal(scenario).await?, "scenario")?;
+        let backend = desired.backend.clone().unwrap_or_default();
+        Generation::compile(desired, &backend, self.engine.config().backend(&backend)?.target()).await
+    }
+}

@@ -1,0 +1,83 @@
+//! What an admitted operation is to do. This is stored, so that any later engine can run it.
+
+use reeve_contracts::{Digest, Domain};
+use reeve_store::OperationRecord;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, error::decode};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "job", rename_all = "kebab-case")]
+pub(crate) enum Job {
+    /// Plan a sealed scenario when its turn comes, and carry out all three plans, or the one of `domain`.
+    Up {
+        scenario: Digest,
+        name: String,
+        domain: Option<Domain>,
+        base_revision: Option<u64>,
+    },
+    Down,
+    /// Carry out a stored plan, unless something that it touches has changed since `revision`.
+    Apply {
+        plan: Digest,
+        scenario: Digest,
+        name: String,
+        domain: Domain,
+        revision: u64,
+    },
+    /// A plan that asks for nothing.
+    Nothing,
+}
+
+/// What a caller asked of an operation.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Request {
+    Up {
+        scenario_name: String,
+    },
+    Down,
+    /// One plan, through RAES's routes. An empty one has no scenario.
+    Plan {
+        scenario_name: Option<String>,
+    },
+}
+
+impl Job {
+    pub(crate) fn of(record: &OperationRecord) -> Result<Self, Error> {
+        decode(&record.job, "operation")
+    }
+
+    /// The sealed scenario that it makes the desired one.
+    pub(crate) fn scenario(&self) -> Option<Digest> {
+        match self {
+            Self::Up { scenario, .. } | Self::Apply { scenario, .. } => Some(*scenario),
+            Self::Down | Self::Nothing => None,
+        }
+    }
+
+    /// The job that finishes this one from wherever it was interrupted.
+    pub(crate) fn remainder(self) -> Self {
+        match self {
+            Self::Up { scenario, name, domain, .. } => Self::Up { scenario, name, domain, base_revision: None },
+            Self::Apply { scenario, name, domain, .. } => {
+                Self::Up { scenario, name, domain: Some(domain), base_revision: None }
+            }
+            Self::Down | Self::Nothing => self,
+        }
+    }
+
+    /// Whether it leaves nothing of an earlier job to finish.
+    pub(crate) fn supersedes(&self) -> bool {
+        matches!(self, Self::Down | Self::Up { domain: None, .. })
+    }
+
+    pub(crate) fn request(self) -> Request {
+        match self {
+            Self::Up { name, domain: None, .. } => Request::Up { scenario_name: name },
+            Self::Up { name, .. } | Self::Apply { name, .. } => Request::Plan { scenario_name: Some(name) },
+            Self::Down => Request::Down,
+            Self::Nothing => Request::Plan { scenario_name: None },
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! What one environment's requests and its worker share in memory.
+//!
+//! The queue itself is the store. Nothing here is needed after a crash: it only says when to look, and when to stop.
+
+use std::{
+    collections::BTreeSet,
+    sync::{Mutex, MutexGuard, OnceLock, PoisonError},
+};
+
+use reeve_contracts::OperationId;
+use reeve_store::{EnvironmentRecord, Lease, OperationNumber};
+use tokio::sync::watch;
+
+use crate::{Error, planning::Draft};
+
+#[derive(Debug, Default)]
+pub(crate) struct Lane {
+    worker: Mutex<Worker>,
+    /// The draft that the latest admission made, to save making it again if nothing has happened since.
+    draft: Mutex<Option<(OperationId, Draft)>>,
+    lease: OnceLock<Lease>,
+    stops: watch::Sender<Stops>,
+    /// Changes after every commit. It holds the error that stopped the worker, if one did.
+    progress: watch::Sender<Option<Error>>,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+enum Worker {
+    #[default]
+    Absent,
+    Working,
+    /// Something was admitted since it last read the queue.
+    Summoned,
+}
+
+/// The operations that have been asked to stop.
+#[derive(Debug, Default)]
+pub(crate) struct Stops {
+    cancelled: BTreeSet<OperationNumber>,
+    /// The latest `down`, which cancels whatever precedes it.
+    down: Option<OperationNumber>,
+}
+
+impl Stops {
+    pub(crate) fn cancels(&self, operation: OperationNumber) -> bool {
+        self.cancelled.contains(&operation)
+    }
+
+    pub(crate) fn takes_down(&self, operation: OperationNumber) -> bool {
+        self.down.is_some_and(|down| operation < down)
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Lane {
+    /// Says that there is work. Returns whether a worker must be started for it.
+    pub(crate) fn summon(&self) -> bool {
+        let mut worker = lock(&self.worker);
+        let absent = *worker == Worker::Absent;
+        *worker = if absent { Worker::Working } else { Worker::Summoned };
+        self.progress.send_replace(None);
+        absent
+    }
+
+    /// The worker has run out of work, or met `fault`. Returns whether it must look again.
+    pub(crate) fn dismiss(&self, fault: Option<Error>) -> bool {
+        let mut worker = lock(&self.worker);
+        let summoned = *worker == Worker::Summoned;
+        *worker = if summoned { Worker::Working } else { Worker::Absent };
+        self.progress.send_replace(fault.filter(|_| !summoned));
+        summoned
+    }
+
+    /// The lease under which this engine first worked here. It is never renewed, so a takeover ends it for good.
+    pub(crate) fn lease(&self, record: &EnvironmentRecord) -> Lease {
+        self.lease.get_or_init(|| record.lease()).clone()
+    }
+
+    pub(crate) fn offer_draft(&self, operation: OperationId, draft: Draft) {
+        *lock(&self.draft) = Some((operation, draft));
+    }
+
+    pub(crate) fn take_draft(&self, operation: OperationId) -> Option<Draft> {
+        lock(&self.draft).take_if(|(id, _)| *id == operation).map(|(_, draft)| draft)
+    }
+
+    pub(crate) fn cancel(&self, operation: OperationNumber) {
+        self.stops.send_modify(|stops| _ = stops.cancelled.insert(operation));
+    }
+
+    pub(crate) fn take_down(&self, down: OperationNumber) {
+        self.stops.send_modify(|stops| stops.down = stops.down.max(Some(down)));
+    }
+
+    /// Drops the requests to stop operations that have ended.
+    pub(crate) fn forget_before(&self, operation: OperationNumber) {
+        self.stops.send_modify(|stops| stops.cancelled = stops.cancelled.split_off(&operation));
+    }
+
+    pub(crate) fn stops(&self) -> watch::Receiver<Stops> {
+        self.stops.subscribe()
+    }
+
+    pub(crate) fn committed(&self) {
+        self.progress.send_modify(|_| ());
+    }
+
+    /// Subscribe before reading the store, and no commit is missed.
+    pub(crate) fn progress(&self) -> watch::Receiver<Option<Error>> {
+        self.progress.subscribe()
+    }
+}

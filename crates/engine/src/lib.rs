@@ -1,0 +1,51 @@
+//! Reeve's control plane.
+//!
+//! A request is *admitted* as an operation, which is durable before its receipt is returned. Each environment runs
+//! its operations one at a time: the engine *drafts* the work against what is stored and what the backend sees,
+//! *executes* it as a graph, with every intent in the journal before its effect, holds each result to the plan at
+//! the *gate*, and *publishes* the outcomes as one snapshot revision. What a crash interrupted is settled by
+//! observing, and a child operation does what is left.
+//!
+//! Start at [`Engine`] and [`Environment`].
+
+mod access;
+mod admission;
+mod config;
+mod directory;
+mod engine;
+mod environment;
+mod error;
+mod event;
+mod execution;
+mod generation;
+mod job;
+mod lane;
+mod planning;
+mod recovery;
+mod secrets;
+mod status;
+mod stored;
+mod substrate;
+mod summary;
+mod worker;
+
+pub use access::{Actor, Permission};
+pub use config::{Config, UnknownBackend};
+pub use directory::{ClaimError, StateDirectory};
+pub use engine::{Engine, EnvironmentListing};
+pub use environment::{Environment, EnvironmentName, HistoryEntry};
+pub use error::Error;
+pub use event::{Event, Failure, Happening, Stage};
+pub use generation::Desired;
+pub use job::Request;
+pub use planning::{Cause, FieldChange, Obstacle, PlannedChange, Plans, Preview, preview};
+pub use status::{EnvironmentStatus, ResourceStatus};
+
+fn now() -> reeve_contracts::Timestamp {
+    jiff::Timestamp::now().into()
+}
+
+/// Runs work whose cost grows with the scenario where it cannot stall the requests of other environments.
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T, Error> + Send + 'static) -> Result<T, Error> {
+    tokio::task::spawn_blocking(work).await?
+}

@@ -1,0 +1,237 @@
+//! The whole of one operation's work, decided before any of it is done.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use reeve_backend::{Effect, Holding, Observed, Prepared, Proposal, Wanted};
+use reeve_contracts::{Address, ChangeAction, Domain, Json, Resource, Waiver};
+use reeve_planner::{Baseline, Diff};
+use reeve_store::Owed;
+
+use super::{
+    Obstacle, Step, Work,
+    waivers::{self, Waivers},
+    work::{Facts, Need},
+};
+use crate::{Desired, Environment, Error, generation::Generation, stored::Stored, substrate::Substrate};
+
+/// How much of a scenario an operation is for.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Extent<'a> {
+    Whole,
+    Domain(Domain),
+    /// One domain, in which a recorded plan deletes these entries and leaves any that appeared since.
+    Recorded(Domain, &'a BTreeSet<Address>),
+}
+
+impl Extent<'_> {
+    fn covers(self, domain: Domain) -> bool {
+        !matches!(self, Self::Domain(only) | Self::Recorded(only, _) if only != domain)
+    }
+
+    fn spares(self, entry: &Address) -> bool {
+        matches!(self, Self::Recorded(_, deletes) if !deletes.contains(entry))
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Draft {
+    /// The state of the environment that it was made against.
+    pub(crate) sequence: u64,
+    pub(crate) revision: u64,
+    pub(crate) substrate: Substrate,
+    /// `None` when the environment is taken down.
+    pub(crate) generation: Option<Arc<Generation>>,
+    /// Every resource in its extent, changed or not: those that are wanted in plan order, then the deletes.
+    pub(crate) steps: Vec<Step>,
+    /// What the backend's `begin` is given.
+    pub(crate) shared: Json,
+    /// Whether the backend holds nothing once the work is done.
+    pub(crate) empties: bool,
+    pub(crate) waivers: Waivers,
+    pub(crate) obstacles: Vec<Obstacle>,
+    /// Why each resource that needs work whatever its payload says does so.
+    pub(crate) owed: Owed,
+    pub(super) diff: Diff,
+    pub(super) entries: BTreeMap<Address, Resource>,
+    disclosed: Waivers,
+}
+
+impl Environment {
+    /// The draft for a scenario that a caller has just sent.
+    pub(crate) async fn draft_request(&self, desired: Desired) -> Result<(Draft, Arc<Generation>), Error> {
+        let stored = self.stored().await?;
+        let substrate = self.substrate(&stored, desired.backend.as_deref())?;
+        Draft::of_request(desired, substrate, stored).await
+    }
+}
+
+impl Draft {
+    pub(super) async fn of_request(
+        desired: Desired,
+        substrate: Substrate,
+        stored: Stored,
+    ) -> Result<(Self, Arc<Generation>), Error> {
+        let generation = Arc::new(Generation::compile(desired, substrate.name(), substrate.target()).await?);
+        Ok((Self::converge(generation.clone(), substrate, stored, Extent::Whole).await?, generation))
+    }
+
+    /// Removes everything. It reads no scenario and looks at nothing, so it can be made in any state.
+    pub(crate) fn down(substrate: Substrate, stored: Stored) -> Self {
+        let steps = deletes(&stored, |_| true);
+        Self { steps, empties: true, ..Self::blank(substrate, stored) }
+    }
+
+    pub(crate) async fn converge(
+        generation: Arc<Generation>,
+        substrate: Substrate,
+        stored: Stored,
+        extent: Extent<'_>,
+    ) -> Result<Self, Error> {
+        let compiled = &generation.compiled;
+        let baseline: Baseline = stored.entries.values().collect();
+        let mut diff = compiled.diff(&baseline, &BTreeSet::new());
+        let goes = |held: &Resource| {
+            let spared = stored.entries.contains_key(&held.address) && extent.spares(&held.address);
+            extent.covers(held.domain()) && compiled.resource(&held.address).is_none() && !spared
+        };
+
+        let mut provisioning =
+            Provisioning { waivers: stored.disclosures.iter().cloned().collect(), ..Default::default() };
+        if extent.covers(Domain::Provisioning) {
+            provisioning = Provisioning::decide(&generation, &substrate, &stored, &diff, &goes).await?;
+        }
+        let Provisioning { mut needs, shared, empties, waivers, obstacles } = provisioning;
+        let owed = needs.iter_mut().filter_map(|(address, (need, _))| Some((address.clone(), need.owed.take()?)));
+        let owed: Owed = owed.collect();
+        if !owed.is_empty() {
+            diff = compiled.diff(&baseline, &owed.keys().cloned().collect());
+        }
+
+        let wanted = diff.steps().iter().filter(|step| step.action != ChangeAction::Delete);
+        let wanted = wanted.filter(|step| extent.covers(step.resource.domain())).map(|step| {
+            let (work, note) = match needs.remove(&step.resource.address) {
+                Some((need, note)) => (need.work, note),
+                None if step.action == ChangeAction::Unchanged => (Work::Nothing, None),
+                None => (Work::Entry, None),
+            };
+            Step { note, ..Step::new(step.resource.clone(), step.action, work) }
+        });
+        let steps = wanted.chain(deletes(&stored, goes)).collect();
+        let blank = Self::blank(substrate, stored);
+        Ok(Self { generation: Some(generation), steps, shared, empties, waivers, obstacles, owed, diff, ..blank })
+    }
+
+    fn blank(substrate: Substrate, stored: Stored) -> Self {
+        Self {
+            sequence: stored.sequence(),
+            revision: stored.revision(),
+            substrate,
+            generation: None,
+            steps: Vec::new(),
+            shared: Json::default(),
+            empties: false,
+            waivers: Waivers::default(),
+            obstacles: Vec::new(),
+            owed: Owed::new(),
+            diff: Diff::default(),
+            entries: stored.entries,
+            disclosed: stored.disclosures.into_iter().collect(),
+        }
+    }
+
+    pub(crate) fn changes(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(|step| step.is_change())
+    }
+
+    pub(crate) fn newly_disclosed(&self) -> Vec<Waiver> {
+        self.waivers.without(&self.disclosed)
+    }
+
+    pub(crate) fn no_longer_disclosed(&self) -> Vec<Waiver> {
+        self.disclosed.without(&self.waivers)
+    }
+}
+
+/// The part of a draft that takes the backend's word.
+#[derive(Default)]
+struct Provisioning {
+    /// With the backend's note.
+    needs: BTreeMap<Address, (Need, Option<String>)>,
+    shared: Json,
+    empties: bool,
+    waivers: Waivers,
+    obstacles: Vec<Obstacle>,
+}
+
+impl Provisioning {
+    async fn decide(
+        generation: &Generation,
+        substrate: &Substrate,
+        stored: &Stored,
+        diff: &Diff,
+        goes: &(impl Fn(&Resource) -> bool + Sync),
+    ) -> Result<Self, Error> {
+        let planned = diff.domain(Domain::Provisioning).iter().filter(|step| step.action != ChangeAction::Delete);
+        let mut wanted: Vec<_> =
+            planned.clone().map(|step| Wanted::new(step.resource.clone(), generation.inputs(&step.resource))).collect();
+        // What stays without being in this scenario still has its addresses and names.
+        let others = stored.held.values().map(Holding::latest).filter(|intent| {
+            generation.compiled.resource(&intent.resource.address).is_none() && !goes(&intent.resource)
+        });
+        wanted.extend(others.map(|intent| Wanted::new(intent.resource.clone(), intent.inputs.clone())));
+        let empties = wanted.is_empty();
+
+        let observed = substrate.survey(&stored.held).await;
+        let Prepared { mut decisions, shared, shortfalls, errors, .. } =
+            substrate.prepare(&Proposal::new(&wanted, &stored.held, &observed)).await?;
+        let (waivers, obstacles) = waivers::weigh(generation, shortfalls, errors);
+        let disclosed: Waivers = stored.disclosures.iter().cloned().collect();
+
+        // Plan order puts a node before all that is placed on it.
+        let mut needs = BTreeMap::<Address, (Need, _)>::new();
+        for (step, wanted) in planned.zip(wanted) {
+            let address = &step.resource.address;
+            let node = step.resource.placed_on().and_then(|node| needs.get(node)).map(|(need, _)| &need.work);
+            let mut decision = decisions.remove(address);
+            let note = decision.as_mut().and_then(|decision| decision.note.take());
+            let facts = Facts {
+                wanted,
+                differs: step.action != ChangeAction::Unchanged,
+                decision,
+                holding: stored.held.get(address),
+                presence: observed.get(address).map(|Observed { presence, .. }| presence),
+                owed: stored.owed.get(address).map(String::as_str),
+                node_is_rebuilt: matches!(node, Some(Work::Build { effect: Effect::Create | Effect::Replace, .. })),
+                waivers_changed: !waivers.agree_on(&disclosed, address),
+            };
+            needs.insert(address.clone(), (facts.need(), note));
+        }
+        Ok(Self { needs, shared, empties, waivers, obstacles })
+    }
+}
+
+/// The steps that remove each entry and each holding that `goes`.
+fn deletes(stored: &Stored, goes: impl Fn(&Resource) -> bool) -> Vec<Step> {
+    let strays = stored.held.iter().filter(|(address, _)| !stored.entries.contains_key(*address));
+    let all = stored.entries.values().chain(strays.map(|(_, holding)| &holding.latest().resource));
+    let going: BTreeMap<_, _> = all.filter(|held| goes(held)).map(|held| (&held.address, held)).collect();
+    let step = |held: &&Resource| {
+        let holding = stored.held.get(&held.address);
+        // An attempt that did not finish may have put it on another node, which stays.
+        let on_a_deleted_node = |resource: &Resource| resource.placed_on().is_some_and(|node| going.contains_key(node));
+        let work = match holding {
+            Some(holding) if !holding.intents().all(|intent| on_a_deleted_node(&intent.resource)) => {
+                Work::Delete(holding.clone())
+            }
+            _ => Work::Entry,
+        };
+        Step {
+            is_cleanup: !stored.entries.contains_key(&held.address),
+            ..Step::new((*held).clone(), ChangeAction::Delete, work)
+        }
+    };
+    going.values().map(step).collect()
+}

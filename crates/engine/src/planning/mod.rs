@@ -1,0 +1,19 @@
+//! From a scenario and what is stored to the exact work of one operation. Nothing here has an effect.
+
+pub(crate) mod coherence;
+mod draft;
+mod fields;
+mod plans;
+mod preview;
+mod stored_plan;
+mod waivers;
+mod work;
+
+pub(crate) use draft::{Draft, Extent};
+pub use fields::FieldChange;
+pub use plans::Plans;
+pub use preview::{Cause, PlannedChange, Preview, preview};
+pub(crate) use stored_plan::{StoredChange, StoredPlan};
+pub use waivers::Obstacle;
+pub(crate) use waivers::Waivers;
+pub(crate) use work::{Step, Work};

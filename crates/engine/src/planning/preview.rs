@@ -1,0 +1,124 @@
+//! What `up` would do now, in words for a person.
+
+use std::{collections::HashMap, path::Path, sync::Arc};
+
+use reeve_backend::{Effect, Scope};
+use reeve_contracts::{Address, ChangeAction, ResourceType, Waiver};
+
+use super::{Draft, FieldChange, Obstacle, Plans, Step, fields};
+use crate::{
+    Actor, Config, Desired, Environment, EnvironmentName, Error, Permission, directory, generation::Generation,
+    stored::Stored, substrate::Substrate,
+};
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Preview {
+    pub scenario_name: String,
+    pub backend: String,
+    /// The snapshot revision that it was made against.
+    pub revision: u64,
+    /// Those that are wanted in plan order, then the deletes.
+    pub changes: Vec<PlannedChange>,
+    pub unchanged: usize,
+    pub waivers: Vec<Waiver>,
+    /// `up` goes ahead only if there are none.
+    pub obstacles: Vec<Obstacle>,
+    /// The same in RAES's form. They are not recorded.
+    pub plans: Plans,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PlannedChange {
+    pub address: Address,
+    pub resource_type: ResourceType,
+    pub action: ChangeAction,
+    /// A delete that calls the backend is in place; one that goes with its node is record-only.
+    pub effect: Effect,
+    /// The backend's words for what it will do.
+    pub note: Option<String>,
+    /// Why an update is one.
+    pub cause: Option<Cause>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cause {
+    Edited(Vec<FieldChange>),
+    /// RAES plans an account with credentials as an update every time; the effect says whether they changed.
+    Credentials,
+    /// Something that it is refreshed by changes.
+    Refresh(Address),
+    /// It has drifted, an earlier attempt did not finish, or an input outside its payload changed.
+    Owed(String),
+}
+
+/// Previews a scenario for an environment that has no state, and makes none. `state` is where that would go.
+pub async fn preview(
+    config: &Config,
+    state: &Path,
+    environment: &EnvironmentName,
+    desired: Desired,
+) -> Result<Preview, Error> {
+    let stored = Stored::default();
+    let directory = directory::backend_directory(state, environment.as_str());
+    let scope = Scope::new("0", environment.as_str(), reeve_store::FIRST_FENCE, directory);
+    let substrate = Substrate::new(config, stored.backend_for(desired.backend.as_deref(), config)?, scope)?;
+    let (draft, generation) = Draft::of_request(desired, substrate, stored).await?;
+    Ok(draft.preview(&generation))
+}
+
+impl Environment {
+    /// What [`up`](Self::up) would do now, against the snapshot and what the backend sees. Nothing is written.
+    pub async fn preview(&self, actor: &Actor, desired: Desired) -> Result<Preview, Error> {
+        self.authorize(actor, Permission::Plan, "preview").await?;
+        let (draft, generation) = self.draft_request(desired).await?;
+        Ok(draft.preview(&generation))
+    }
+}
+
+impl Draft {
+    pub(crate) fn preview(&self, generation: &Arc<Generation>) -> Preview {
+        let causes = self.diff.changes().filter_map(|step| Some((&step.resource.address, step.cause.as_ref()?)));
+        let causes: HashMap<_, _> = causes.collect();
+        let describe = |step: &Step| PlannedChange {
+            address: step.address().clone(),
+            resource_type: step.resource.resource_type,
+            action: step.action,
+            effect: step.effect(),
+            note: step.note.clone(),
+            cause: causes.get(step.address()).map(|cause| self.explain(step, cause, generation)),
+        };
+        let changes: Vec<_> = self.changes().map(describe).collect();
+        Preview {
+            scenario_name: generation.name().to_owned(),
+            backend: self.substrate.name().to_owned(),
+            revision: self.revision,
+            unchanged: self.steps.len() - changes.len(),
+            changes,
+            waivers: self.waivers.all().to_vec(),
+            obstacles: self.obstacles.clone(),
+            plans: Plans::of(self, generation),
+        }
+    }
+
+    fn explain(&self, step: &Step, cause: &reeve_planner::Cause, generation: &Generation) -> Cause {
+        let address = step.address();
+        let owed = self.owed.get(address).cloned().map(Cause::Owed);
+        match cause {
+            reeve_planner::Cause::Payload => {
+                let payloads = self.entries.get(address).zip(generation.compiled.recorded(address));
+                Cause::Edited(
+                    payloads.map(|(before, after)| fields::changed(&before.payload, after)).unwrap_or_default(),
+                )
+            }
+            reeve_planner::Cause::Credentials => Cause::Credentials,
+            // A refresh alone does nothing, so it explains no real effect.
+            reeve_planner::Cause::Refresh(source) => {
+                owed.filter(|_| step.effect() > Effect::RecordOnly).unwrap_or_else(|| Cause::Refresh(source.clone()))
+            }
+            _ => owed.unwrap_or(Cause::Credentials),
+        }
+    }
+}

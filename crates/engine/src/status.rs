@@ -1,0 +1,72 @@
+//! What is really there now, beside what is wanted. Nothing here is copied from a plan.
+
+use std::collections::BTreeMap;
+
+use reeve_backend::{Instance, Observed, Presence};
+use reeve_contracts::{Address, Domain, ResourceType, Waiver};
+
+use crate::{Environment, Error, HistoryEntry};
+
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct EnvironmentStatus {
+    /// `None` if nothing is desired.
+    pub scenario_name: Option<String>,
+    /// The name that the desired scenario's file had.
+    pub scenario_path: Option<String>,
+    /// `None` before the first operation.
+    pub backend: Option<String>,
+    pub revision: u64,
+    /// Every provisioning resource that is wanted or may exist, by address.
+    pub resources: Vec<ResourceStatus>,
+    pub not_realized: Vec<Waiver>,
+    /// What is running or waiting, in order.
+    pub operations: Vec<HistoryEntry>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ResourceStatus {
+    pub address: Address,
+    pub resource_type: ResourceType,
+    /// Present only if it was built to the end and is seen to be so.
+    pub presence: Presence,
+    pub instances: Vec<Instance>,
+}
+
+impl Environment {
+    /// Asks the backend, once, about all that the environment holds.
+    pub async fn status(&self) -> Result<EnvironmentStatus, Error> {
+        let stored = self.stored().await?;
+        let Some(record) = &stored.record else { return Ok(EnvironmentStatus::default()) };
+        let mut observed = self.substrate(&stored, None)?.survey(&stored.held).await;
+        let mut generation = None;
+        if let Some(scenario) = record.desired {
+            generation = Some(self.generation(scenario).await?);
+        }
+
+        let wanted = generation.iter().flat_map(|generation| generation.compiled.resources());
+        let all = stored.held.values().map(|holding| &holding.latest().resource).chain(wanted);
+        let all = all.filter(|resource| resource.domain() == Domain::Provisioning);
+        let all: BTreeMap<_, _> = all.map(|resource| (&resource.address, resource.resource_type)).collect();
+        let resources = all.into_iter().map(|(address, resource_type)| {
+            let Observed { presence, instances, .. } = observed.remove(address).unwrap_or(Presence::Absent.into());
+            let unwanted = generation.as_ref().is_none_or(|generation| generation.compiled.resource(address).is_none());
+            let presence = match (presence, stored.owed.get(address)) {
+                (Presence::Present(_), _) if unwanted => Presence::Different("it is no longer wanted".into()),
+                (Presence::Present(_), Some(why)) => Presence::Different(why.clone()),
+                (presence, _) => presence,
+            };
+            ResourceStatus { address: address.clone(), resource_type, presence, instances }
+        });
+        Ok(EnvironmentStatus {
+            resources: resources.collect(),
+            scenario_name: generation.as_ref().map(|generation| generation.name().to_owned()),
+            scenario_path: generation.as_ref().map(|generation| generation.desired.bundle.root_name().to_owned()),
+            backend: Some(record.backend.clone()),
+            revision: record.revision,
+            operations: self.queue().await?,
+            not_realized: stored.disclosures,
+        })
+    }
+}

@@ -1,0 +1,95 @@
+//! A backend bound to one environment. Backends are not trusted, so a panic in one is only a failed call.
+
+use std::{collections::BTreeMap, fmt, panic::AssertUnwindSafe, sync::Arc};
+
+use futures_util::FutureExt;
+use reeve_backend::{
+    Backend, Change, Effect, Error, Holding, Intent, Observed, Prepared, Presence, Proposal, Realized, Scope,
+};
+use reeve_contracts::{Address, Json, Target};
+
+use crate::{Config, Environment, UnknownBackend, stored::Stored};
+
+#[derive(Clone)]
+pub(crate) struct Substrate {
+    name: Arc<str>,
+    backend: Arc<dyn Backend>,
+    scope: Arc<Scope>,
+}
+
+/// What a panic said is dropped: it may hold a secret.
+async fn guarded<T>(call: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    AssertUnwindSafe(call).catch_unwind().await.unwrap_or_else(|_| Err(Error::failed("the backend panicked")))
+}
+
+impl Substrate {
+    pub(crate) fn new(config: &Config, name: &str, scope: Scope) -> Result<Self, UnknownBackend> {
+        Ok(Self { name: name.into(), backend: config.backend(name)?, scope: Arc::new(scope) })
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn target(&self) -> Target {
+        self.backend.target()
+    }
+
+    pub(crate) async fn prepare(&self, proposal: &Proposal<'_>) -> Result<Prepared, Error> {
+        guarded(self.backend.prepare(&self.scope, proposal)).await
+    }
+
+    pub(crate) async fn begin(&self, shared: &Json) -> Result<(), Error> {
+        guarded(self.backend.begin(&self.scope, shared)).await
+    }
+
+    pub(crate) async fn apply(&self, change: &Change) -> Result<Realized, Error> {
+        if let Some(previous) = change.previous.as_ref().filter(|_| change.effect == Effect::Replace) {
+            self.delete(previous).await?;
+        }
+        guarded(self.backend.apply(&self.scope, change)).await
+    }
+
+    pub(crate) async fn start(&self, change: &Change) -> Result<Realized, Error> {
+        guarded(self.backend.start(&self.scope, change)).await
+    }
+
+    pub(crate) async fn delete(&self, holding: &Holding) -> Result<(), Error> {
+        guarded(self.backend.delete(&self.scope, holding)).await
+    }
+
+    pub(crate) async fn release(&self) -> Result<(), Error> {
+        guarded(self.backend.release(&self.scope)).await
+    }
+
+    /// One look at all of `intents`, however many they are.
+    pub(crate) async fn observe(&self, intents: &[&Intent]) -> BTreeMap<Address, Observed> {
+        let mut seen = Vec::new();
+        if !intents.is_empty() {
+            seen = guarded(self.backend.observe_all(&self.scope, intents).map(Ok)).await.unwrap_or_default();
+        }
+        if seen.len() != intents.len() {
+            seen = vec![Presence::Unknown("the backend gave no answer".into()).into(); intents.len()];
+        }
+        intents.iter().map(|intent| intent.resource.address.clone()).zip(seen).collect()
+    }
+
+    pub(crate) async fn survey(&self, held: &BTreeMap<Address, Holding>) -> BTreeMap<Address, Observed> {
+        self.observe(&held.values().map(Holding::latest).collect::<Vec<_>>()).await
+    }
+}
+
+impl fmt::Debug for Substrate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Substrate").field(&self.name).finish()
+    }
+}
+
+impl Environment {
+    /// The backend that a request for `asked` gets, under this engine's fence.
+    pub(crate) fn substrate(&self, stored: &Stored, asked: Option<&str>) -> Result<Substrate, crate::Error> {
+        let config = self.engine.config();
+        let fence = stored.record.as_ref().map_or(reeve_store::FIRST_FENCE, |record| self.lane().lease(record).fence());
+        Ok(Substrate::new(config, stored.backend_for(asked, config)?, self.engine.scope(self.name.as_str(), fence))?)
+    }
+}

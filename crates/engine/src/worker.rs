@@ -1,0 +1,59 @@
+//! Runs one environment's operations, one at a time and in the order admitted.
+
+use std::panic::AssertUnwindSafe;
+
+use futures_util::FutureExt;
+use reeve_contracts::OperationState;
+use reeve_store::OperationRecord;
+use tracing::Instrument;
+
+use crate::{Environment, Error, execution::Turn, job::Job, recovery};
+
+/// Makes sure that a worker reads the environment's queue after this call.
+pub(crate) fn wake(environment: &Environment) {
+    let lane = environment.lane();
+    if !lane.summon() {
+        return;
+    }
+    let worker = environment.clone();
+    environment.engine.spawn(async move {
+        loop {
+            let drained = AssertUnwindSafe(drain(&worker)).catch_unwind().await;
+            // An operation that this leaves `running` is recovered when the worker is next woken.
+            let fault = drained.unwrap_or_else(|_| Err(Error::Internal("an operation panicked".into()))).err();
+            if let Some(fault) = fault.as_ref().filter(|fault| !matches!(fault, Error::ShuttingDown)) {
+                tracing::error!(environment = %worker.name, "operations have stopped: {fault}");
+            }
+            if !lane.dismiss(fault) {
+                break;
+            }
+        }
+    });
+}
+
+async fn drain(environment: &Environment) -> Result<(), Error> {
+    let lane = environment.lane();
+    loop {
+        let mut queue = environment.store().unfinished(environment.name.as_str()).await?;
+        if queue.is_empty() {
+            return Ok(());
+        }
+        if environment.engine.is_shutting_down() {
+            return Err(Error::ShuttingDown);
+        }
+        // A `down` that an earlier engine admitted cancels what precedes it too.
+        if let Some(down) = queue.iter().rfind(|queued| matches!(Job::of(queued), Ok(Job::Down))) {
+            lane.take_down(down.number);
+        }
+        let next = queue.remove(0);
+        lane.forget_before(next.number);
+        let span = tracing::info_span!("operation", environment = %environment.name, id = %next.status.operation_id);
+        take_up(environment, next).instrument(span).await?;
+    }
+}
+
+async fn take_up(environment: &Environment, record: OperationRecord) -> Result<(), Error> {
+    let turn = Turn::new(environment, record).await?;
+    // Only this worker runs operations here, so one that is already `running` was interrupted.
+    if turn.record.status.state == OperationState::Running { recovery::settle(&turn).await } else { turn.run().await }
+}

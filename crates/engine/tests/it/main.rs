@@ -1,0 +1,9 @@
+//! The engine through its public interface, on a real SQLite store and the `sim` backend.
+#![allow(clippy::unwrap_used)]
+
+mod admission;
+mod convergence;
+mod cost;
+mod interruption;
+mod lab;
+mod secrets;
