@@ -1,0 +1,78 @@
+//! A scenario file: reading it, and showing problems at their places in it.
+
+use std::path::{Path, PathBuf};
+
+use reeve_bundle::ReadError;
+use reeve_contracts::Diagnostic;
+use reeve_planner::Compiled;
+use reeve_sdl::{Bundle, Parameters, Problem, Report, Scenario, Severity, Style};
+
+use crate::{
+    cli::Variables,
+    exit::{Exit, Failure},
+    terminal,
+};
+
+/// One fault in a scenario often draws an error for each node, and the first few say all.
+const MOST_PLAN_ERRORS: usize = 10;
+
+#[derive(Debug)]
+pub(crate) struct Source {
+    /// The scenario's folder, as the user wrote it.
+    folder: PathBuf,
+    pub(crate) bundle: Bundle,
+}
+
+impl Source {
+    pub(crate) fn read(path: &Path) -> Result<Self, Failure> {
+        let bundle = reeve_bundle::read(path).map_err(|error| {
+            let names_no_file = matches!(error, ReadError::Missing { .. }) || path.is_dir();
+            Failure::new(if names_no_file { Exit::Usage } else { Exit::Refused }, error.to_string())
+        })?;
+        Ok(Self { folder: path.parent().unwrap_or(path).to_owned(), bundle })
+    }
+
+    pub(crate) fn parameters(&self, variables: &Variables) -> Result<Parameters, Failure> {
+        let texts = variables.values.iter().map(|(name, text)| (name.as_str(), text.as_str()));
+        Parameters::from_texts(&self.bundle, texts).map_err(|report| self.refuse(&report))
+    }
+
+    /// Loads the scenario, and shows its errors or its warnings.
+    pub(crate) fn load(&self, parameters: &Parameters) -> Result<Scenario, Failure> {
+        let scenario = reeve_sdl::load(&self.bundle, parameters).map_err(|report| self.refuse(&report))?;
+        self.show(scenario.warnings());
+        Ok(scenario)
+    }
+
+    pub(crate) fn show(&self, report: &Report) {
+        if !report.is_empty() {
+            terminal::say(
+                report.render_in(&self.bundle, Style::default().colour(true).folder(&self.folder)).trim_end(),
+            );
+        }
+    }
+
+    /// Shows the errors of a plan, each at the declaration that it is about.
+    pub(crate) fn show_plan_errors(&self, scenario: &Scenario, plan: &Compiled) {
+        let locate = |error: &Diagnostic| {
+            let declared = error.address.parse().ok().and_then(|address| plan.pointer(&address));
+            let pointer = declared.map_or_else(|| format!("/{}", error.address.replace('.', "/")), str::to_owned);
+            let place = scenario.locate(&pointer).or_else(|| scenario.locate("/name"))?;
+            Some(Problem::new(Severity::Error, &error.code, &error.message, place))
+        };
+        let errors = || plan.diagnostics().filter(|diagnostic| diagnostic.is_error());
+        let mut report: Report = errors().take(MOST_PLAN_ERRORS).filter_map(locate).collect();
+        report.omitted = errors().count() - report.problems.len();
+        self.show(&report);
+    }
+
+    /// The engine names a file from the scenario's folder; this names it from the user's directory.
+    pub(crate) fn path_of(&self, place: &str) -> String {
+        self.folder.join(place).display().to_string()
+    }
+
+    fn refuse(&self, report: &Report) -> Failure {
+        self.show(report);
+        Failure::explained(Exit::Refused)
+    }
+}

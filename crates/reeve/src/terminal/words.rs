@@ -1,0 +1,56 @@
+//! Numbers, times and names as people say them.
+
+use std::{borrow::Cow, time::Duration};
+
+use reeve_contracts::{Address, Timestamp};
+
+/// `1 node`, `2 nodes`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `0.04s`, `11.3s`, `2m 05s`.
+pub(crate) fn duration(elapsed: Duration) -> String {
+    match elapsed.as_secs() {
+        0..10 => format!("{:.2}s", elapsed.as_secs_f64()),
+        10..60 => format!("{:.1}s", elapsed.as_secs_f64()),
+        seconds => format!("{}m {:02}s", seconds / 60, seconds % 60),
+    }
+}
+
+/// Zero if the clock was set back.
+pub(crate) fn between(start: Timestamp, end: Timestamp) -> Duration {
+    Duration::from_micros(end.as_micros().saturating_sub(start.as_micros()).try_into().unwrap_or_default())
+}
+
+/// `node web` for `provision.node.web`. A place that is no resource's address is left as it is.
+pub(crate) fn resource(place: &str) -> String {
+    match kind_and_name(place) {
+        Some((kind, name)) => format!("{kind} {name}"),
+        None => place.to_owned(),
+    }
+}
+
+/// `("node", "web")` for `provision.node.web`.
+pub(crate) fn kind_and_name(place: &str) -> Option<(&str, &str)> {
+    let (root, rest) = place.split_once('.')?;
+    let is_resource = ["provision", "orchestration", "evaluation"].contains(&root) && place.parse::<Address>().is_ok();
+    rest.split_once('.').filter(|_| is_resource)
+}
+
+/// Text from a node, a scenario or a server, without the escape codes and controls that would command a terminal.
+pub(crate) fn harmless(text: &str) -> String {
+    let printable = |c: &char| !c.is_control() || matches!(c, '\n' | '\t');
+    anstream::adapter::strip_str(text).flat_map(str::chars).filter(printable).collect()
+}
+
+/// A word as it must be typed in a shell.
+pub(crate) fn quoted(word: &str) -> Cow<'_, str> {
+    shlex::try_quote(word).unwrap_or(word.into())
+}
+
+/// `1 created, 3 updated`, without the zeros; nothing if all are.
+pub(crate) fn tally(counts: &[(usize, &str)]) -> Option<String> {
+    let parts: Vec<_> = counts.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("{n} {what}")).collect();
+    (!parts.is_empty()).then(|| parts.join(", "))
+}
