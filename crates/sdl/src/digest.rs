@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::{
     Bundle, Report,
     report::{Code, Findings},
-    scenario::Loader,
+    scenario::{Checked, Loader},
     tree::{Tree, Value},
 };
 
@@ -21,7 +21,7 @@ const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
 /// A report with at least one error.
 pub fn digest(bundle: &Bundle) -> Result<Digest, Report> {
     let mut loader = Loader::new(bundle);
-    let digest = loader.check().and_then(|(unit, _)| {
+    let digest = loader.check().and_then(|Checked { unit, .. }| {
         refuse_unsafe_integers(&unit.tree, &mut loader.findings)?;
         of(unit.tree)
     });

@@ -1,7 +1,18 @@
 //! Reads RAES scenario files (SDL) into a checked, typed scenario.
 //!
 //! Nothing here does I/O.
-#![allow(dead_code, unused_imports, unused_macros)]
+//!
+//! ```
+//! use reeve_sdl::{Bundle, Parameters};
+//!
+//! let bundle = Bundle::from_text("{name: lab, nodes: {web: {type: compute}}}");
+//! let scenario = reeve_sdl::load(&bundle, &Parameters::new())?;
+//! assert!(!scenario.nodes["web"].is_switch());
+//! # Ok::<(), reeve_sdl::Report>(())
+//! ```
+//!
+//! The stages, each a module: `read` (YAML and old spellings), `decode` (into [`model`]), `compose` (imports),
+//! `semantic`, `bind` (variables) and `lint`. All work on one `tree`, which knows where each value was written.
 
 mod bind;
 mod bundle;

@@ -9,6 +9,7 @@ use crate::{
     decode::decode_composed,
     digest::refuse_unsafe_integers,
     limits::Usage,
+    lint,
     model::{Document, Map, Variable},
     report::{Code, Findings},
     semantic,
@@ -73,9 +74,8 @@ impl fmt::Debug for Scenario {
 /// Every problem that can be found without values for the variables.
 pub fn validate(bundle: &Bundle) -> Report {
     let mut loader = Loader::new(bundle);
-    let side_file = loader.read_side_file();
-    if let Some((unit, _)) = loader.check() {
-        loader.finish(&unit, side_file);
+    if let Some(Checked { unit, .. }) = loader.check() {
+        lint::check(&unit, &mut loader.findings);
     }
     loader.report()
 }
@@ -89,7 +89,7 @@ pub fn load(bundle: &Bundle, parameters: &Parameters) -> Result<Scenario, Report
     let loaded = loader.load(parameters);
     let warnings = loader.report();
     match loaded {
-        Some((unit, declarations, side_file)) if !warnings.has_errors() => {
+        Some(Checked { unit, declarations, side_file }) if !warnings.has_errors() => {
             Ok(Scenario { unit, declarations, side_file, sources: loader.sources, warnings })
         }
         _ => Err(warnings),
@@ -104,6 +104,13 @@ pub fn variables(bundle: &Bundle) -> Result<Map<Variable>, Report> {
     let mut loader = Loader::new(bundle);
     let unit = loader.composer().read(ROOT);
     unit.map(|unit| unit.document.variables).ok_or_else(|| loader.report())
+}
+
+/// A bundle that has no error.
+pub(crate) struct Checked {
+    pub(crate) unit: Unit,
+    declarations: Declarations,
+    side_file: SideFile,
 }
 
 /// Each method gives `None` only after reporting why.
@@ -127,52 +134,46 @@ impl Loader {
     }
 
     /// The scenario with its imports merged and its variables still in place.
-    pub(crate) fn check(&mut self) -> Option<(Unit, Declarations)> {
+    pub(crate) fn check(&mut self) -> Option<Checked> {
+        let side_file = side_file::Unchecked::read(self.sources.get(SIDE_FILE).text(), &mut self.findings);
         let mut composer = self.composer();
         let root = composer.read(ROOT)?;
         let unit = composer.expand(root, ROOT)?;
-        let declarations = self.check_semantics(&unit)?;
-        Some((unit, declarations))
+        let side_file = side_file.map(|side_file| side_file.check(&unit.document, &mut self.findings));
+        Some(Checked { declarations: self.check_semantics(&unit)?, unit, side_file: side_file? })
     }
 
     fn check_semantics(&mut self, unit: &Unit) -> Option<Declarations> {
-        let (errors, declarations) = (self.findings.errors(), Declarations::of(&unit.tree));
+        let declarations = Declarations::of(&unit.tree);
         semantic::check(unit, &declarations, &mut self.findings);
-        (self.findings.errors() == errors).then_some(declarations)
+        (self.findings.errors() == 0).then_some(declarations)
     }
 
-    fn load(&mut self, parameters: &Parameters) -> Option<(Unit, Declarations, SideFile)> {
-        let side_file = self.read_side_file();
-        let (mut unit, mut declarations) = self.check()?;
-        if let Some(points) = unit.tree.get("variation_points").filter(|points| points.children().next().is_some()) {
+    fn load(&mut self, parameters: &Parameters) -> Option<Checked> {
+        let mut checked = self.check()?;
+        let unit = &mut checked.unit;
+        if !unit.document.variation_points.is_empty() {
             let message = "a scenario with variation points cannot be planned until each is decided";
-            self.findings.error(Code::Variable, points.key_span, message);
+            self.findings.error(Code::Variable, unit.tree.nearest("variation_points").focus(), message);
             return None;
         }
         if !unit.document.variables.is_empty() || !parameters.is_empty() {
-            let Unit { tree, document, .. } = &mut unit;
-            let has_changed =
-                bind(tree, &document.variables, parameters, Giver::Caller, &mut self.usage, &mut self.findings)?;
-            // A variable is no longer something that a reference can name.
-            tree.remove("variables");
-            document.variables.clear();
-            if has_changed {
-                *document = decode_composed(tree, &mut self.findings)?;
-            }
-            declarations = self.check_semantics(&unit)?;
+            self.bind(unit, parameters)?;
+            checked.declarations = self.check_semantics(unit)?;
         }
         refuse_unsafe_integers(&unit.tree, &mut self.findings)?;
-        let side_file = self.finish(&unit, side_file)?;
-        Some((unit, declarations, side_file))
+        lint::check(unit, &mut self.findings);
+        Some(checked)
     }
 
-    fn read_side_file(&mut self) -> Option<side_file::Unchecked> {
-        side_file::Unchecked::read(self.sources.get(SIDE_FILE).text(), &mut self.findings)
-    }
-
-    /// The checks that are Reeve's own.
-    fn finish(&mut self, unit: &Unit, side_file: Option<side_file::Unchecked>) -> Option<SideFile> {
-        crate::lint::check(unit, &mut self.findings);
-        Some(side_file?.check(&unit.document, &mut self.findings))
+    fn bind(&mut self, Unit { tree, document, .. }: &mut Unit, parameters: &Parameters) -> Option<()> {
+        let variables = std::mem::take(&mut document.variables);
+        let has_changed = bind(tree, &variables, parameters, Giver::Caller, &mut self.usage, &mut self.findings)?;
+        // A variable is no longer something that a reference can name.
+        tree.remove("variables");
+        if has_changed {
+            *document = decode_composed(tree, &mut self.findings)?;
+        }
+        Some(())
     }
 }

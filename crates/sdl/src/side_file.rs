@@ -8,7 +8,7 @@ use toml::{
 };
 
 use crate::{
-    decode::{Cx, Decode, Shape, decode},
+    decode::{Cx, Decode, ROOT_LABEL, Shape, decode},
     limits,
     model::{Document, StepType, prelude::*},
     report::{Code, Findings},
@@ -134,7 +134,7 @@ impl Unchecked {
             findings.error(Code::SideFile, span, format!("this is not TOML: {}", error.message()));
         });
         let mut tree = to_tree(&Spanned::new(0..0, DeValue::Table(table.ok()?.into_inner())));
-        let side_file = decode(&mut tree, "side file", findings)?;
+        let side_file = decode(&mut tree, ROOT_LABEL, findings)?;
         Some(Self { tree, side_file })
     }
 

@@ -7,16 +7,17 @@ mod resolve;
 
 use std::collections::HashSet;
 
+use indexmap::IndexSet;
 use lock::{LOCK_FILE, Lock, TRUST_FILE, TrustPolicy};
 use resolve::Request;
 
 use crate::{
     Designations, Parameters,
     bind::{Giver, bind},
-    decode::{Decode, decode, decode_composed},
+    decode::{Decode, ROOT_LABEL, decode, decode_composed},
     limits::{self, Usage},
     model::{Document, Import, ModuleDescriptor},
-    read,
+    name, read,
     reference::Section,
     report::{Code, Findings},
     semantic,
@@ -57,7 +58,7 @@ impl<'a> Composer<'a> {
     pub(crate) fn read(&mut self, file: u32) -> Option<Unit> {
         let errors = self.findings.errors();
         let mut tree = read::scenario(self.sources.get(file).text(), file, self.usage, self.findings)?;
-        let document: Option<Document> = decode(&mut tree, "scenario", self.findings);
+        let document: Option<Document> = decode(&mut tree, ROOT_LABEL, self.findings);
         let Some(document) = document.filter(|_| self.findings.errors() == errors) else {
             semantic::check_malformed(&tree, self.findings);
             return None;
@@ -111,14 +112,7 @@ impl<'a> Composer<'a> {
         let module = self.read(file)?;
         let descriptor = self.require(descriptor(&module.document, &unit.document, &request), source)?;
         self.require(request.check_version(&descriptor), declaration.get("version").map_or(source, |it| it.span))?;
-        for name in import.parameters.keys().filter(|name| !descriptor.parameters.contains(name)) {
-            let span = declaration.nearest(&format!("parameters/{name}")).key_span;
-            let meant = crate::name::nearest(name, descriptor.parameters.iter().map(String::as_str));
-            self.findings
-                .error(Code::Import, span, format!("`{}` has no parameter `{name}`", descriptor.id))
-                .suggest(meant);
-            return None;
-        }
+        self.check_parameters(&descriptor, declaration)?;
         let mut module = self.expand(module, file)?;
         self.bind(&mut module, import, declaration)?;
         let renames = namespace::renames(&module.tree, &descriptor, &import.namespace, self.findings);
@@ -138,6 +132,15 @@ impl<'a> Composer<'a> {
             return Err(format!("imports form a cycle: {}", cycle.collect::<Vec<_>>().join(" -> ")));
         }
         request.check_digest(&self.sources.get(file).raw).map(|()| file)
+    }
+
+    fn check_parameters(&mut self, module: &ModuleDescriptor, declaration: &Tree) -> Option<()> {
+        let listed: IndexSet<_> = module.parameters.iter().map(String::as_str).collect();
+        let mut given = declaration.get("parameters").and_then(Tree::entries).into_iter().flatten();
+        let Some((name, value)) = given.find(|(name, _)| !listed.contains(name.as_str())) else { return Some(()) };
+        let message = format!("`{}` has no parameter `{name}`", module.id);
+        self.findings.error(Code::Import, value.key_span, message).suggest(name::nearest(name, listed));
+        None
     }
 
     /// Replaces a module's variables with their values, but for those that its variation points decide.

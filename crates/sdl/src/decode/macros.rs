@@ -11,6 +11,7 @@
 ///         kind as "type": Kind,                      spelt otherwise in a file
 ///     }
 ///     check = Self::check;                           fn(&Self or &mut Self, &mut Check), run if every field is valid
+///     omit = Self::omits;                            fn(&Self, FIELD) -> bool, for a dump whose fields vary
 /// }
 /// ```
 ///
@@ -24,6 +25,7 @@ macro_rules! record {
             $([$($rule:expr),* $(,)?])? $(= $default:expr)?
         ),* $(,)?}
         $(check = $check:expr;)?
+        $(omit = $omit:expr;)?
     )+) => {$(
         $(#[$meta])*
         #[derive(Clone, PartialEq)]
@@ -33,6 +35,7 @@ macro_rules! record {
         }
 
         const _: () = {
+            #[allow(unused_imports)]
             use $crate::decode::{Cx, Decode, Field, Fields, Record, Shape, fallback, field_name};
 
             static RECORD: Record = Record {
@@ -66,8 +69,9 @@ macro_rules! record {
             impl serde::Serialize for $name {
                 #[allow(unused_mut, unused_variables)]
                 fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                    let (mut map, mut fields) = (serializer.serialize_map(None)?, RECORD.fields.iter());
-                    $(Fields::dump(&mut map, fields.next(), &self.$field)?;)*
+                    let mut map = serializer.serialize_map(None)?;
+                    let mut fields = RECORD.fields.iter()$(.map(|field| Some(field).filter(|it| !($omit)(self, it.name))))?;
+                    $(Fields::dump(&mut map, fields.next().and_then(Into::into), &self.$field)?;)*
                     serde::ser::SerializeMap::end(map)
                 }
             }

@@ -26,6 +26,9 @@ use crate::{
 /// A mapping from the author's own names, in the author's order.
 pub type Map<T> = indexmap::IndexMap<String, T>;
 
+/// The label of what stands under no key, because it is a whole file.
+pub(crate) const ROOT_LABEL: &str = "/";
+
 pub(crate) trait Decode: Sized {
     fn shape() -> Shape;
 
@@ -80,7 +83,7 @@ pub(crate) fn decode<T: Decode>(tree: &mut Tree, label: &str, findings: &mut Fin
 
 /// Decodes a scenario again, after imports or variables have changed it.
 pub(crate) fn decode_composed<T: Decode>(tree: &mut Tree, findings: &mut Findings) -> Option<T> {
-    T::decode(tree, &mut Cx { label: "scenario", composed: true, findings })
+    T::decode(tree, &mut Cx { label: ROOT_LABEL, composed: true, findings })
 }
 
 /// A type of the scenario model, which can be read back from its own JSON form, as found in a plan.

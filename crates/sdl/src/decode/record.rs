@@ -4,7 +4,7 @@ use std::{collections::HashMap, hash::Hash};
 
 use serde::{Serialize, ser::SerializeMap};
 
-use super::{Cx, Decode, Field, FromJson, Record, rules, word};
+use super::{Cx, Decode, Field, FromJson, ROOT_LABEL, Record, rules, word};
 use crate::{
     name,
     reference::Target,
@@ -75,7 +75,7 @@ impl<'a> Fields<'a> {
         let Some(index) = self.check.tree.entries()?.keys().position(|key| key == field.name) else {
             if field.required {
                 let message = format!("{} needs `{}`", self.subject(), field.name);
-                self.check.refuse("", message);
+                self.check.refuse("", message).hint(field.hint());
             }
             return None;
         };
@@ -105,7 +105,9 @@ impl<'a> Fields<'a> {
 
     fn subject(&self) -> String {
         let (noun, label) = (self.record.noun(), self.check.cx.label);
-        if self.check.tree.key_span.is_empty() {
+        if label == ROOT_LABEL {
+            "the file".to_owned()
+        } else if self.check.tree.key_span.is_empty() {
             format!("this {noun}")
         } else if noun.ends_with(&label.replace('_', " ")) {
             format!("`{label}`")

@@ -1,6 +1,7 @@
 //! The model, described as data.
 
-use super::rules::Rule;
+use super::{listed, rules::Rule};
+use crate::tree::Tree;
 
 /// What a type accepts.
 #[derive(Clone, Copy)]
@@ -20,6 +21,42 @@ pub(crate) enum Shape {
     Map(fn() -> Shape),
     Record(&'static Record),
     OneOf(&'static [fn() -> Shape]),
+}
+
+impl Shape {
+    /// Completes the sentence "it is …".
+    pub(super) fn describe(self) -> String {
+        match self {
+            Self::Any => "a value".into(),
+            Self::Text => "text".into(),
+            Self::Bool => "true or false".into(),
+            Self::Integer => "a whole number".into(),
+            Self::Number => "a number".into(),
+            Self::Words(words) => listed(words.iter().copied(), "or"),
+            Self::OrVariable(inner) | Self::OrExtension(inner) | Self::Nullable(inner) => inner().describe(),
+            Self::List(_) => "a list".into(),
+            Self::Map(_) | Self::Record(_) => "a mapping".into(),
+            Self::OneOf(shapes) => {
+                let mut descriptions: Vec<_> = shapes.iter().map(|shape| shape().describe()).collect();
+                descriptions.dedup();
+                descriptions.join(" or ")
+            }
+        }
+    }
+
+    /// Whether `path` leads to a field or an entry of a value that was `written` so, or left at its default.
+    pub(crate) fn has(self, path: &[&str], written: Option<&Tree>) -> bool {
+        let Some((step, rest)) = path.split_first() else { return true };
+        let inner = written.and_then(|written| written.get(step));
+        match self {
+            Self::Record(record) => record.fields.iter().any(|it| it.name == *step && (it.shape)().has(rest, inner)),
+            Self::List(item) | Self::Map(item) => inner.is_some() && item().has(rest, inner),
+            Self::Nullable(value) => written.is_some_and(|it| !it.is_null()) && value().has(path, written),
+            Self::OneOf(shapes) => shapes.iter().any(|shape| shape().has(path, written)),
+            Self::Any => inner.is_some() && self.has(rest, inner),
+            _ => false,
+        }
+    }
 }
 
 pub(crate) struct Record {
@@ -53,6 +90,11 @@ impl Field {
             [b'r', b'#', ..] => identifier.split_at(2).1,
             _ => identifier,
         }
+    }
+
+    /// What to write for it.
+    pub(super) fn hint(&self) -> String {
+        format!("`{}` is {}.{}", self.name, (self.shape)().describe(), self.doc)
     }
 
     pub(crate) fn omits_blank(&self) -> bool {

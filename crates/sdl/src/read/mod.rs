@@ -2,6 +2,7 @@
 
 mod keys;
 mod legacy;
+mod newer;
 mod scalar;
 mod shorthand;
 mod tabs;
@@ -30,6 +31,7 @@ pub(crate) fn scenario(text: &str, file: u32, usage: &mut Usage, findings: &mut 
     }
     shorthand::expand(&mut tree);
     legacy::migrate(&mut tree, findings);
+    newer::set_aside(&mut tree, findings);
     Some(tree)
 }
 

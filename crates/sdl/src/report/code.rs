@@ -19,6 +19,7 @@ reeve_contracts::vocabulary! {
         NoncanonicalMerge = "sdl.noncanonical_merge",
         LegacyVm = "sdl.legacy_node_type_vm",
         Classification = "sdl.classification-migration-required",
+        NewerSection = "sdl.newer_section",
         TinyRam = "sdl.lint.tiny_ram",
         Unwired = "sdl.lint.unwired_node",
         HostBits = "sdl.lint.host_bits",

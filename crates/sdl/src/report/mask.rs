@@ -59,7 +59,8 @@ fn is_inside_data(source: &Source, number: usize) -> bool {
             break;
         }
         if indent(above) < depth && !above.trim_start().starts_with('#') {
-            if KEY.captures_iter(above).any(|found| is_data(&found[1])) {
+            let opens_block = above.trim_end().trim_end_matches(['-', '+']).ends_with(['|', '>']);
+            if KEY.captures_iter(above).any(|found| is_data(&found[1]) || (opens_block && is_secret(&found[1]))) {
                 return true;
             }
             depth = indent(above);

@@ -34,14 +34,20 @@ pub(super) fn check(checker: &mut Checker<'_>) {
 }
 
 fn check_actor(checker: &mut Checker<'_>, objective: &Objective, place: &str) {
-    let actors = [(Section::Entities, "entity", &objective.entity), (Section::Agents, "agent", &objective.agent)];
-    for (section, field, name) in actors.into_iter().filter(|(.., name)| !name.is_empty()) {
-        checker.declared(section, name, format_args!("{place}/{field}"));
+    let is_newer = objective.has_newer_spelling();
+    let (agent_field, entity_field) = if is_newer { ("assigned_participant", "owner") } else { ("agent", "entity") };
+    if is_newer {
+        checker.all_declared(Section::ActionContracts, &objective.actions, format_args!("{place}/actions"));
     }
-    let Some(agent) = checker.document.agents.get(&objective.agent) else { return };
+    if let Some(entity) = objective.entity_name() {
+        checker.declared(Section::Entities, entity, format_args!("{place}/{entity_field}"));
+    }
+    let Some(name) = objective.agent_name() else { return };
+    checker.declared(Section::Agents, name, format_args!("{place}/{agent_field}"));
+    let Some(agent) = checker.document.agents.get(name) else { return };
     let allowed: HashSet<_> = agent.actions.iter().collect();
     for (index, action) in literals(&objective.actions).filter(|(_, action)| !allowed.contains(action)) {
-        let message = format!("`{action}` is not among the `actions` of `{}`", objective.agent);
+        let message = format!("`{action}` is not among the `actions` of `{name}`");
         checker.refuse(&format!("{place}/actions/{index}"), message);
     }
 }

@@ -2,7 +2,8 @@
 
 use super::Checker;
 use crate::{
-    model::{Document, Map},
+    decode::Decode,
+    model::Document,
     name,
     reference::Section,
     tree::{Span, Tree},
@@ -18,7 +19,7 @@ pub(super) fn check(checker: &mut Checker<'_>) {
 }
 
 fn check_variables(checker: &mut Checker<'_>, tree: &Tree) {
-    let declared: &Map<_> = &checker.document.variables;
+    let declared = &checker.document.variables;
     for (_, name) in name::variable_tokens(tree.text().unwrap_or_default()) {
         if !declared.contains_key(name) {
             super::checker::refuse_undeclared(checker.tree, Section::Variables, name, tree.span, checker.findings);
@@ -28,27 +29,15 @@ fn check_variables(checker: &mut Checker<'_>, tree: &Tree) {
 }
 
 fn check_scopes(checker: &mut Checker<'_>) {
-    let mut dump = None;
     for (scope, span) in &checker.designations.scopes {
         check_namespace(checker, &scope.namespace, *span);
-        if checker.tree.at(&scope.field_pointer).is_some() && !scope.field_pointer.ends_with('/') {
-            continue;
-        }
-        if !has_field(dump.get_or_insert_with(|| full_dump(checker.document)), &scope.field_pointer) {
+        let path: Vec<_> = scope.field_pointer.split('/').skip(1).collect();
+        // Variables are gone once they are bound, and were checked before.
+        let was_variable = path.first() == Some(&"variables") && checker.tree.get("variables").is_none();
+        if !was_variable && !Document::shape().has(&path, Some(checker.tree)) {
             checker.refuse_at(*span, format!("the scenario has nothing at `{}`", scope.field_pointer));
         }
     }
-}
-
-fn full_dump(document: &Document) -> serde_json::Value {
-    serde_json::to_value(document).unwrap_or_default()
-}
-
-/// Whether a pointer names a field of the model, be it one that was left at its default.
-fn has_field(dump: &serde_json::Value, pointer: &str) -> bool {
-    // Variables are gone once they are bound, and were checked before.
-    dump.pointer(pointer).is_some()
-        || (pointer.starts_with("/variables/") && dump["variables"] == serde_json::json!({}))
 }
 
 fn check_constraints(checker: &mut Checker<'_>) {

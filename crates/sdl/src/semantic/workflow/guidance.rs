@@ -1,5 +1,7 @@
 //! What a step offers to, or asks of, the participant who does it.
 
+use reeve_contracts::manifest::is_participant_feature;
+
 use crate::{
     model::{ActionGranularity, InformationClass, WorkflowStep},
     name::{is_extension, is_variable},
@@ -13,14 +15,6 @@ const SCAFFOLDS: &[InformationClass] = &[
     InformationClass::ScaffoldInstruction,
     InformationClass::SubtaskGuidance,
 ];
-
-const PARTICIPANT_FEATURES: &str = "action_contracts attribution_support autonomous_execution behavior_history \
-    contention coordination effects failure_classes interference observation_boundaries outcome_interpretation \
-    participant_boundary_flow_resolution participant_declassification participant_directed_inject_delivery \
-    participant_egress_projection participant_final_sink_mediation participant_ingress_admission \
-    participant_intervention participant_monitor_topology participant_predicate_opacity \
-    participant_processing_role_trust participant_quarantined_processing participant_transformation preconditions \
-    shared_state_change state_transitions temporal_contracts";
 
 const FACT_BINDINGS: &[&str] = &["runtime-fact-binding-plane"];
 
@@ -50,7 +44,6 @@ pub(super) fn check(checker: &mut Checker<'_>, step: &WorkflowStep, place: &str)
     let is_affordance = |address: &str| {
         declarations.get(address).and_then(|it| it.part()).is_some_and(|part| part.starts_with("tool_affordances."))
     };
-    let is_capability = |term: &str| is_extension(term) || PARTICIPANT_FEATURES.split(' ').any(|known| known == term);
     let is_fact_binding = |term: &str| is_extension(term) || FACT_BINDINGS.contains(&term);
     require(
         "scaffold_refs",
@@ -64,7 +57,7 @@ pub(super) fn check(checker: &mut Checker<'_>, step: &WorkflowStep, place: &str)
         &is_affordance,
         "is not the address of a tool affordance",
     );
-    require("capability_refs", &step.capability_refs, &is_capability, "is no participant feature");
+    require("capability_refs", &step.capability_refs, &is_participant_feature, "is no participant feature");
     require("fact_binding_refs", &step.fact_binding_refs, &is_fact_binding, "is no known fact binding");
 }
 
