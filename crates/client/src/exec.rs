@@ -1,0 +1,88 @@
+//! The client's end of a command that runs in a node. [`crate::wire::ExecRequest`] describes the protocol.
+
+use bytes::Bytes;
+use futures_util::{
+    SinkExt, StreamExt,
+    stream::{SplitSink, SplitStream},
+};
+use http::{Response, StatusCode};
+use hyper::{body::Incoming, upgrade::Upgraded};
+use hyper_util::rt::TokioIo;
+use tokio_tungstenite::{
+    WebSocketStream,
+    tungstenite::{Message, protocol::Role},
+};
+
+use crate::{
+    Error,
+    wire::{Channel, ExecEnd, ExecRequest, Exit},
+};
+
+type Socket = WebSocketStream<TokioIo<Upgraded>>;
+
+/// A command's standard input.
+#[derive(Debug)]
+pub struct ExecInput(SplitSink<Socket, Message>);
+
+impl ExecInput {
+    pub async fn write(&mut self, bytes: Bytes) -> Result<(), Error> {
+        if bytes.is_empty() { Ok(()) } else { self.send(Message::Binary(bytes)).await }
+    }
+
+    /// Tells the command that its input has ended.
+    pub async fn close(mut self) -> Result<(), Error> {
+        self.send(Message::Binary(Bytes::new())).await
+    }
+
+    async fn send(&mut self, message: Message) -> Result<(), Error> {
+        self.0.send(message).await.map_err(Error::disconnected)
+    }
+}
+
+/// What a command does next.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum ExecEvent {
+    Output(Channel, Bytes),
+    /// Always the last.
+    Exited(Exit),
+}
+
+/// A command's output and its end. Dropping both this and the [`ExecInput`] kills the command.
+#[derive(Debug)]
+pub struct ExecOutput(SplitStream<Socket>);
+
+impl ExecOutput {
+    pub async fn next(&mut self) -> Result<ExecEvent, Error> {
+        loop {
+            let message = self.0.next().await.ok_or_else(|| Error::disconnected("the command's end never came"))?;
+            match message.map_err(Error::disconnected)? {
+                Message::Binary(frame) => {
+                    if let Some((channel, bytes)) = Channel::split(&frame) {
+                        return Ok(ExecEvent::Output(channel, bytes));
+                    }
+                }
+                Message::Text(text) => {
+                    return match serde_json::from_str(&text).map_err(Error::Malformed)? {
+                        ExecEnd::Exit(exit) => Ok(ExecEvent::Exited(exit)),
+                        ExecEnd::Error { status, problem } => Err(Error::Refused {
+                            status: StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR),
+                            problem: Box::new(problem),
+                        }),
+                    };
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+pub(crate) async fn start(
+    upgrade: Response<Incoming>,
+    request: &ExecRequest,
+) -> Result<(ExecInput, ExecOutput), Error> {
+    let stream = hyper::upgrade::on(upgrade).await.map_err(Error::disconnected)?;
+    let (sink, source) = WebSocketStream::from_raw_socket(TokioIo::new(stream), Role::Client, None).await.split();
+    let mut input = ExecInput(sink);
+    input.send(Message::text(reeve_contracts::Json::new(request).as_str())).await?;
+    Ok((input, ExecOutput(source)))
+}

@@ -1,0 +1,18 @@
+//! The documents of the routes that Reeve adds to RAES's. Those that RAES defines are in `reeve_contracts`.
+//!
+//! A request is closed: the server refuses a field that it does not know. A reply may gain fields, so take one apart
+//! by name and with `..`.
+
+mod exec;
+mod operation;
+mod preview;
+mod scenario;
+mod server;
+mod status;
+
+pub use exec::{Channel, ExecEnd, ExecRequest, ExecResult, Exit, LogLine};
+pub use operation::{Event, Events, Fault, Happening, History, HistoryEntry, Request, Stage};
+pub use preview::{Cause, Change, Effect, FieldChange, Obstacle, Preview, PreviewDetail};
+pub use scenario::Scenario;
+pub use server::{EnvironmentSummary, Environments, Health, HealthStatus, NewToken, Problem, Token};
+pub use status::{Condition, EnvironmentStatus, Interface, Node, Process, ResourceStatus, Service, Standing};

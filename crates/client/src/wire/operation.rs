@@ -1,0 +1,105 @@
+//! An operation's progress, and the list of operations.
+
+use reeve_contracts::{Address, ChangeAction, OperationState, Status, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::Effect;
+
+/// The answer of `GET /operations/{id}/events`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Events {
+    pub events: Vec<Event>,
+    /// The `after` of the next request.
+    pub next: u64,
+    /// Whether the operation has ended, and no event follows these.
+    pub ended: bool,
+}
+
+/// One record of an operation's journal.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Event {
+    /// Rises in commit order within an environment.
+    pub sequence: u64,
+    pub at: Timestamp,
+    /// The resource that it concerns, if it concerns one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub address: Option<Address>,
+    #[serde(flatten)]
+    pub happening: Happening,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Happening {
+    /// The operation entered a state.
+    Entered { state: OperationState },
+    /// This many resources will end as settled, failed or skipped.
+    Planned { changes: usize },
+    /// The backend is about to be called.
+    Begun { stage: Stage, action: ChangeAction, effect: Effect },
+    /// A node is made, and waits for what is placed on it.
+    Made,
+    /// `note` completes "waiting …".
+    Waiting { note: String },
+    /// The resource is as planned.
+    Settled { action: ChangeAction, effect: Effect },
+    /// With no address, the whole operation could not go on.
+    Failed(Fault),
+    /// The resource was left undone, because of a failure or, with none, because the operation stopped.
+    Skipped { because: Option<Address> },
+    /// A kind that is newer than this crate.
+    #[serde(other)]
+    Other,
+}
+
+reeve_contracts::vocabulary! {
+    /// A backend call.
+    #[non_exhaustive]
+    pub enum Stage {
+        Apply = "apply",
+        Start = "start",
+        Delete = "delete",
+    }
+}
+
+/// Why a resource, or a whole operation, failed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fault {
+    pub code: String,
+    pub message: String,
+    pub hint: Option<String>,
+    /// Where the scenario declares the resource, as `FILE:LINE:COLUMN`.
+    pub place: Option<String>,
+    /// Whether the host is at fault, and not the scenario.
+    pub host_lacks: bool,
+}
+
+/// The answer of `GET /operations`, newest first.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct History {
+    pub operations: Vec<HistoryEntry>,
+    /// The `before` of the next page, if there may be one.
+    pub next: Option<u64>,
+}
+
+/// One operation, with what it was for.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HistoryEntry {
+    pub request: Request,
+    pub scenario_name: Option<String>,
+    /// The snapshot revision that it published, if it changed anything.
+    pub revision: Option<u64>,
+    pub status: Status,
+}
+
+reeve_contracts::vocabulary! {
+    /// What a caller asked of an operation.
+    #[non_exhaustive]
+    pub enum Request {
+        Up = "up",
+        Down = "down",
+        /// Anything that came through RAES's routes; the status has its kind.
+        Raes = "raes",
+    }
+}

@@ -1,0 +1,108 @@
+//! What `up` would do.
+
+use reeve_contracts::{Address, ChangeAction, Json, Waiver};
+use serde::{Deserialize, Serialize};
+
+/// The answer to `POST /scenario/preview`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Preview {
+    pub scenario_name: String,
+    pub backend: String,
+    /// The snapshot revision that it was made against.
+    pub revision: u64,
+    pub changes: Vec<Change>,
+    /// How many resources stay as they are.
+    pub unchanged: usize,
+    /// What would not be realized.
+    pub waivers: Vec<Waiver>,
+    /// `up` goes ahead only if there are none.
+    pub obstacles: Vec<Obstacle>,
+    /// What `POST /plans` would answer, if that was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plans: Option<Json>,
+}
+
+reeve_contracts::vocabulary! {
+    /// How much a preview says: its query's `detail`.
+    #[derive(Default)]
+    #[non_exhaustive]
+    pub enum PreviewDetail {
+        #[default]
+        Changes = "changes",
+        /// Also the three RAES plans, which are far larger.
+        Plans = "plans",
+    }
+}
+
+/// One resource that would be created, updated or deleted.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    pub address: Address,
+    pub action: ChangeAction,
+    pub effect: Effect,
+    /// The backend's words for what it would do.
+    pub note: Option<String>,
+    /// Why an update is one.
+    pub cause: Option<Cause>,
+}
+
+reeve_contracts::vocabulary! {
+    /// What a change does to the running environment, mildest first.
+    #[non_exhaustive]
+    pub enum Effect {
+        /// The backend is not called.
+        RecordOnly = "record-only",
+        /// The resource is changed while all keeps running.
+        InPlace = "in-place",
+        /// The node's processes are started again; its files stay.
+        Restart = "restart",
+        /// Nothing is there yet.
+        Create = "create",
+        /// What is there is deleted and made again; a node loses its files.
+        Replace = "replace",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Cause {
+    Edited {
+        fields: Vec<FieldChange>,
+    },
+    /// RAES plans an account with credentials as an update every time; the effect says whether they changed.
+    Credentials,
+    /// Something that it is refreshed by changes.
+    Refresh {
+        address: Address,
+    },
+    /// It has drifted, an earlier attempt did not finish, or an input outside its payload changed.
+    Owed {
+        reason: String,
+    },
+    /// A kind that is newer than this crate.
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FieldChange {
+    /// As the scenario writes it, such as `resources.cpu`.
+    pub path: String,
+    /// The value before and after, if both are short and may be shown.
+    pub values: Option<(String, String)>,
+}
+
+/// A reason why a scenario cannot be read, or cannot be built.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Obstacle {
+    pub code: String,
+    pub message: String,
+    /// The resource, or the part of the plan, that it concerns.
+    pub address: Option<String>,
+    /// As `FILE:LINE:COLUMN`.
+    pub place: Option<String>,
+    pub hint: Option<String>,
+    /// Whether `stand_in` would turn it into a waiver.
+    pub stand_in_waives: bool,
+}

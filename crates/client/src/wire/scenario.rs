@@ -1,0 +1,65 @@
+use std::{collections::BTreeMap, fmt};
+
+use reeve_contracts::ScopeId;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// A scenario with all that it needs: the body of `PUT /scenario`, `POST /scenario/preview` and `POST /plans`.
+///
+/// The server opens no path and fetches nothing, so what the scenario imports must be in `files`.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Scenario {
+    /// The text of the scenario file.
+    pub sdl: String,
+    /// The name by which messages refer to `sdl`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// The texts of other files, by their paths from the scenario's folder.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub files: BTreeMap<String, String>,
+    /// The text of `NAME.reeve.toml`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub side_file: Option<String>,
+    /// Values of the scenario's variables.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parameters: Option<Map<String, Value>>,
+    /// Build what can be built where the backend would refuse, and disclose the rest.
+    #[serde(default)]
+    pub stand_in: bool,
+    /// What to build on. An environment remembers it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub backend: Option<String>,
+    /// Go on only if the environment is as it was at this snapshot revision, such as a [`Preview`](super::Preview)'s.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_revision: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run_id: Option<ScopeId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instantiation_id: Option<ScopeId>,
+}
+
+impl Scenario {
+    pub fn new(sdl: impl Into<String>) -> Self {
+        Self {
+            sdl: sdl.into(),
+            path: None,
+            files: BTreeMap::new(),
+            side_file: None,
+            parameters: None,
+            stand_in: false,
+            backend: None,
+            base_revision: None,
+            run_id: None,
+            instantiation_id: None,
+        }
+    }
+}
+
+/// Texts and parameters may hold secrets, so they are left out.
+impl fmt::Debug for Scenario {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scenario").field("path", &self.path).field("backend", &self.backend).finish_non_exhaustive()
+    }
+}

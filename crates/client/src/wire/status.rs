@@ -1,0 +1,89 @@
+//! What a backend sees of an environment now.
+
+use std::net::IpAddr;
+
+use reeve_contracts::{Address, Waiver};
+use serde::{Deserialize, Serialize};
+
+use super::{Exit, HistoryEntry};
+
+/// The answer of `GET /scenario`: what is on record about an environment. No backend is asked.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Standing {
+    pub environment: String,
+    /// The scenario that it should match; none if it was never built, or is taken down.
+    pub scenario_name: Option<String>,
+    /// None before the first operation.
+    pub backend: Option<String>,
+    pub revision: u64,
+    /// What the scenario asks for and does not get.
+    pub not_realized: Vec<Waiver>,
+    /// The operations that have not ended, in the order in which they run.
+    pub operations: Vec<HistoryEntry>,
+}
+
+/// The answer of `GET /status`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EnvironmentStatus {
+    #[serde(flatten)]
+    pub standing: Standing,
+    /// The name that the scenario's file had.
+    pub scenario_path: Option<String>,
+    /// Each instance of each node.
+    pub nodes: Vec<Node>,
+    /// The provisioning resources that are not nodes.
+    pub resources: Vec<ResourceStatus>,
+}
+
+reeve_contracts::vocabulary! {
+    /// How what is there compares with what was asked for.
+    #[non_exhaustive]
+    pub enum Condition {
+        Ready = "ready",
+        /// Something is there, but not as asked for.
+        Drifted = "drifted",
+        Missing = "missing",
+        /// The backend could not look.
+        Unknown = "unknown",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ResourceStatus {
+    pub address: Address,
+    pub condition: Condition,
+    /// Why it is not ready.
+    pub note: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Node {
+    /// The name that `exec` and `logs` take.
+    pub name: String,
+    #[serde(flatten)]
+    pub status: ResourceStatus,
+    pub interfaces: Vec<Interface>,
+    pub services: Vec<Service>,
+    pub processes: Vec<Process>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Interface {
+    pub network: String,
+    pub address: IpAddr,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Service {
+    pub name: String,
+    pub port: u16,
+    pub listening: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Process {
+    pub name: String,
+    /// None while it runs.
+    pub exit: Option<Exit>,
+    pub restarts: u32,
+}
