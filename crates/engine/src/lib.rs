@@ -39,6 +39,9 @@ pub use event::{Event, Failure, Happening, Stage};
 pub use generation::Desired;
 pub use job::Request;
 pub use planning::{Cause, FieldChange, Obstacle, PlannedChange, Plans, Preview, preview};
+// What the signatures above mention, so that a caller needs no other crate.
+pub use reeve_backend::{Command, Effect, ErrorKind as BackendErrorKind, Exit, Instance, Presence, Process};
+pub use reeve_sdl::{Bundle, Report, Severity};
 pub use status::{EnvironmentStatus, ResourceStatus};
 
 fn now() -> reeve_contracts::Timestamp {

@@ -35,6 +35,19 @@ pub struct ResourceStatus {
 }
 
 impl Environment {
+    /// The part of the [status](Self::status) that is on record. It asks no backend, so it lists no resources.
+    pub async fn standing(&self) -> Result<EnvironmentStatus, Error> {
+        let Some(record) = self.store().environment(self.name.as_str()).await? else { return Ok(Default::default()) };
+        Ok(EnvironmentStatus {
+            scenario_name: record.desired.and(record.scenario_name),
+            backend: Some(record.backend),
+            revision: record.revision,
+            operations: self.queue().await?,
+            not_realized: self.disclosures().await?,
+            ..Default::default()
+        })
+    }
+
     /// Asks the backend, once, about all that the environment holds.
     pub async fn status(&self) -> Result<EnvironmentStatus, Error> {
         let stored = self.stored().await?;

@@ -1,0 +1,89 @@
+//! Typed parts of a request. Each is refused with an [`ApiError`], so that every error has one shape.
+
+use axum::{
+    body::Bytes,
+    extract::{FromRequest, FromRequestParts, Request},
+    http::{StatusCode, header, request::Parts},
+};
+use reeve_client::wire::Scenario;
+use reeve_contracts::{InvalidDocument, strict};
+use serde::de::DeserializeOwned;
+
+use crate::{Server, error::ApiError};
+
+/// A path's parameters. One that cannot be read names nothing, so it is 404.
+pub(crate) struct Path<T>(pub(crate) T);
+
+impl<T: DeserializeOwned + Send> FromRequestParts<Server> for Path<T> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Server) -> Result<Self, ApiError> {
+        let found = axum::extract::Path::from_request_parts(parts, server).await;
+        found.map(|path| Self(path.0)).map_err(|_| ApiError::new(StatusCode::NOT_FOUND, "nothing has that name"))
+    }
+}
+
+pub(crate) struct Query<T>(pub(crate) T);
+
+impl<T: DeserializeOwned> FromRequestParts<Server> for Query<T> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &Server) -> Result<Self, ApiError> {
+        let found = axum::extract::Query::try_from_uri(&parts.uri);
+        found.map(|query| Self(query.0)).map_err(|error| ApiError::unprocessable(error.body_text()))
+    }
+}
+
+/// A body, within the server's limit.
+pub(crate) struct Body(Bytes);
+
+impl Body {
+    /// Parses on another thread, since a body may be many megabytes.
+    pub(crate) async fn parse<T: Send + 'static>(
+        self,
+        parse: impl FnOnce(&[u8]) -> Result<T, InvalidDocument> + Send + 'static,
+    ) -> Result<T, ApiError> {
+        let parsed = tokio::task::spawn_blocking(move || parse(&self.0)).await.map_err(reeve_engine::Error::from)?;
+        parsed.map_err(|why| ApiError::unprocessable(format!("the body is not valid: {why}")))
+    }
+}
+
+impl FromRequest<Server> for Body {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, server: &Server) -> Result<Self, ApiError> {
+        Bytes::from_request(request, server).await.map(Self).map_err(|error| match error.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => ApiError::too_large(server.max_body_bytes),
+            status => ApiError::new(status, "the body could not be read"),
+        })
+    }
+}
+
+/// A body that is a closed JSON document.
+pub(crate) struct Document<T>(pub(crate) T);
+
+impl<T: DeserializeOwned + Send + 'static> FromRequest<Server> for Document<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, server: &Server) -> Result<Self, ApiError> {
+        Body::from_request(request, server).await?.parse(strict::from_slice).await.map(Self)
+    }
+}
+
+/// A [`Scenario`] if the body is declared as JSON, and otherwise the text of a scenario file, as `curl -T` sends it.
+pub(crate) struct ScenarioBody(pub(crate) Scenario);
+
+impl FromRequest<Server> for ScenarioBody {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, server: &Server) -> Result<Self, ApiError> {
+        let declared = request.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let media_type = declared.and_then(|value| value.split(';').next()).unwrap_or_default();
+        if media_type.trim().eq_ignore_ascii_case("application/json") {
+            return Document::from_request(request, server).await.map(|Document(scenario)| Self(scenario));
+        }
+        let Body(bytes) = Body::from_request(request, server).await?;
+        let text = String::from_utf8(bytes.into()).map_err(|_| ApiError::unprocessable("the scenario is not UTF-8"))?;
+        Ok(Self(Scenario::new(text)))
+    }
+}

@@ -1,0 +1,15 @@
+//! Reeve's HTTP API: RAES's routes and Reeve's own, over one [`Engine`](reeve_engine::Engine).
+//!
+//! A request is judged by its size, its token, its role, and then its body. What it may do and what it does are the
+//! engine's to decide; this crate only translates. Start at [`Server`].
+
+mod auth;
+mod connections;
+mod error;
+mod extract;
+mod routes;
+mod server;
+mod translate;
+
+pub use routes::preview_without_state;
+pub use server::Server;

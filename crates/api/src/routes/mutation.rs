@@ -1,0 +1,49 @@
+//! What all routes that make an operation share: the idempotency key, and the hold on the receipt.
+
+use std::time::Duration;
+
+use axum::{Json, extract::FromRequestParts, http::request::Parts};
+use reeve_contracts::Receipt;
+use reeve_engine::Environment;
+use tokio::time::Instant;
+
+use crate::{Server, error::ApiError};
+
+/// RAES answers only once an operation has ended, so its clients may never poll. They are obliged for this long.
+const HOLD: Duration = Duration::from_secs(10);
+
+pub(super) struct Mutation {
+    server: Server,
+    key: Option<String>,
+    /// None if the caller prefers `respond-async`.
+    hold_until: Option<Instant>,
+}
+
+impl FromRequestParts<Server> for Mutation {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Server) -> Result<Self, ApiError> {
+        let key = parts.headers.get("idempotency-key").filter(|key| !key.is_empty());
+        let key = key.map(|key| str::from_utf8(key.as_bytes()).map(str::to_owned)).transpose();
+        let key = key.map_err(|_| ApiError::unprocessable("the idempotency key is not UTF-8"))?;
+
+        let preferences = parts.headers.get_all("prefer").into_iter().filter_map(|value| value.to_str().ok());
+        let mut preferences = preferences.flat_map(|value| value.split([',', ';']));
+        let polls = preferences.any(|preference| preference.trim().eq_ignore_ascii_case("respond-async"));
+        Ok(Self { server: server.clone(), key, hold_until: (!polls).then(|| Instant::now() + HOLD) })
+    }
+}
+
+impl Mutation {
+    pub(super) fn key(&self) -> Option<&str> {
+        self.key.as_deref()
+    }
+
+    pub(super) async fn answer(self, environment: &Environment, receipt: Receipt) -> Json<Receipt> {
+        if let Some(deadline) = self.hold_until.filter(|_| receipt.accepted) {
+            // The operation is durable, so the receipt is owed however the wait ends.
+            let _ = self.server.within(deadline - Instant::now(), environment.wait(receipt.operation_id)).await;
+        }
+        Json(receipt)
+    }
+}

@@ -1,0 +1,73 @@
+use std::time::Duration;
+
+use axum::Router;
+use reeve_engine::Engine;
+use tokio::net::{TcpListener, UnixListener};
+
+use crate::{auth::Gate, connections::Connections, routes};
+
+const DEFAULT_MAX_BODY_BYTES: usize = 64 << 20;
+/// How long a shutdown waits for replies that are under way.
+const REPLY_PATIENCE: Duration = Duration::from_secs(5);
+
+/// An engine's API, on any number of listeners. Clones share it.
+#[derive(Debug, Clone)]
+pub struct Server {
+    pub(crate) engine: Engine,
+    pub(crate) connections: Connections,
+    pub(crate) max_body_bytes: usize,
+}
+
+impl Server {
+    pub fn new(engine: Engine) -> Self {
+        Self { engine, connections: Connections::default(), max_body_bytes: DEFAULT_MAX_BODY_BYTES }
+    }
+
+    /// Sets the size past which a request is answered with 413, on listeners that are added later. It is 64 MiB.
+    #[must_use]
+    pub fn with_max_body(self, bytes: usize) -> Self {
+        Self { max_body_bytes: bytes, ..self }
+    }
+
+    /// The routes, for a caller with a server of its own. All but the health routes need a bearer token.
+    pub fn router(&self) -> Router {
+        routes::router(self.clone(), Gate::Token)
+    }
+
+    /// Serves the holders of tokens, in the background.
+    pub fn listen(&self, listener: TcpListener) {
+        tokio::spawn(self.connections.clone().serve_network(listener, self.router()));
+    }
+
+    /// Serves the user `uid` as the engine's owner, with no token, in the background. Other users are turned away.
+    pub fn listen_for_owner(&self, listener: UnixListener, uid: u32) {
+        tokio::spawn(self.connections.clone().serve_owner(listener, uid, routes::router(self.clone(), Gate::Owner)));
+    }
+
+    /// Resolves once there is neither client nor work. From that moment no client is admitted.
+    pub async fn deserted(&self) {
+        loop {
+            let lull = self.connections.lull().await;
+            self.engine.idle().await;
+            if self.connections.close_if_still(lull) {
+                return;
+            }
+        }
+    }
+
+    /// Refuses new work, lets what is in flight settle while its callers watch, and closes the listeners and the store.
+    pub async fn shutdown(&self) {
+        self.engine.begin_shutdown();
+        self.engine.idle().await;
+        self.connections.close();
+        if tokio::time::timeout(REPLY_PATIENCE, self.connections.lull()).await.is_err() {
+            tracing::warn!("some replies were not delivered");
+        }
+        self.engine.shutdown().await;
+    }
+
+    /// Awaits `work` for at most `patience`, and not past the server's closing.
+    pub(crate) async fn within<T>(&self, patience: Duration, work: impl Future<Output = T>) -> Option<T> {
+        self.connections.closing().run_until_cancelled(tokio::time::timeout(patience, work)).await?.ok()
+    }
+}
