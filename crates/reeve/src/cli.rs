@@ -1,8 +1,10 @@
 //! The command line's grammar and help.
 
-use std::path::PathBuf;
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand, ValueEnum, builder::TypedValueParser};
+use reeve_contracts::Role;
+use reeve_engine::EnvironmentName;
 
 use crate::terminal::style;
 
@@ -28,6 +30,23 @@ const STYLES: clap::builder::Styles = clap::builder::Styles::plain()
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) place: Place,
+}
+
+/// Which environment a command is about, and where its engine is.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Global options")]
+pub(crate) struct Place {
+    /// The directory that holds Reeve's state
+    #[arg(long, global = true, value_name = "DIR", env = "REEVE_STATE", default_value = ".reeve")]
+    pub(crate) state: PathBuf,
+    /// The environment; one state directory holds many
+    #[arg(long, global = true, value_name = "NAME", default_value_t)]
+    pub(crate) env: EnvironmentName,
+    /// Use the `reeve serve` at this URL, with the token in REEVE_TOKEN
+    #[arg(long, global = true, value_name = "URL")]
+    pub(crate) server: Option<String>,
 }
 
 #[derive(Debug, Subcommand)]
@@ -45,12 +64,67 @@ pub(crate) enum Command {
     /// Show what would change between two scenarios, reading no state
     #[command(after_help = examples!("reeve reconcile before.sdl.yaml after.sdl.yaml"))]
     Reconcile(Reconcile),
+    /// Build a scenario, or apply what has changed, and leave it running
+    #[command(after_help = examples!("reeve up lab.sdl.yaml", "reeve up lab.sdl.yaml --var cpus=2 --stand-in --yes"))]
+    Up(Up),
+    /// Remove all that `up` built
+    #[command(after_help = examples!("reeve down", "reeve down --env staging"))]
+    Down(Report),
+    /// Look at each node now, and show what was not realized
+    #[command(after_help = examples!("reeve status", "reeve status --format json"))]
+    Status(Report),
+    /// Print the RAES snapshot, as `GET /snapshot` gives it
+    #[command(after_help = examples!("reeve snapshot | jq '.entries | keys'"))]
+    Snapshot(Snapshot),
+    /// Run a command in a node
+    #[command(after_help = examples!(
+        "reeve exec web -- cat /etc/hosts",
+        "reeve exec --user alice --timeout 30s client -- sh <script.sh",
+    ))]
+    Exec(Exec),
+    /// Show what the nodes' processes have written
+    #[command(after_help = examples!("reeve logs", "reeve logs web"))]
+    Logs(Logs),
+    /// List past operations, newest first
+    #[command(after_help = examples!("reeve history", "reeve history --limit 100 --format json"))]
+    History(History),
+    /// Serve the HTTP API until interrupted
+    #[command(after_help = examples!("reeve serve", "reeve serve --listen 127.0.0.1:9000 --backend sim"))]
+    Serve(Serve),
+    /// Manage the API's bearer tokens
+    #[command(subcommand, after_help = examples!("reeve token create --role operator"))]
+    Token(Token),
+    /// Manage environments
+    #[command(subcommand, after_help = examples!("reeve env list"))]
+    Env(Env),
+    /// The engine that other commands start when none is running
+    #[command(name = crate::engine::ON_DEMAND_COMMAND, hide = true)]
+    OnDemandEngine,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Format {
     Text,
     Json,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Backend {
+    /// Linux namespaces, with the host's programs
+    Local,
+    /// A simulation that builds nothing
+    Sim,
+}
+
+impl Backend {
+    pub(crate) const DEFAULT: Self = if cfg!(target_os = "linux") { Self::Local } else { Self::Sim };
+
+    pub(crate) const fn name(self) -> &'static str {
+        match self {
+            Self::Local => "local",
+            Self::Sim => "sim",
+        }
+    }
 }
 
 #[derive(Debug, Args)]
@@ -74,6 +148,12 @@ pub(crate) struct Build {
     pub(crate) file: PathBuf,
     #[command(flatten)]
     pub(crate) variables: Variables,
+    /// What to build on; an environment remembers it
+    #[arg(long, value_enum)]
+    pub(crate) backend: Option<Backend>,
+    /// Build what can be built where the backend would refuse, and disclose the rest
+    #[arg(long)]
+    pub(crate) stand_in: bool,
 }
 
 #[derive(Debug, Args)]
@@ -92,13 +172,24 @@ pub(crate) struct Plan {
     #[command(flatten)]
     pub(crate) build: Build,
     /// Make a dry run for this backend-manifest-v2 file, from an empty snapshot
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["live", "backend", "stand_in"])]
     pub(crate) manifest: Option<PathBuf>,
+    /// With `--format json`, describe the real plan instead of the dry run
+    #[arg(long)]
+    pub(crate) live: bool,
     /// Refuse a file that has warnings
     #[arg(long)]
     pub(crate) strict: bool,
     #[command(flatten)]
     pub(crate) report: Report,
+}
+
+impl Plan {
+    /// `--format json` alone means what it means to RAES. A backend's options ask for the real plan.
+    pub(crate) fn is_dry_run(&self) -> bool {
+        let names_backend = self.live || self.build.backend.is_some() || self.build.stand_in;
+        self.manifest.is_some() || (self.report.format == Format::Json && !names_backend)
+    }
 }
 
 #[derive(Debug, Args)]
@@ -116,7 +207,107 @@ pub(crate) struct Reconcile {
     pub(crate) report: Report,
 }
 
+#[derive(Debug, Args)]
+pub(crate) struct Up {
+    #[command(flatten)]
+    pub(crate) build: Build,
+    /// Delete and replace without asking
+    #[arg(long, short)]
+    pub(crate) yes: bool,
+    #[command(flatten)]
+    pub(crate) report: Report,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Snapshot {
+    /// Accepted as on other commands; a snapshot is always JSON
+    #[arg(long, value_parser = ["json"], hide = true)]
+    format: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Exec {
+    /// Run as this user instead of root
+    #[arg(long, short)]
+    pub(crate) user: Option<String>,
+    /// Kill the command and its children after this long: seconds, or such as `500ms` or `2m`
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub(crate) timeout: Option<Duration>,
+    /// A node, or one instance of it, such as `web-2`
+    pub(crate) node: String,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    pub(crate) command: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Logs {
+    /// Only this node
+    pub(crate) node: Option<String>,
+    #[command(flatten)]
+    pub(crate) report: Report,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct History {
+    /// Show at most this many
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
+    pub(crate) limit: u32,
+    #[command(flatten)]
+    pub(crate) report: Report,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Serve {
+    /// The address to listen on; port 0 picks a free one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7338")]
+    pub(crate) listen: SocketAddr,
+    /// The backend of an environment whose first request names none
+    #[arg(long, value_enum, default_value_t = Backend::DEFAULT)]
+    pub(crate) backend: Backend,
+    /// Refuse a request whose body is larger, in MiB
+    #[arg(long, value_name = "MIB", default_value_t = 64, value_parser = clap::value_parser!(u16).range(1..))]
+    pub(crate) max_body: u16,
+    /// Refuse a mutation while an environment has this many pending
+    #[arg(long, value_name = "N", default_value_t = 256, value_parser = clap::value_parser!(u16).range(32..))]
+    pub(crate) queue_depth: u16,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Token {
+    /// Make a token and print it; it cannot be shown again
+    #[command(after_help = examples!("export REEVE_TOKEN=$(reeve token create --role operator --name ci)"))]
+    Create {
+        /// What its holder may do
+        #[arg(long, value_parser = role())]
+        role: Role,
+        /// Who holds it, as history and the audit trail will say
+        #[arg(long)]
+        name: Option<String>,
+    },
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Env {
+    /// List the environments
+    #[command(after_help = examples!("reeve env list", "reeve env list --format json"))]
+    List(Report),
+}
+
+fn role() -> impl TypedValueParser<Value = Role> {
+    let names = Role::ALL.iter().map(|role| role.as_str());
+    clap::builder::PossibleValuesParser::new(names).try_map(|name| name.parse::<Role>())
+}
+
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write it as NAME=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let parsed = match text.parse::<f64>() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => text.parse::<jiff::SignedDuration>().ok().and_then(|signed| signed.try_into().ok()),
+    };
+    parsed.filter(|time| !time.is_zero()).ok_or("write a time above zero, such as `30`, `500ms` or `2m`")
 }

@@ -70,6 +70,30 @@ impl Failure {
     pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
     }
+
+    fn refusal(status: u16, problem: reeve_client::wire::Problem) -> Self {
+        let exit = match status {
+            500 => Exit::Bug,
+            501 => Exit::Unable,
+            502.. => Exit::Failed,
+            _ => Exit::Refused,
+        };
+        let token = || "put a token in REEVE_TOKEN; `reeve token create` makes one on the server's host".to_owned();
+        Self { exit, message: Some(problem.detail), hint: problem.hint.or_else(|| (status == 401).then(token)) }
+    }
+}
+
+impl From<reeve_client::Error> for Failure {
+    fn from(error: reeve_client::Error) -> Self {
+        use reeve_client::Error::*;
+        match error {
+            Refused { status, problem } => Self::refusal(status.as_u16(), *problem),
+            Configuration(why) => Self::new(Exit::Usage, why),
+            Disconnected(_) => Self::new(Exit::Failed, error.to_string())
+                .with_hint("run the command again; it takes up the work where it stopped"),
+            _ => Self::new(Exit::Unable, with_sources(&error)),
+        }
+    }
 }
 
 fn with_sources(error: &dyn Error) -> String {

@@ -1,12 +1,16 @@
 //! The `reeve` command: a client of the API, and the one place where concrete parts are wired together.
-#![allow(dead_code)]
 
+mod build;
 mod changes;
 mod cli;
 mod commands;
+mod engine;
 mod exit;
+mod patience;
+mod progress;
 mod source;
 mod terminal;
+mod waivers;
 
 use std::{panic, process::ExitCode};
 
@@ -15,6 +19,10 @@ use clap::Parser;
 use crate::exit::{Exit, Failure};
 
 fn main() -> ExitCode {
+    // Only a process with one thread can enter namespaces, so this comes before all else.
+    if let Some(code) = reeve_backend_local::run_if_supervisor() {
+        return code;
+    }
     let cli = cli::Cli::parse();
     let bug = |_| Err(Failure::new(Exit::Bug, "this is a bug in Reeve; please report it, with the lines above"));
     let outcome = panic::catch_unwind(|| commands::run(cli)).unwrap_or_else(bug);

@@ -1,21 +1,52 @@
 //! A module for each command.
 
+mod down;
 mod dry_run;
+mod env;
+mod exec;
+mod history;
+mod logs;
+mod plan;
+mod serve;
+mod snapshot;
+mod status;
+mod token;
+mod up;
 mod validate;
 
 use crate::{
-    cli::{Cli, Command},
+    cli::{Cli, Command, Place},
+    engine,
     exit::{Exit, Failure, Outcome},
+    patience::{as_client, as_engine},
 };
 
-pub(crate) fn run(Cli { command }: Cli) -> Outcome {
+pub(crate) fn run(Cli { command, place }: Cli) -> Outcome {
+    let place = &place;
     match command {
         Command::Validate(args) => validate::run(&args),
-        Command::Plan(args) => dry_run::plan(&args),
+        Command::Plan(args) if args.is_dry_run() => dry_run::plan(&args),
         Command::Reconcile(args) => dry_run::reconcile(&args),
+        Command::Plan(args) => as_client(async |_| plan::run(place, args).await),
+        Command::Up(args) => as_client(async |interrupt| up::run(place, args, interrupt).await),
+        Command::Down(report) => as_client(async |interrupt| down::run(place, report, interrupt).await),
+        Command::Status(report) => as_client(async |_| status::run(place, report).await),
+        Command::Snapshot(_) => as_client(async |_| snapshot::run(place).await),
+        Command::Exec(args) => as_client(async |_| exec::run(place, args).await),
+        Command::Logs(args) => as_client(async |_| logs::run(place, args).await),
+        Command::History(args) => as_client(async |_| history::run(place, args).await),
+        Command::Token(command) => as_client(async |_| token::run(place, command).await),
+        Command::Env(command) => as_client(async |_| env::run(place, command).await),
+        Command::Serve(args) => as_engine(async |interrupt| serve::run(place, args, interrupt).await),
+        Command::OnDemandEngine => as_engine(async |_| engine::run_on_demand(&place.state).await),
     }
 }
 
 fn refused_as_strict() -> Failure {
     Failure::new(Exit::Refused, "--strict refuses a scenario that has warnings")
+}
+
+fn no_nodes(place: &Place) -> Failure {
+    Failure::new(Exit::Refused, format!("nothing is up in {}", place.whereabouts()))
+        .with_hint(format!("build a scenario with `{}`", place.command("up", "FILE")))
 }

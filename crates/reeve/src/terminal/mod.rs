@@ -83,3 +83,10 @@ pub(crate) fn error_at(code: &str, message: &str, place: Option<&str>, next: Opt
 pub(crate) fn is_attended() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
+
+/// Asks a question to which anything but yes is no.
+pub(crate) async fn confirm(question: &str) -> bool {
+    let _ = write!(anstream::stderr(), "{} [y/N] ", question.bold());
+    let answer = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await;
+    matches!(answer, Ok(Some(Ok(line))) if ["y", "yes"].contains(&line.trim().to_lowercase().as_str()))
+}

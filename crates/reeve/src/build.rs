@@ -1,0 +1,120 @@
+//! What `plan` and `up` share: the request that they make of a file, and the words for what comes back.
+
+use reeve_client::wire::{self, Cause, Change, Effect, FieldChange, Obstacle, Preview};
+use reeve_contracts::ChangeAction;
+use reeve_sdl::Report;
+
+use crate::{
+    changes::{self, Row},
+    cli::Build,
+    exit::{Exit, Failure},
+    source::Source,
+    terminal::{self, words},
+    waivers,
+};
+
+/// The most fields of one resource that a plan lists.
+const MOST_FIELDS: usize = 6;
+/// One fault often stands in the way of every node, and the first few say all.
+const MOST_OBSTACLES: usize = 10;
+
+/// A scenario that is known to load, ready to be sent.
+#[derive(Debug)]
+pub(crate) struct Request {
+    pub(crate) scenario: wire::Scenario,
+    pub(crate) source: Source,
+    pub(crate) loaded: reeve_sdl::Scenario,
+}
+
+impl Request {
+    /// Reads the file here, so that its mistakes are shown with their lines, and need no engine to be found.
+    pub(crate) fn gather(build: &Build) -> Result<Self, Failure> {
+        let source = Source::read(&build.file)?;
+        let parameters = source.parameters(&build.variables)?;
+        let loaded = source.load(&parameters)?;
+
+        let mut scenario = wire::Scenario::new(source.bundle.root_text());
+        scenario.path = Some(source.bundle.root_name().into());
+        scenario.files = source.bundle.files().map(|(path, text)| (path.into(), text.into())).collect();
+        scenario.side_file = source.bundle.side_file().map(Into::into);
+        scenario.parameters = Some(parameters.iter().map(|(name, value)| (name.into(), value.clone())).collect());
+        scenario.stand_in = build.stand_in;
+        scenario.backend = build.backend.map(|backend| backend.name().into());
+        Ok(Self { scenario, source, loaded })
+    }
+
+    pub(crate) fn warnings(&self) -> &Report {
+        self.loaded.warnings()
+    }
+
+    /// Shows each obstacle at its line, and returns the failure that sums them up.
+    pub(crate) fn explain_obstacles(&self, summary: &str, obstacles: &[Obstacle]) -> Failure {
+        let shown_already = |obstacle: &&Obstacle| {
+            let mut warnings = self.warnings().problems.iter();
+            warnings.any(|warning| obstacle.code == warning.code && obstacle.place == Some(warning.place.to_string()))
+        };
+        let news: Vec<_> = obstacles.iter().filter(|obstacle| !shown_already(obstacle)).collect();
+        for Obstacle { code, message, address, place, hint, .. } in news.iter().take(MOST_OBSTACLES) {
+            let subject = address.as_deref().filter(|address| words::kind_and_name(address).is_some());
+            let message = subject.map_or(message.clone(), |address| format!("{}: {message}", words::resource(address)));
+            let place = place.as_deref().map(|place| self.source.path_of(place));
+            terminal::error_at(code, &message, place.as_deref(), hint.as_deref());
+        }
+        if news.len() > MOST_OBSTACLES {
+            terminal::say(format_args!("And {} more.", news.len() - MOST_OBSTACLES));
+        }
+        if obstacles.iter().all(|obstacle| obstacle.stand_in_waives) {
+            let hint = "with --stand-in, Reeve builds what it can and reports the rest as not realized";
+            return Failure::new(Exit::Refused, summary).with_hint(hint);
+        }
+        Failure::new(Exit::Refused, summary)
+    }
+}
+
+pub(crate) fn describe(preview: &Preview) -> String {
+    let Preview { scenario_name, backend, revision, .. } = preview;
+    let heading = words::harmless(&format!("{scenario_name} on {backend}, against revision {revision}"));
+    // RAES calls every account that has credentials an update; one that is not touched is no news.
+    let is_news = |change: &&Change| (change.effect, &change.cause) != (Effect::RecordOnly, &Some(Cause::Credentials));
+    let changes = changes::render(&heading, preview.changes.iter().filter(is_news).map(row));
+    match waivers::summarize(&preview.waivers) {
+        Some(waivers) => format!("{changes}\n\n{waivers}"),
+        None => changes,
+    }
+}
+
+/// Whether a change destroys something that is running.
+pub(crate) fn is_destructive(change: &Change) -> bool {
+    change.action == ChangeAction::Delete || change.effect == Effect::Replace
+}
+
+fn row(change: &Change) -> Row<'_> {
+    let effect = match (change.action, change.effect) {
+        (ChangeAction::Delete, _) => "delete",
+        (ChangeAction::Create, _) => "create",
+        (_, Effect::RecordOnly) => "record only",
+        (_, Effect::InPlace) => "in place",
+        (_, other) => other.as_str(),
+    };
+    let mut reasons = match &change.cause {
+        Some(Cause::Edited { fields }) => edits(fields),
+        Some(Cause::Credentials) => vec!["its credentials change".into()],
+        Some(Cause::Refresh { address }) => vec![changes::because(address)],
+        Some(Cause::Owed { reason }) => vec![reason.clone()],
+        _ => Vec::new(),
+    };
+    reasons.extend(change.note.clone());
+    if is_destructive(change) && matches!(words::kind_and_name(change.address.as_str()), Some(("node", _))) {
+        reasons.push("its files are lost".into());
+    }
+    Row { action: change.action, address: &change.address, effect, reasons }
+}
+
+fn edits(fields: &[FieldChange]) -> Vec<String> {
+    let edit = |field: &FieldChange| match &field.values {
+        Some((before, after)) => format!("{}: {before} -> {after}", field.path),
+        None => field.path.clone(),
+    };
+    let more = (fields.len() > MOST_FIELDS).then(|| format!("and {} more", fields.len() - MOST_FIELDS));
+    fields.iter().take(MOST_FIELDS).map(edit).chain(more).collect()
+}

@@ -1,0 +1,49 @@
+//! `reeve down`.
+
+use std::time::Instant;
+
+use reeve_contracts::OperationState;
+use serde_json::json;
+
+use crate::{
+    cli::{Format, Place, Report},
+    exit::{Exit, Failure, Outcome},
+    patience::{Interrupt, awaiting},
+    progress::{self, Followed},
+    terminal::{self, style::Paint, words},
+};
+
+pub(crate) async fn run(place: &Place, report: Report, interrupt: &Interrupt) -> Outcome {
+    let started = Instant::now();
+    let (name, followed) = take_down(place, interrupt).await?.unzip();
+    if report.format == Format::Json {
+        terminal::document(&json!({ "operation": followed.as_ref().map(|followed| &followed.status) }))?;
+    }
+    if let Some(followed) = followed.as_ref().filter(|followed| followed.status.state != OperationState::Succeeded) {
+        let hint = format!("`{}` removes what is left", place.command("down", ""));
+        return Err(followed.failure("not all was removed", None).with_hint(hint));
+    }
+    match (name.flatten(), followed.and_then(|followed| followed.tally.summary())) {
+        (None, None) => terminal::say(format_args!("Nothing is up in {}.", place.whereabouts())),
+        _ if report.format == Format::Json => {}
+        (name, summary) => {
+            let name = words::harmless(&name.unwrap_or_else(|| place.env.to_string()));
+            let (summary, took) =
+                (summary.unwrap_or_else(|| "nothing to delete".into()), words::duration(started.elapsed()));
+            terminal::result(format_args!("{} is down: {summary}, {took}.", name.bold()))?;
+        }
+    }
+    Ok(Exit::Done)
+}
+
+/// Returns the name of the scenario that was up, and the operation; nothing if the environment never had one.
+async fn take_down(place: &Place, interrupt: &Interrupt) -> Result<Option<(Option<String>, Followed)>, Failure> {
+    let Some(session) = place.connect_if_used().await? else { return Ok(None) };
+    let standing = awaiting("the engine", session.client.standing()).await?;
+    if standing.backend.is_none() {
+        return Ok(None);
+    }
+    let interrupted = interrupt.defer();
+    let receipt = awaiting("the engine", session.client.down()).await?;
+    Ok(Some((standing.scenario_name, progress::follow(&session.client, receipt, interrupted).await?)))
+}

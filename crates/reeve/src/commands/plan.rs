@@ -1,0 +1,46 @@
+//! `reeve plan`: what `up` would do now.
+
+use reeve_client::wire::{Preview, PreviewDetail, Scenario};
+use serde_json::{Value, json};
+
+use crate::{
+    build::{self, Request},
+    cli::{Backend, Format, Place, Plan},
+    engine,
+    exit::{Exit, Failure, Outcome},
+    patience::awaiting,
+    terminal,
+};
+
+pub(crate) async fn run(place: &Place, args: Plan) -> Outcome {
+    let request = Request::gather(&args.build)?;
+    let detail = if args.report.format == Format::Json { PreviewDetail::Plans } else { PreviewDetail::Changes };
+    let preview = awaiting("the plan", preview(place, request.scenario.clone(), detail)).await?;
+    match args.report.format {
+        Format::Json => drop(terminal::document(&envelope(&preview))?),
+        Format::Text => drop(terminal::result(build::describe(&preview))?),
+    }
+    if !preview.obstacles.is_empty() {
+        return Err(
+            request.explain_obstacles(&format!("`up` cannot build this on {}", preview.backend), &preview.obstacles)
+        );
+    }
+    if args.strict && !request.warnings().is_empty() { Err(super::refused_as_strict()) } else { Ok(Exit::Done) }
+}
+
+async fn preview(place: &Place, scenario: Scenario, detail: PreviewDetail) -> Result<Preview, Failure> {
+    if let Some(session) = place.connect_if_used().await? {
+        return Ok(session.client.preview(&scenario, detail).await?);
+    }
+    let (config, state) = (engine::config(Backend::DEFAULT), place.state_directory()?);
+    Ok(reeve_api::preview_without_state(&config, &state, &place.env, scenario, detail).await?)
+}
+
+/// RAES's envelope, and after it what only a real plan has.
+fn envelope(preview: &Preview) -> Value {
+    let mut envelope = preview.plans.as_ref().and_then(|plans| plans.parse().ok()).unwrap_or_else(|| json!({}));
+    envelope["backend"] = json!(preview.backend);
+    envelope["revision"] = json!(preview.revision);
+    envelope["changes"] = json!(preview.changes);
+    envelope
+}

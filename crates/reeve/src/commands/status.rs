@@ -1,0 +1,131 @@
+//! `reeve status`.
+
+use reeve_client::wire::{Condition, EnvironmentStatus, Node, ResourceStatus, Standing};
+
+use crate::{
+    cli::{Format, Place, Report},
+    exit::{Exit, Outcome},
+    patience::awaiting,
+    progress,
+    terminal::{
+        self, Table,
+        style::{self, Paint, Style},
+        words,
+    },
+    waivers,
+};
+
+pub(crate) async fn run(place: &Place, report: Report) -> Outcome {
+    let status = match place.connect_if_used().await? {
+        Some(session) => awaiting("the backend to look", session.client.status()).await?,
+        None => {
+            let standing = Standing { environment: place.env.to_string(), ..Standing::default() };
+            EnvironmentStatus { standing, ..EnvironmentStatus::default() }
+        }
+    };
+    let standing = &status.standing;
+    if report.format == Format::Json {
+        terminal::document(&status)?;
+    } else if standing.scenario_name.is_none() && everything(&status).next().is_none() && standing.operations.is_empty()
+    {
+        terminal::say(format_args!("Nothing is up in {}.", place.whereabouts()));
+    } else {
+        terminal::result(describe(&status))?;
+        advise(place, &status);
+    }
+    Ok(Exit::Done)
+}
+
+fn everything(status: &EnvironmentStatus) -> impl Iterator<Item = &ResourceStatus> {
+    status.nodes.iter().map(|node| &node.status).chain(&status.resources)
+}
+
+fn is_ready(resource: &ResourceStatus) -> bool {
+    resource.condition == Condition::Ready
+}
+
+fn describe(status: &EnvironmentStatus) -> String {
+    let operations = status.standing.operations.iter().map(|entry| {
+        let (state, id, actor) = (entry.status.state, entry.status.operation_id, &entry.status.context.actor_id);
+        words::harmless(&format!("Operation {id} ({}, by {actor}) is {state}.", progress::request(entry)))
+    });
+    let nodes = (!status.nodes.is_empty()).then(|| nodes(&status.nodes).to_string());
+    let head: Vec<_> = [headline(status)].into_iter().chain(operations).chain(nodes).collect();
+    let sections =
+        [Some(head.join("\n")), unready(&status.resources), waivers::summarize(&status.standing.not_realized)];
+    sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+}
+
+fn headline(status: &EnvironmentStatus) -> String {
+    let Standing { environment, scenario_name, backend, revision, operations, .. } = &status.standing;
+    let all = |condition| everything(status).all(|resource| resource.condition == condition);
+    let verdict = match () {
+        () if !operations.is_empty() => "changing".paint(style::NOTICE),
+        () if all(Condition::Ready) => "ready".paint(style::GOOD),
+        () if all(Condition::Missing) => "missing".paint(style::BAD),
+        () if all(Condition::Unknown) => "unknown".paint(style::NOTICE),
+        () => "degraded".paint(style::BAD),
+    };
+    let (name, backend) = (scenario_name.as_ref().unwrap_or(environment), backend.as_deref().unwrap_or("no backend"));
+    let subject = words::harmless(&format!("{name} on {backend}, revision {revision}:"));
+    let ready = status.nodes.iter().filter(|node| is_ready(&node.status)).count();
+    format!("{} {verdict}, {ready} of {} ready", subject.bold(), words::count(status.nodes.len(), "node"))
+}
+
+fn nodes(nodes: &[Node]) -> Table<5> {
+    let mut table = Table::with_headings(["NODE", "STATE", "ADDRESSES", "SERVICES", "NOTE"]);
+    for node in nodes {
+        let addresses = node.interfaces.iter().map(|interface| format!("{} {}", interface.network, interface.address));
+        let services = node.services.iter().map(|service| {
+            format!("{}:{}{}", service.name, service.port, if service.listening { "" } else { " (closed)" })
+        });
+        let restarted = node.processes.iter().filter(|process| process.restarts > 0);
+        let restarted =
+            restarted.map(|it| format!("{} restarted {}", it.name, words::count(it.restarts as usize, "time")));
+        table.push([
+            (style::ACCENT, node.name.clone()),
+            condition(node.status.condition),
+            (style::PLAIN, addresses.collect::<Vec<_>>().join(", ")),
+            (style::PLAIN, services.collect::<Vec<_>>().join(", ")),
+            (style::PLAIN, node.status.note.iter().cloned().chain(restarted).collect::<Vec<_>>().join("; ")),
+        ]);
+    }
+    table
+}
+
+fn unready(resources: &[ResourceStatus]) -> Option<String> {
+    let mut unready = resources.iter().filter(|resource| !is_ready(resource)).peekable();
+    unready.peek()?;
+    let mut table = Table::indented();
+    for ResourceStatus { address, condition: found, note, .. } in unready {
+        let note = note.clone().unwrap_or_default();
+        table.push([(style::PLAIN, words::resource(address.as_str())), condition(*found), (style::PLAIN, note)]);
+    }
+    Some(format!("{}\n{table}", "Not ready:".bold()))
+}
+
+fn condition(condition: Condition) -> (Style, String) {
+    let colour = match condition {
+        Condition::Ready => style::GOOD,
+        Condition::Drifted | Condition::Missing => style::BAD,
+        _ => style::NOTICE,
+    };
+    (colour, condition.to_string())
+}
+
+fn advise(place: &Place, status: &EnvironmentStatus) {
+    if !status.standing.operations.is_empty() || everything(status).all(is_ready) {
+        return;
+    }
+    let has_ended_process = |node: &&Node| !is_ready(&node.status) && node.processes.iter().any(|it| it.exit.is_some());
+    if let Some(node) = status.nodes.iter().find(has_ended_process) {
+        terminal::hint(format_args!("`{}` may say why", place.command("logs", &words::harmless(&node.name))));
+    }
+    match &status.scenario_path {
+        Some(path) => {
+            let repair = place.command("up", &words::quoted(&words::harmless(path)));
+            terminal::hint(format_args!("`{repair}` repairs it"));
+        }
+        None => terminal::hint(format_args!("`{}` removes what is left", place.command("down", ""))),
+    }
+}

@@ -1,0 +1,106 @@
+//! `reeve up`.
+
+use std::time::Instant;
+
+use reeve_client::{
+    Client,
+    wire::{PreviewDetail, Standing},
+};
+use reeve_contracts::OperationState;
+use serde_json::json;
+
+use crate::{
+    build::{self, Request},
+    cli::{Format, Place, Up},
+    exit::{Exit, Failure, Outcome},
+    patience::{Interrupt, awaiting},
+    progress::{self, Followed},
+    terminal::{
+        self,
+        style::{self, Paint},
+        words,
+    },
+    waivers,
+};
+
+pub(crate) async fn run(place: &Place, args: Up, interrupt: &Interrupt) -> Outcome {
+    let mut request = Request::gather(&args.build)?;
+    if request.warnings().stops_build() {
+        return Err(Failure::new(Exit::Refused, "the scenario cannot be built as it is; nothing was changed"));
+    }
+    let session = place.connect().await?;
+    if !args.yes && terminal::is_attended() {
+        request.scenario.base_revision = consent(&session.client, &request).await?;
+    }
+
+    let (started, interrupted) = (Instant::now(), interrupt.defer());
+    let receipt = awaiting("the plan", session.client.up(&request.scenario)).await.map_err(|error| match error {
+        reeve_client::Error::Refused { problem, .. } if !problem.obstacles.is_empty() => {
+            request.explain_obstacles(&format!("{}; nothing was changed", problem.detail), &problem.obstacles)
+        }
+        other => other.into(),
+    })?;
+    let followed = progress::follow(&session.client, receipt, interrupted).await?;
+    let standing = session.client.standing().await?;
+    if args.report.format == Format::Json {
+        let Standing { revision, not_realized, .. } = &standing;
+        terminal::document(
+            &json!({ "operation": followed.status, "revision": revision, "not_realized": not_realized }),
+        )?;
+    }
+    if followed.status.state != OperationState::Succeeded {
+        let again = place.command("up", &words::quoted(&args.build.file.to_string_lossy()));
+        let outcome = format!("{} is not ready", request.loaded.name);
+        return Err(followed
+            .failure(&outcome, Some(&request.source))
+            .with_hint(format!("`{again}` does only what is left")));
+    }
+    if args.report.format == Format::Text {
+        announce(place, &request, &followed, &standing, started)?;
+    }
+    Ok(Exit::Done)
+}
+
+/// Asks before anything is destroyed. If it asked, it returns the revision that the answer holds for.
+async fn consent(client: &Client, request: &Request) -> Result<Option<u64>, Failure> {
+    if client.standing().await?.revision == 0 {
+        return Ok(None);
+    }
+    let preview = awaiting("the plan", client.preview(&request.scenario, PreviewDetail::Changes)).await?;
+    let doomed = preview.changes.iter().filter(|change| build::is_destructive(change)).count();
+    if doomed == 0 || !preview.obstacles.is_empty() {
+        return Ok(None);
+    }
+    terminal::say(build::describe(&preview));
+    if terminal::confirm(&format!("This deletes or replaces {}. Go on?", words::count(doomed, "resource"))).await {
+        return Ok(Some(preview.revision));
+    }
+    terminal::say("Nothing was changed.");
+    Err(Failure::explained(Exit::Refused))
+}
+
+fn announce(
+    place: &Place,
+    request: &Request,
+    followed: &Followed,
+    standing: &Standing,
+    started: Instant,
+) -> Result<(), Failure> {
+    if let Some(waivers) = waivers::summarize(&standing.not_realized) {
+        terminal::say(waivers);
+    }
+    let simulated = standing.backend.as_deref() == Some(crate::cli::Backend::Sim.name());
+    terminal::result(format_args!(
+        "{} is {}{}: {}, revision {}, {}.",
+        request.loaded.name.bold(),
+        "ready".paint(style::GOOD),
+        if simulated { " (simulated)" } else { "" },
+        followed.tally.summary().unwrap_or_else(|| "no change".into()),
+        standing.revision,
+        words::duration(started.elapsed()),
+    ))?;
+    if let Some(node) = followed.tally.created_node.as_ref().filter(|_| !simulated) {
+        terminal::hint(format_args!("try `{}`", place.command("exec", &format!("{node} -- uname -n"))));
+    }
+    Ok(())
+}

@@ -1,0 +1,137 @@
+//! Being a state directory's engine.
+
+use std::{
+    fs::{File, OpenOptions},
+    io,
+    path::Path,
+    pin::pin,
+};
+
+use reeve_api::Server;
+use reeve_backend_local::LocalBackend;
+use reeve_backend_sim::SimBackend;
+use reeve_engine::{ClaimError, Config, Engine, StateDirectory};
+use tokio::signal::unix::{SignalKind, signal};
+use tracing::level_filters::LevelFilter;
+
+use super::{Backoff, SocketPlace};
+use crate::{
+    cli::Backend,
+    exit::{Exit, Failure, Outcome},
+    terminal,
+};
+
+/// Where an on-demand engine's stderr goes, in the state directory.
+pub(super) const LOG_NAME: &str = "engine.log";
+const MAX_LOG_BYTES: u64 = 1 << 20;
+
+/// Every backend of this build.
+pub(crate) fn config(default: Backend) -> Config {
+    let config =
+        Config::new(Backend::Local.name(), LocalBackend::new()).with_backend(Backend::Sim.name(), SimBackend::new());
+    config.with_default(default.name()).expect("each backend was just added")
+}
+
+/// Logs to stderr, at the level in `REEVE_LOG` or else at `level`.
+pub(crate) fn start_logging(level: LevelFilter) {
+    let level = std::env::var("REEVE_LOG").ok().and_then(|word| word.parse().ok()).unwrap_or(level);
+    tracing_subscriber::fmt()
+        .with_writer(io::stderr)
+        .with_target(false)
+        .with_max_level(level)
+        .log_internal_errors(false)
+        .init();
+}
+
+/// Takes the directory's lock, trying again while it is held, until `patience` ends.
+pub(crate) async fn claim(state: &Path, patience: impl Future) -> Result<StateDirectory, ClaimError> {
+    let (mut patience, mut backoff) = (pin!(patience), Backoff::new());
+    loop {
+        match StateDirectory::claim(state) {
+            Err(held @ ClaimError::Held { .. }) => tokio::select! {
+                _ = &mut patience => return Err(held),
+                () = backoff.pause() => {}
+            },
+            other => return other,
+        }
+    }
+}
+
+/// An open engine that serves its owner on the directory's socket.
+#[derive(Debug)]
+pub(crate) struct Host {
+    pub(crate) server: Server,
+    socket: SocketPlace,
+}
+
+impl Host {
+    /// `build` makes the server, before anything can reach it.
+    pub(crate) async fn open(
+        directory: StateDirectory,
+        config: Config,
+        build: impl FnOnce(Engine) -> Server,
+    ) -> Result<Self, Failure> {
+        let cannot = format!("cannot open {}", directory.path().display());
+        let unable = |error: &dyn std::error::Error| Failure::because(Exit::Unable, &cannot, error);
+        let socket = SocketPlace::in_directory(directory.path()).map_err(|error| unable(&error))?;
+        let listener = socket.listen().map_err(|error| unable(&error))?;
+        let server = build(Engine::open(directory, config).await.map_err(|error| unable(&error))?);
+        server.listen_for_owner(listener, rustix::process::geteuid().as_raw());
+        Ok(Self { server, socket })
+    }
+
+    pub(crate) async fn close(self) {
+        self.server.shutdown().await;
+        // `self.server` still holds the lock, so this cannot be a successor's socket.
+        if let Err(error) = self.socket.remove() {
+            tracing::warn!(%error, "cannot remove the socket");
+        }
+    }
+}
+
+/// Resolves on SIGTERM, which from this call on does not kill the process.
+pub(crate) fn termination() -> Result<impl Future, Failure> {
+    let mut signals =
+        signal(SignalKind::terminate()).map_err(|error| Failure::because(Exit::Unable, "cannot start", &error))?;
+    Ok(async move { signals.recv().await })
+}
+
+/// The candidate's side of what `launch` describes. It serves until it has neither client nor work.
+pub(crate) async fn run_on_demand(state: &Path) -> Outcome {
+    // With a session of its own, it outlives the terminal. This fails only if it already leads one.
+    let _ = rustix::process::setsid();
+    let terminated = termination()?;
+    let mut launcher_left = tokio::task::spawn_blocking(|| io::copy(&mut io::stdin(), &mut io::sink()));
+    let opened = async {
+        let unable = |error: ClaimError| Failure::new(Exit::Unable, error.to_string());
+        let directory = claim(state, &mut launcher_left).await.map_err(unable)?;
+        redirect_stderr(directory.path())
+            .map_err(|error| Failure::because(Exit::Unable, "cannot keep a log", &error))?;
+        start_logging(LevelFilter::WARN);
+        Host::open(directory, config(Backend::DEFAULT), Server::new).await
+    };
+    let host = match opened.await {
+        Ok(host) => host,
+        Err(failure) => return terminal::result(failure.message.unwrap_or_default()).map(|_| failure.exit),
+    };
+    terminal::result("")?;
+
+    let deserted = async {
+        let _ = launcher_left.await;
+        host.server.deserted().await;
+    };
+    tokio::select! {
+        () = deserted => {}
+        _ = terminated => {}
+    }
+    host.close().await;
+    Ok(Exit::Done)
+}
+
+fn redirect_stderr(state: &Path) -> io::Result<()> {
+    let log: File = OpenOptions::new().create(true).append(true).open(state.join(LOG_NAME))?;
+    if log.metadata()?.len() > MAX_LOG_BYTES {
+        log.set_len(0)?;
+    }
+    Ok(rustix::stdio::dup2_stderr(log)?)
+}

@@ -1,0 +1,63 @@
+//! Reaching a state directory's engine, and starting one if none answers.
+//!
+//! A command that gets no answer starts a *candidate*, and the two are joined by pipes of their own. The candidate
+//! waits for the directory's lock, and prints one line: an empty one once it serves, or else why it cannot. Until its
+//! stdin closes, it does not leave. Meanwhile the command keeps trying the socket, since another
+//! command's candidate may win the lock; its own then sees stdin close, and leaves.
+
+use std::{io, path::Path, process::Stdio};
+
+use reeve_client::{Client, Connection};
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    process::{Child, Command},
+};
+
+use super::{Backoff, ON_DEMAND_COMMAND, SocketPlace};
+use crate::exit::{Exit, Failure};
+
+/// Returns a connection that an engine has answered on, and so will not leave.
+pub(super) async fn reach(state: &Path) -> Result<(Connection, SocketPlace), Failure> {
+    if let Some(reached) = knock(state).await {
+        return Ok(reached);
+    }
+    let mut candidate =
+        start_candidate(state).map_err(|error| Failure::because(Exit::Unable, "cannot start an engine", &error))?;
+    let stopped = || {
+        Failure::new(Exit::Failed, "the engine stopped as it was starting")
+            .with_hint(format!("{} may say why", state.join(super::host::LOG_NAME).display()))
+    };
+    let mut said = BufReader::new(candidate.stdout.take().ok_or_else(stopped)?).lines();
+    let mut backoff = Backoff::new();
+    let line = loop {
+        tokio::select! {
+            line = said.next_line() => break line,
+            () = backoff.pause() => if let Some(reached) = knock(state).await {
+                return Ok(reached);
+            },
+        }
+    };
+    match line {
+        Ok(Some(line)) if line.is_empty() => knock(state).await.ok_or_else(stopped),
+        Ok(Some(why)) => Err(Failure::new(Exit::Unable, why)),
+        Ok(None) | Err(_) => Err(stopped()),
+    }
+}
+
+async fn knock(state: &Path) -> Option<(Connection, SocketPlace)> {
+    let socket = SocketPlace::in_directory(state).ok()?;
+    Some((Client::socket(socket.path()).hold().await.ok()?, socket))
+}
+
+fn start_candidate(state: &Path) -> io::Result<Child> {
+    // A pipe or a lock that our own caller left open must not outlive this command in the engine.
+    close_fds::set_fds_cloexec_threadsafe(3, &[]);
+    Command::new(std::env::current_exe()?)
+        .args([ON_DEMAND_COMMAND, "--state"])
+        .arg(state)
+        .current_dir("/")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+}

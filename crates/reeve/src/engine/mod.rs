@@ -1,0 +1,106 @@
+//! Finding the engine that owns a state directory, starting one on demand, and being one.
+
+mod host;
+mod launch;
+mod socket;
+
+use std::{fmt, path::PathBuf, time::Duration};
+
+pub(crate) use host::{Host, claim, config, run_on_demand, start_logging, termination};
+use reeve_client::{Client, Connection};
+use reeve_engine::{EnvironmentName, StateDirectory};
+
+use self::socket::SocketPlace;
+use crate::{
+    cli::Place,
+    exit::{Exit, Failure},
+    patience::awaiting,
+};
+
+/// The hidden subcommand by which Reeve runs itself as an engine.
+pub(crate) const ON_DEMAND_COMMAND: &str = "on-demand-engine";
+
+/// A client, and what keeps its engine from leaving.
+#[derive(Debug)]
+pub(crate) struct Session {
+    pub(crate) client: Client,
+    _hold: Option<(Connection, SocketPlace)>,
+}
+
+impl Place {
+    /// Reaches the engine, making the state directory if there is none.
+    pub(crate) async fn connect(&self) -> Result<Session, Failure> {
+        let (client, hold) = match &self.server {
+            Some(url) => (Client::http(url, &token()?)?, None),
+            None => {
+                let (connection, socket) = awaiting("the engine", launch::reach(&self.state_directory()?)).await?;
+                (Client::socket(socket.path()), Some((connection, socket)))
+            }
+        };
+        Ok(Session { client: client.in_environment(self.env.as_str()), _hold: hold })
+    }
+
+    /// Reaches the engine only if there is state for it to know about, so that reading makes none.
+    pub(crate) async fn connect_if_used(&self) -> Result<Option<Session>, Failure> {
+        let used = self.server.is_some() || StateDirectory::exists(&self.state);
+        if used { self.connect().await.map(Some) } else { Ok(None) }
+    }
+
+    pub(crate) fn state_directory(&self) -> Result<PathBuf, Failure> {
+        std::path::absolute(&self.state)
+            .map_err(|error| Failure::because(Exit::Unable, "cannot find the state directory", &error))
+    }
+
+    /// The environment and where Reeve looks for it, to complete "nothing is up in …".
+    pub(crate) fn whereabouts(&self) -> String {
+        if self.env == EnvironmentName::default() { self.to_string() } else { format!("`{}` of {self}", self.env) }
+    }
+
+    /// A command line to suggest, with the options that lead back to this place.
+    pub(crate) fn command(&self, subcommand: &str, rest: &str) -> String {
+        let usual_state = std::env::var_os("REEVE_STATE").unwrap_or_else(|| ".reeve".into());
+        let state = self.state.to_string_lossy();
+        let options = [
+            self.server.as_deref().map(|url| ["--server", url]),
+            (self.state != usual_state).then_some(["--state", &state]),
+            (self.env != EnvironmentName::default()).then_some(["--env", self.env.as_str()]),
+        ];
+        let options = options.into_iter().flatten().flatten().map(crate::terminal::words::quoted);
+        let words = ["reeve".into(), subcommand.into()].into_iter().chain(options).chain([rest.into()]);
+        words.collect::<Vec<_>>().join(" ").trim_end().to_owned()
+    }
+}
+
+/// The server, or else the state directory.
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.server {
+            Some(url) => f.write_str(url),
+            None => self.state_directory().as_ref().unwrap_or(&self.state).display().fmt(f),
+        }
+    }
+}
+
+fn token() -> Result<String, Failure> {
+    std::env::var("REEVE_TOKEN").map(|token| token.trim().to_owned()).map_err(|_| {
+        Failure::new(Exit::Usage, "--server needs a token in REEVE_TOKEN")
+            .with_hint("`reeve token create --role operator` makes one on the server's host")
+    })
+}
+
+/// Pauses that begin at a millisecond, since an engine that is coming or going is nearly there.
+#[derive(Debug)]
+struct Backoff(Duration);
+
+impl Backoff {
+    const LONGEST: Duration = Duration::from_millis(50);
+
+    fn new() -> Self {
+        Self(Duration::from_millis(1))
+    }
+
+    async fn pause(&mut self) {
+        tokio::time::sleep(self.0).await;
+        self.0 = (self.0 * 3 / 2).min(Self::LONGEST);
+    }
+}

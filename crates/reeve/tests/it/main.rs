@@ -1,0 +1,4 @@
+//! Tests of the real binary.
+#![allow(dead_code, unused_imports, unused_macros, clippy::unwrap_used)]
+
+mod harness;
