@@ -73,7 +73,7 @@ impl Scalar {
             (listed.map(|_| canonical.into_iter().map(Value::from).collect()), listed.unwrap_or_default().to_vec())
         };
         let unlisted = values.is_none();
-        let constraint = values.filter(|values| values.contains(&value)).and_then(|values| {
+        let constraint = values.and_then(|values| {
             bind(concern, Origin::Processor, Rule::Domain { domain: Choice::Enum { values } }, &value)
         });
         let mut scalar = Self::new(concern, AuthorityMode::Constrained, value, constraint);
