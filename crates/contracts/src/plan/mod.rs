@@ -183,13 +183,17 @@ pub fn drop_null_fields(part: &mut Value) {
     match part {
         Value::Array(items) => items.iter_mut().for_each(drop_null_fields),
         Value::Object(fields) if fields.get("kind").is_some_and(|kind| kind == "literal") => {}
-        Value::Object(fields) => fields.retain(|name, value| {
-            // In a constraint document these two names could be a record's fields, which hold constraints.
-            if !matches!(name.as_str(), "payload" | "diagnostics") || value.get("presence").is_some() {
-                drop_null_fields(value);
-            }
-            !value.is_null()
-        }),
+        Value::Object(fields) => {
+            // Elsewhere these two names can be the author's, in a constraint document.
+            let opaque = [("action", "payload"), ("operations", "diagnostics")];
+            let opaque = opaque.into_iter().find(|(beside, _)| fields.get(*beside).is_some_and(|it| !it.is_object()));
+            fields.retain(|name, value| {
+                if opaque.is_none_or(|(_, opaque)| name != opaque) {
+                    drop_null_fields(value);
+                }
+                !value.is_null()
+            });
+        }
         _ => {}
     }
 }
