@@ -97,6 +97,15 @@ impl RealizationEnvelope {
         &self.substrate
     }
 
+    /// Whether the backend realizes `concern`, and has more than its own driver's word for the result.
+    pub fn observes(&self, concern: &str) -> bool {
+        let independent = [ObservationStrength::DaemonObserved, ObservationStrength::GuestObserved];
+        self.document["concerns"].as_array().into_iter().flatten().any(|claim| {
+            claim["concern"] == concern
+                && independent.iter().any(|strength| claim["observation_strength"] == strength.as_str())
+        })
+    }
+
     /// The configuration's `process_resource_limits`.
     pub fn process_limits(&self) -> &[ProcessLimitCapability] {
         &self.process_limits

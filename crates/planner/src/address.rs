@@ -41,6 +41,13 @@ addresses! {
     proposition(name) = "evaluation" "proposition";
     assertion(name) = "evaluation" "assertion";
     objective(name) = "evaluation" "objective";
+    action_contract(name) = "participant" "action-contract";
+    observation_boundary(name) = "participant" "observation-boundary";
+    behavior_specification(name) = "participant" "behavior-specification";
+}
+
+pub(crate) fn service(node: &str, name: &str) -> Address {
+    of(&["provision", "node", node, "service", name])
 }
 
 /// A feature or a condition as such, apart from any node that binds it.

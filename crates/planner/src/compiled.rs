@@ -1,7 +1,8 @@
 use std::{collections::HashMap, ops::Range, sync::OnceLock};
 
 use reeve_contracts::{
-    Address, Diagnostic, Domain, Json, PlanScope, Resource, ResourceType, Target, Waiver, plan::without_credentials,
+    Address, Diagnostic, Domain, Json, PlanScope, Resource, ResourceType, Target, Waiver, demand::ObservationDemand,
+    plan::without_credentials,
 };
 use serde_json::Value;
 
@@ -24,7 +25,7 @@ pub struct Compiled {
     pub(crate) details: Vec<Details>,
     pub(crate) positions: HashMap<Address, usize>,
     pub(crate) authority: Authority,
-    pub(crate) observation_demands: Vec<Value>,
+    pub(crate) observation_demands: Vec<ObservationDemand>,
     pub(crate) findings: Vec<Finding>,
     /// Which of `findings` come from the scenario alone.
     pub(crate) compile_findings: Range<usize>,

@@ -3,7 +3,8 @@
 use std::{collections::BTreeMap, num::NonZeroU64};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+
+use super::{BudgetSupport, ExecutionBinding};
 
 use crate::authority::yes;
 
@@ -101,7 +102,7 @@ pub struct ParticipantRuntime {
     pub max_autonomous_retries_per_occurrence: Option<NonZeroU64>,
     pub max_autonomous_burst_size: Option<NonZeroU64>,
     #[serde(default)]
-    pub execution_bindings: Vec<Value>,
+    pub execution_bindings: Vec<ExecutionBinding>,
     #[serde(default)]
     pub supports_execution_control: bool,
     #[serde(default)]
@@ -110,7 +111,7 @@ pub struct ParticipantRuntime {
     pub supports_bounded_concurrency: bool,
     pub max_execution_services: Option<NonZeroU64>,
     pub max_concurrent_actions: Option<NonZeroU64>,
-    pub resource_budgets: Option<Value>,
+    pub resource_budgets: Option<BudgetSupport>,
     #[serde(default)]
     pub constraints: BTreeMap<String, String>,
 }

@@ -1,5 +1,7 @@
 //! `backend-manifest-v2`: what a backend says that it can do.
 
+mod artifacts;
+mod autonomy;
 mod components;
 mod features;
 mod rules;
@@ -11,6 +13,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::{
+    artifacts::*,
+    autonomy::*,
     components::*,
     features::{is_participant_feature, is_published_contract},
 };
@@ -97,7 +101,7 @@ pub struct RealizationSupport {
     #[serde(default)]
     pub process_resource_limits: Vec<ProcessLimitCapability>,
     #[serde(default)]
-    pub artifact_mechanisms: Vec<Value>,
+    pub artifact_mechanisms: Vec<ArtifactSupport>,
     #[serde(default)]
     pub constraints: BTreeMap<String, String>,
 }

@@ -15,6 +15,7 @@ pub use self::{
 use crate::{
     Address, AuthorityEntry, Digest, Domain, EnvelopeIdentity, InvalidDocument, SubstrateConstraint,
     canonical::{self, NotCanonical},
+    demand::ObservationDemand,
     strict,
 };
 
@@ -34,7 +35,7 @@ pub struct ProvisioningPlan {
     pub run_id: Option<ScopeId>,
     pub instantiation_id: Option<ScopeId>,
     #[serde(default)]
-    pub observation_demands: Vec<Value>,
+    pub observation_demands: Vec<ObservationDemand>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preparation: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -62,7 +63,7 @@ pub struct OrchestrationPlan {
     #[serde(default)]
     pub diagnostics: Vec<Map<String, Value>>,
     #[serde(default)]
-    pub observation_demands: Vec<Value>,
+    pub observation_demands: Vec<ObservationDemand>,
     #[serde(default, skip_serializing, deserialize_with = "newer::execution")]
     purpose: (),
     #[serde(default, skip_serializing, deserialize_with = "newer::null")]
@@ -86,7 +87,7 @@ pub struct EvaluationPlan {
     pub run_id: Option<ScopeId>,
     pub instantiation_id: Option<ScopeId>,
     #[serde(default)]
-    pub observation_demands: Vec<Value>,
+    pub observation_demands: Vec<ObservationDemand>,
     #[serde(default, skip_serializing, deserialize_with = "newer::execution")]
     purpose: (),
     #[serde(default, skip_serializing, deserialize_with = "newer::null")]

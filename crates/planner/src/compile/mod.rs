@@ -54,7 +54,10 @@ pub fn compile(scenario: &Scenario, target: &Target, scope: &PlanScope) -> Compi
     provisioning::compile(scenario, &topology, &mut output);
     orchestration::compile(scenario, &mut output);
     evaluation::compile(scenario, &mut output);
-    output.findings.extend(sections::compile_findings(scenario));
+    let observation_demands = sections::observation_demands(scenario).unwrap_or_else(|faults| {
+        output.findings.extend(faults);
+        Vec::new()
+    });
     let compile_findings = append(&mut findings, output.findings);
 
     let authority = Authority::new(scenario, target, &topology, &output.materialized);
@@ -62,7 +65,8 @@ pub fn compile(scenario: &Scenario, target: &Target, scope: &PlanScope) -> Compi
 
     let (resources, details): (Vec<_>, Vec<_>) = in_plan_order(output.declared, &mut findings).into_iter().unzip();
     let provisioning = &resources[..resources.partition_point(|resource| resource.domain() == Domain::Provisioning)];
-    let provisioning_findings = append(&mut findings, sections::provisioning_findings(scenario, target, provisioning));
+    let provisioning_findings =
+        append(&mut findings, sections::provisioning_findings(scenario, &topology, target, provisioning));
 
     Compiled {
         scenario_name: scenario.name.clone(),
@@ -72,7 +76,7 @@ pub fn compile(scenario: &Scenario, target: &Target, scope: &PlanScope) -> Compi
         resources,
         details,
         authority,
-        observation_demands: sections::observation_demands(scenario),
+        observation_demands,
         findings,
         compile_findings,
         provisioning_findings,

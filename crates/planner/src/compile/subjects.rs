@@ -42,7 +42,7 @@ impl<'a> Subjects<'a> {
                 self.spell(&format!("infrastructure.{name}"), &address);
             }
             for service in node.services.iter().map(|service| &service.name).filter(|service| !service.is_empty()) {
-                let address = address::of(&["provision", "node", name, "service", service]);
+                let address = address::service(name, service);
                 self.declare(&format!("nodes.{name}.services"), service, &address);
             }
         }

@@ -17,7 +17,7 @@ pub(crate) struct Concern {
     /// Fields that record an observation, or that another part of the plan carries, at any depth.
     ignored: &'static [&'static str],
     /// The fields that identify a member, if the concern is a list that is not matched by position.
-    pub(super) key: &'static [&'static str],
+    pub key: &'static [&'static str],
     /// The same for lists further down, by the name of the list.
     nested_keys: &'static [(&'static str, &'static str)],
 }

@@ -2,7 +2,7 @@
 
 use reeve_contracts::demand::{self, Basis, DataKind, Decision, Mode, Purpose, Stage};
 
-use super::{prelude::*, profile::is_pointer};
+use super::{prelude::*, profile::is_pointer, runtime::Sensitivity};
 use crate::decode::{Cx, Decode, Shape, word};
 
 words! {
@@ -16,11 +16,6 @@ words! {
         PacketCapture = "packet_capture", Log = "log", Trace = "trace", Metric = "metric",
         FileArtifact = "file_artifact", ScreenCapture = "screen_capture", ApiResponse = "api_response",
         DatabaseRecord = "database_record", ParticipantOutput = "participant_output", Other = "other",
-    }
-
-    pub enum EvidenceSensitivity {
-        Plain = "plain", Redacted = "redacted", SecretFixture = "secret_fixture", OperatorSecret = "operator_secret",
-        Unknown = "unknown", Other = "other",
     }
 
     pub enum EvidenceRedaction {
@@ -88,7 +83,7 @@ record! {
         channel_refs?: Vec<String> [one_or_many(), non_blank(), unique(), refers_any()],
         artifact_role?: String,
         media_types?: Vec<String> [one_or_many(), non_blank(), unique()],
-        sensitivity: Var<EvidenceSensitivity>,
+        sensitivity: Var<Sensitivity>,
         redaction: Var<EvidenceRedaction>,
         integrity: Var<EvidenceIntegrity>,
         retention: Var<EvidenceRetention>,

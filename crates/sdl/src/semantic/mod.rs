@@ -6,6 +6,7 @@ mod narrative;
 mod nodes;
 mod objectives;
 mod runtime;
+mod sections;
 mod stateful;
 mod whole;
 mod workflow;
@@ -24,9 +25,11 @@ const PASSES: &[fn(&mut Checker<'_>)] = &[
     objectives::check,
     workflow::check,
     runtime::check,
+    sections::check,
 ];
 
 pub(crate) fn check(unit: &Unit, declarations: &Declarations, findings: &mut Findings) {
     let mut checker = Checker::new(unit, declarations, findings);
     PASSES.iter().for_each(|pass| pass(&mut checker));
+    sections::check_variation(&mut checker);
 }

@@ -205,6 +205,7 @@ pub(crate) struct Slot {
     pub(crate) field: &'static str,
     /// The section that the field names, unless it names anything or nothing.
     pub(crate) names: Option<Section>,
+    pub(crate) is_collection: bool,
 }
 
 impl Slot {
@@ -221,7 +222,7 @@ impl Slot {
             "depends_on" => Some(Section::Objectives),
             _ => field.parse().ok(),
         };
-        Self { section: section.parse().expect("a slot starts with a section"), field, names }
+        Self { section: section.parse().expect("a slot starts with a section"), field, names, is_collection: false }
     }
 
     fn candidate(self) -> Target {
@@ -241,7 +242,7 @@ impl ReferenceTarget {
 
 impl CollectionTarget {
     pub(crate) fn slot(&self) -> Slot {
-        Slot::new(self.slot.as_str())
+        Slot { is_collection: true, ..Slot::new(self.slot.as_str()) }
     }
 }
 
