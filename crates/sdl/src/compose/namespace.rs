@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::{
     Declarations,
-    model::ModuleDescriptor,
+    model::{ModuleDescriptor, ProfileBinding},
     name::{self, PRIVATE},
     reference::{Renames, Section},
     report::{Code, Findings},
@@ -79,6 +79,7 @@ pub(crate) fn rename(tree: &mut Tree, renames: &Renames) {
 }
 
 fn follow_references(tree: &mut Tree, renames: &Renames) {
+    ProfileBinding::follow_id(tree, renames);
     match &mut tree.value {
         Value::Text(text) => {
             if let Some(renamed) = tree.target.and_then(|target| renames.follow(target, text)) {

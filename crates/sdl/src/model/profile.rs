@@ -1,5 +1,7 @@
 //! Domain profiles: vocabularies from outside the language, pinned by digest.
 
+use reeve_contracts::canonical;
+
 use super::prelude::*;
 use crate::{
     decode::{Cx, Decode, Shape},
@@ -106,6 +108,16 @@ impl<T: Decode> Decode for Profiled<T> {
 }
 
 impl ProfileBinding {
+    /// If `tree` is a binding whose owner is about to be renamed, gives it an id that no other import of it has.
+    pub(crate) fn follow_id(tree: &mut Tree, renames: &Renames) -> Option<()> {
+        let id = tree.get("binding_id")?.text()?;
+        let owner = tree.at("owner/canonical_address")?;
+        let owner = renames.follow(owner.target?, owner.text()?)?;
+        let digest = canonical::digest(&serde_json::json!({"owner": owner, "binding_id": id})).ok()?;
+        tree.get_mut("binding_id")?.value = Value::Text(format!("composed-{}", digest.hex()));
+        Some(())
+    }
+
     fn check(&self, check: &mut Check<'_>) {
         check.distinct("children", "id", self.children.iter().map(|child| Some(&child.binding_id)));
         if self.owner.context == "account-materialization" {

@@ -26,7 +26,6 @@ record! {
         observation_boundaries?: Vec<String> [refers(Section::ObservationBoundaries)],
         interactive_access?: Map<InteractiveAccess> [identifier().on_keys()],
     }
-    check = Self::check;
 
     /// What an agent knows before it starts.
     pub struct InitialKnowledge {
@@ -48,18 +47,5 @@ impl Agent {
     /// The entities that the agent belongs to, in either spelling.
     pub fn entities(&self) -> impl Iterator<Item = &str> {
         std::iter::once(&self.entity).filter(|name| !name.is_empty()).chain(&self.affiliations).map(String::as_str)
-    }
-
-    fn check(&self, check: &mut Check<'_>) {
-        let newer = ["affiliations", "role"].into_iter().find(|field| check.wrote(field));
-        match newer {
-            Some(field) if check.wrote("entity") => {
-                check
-                    .refuse(field, format!("an agent cannot have both `entity` and `{field}`"))
-                    .hint("`entity` is RAES 5.0.0's spelling; 8.1.0 replaces it with `affiliations` and `role`");
-            }
-            Some(_) => {}
-            None => check.require(!self.entity.is_empty(), "entity", "an agent needs `entity` or `affiliations`"),
-        }
     }
 }

@@ -10,6 +10,7 @@ use crate::{
 
 pub(super) fn check(checker: &mut Checker<'_>) {
     let document = checker.document;
+    spelling(checker);
     if document.agents.is_empty() {
         return;
     }
@@ -35,6 +36,37 @@ pub(super) fn check(checker: &mut Checker<'_>) {
                     _ = checker
                         .refuse(&place, format!("`{scope}` is not a compute node, a network, a service or content"))
                 }
+            }
+        }
+    }
+}
+
+/// A scenario is spelt for RAES 5.0.0 or for 8.1.0 throughout. Only the latter has agents that belong to no entity.
+fn spelling(checker: &mut Checker<'_>) {
+    let document = checker.document;
+    let first_written = |of_agents: &[&str], of_objectives: &[&str]| {
+        let agents = document.agents.keys().map(|name| ("agents", name, of_agents));
+        let owners = agents.chain(document.objectives.keys().map(|name| ("objectives", name, of_objectives)));
+        let mut places =
+            owners.flat_map(|(section, name, fields)| fields.iter().map(move |it| format!("/{section}/{name}/{it}")));
+        places.find(|place| checker.wrote(place))
+    };
+    let older = first_written(&["entity"], &["agent", "entity"]);
+    match (first_written(&["affiliations", "role"], &["assigned_participant", "owner"]), older) {
+        (Some(newer), Some(older)) => {
+            let older = checker.span(&older);
+            checker
+                .refuse(&newer, "this is spelt for RAES 8.1.0, and other parts of the scenario for 5.0.0")
+                .also(older, "spelt for 5.0.0")
+                .hint("8.1.0 gives an agent `affiliations`, and an objective `assigned_participant` and `owner`");
+        }
+        (Some(_), None) => {}
+        (None, _) => {
+            for (name, _) in document.agents.iter().filter(|(_, agent)| agent.entity.is_empty()) {
+                checker.refuse(
+                    &format!("/agents/{name}/entity"),
+                    format!("agent `{name}` needs `entity` or `affiliations`"),
+                );
             }
         }
     }

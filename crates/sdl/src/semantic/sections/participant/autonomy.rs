@@ -67,7 +67,9 @@ impl Autonomy<'_> {
         }
         let (place, specification) = (self.at("evaluation_authority/mode"), self.behavior.specification);
         for (name, (_, role)) in &self.behavior.participants {
-            if *role != Some(ExerciseRole::Green) || objectives.values().any(|objective| objective.agent == *name) {
+            if *role != Some(ExerciseRole::Green)
+                || objectives.values().any(|objective| objective.agent_name() == Some(name))
+            {
                 checker
                     .refuse(&place, format!("`{name}` is not evaluated, so it must be `green` and have no objective"));
             }
