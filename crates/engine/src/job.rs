@@ -56,7 +56,7 @@ impl Job {
         }
     }
 
-    /// The job that finishes this one from wherever it was interrupted.
+    /// The job that finishes this one, once this one has passed its checks and may have had effects.
     pub(crate) fn remainder(self) -> Self {
         match self {
             Self::Up { scenario, name, domain, .. } => Self::Up { scenario, name, domain, base_revision: None },
@@ -67,9 +67,13 @@ impl Job {
         }
     }
 
-    /// Whether it leaves nothing of an earlier job to finish.
-    pub(crate) fn supersedes(&self) -> bool {
-        matches!(self, Self::Down | Self::Up { domain: None, .. })
+    /// Whether finishing `earlier` after this would be needless, or would undo this.
+    pub(crate) fn supersedes(&self, earlier: &Self) -> bool {
+        match self {
+            Self::Down | Self::Up { domain: None, .. } => true,
+            Self::Up { .. } | Self::Apply { .. } => self.scenario() != earlier.scenario(),
+            Self::Nothing => false,
+        }
     }
 
     pub(crate) fn request(self) -> Request {

@@ -24,19 +24,19 @@ enum Progress {
 }
 
 pub(crate) async fn settle(turn: &Turn<'_>) -> Result<(), Error> {
-    let (ledger, state) = match turn.record.plan {
-        Some(plan) => examine(turn, StoredPlan::read(&turn.environment.store().plan(plan).await?)?).await?,
-        // No effect comes before the plan is stored.
-        None => (Ledger::new(turn, None, Default::default()), OperationState::Failed),
+    let job = turn.job.clone();
+    let ((mut ledger, state), rest) = match turn.record.plan {
+        Some(plan) => {
+            let plan = StoredPlan::read(&turn.environment.store().plan(plan).await?)?;
+            (examine(turn, plan).await?, job.remainder())
+        }
+        // No effect comes before the plan is stored, and no check has been passed, so the job is done over.
+        None => ((Ledger::new(turn, None, Default::default()), OperationState::Failed), job),
     };
-    conclude(turn, ledger, state).await
-}
-
-async fn conclude(turn: &Turn<'_>, mut ledger: Ledger<'_>, state: OperationState) -> Result<(), Error> {
     if state != OperationState::Succeeded {
         let message = "the engine stopped before this operation had ended; a later operation does what is left";
         ledger.diagnose(Diagnostic::error("runtime.control-plane.interrupted", "runtime", "", message));
-        turn.leave_the_rest_to_a_child().await?;
+        turn.leave_to_a_child(rest).await?;
     }
     tracing::warn!(%state, "settled an operation that was interrupted");
     ledger.conclude(state).await

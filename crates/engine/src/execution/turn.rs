@@ -73,6 +73,7 @@ impl<'a> Turn<'a> {
         // The draft made at admission still holds if the only records since are that admission and this start.
         let current = admitted_with.filter(|draft| draft.sequence + 2 == sequence);
         let mut ledger = Ledger::new(self, None, Waivers::default());
+        let mut rest = job.clone();
         let state = match stop.or(self.draft(current)).await {
             None => OperationState::Cancelled,
             Some(Ok(None)) => OperationState::Succeeded,
@@ -83,12 +84,13 @@ impl<'a> Turn<'a> {
             Some(Ok(Some(draft))) => {
                 ledger = Ledger::new(self, draft.generation.clone(), draft.waivers.clone());
                 let mark = self.commence(&draft, &mut ledger).await?;
+                rest = rest.remainder();
                 let concurrency = environment.engine.config().concurrency.get();
                 Run::new(&draft, &mut ledger, &mut stop, concurrency, mark).finish().await?
             }
         };
         if state != OperationState::Succeeded && stop.reason() == Some(Reason::Shutdown) {
-            self.leave_the_rest_to_a_child().await?;
+            self.leave_to_a_child(rest).await?;
         }
         ledger.conclude(state).await
     }
@@ -157,21 +159,22 @@ impl<'a> Turn<'a> {
     /// Queues an operation for what this one leaves undone, unless one that is already queued covers it.
     ///
     /// It comes before this one ends, so that no crash can lose the rest; the queue keeps a crash from doubling it.
-    pub(crate) async fn leave_the_rest_to_a_child(&self) -> Result<(), Error> {
+    pub(crate) async fn leave_to_a_child(&self, rest: Job) -> Result<(), Error> {
         let Self { environment, record, .. } = self;
         let id = record.status.operation_id;
         let queue = environment.store().unfinished(&record.environment).await?;
         let covers = |later: &OperationRecord| {
-            later.status.context.parent_operation_id == Some(id) || Job::of(later).is_ok_and(|job| job.supersedes())
+            later.status.context.parent_operation_id == Some(id)
+                || Job::of(later).is_ok_and(|job| job.supersedes(&self.job))
         };
-        if self.job == Job::Nothing || queue.iter().filter(|queued| queued.number > record.number).any(covers) {
+        if rest == Job::Nothing || queue.iter().filter(|queued| queued.number > record.number).any(covers) {
             return Ok(());
         }
         let child = NewOperation {
             environment: record.environment.clone(),
             backend: environment.engine.config().default_backend().to_owned(),
             receipt: new_receipt(record.status.context.clone().child_of(id)),
-            job: Json::new(&self.job.clone().remainder()),
+            job: Json::new(&rest),
             sealed: None,
             claim: None,
             action: "resume".into(),
