@@ -40,9 +40,7 @@ words! {
 record! {
     /// An agent on a node or, at the top of a scenario, on none.
     pub struct ForwardingAgent {
-        forwarding_agent_id: String [
-            text(crate::name::is_qualified, "be a name of lower-case letters, digits, `-` or `_`"),
-        ],
+        forwarding_agent_id: String [declared()],
         implementation: Governed<ForwarderImplementation> = ForwarderImplementation::Unknown,
         agent_kind: Var<ForwarderKind> = ForwarderKind::Unknown,
         ownership_role: Var<OwnershipRole> = OwnershipRole::SystemUnderTest,

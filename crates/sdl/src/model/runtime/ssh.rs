@@ -10,8 +10,6 @@ words! {
     }
 }
 
-const ID: Rule = text(|id| !id.trim().is_empty() && !is_variable(id), "not be blank or a variable");
-
 /// A record that has the directives of `sshd_config` before its own fields.
 macro_rules! with_directives {
     ($($(#[$meta:meta])* pub struct $name:ident { $($own:tt)* } $(check = $check:expr;)?)+) => {
@@ -40,7 +38,7 @@ macro_rules! with_directives {
 
 with_directives! {
     pub struct SshServer {
-        ssh_server_id: String [ID],
+        ssh_server_id: String [identifier()],
         service: String [non_blank()],
         match_rules?: Vec<MatchRule> [unique_by("match_id")],
     }
@@ -48,7 +46,7 @@ with_directives! {
 
     /// Directives for the connections that meet every criterion.
     pub struct MatchRule {
-        match_id: String [ID],
+        match_id: String [non_blank(), text(|id| !is_variable(id), "not be a variable")],
         criteria: Vec<MatchCriterion> [min_items(1), unique()],
     }
 }
