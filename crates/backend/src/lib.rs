@@ -7,8 +7,10 @@ mod backend;
 mod error;
 mod exec;
 mod intent;
+pub mod layout;
 mod observe;
 mod offer;
+mod planned;
 mod prepare;
 mod scope;
 
@@ -19,5 +21,9 @@ pub use exec::{Command, Exit, LogLine, LogStream, Process};
 pub use intent::{Change, FeatureCommand, Holding, Inputs, Intent, Progress, Realized};
 pub use observe::{Instance, Interface, Observed, Presence, ProcessState, Service};
 pub use offer::Offer;
+pub use planned::{
+    Placed, PlannedFeature, PlannedNode, planned_account, planned_content, planned_feature, planned_node,
+    planned_volume,
+};
 pub use prepare::{Decision, Effect, Prepared, Proposal, Shortfall, Wanted};
 pub use scope::Scope;

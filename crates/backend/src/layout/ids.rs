@@ -1,0 +1,74 @@
+//! The uids and gids of one node.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+const FIRST_USER: u32 = 1000;
+/// Apart from the users' own groups, so that those can have their user's number.
+const FIRST_GROUP: u32 = 5000;
+
+/// The numbers of users, or of groups.
+#[derive(Debug, Clone, Default)]
+struct Numbers {
+    by_name: BTreeMap<String, u32>,
+    taken: BTreeSet<u32>,
+    /// Nothing between the first number and this one is free.
+    searched: u32,
+}
+
+impl Numbers {
+    fn fix(&mut self, name: &str, number: u32) -> u32 {
+        self.taken.insert(number);
+        *self.by_name.entry(name.to_owned()).or_insert(number)
+    }
+
+    fn keep(&mut self, name: &str, number: u32) {
+        if !self.taken.contains(&number) {
+            self.fix(name, number);
+        }
+    }
+
+    fn allot(&mut self, name: &str, first: u32) -> u32 {
+        if let Some(number) = self.by_name.get(name) {
+            return *number;
+        }
+        self.searched = (self.searched.max(first)..).find(|number| !self.taken.contains(number)).unwrap_or(first);
+        self.fix(name, self.searched)
+    }
+}
+
+/// Gives names their ids. First `fix` those that are written or built in, then `keep` those given before, then ask.
+#[derive(Debug, Clone, Default)]
+pub struct Ids {
+    users: Numbers,
+    groups: Numbers,
+}
+
+impl Ids {
+    pub fn fix_user(&mut self, name: &str, uid: u32) {
+        self.users.fix(name, uid);
+    }
+
+    pub fn fix_group(&mut self, name: &str, gid: u32) {
+        self.groups.fix(name, gid);
+    }
+
+    /// Keep even a user who is leaving, or a newcomer would inherit their files.
+    pub fn keep_user(&mut self, name: &str, uid: u32) {
+        self.users.keep(name, uid);
+    }
+
+    pub fn keep_group(&mut self, name: &str, gid: u32) {
+        self.groups.keep(name, gid);
+    }
+
+    /// A group of the user's name gets the same number if it can, so ask for users before groups.
+    pub fn uid(&mut self, name: &str) -> u32 {
+        let uid = self.users.allot(name, FIRST_USER);
+        self.groups.keep(name, uid);
+        uid
+    }
+
+    pub fn gid(&mut self, name: &str) -> u32 {
+        self.groups.allot(name, FIRST_GROUP)
+    }
+}

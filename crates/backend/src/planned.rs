@@ -1,0 +1,113 @@
+//! Typed views of a planned resource's payload.
+
+use reeve_contracts::{Address, Resource};
+use reeve_sdl::{
+    FromJson,
+    model::{Account, Content, Feature, InfraNode, Node, PersistentVolume, RuntimeConfiguration},
+};
+use serde_json::{Map, Value};
+
+use crate::Error;
+
+/// A compute node or a switch.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct PlannedNode {
+    pub address: Address,
+    pub name: String,
+    pub node: Node,
+    /// All defaults, for a node that has no `infrastructure` entry.
+    pub infrastructure: InfraNode,
+}
+
+impl PlannedNode {
+    pub fn runtime(&self) -> Option<&RuntimeConfiguration> {
+        self.node.runtime.as_deref()
+    }
+}
+
+/// Something that lives inside one node.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Placed<T> {
+    pub name: String,
+    pub node: Address,
+    pub spec: T,
+}
+
+/// A feature as one node binds it.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct PlannedFeature {
+    pub feature: Feature,
+    /// One of the node's `roles`; root if `None`.
+    pub role: Option<String>,
+}
+
+/// Reads a node or a network.
+pub fn planned_node(resource: &Resource) -> Result<PlannedNode, Error> {
+    let payload = Payload::of(resource)?;
+    Ok(PlannedNode {
+        address: resource.address.clone(),
+        name: payload.text("/name")?,
+        node: payload.model("/spec/node")?,
+        infrastructure: payload.model("/spec/infrastructure")?,
+    })
+}
+
+pub fn planned_account(resource: &Resource) -> Result<Placed<Account>, Error> {
+    let payload = Payload::of(resource)?;
+    payload.placed(payload.model("/spec")?)
+}
+
+pub fn planned_content(resource: &Resource) -> Result<Placed<Content>, Error> {
+    let payload = Payload::of(resource)?;
+    payload.placed(payload.model("/spec")?)
+}
+
+pub fn planned_feature(resource: &Resource) -> Result<Placed<PlannedFeature>, Error> {
+    let payload = Payload::of(resource)?;
+    let role = payload.text("/role_name").ok().filter(|role| !role.is_empty());
+    payload.placed(PlannedFeature { feature: payload.model("/spec/template")?, role })
+}
+
+pub fn planned_volume(resource: &Resource) -> Result<PersistentVolume, Error> {
+    let mut payload = Payload::of(resource)?;
+    // The plan adds each consumer's address to what the scenario says.
+    let consumers = payload.value.pointer_mut("/spec/consumers").and_then(Value::as_array_mut);
+    for consumer in consumers.into_iter().flatten().filter_map(Value::as_object_mut) {
+        consumer.remove("target_address");
+    }
+    payload.model("/spec")
+}
+
+struct Payload<'a> {
+    resource: &'a Resource,
+    value: Value,
+}
+
+impl<'a> Payload<'a> {
+    fn of(resource: &'a Resource) -> Result<Self, Error> {
+        Ok(Self { resource, value: resource.payload.parse().map_err(|_| malformed(resource, "it is not JSON"))? })
+    }
+
+    fn text(&self, pointer: &str) -> Result<String, Error> {
+        let text = self.value.pointer(pointer).and_then(Value::as_str);
+        text.map(str::to_owned).ok_or_else(|| malformed(self.resource, &format!("it has no {pointer}")))
+    }
+
+    fn model<T: FromJson>(&self, pointer: &str) -> Result<T, Error> {
+        let defaults = Value::Object(Map::new());
+        let part = self.value.pointer(pointer).filter(|part| !part.is_null()).unwrap_or(&defaults);
+        T::from_json(part).map_err(|invalid| malformed(self.resource, &format!("at {pointer}, {invalid}")))
+    }
+
+    fn placed<T>(&self, spec: T) -> Result<Placed<T>, Error> {
+        let node = self.resource.placed_on().ok_or_else(|| malformed(self.resource, "it names no node"))?;
+        Ok(Placed { name: self.text("/name")?, node: node.clone(), spec })
+    }
+}
+
+fn malformed(resource: &Resource, why: &str) -> Error {
+    Error::failed(format!("cannot read the payload of {}: {why}", resource.address)).without_effect()
+}
