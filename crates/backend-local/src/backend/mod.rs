@@ -1,0 +1,186 @@
+//! The [`Backend`] calls, as calls to an environment's supervisor.
+
+mod node;
+mod placement;
+
+use std::collections::BTreeSet;
+
+use futures_util::{StreamExt, stream};
+use reeve_backend::{
+    Backend, Change, Command, Error, Holding, Intent, LogLine, LogStream, Observed, Prepared, Presence, Process,
+    Proposal, Realized, Scope, async_trait,
+};
+use reeve_contracts::{Address, Json, ResourceType, Target};
+
+use crate::{
+    client::Client,
+    design::{self, Design, Shared},
+    fault::{Context, Fault, Result},
+    host::{self, IdMap},
+    protocol::{Call, Difference, Launch, NodeCall, Roster, Routing, Ruleset},
+    target,
+};
+
+/// How many resources are looked at together.
+const LOOKS_AT_ONCE: usize = 16;
+
+/// Builds scenarios from Linux namespaces and the host's own programs.
+///
+/// The program that uses it must call [`run_if_supervisor`](crate::run_if_supervisor) first in `main`.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct LocalBackend {}
+
+impl LocalBackend {
+    pub fn new() -> Self {
+        Self::default()
+    }
+}
+
+#[async_trait]
+impl Backend for LocalBackend {
+    fn target(&self) -> Target {
+        target::target()
+    }
+
+    async fn prepare(&self, scope: &Scope, proposal: &Proposal<'_>) -> Result<Prepared, Error> {
+        // An environment keeps the ids that it began with.
+        let running = if proposal.held.is_empty() { None } else { Client::new(scope).call(Call::Hello).await.ok() };
+        design::prepare(proposal, running.unwrap_or_else(|| IdMap::of_host().separates_accounts()))
+    }
+
+    async fn begin(&self, scope: &Scope, shared: &Json) -> Result<(), Error> {
+        let Shared { hosts, router_rules, acls } = shared.parse().doing("read the environment's layout")?;
+        let client = Client::new(scope);
+        client.ensure_supervisor().await?;
+        client.call::<()>(Call::Names(hosts)).await?;
+        Ok(client.call(Call::Route(Routing { rules: ruleset(router_rules)?, acls })).await?)
+    }
+
+    async fn apply(&self, scope: &Scope, change: &Change) -> Result<Realized, Error> {
+        let (client, resource) = (Client::new(scope), change.intent.resource.address.clone());
+        match Design::of(&change.intent)? {
+            Design::Network { spec, .. } => client.call(Call::PutNetwork(spec)).await,
+            Design::Volume { retain } => client.call(Call::PutVolume { resource, retain }).await,
+            Design::Node(design) => node::build(&client, &resource, &design).await,
+            Design::Placement(design) => placement::place(&client, change, &design).await,
+            Design::Unbuilt => Ok(()),
+        }
+        .map_err(after_effects)?;
+        Ok(Realized::default())
+    }
+
+    async fn start(&self, scope: &Scope, change: &Change) -> Result<Realized, Error> {
+        match Design::of(&change.intent)? {
+            Design::Node(design) => node::start(&Client::new(scope), &design, &change.progress).await,
+            _ => Ok(Realized::default()),
+        }
+    }
+
+    async fn delete(&self, scope: &Scope, holding: &Holding) -> Result<(), Error> {
+        let (client, resource) = (Client::new(scope), &holding.latest().resource);
+        let address = resource.address.clone();
+        let deleted = match resource.resource_type {
+            ResourceType::Network => client.call(Call::DeleteNetwork(address)).await,
+            ResourceType::PersistentVolume => client.call(Call::DeleteVolume(address)).await,
+            ResourceType::Node => client.call(Call::DeleteNodes { resource: address, keep: Vec::new() }).await,
+            _ => placement::withdraw(&client, holding, &[]).await,
+        };
+        Ok(unless_absent(deleted)?)
+    }
+
+    async fn observe(&self, scope: &Scope, intent: &Intent) -> Observed {
+        let (client, address) = (Client::new(scope), &intent.resource.address);
+        let difference = match Design::of(intent) {
+            Err(error) => return Presence::Unknown(error.to_string()).into(),
+            Ok(Design::Node(design)) => return node::observe(&client, &design).await,
+            Ok(Design::Network { spec, acls }) => client.call(Call::CheckNetwork { spec, acls }).await,
+            Ok(Design::Volume { retain }) => {
+                let retained = client.call::<bool>(Call::CheckVolume(address.clone())).await;
+                retained.map(|retained| (retained != retain).then(|| "its lifecycle differs".into()))
+            }
+            Ok(Design::Placement(design)) => placement::check(&client, address, &design).await,
+            Ok(Design::Unbuilt) => Ok(None),
+        };
+        presence(difference, Realized::default).into()
+    }
+
+    async fn observe_all(&self, scope: &Scope, intents: &[&Intent]) -> Vec<Observed> {
+        let looks: Vec<_> = intents.iter().map(|intent| self.observe(scope, intent)).collect();
+        stream::iter(looks).buffered(LOOKS_AT_ONCE).collect().await
+    }
+
+    async fn list(&self, scope: &Scope) -> Result<Vec<Address>, Error> {
+        let client = Client::new(scope);
+        let Roster { resources, instances } = unless_absent(client.call(Call::List).await)?;
+        let mut addresses = BTreeSet::from_iter(resources);
+        for (instance, _) in instances {
+            addresses.extend(unless_absent(client.ask::<Vec<Address>>(&instance, &NodeCall::List).await)?);
+        }
+        Ok(addresses.into_iter().collect())
+    }
+
+    async fn release(&self, scope: &Scope) -> Result<(), Error> {
+        Ok(Client::new(scope).release().await?)
+    }
+
+    async fn exec(&self, scope: &Scope, node: &str, command: Command) -> Result<Process, Error> {
+        let Command { argv, user, environment, timeout, .. } = command;
+        let launch = Launch { name: "exec".into(), argv, user, environment, ..Launch::default() };
+        Ok(Client::new(scope).exec(node, launch, timeout).await?)
+    }
+
+    async fn logs(&self, scope: &Scope, node: Option<&str>) -> Result<LogStream, Error> {
+        let client = Client::new(scope);
+        let Roster { mut instances, .. } = client.call(Call::List).await?;
+        if let Some(name) = node {
+            instances.retain(|(instance, node)| instance == name || node == name);
+            instances.first().ok_or_else(|| Error::not_found(format!("no node named `{name}` is running")))?;
+        }
+        let lines = stream::iter(instances).then(move |(instance, _)| lines_of(client.clone(), instance));
+        Ok(lines.flat_map(stream::iter).boxed())
+    }
+}
+
+async fn lines_of(client: Client, instance: String) -> Vec<Result<LogLine, Error>> {
+    match unless_absent(client.ask::<Vec<(String, Vec<u8>)>>(&instance, &NodeCall::Logs).await) {
+        Ok(lines) => lines.into_iter().map(|(process, text)| Ok(LogLine::new(&instance, process, text))).collect(),
+        Err(fault) => vec![Err(fault.into())],
+    }
+}
+
+fn ruleset(text: Option<String>) -> Result<Option<Ruleset>> {
+    text.map(|text| Ok(Ruleset { nft: host::nft()?, text })).transpose()
+}
+
+/// For calls to which "it is not there" is an empty answer.
+fn unless_absent<T: Default>(answer: Result<T>) -> Result<T> {
+    answer.or_else(|fault| if fault.is_absent() { Ok(T::default()) } else { Err(fault) })
+}
+
+/// A build that misses something halfway has still had its earlier effects.
+fn after_effects(fault: Fault) -> Error {
+    if fault.is_absent() { Error::failed(fault.to_string()) } else { fault.into() }
+}
+
+fn presence(difference: Result<Difference>, realized: impl FnOnce() -> Realized) -> Presence {
+    match difference {
+        Ok(None) => Presence::Present(realized()),
+        Ok(Some(how)) => Presence::Different(how),
+        Err(fault) if fault.is_absent() => Presence::Absent,
+        Err(fault) => Presence::Unknown(fault.to_string()),
+    }
+}
+
+/// One verdict for all the instances of a node. It is absent only if it is absent from each.
+fn across_instances(mut seen: Vec<(&str, Result<Difference>)>) -> Result<Difference> {
+    if seen.len() == 1 || seen.iter().all(|(_, seen)| seen.as_ref().is_err_and(Fault::is_absent)) {
+        return seen.pop().map_or(Ok(None), |(_, seen)| seen);
+    }
+    let differences = seen.into_iter().filter_map(|(instance, seen)| match seen {
+        Ok(difference) => difference.map(|how| Ok(format!("in {instance}, {how}"))),
+        Err(fault) if fault.is_absent() => Some(Ok(format!("{instance} lacks it, or is gone"))),
+        Err(fault) => Some(Err(fault)),
+    });
+    differences.collect::<Result<Vec<_>>>().map(|differences| differences.into_iter().next())
+}

@@ -1,0 +1,63 @@
+//! What it takes to get from one design to another.
+
+use reeve_backend::{Effect, Holding, Intent};
+
+use super::{Design, NodeDesign};
+
+/// The mildest effect that will do, with a few words for the plan.
+pub(super) fn classify(intent: &Intent, wanted: &Design, held: Option<&Holding>) -> (Effect, Option<String>) {
+    let Some(held) = held else { return (Effect::Create, allocation(wanted)) };
+    // Any of an unsettled holding's intents may be what is there.
+    let least = (if held.as_settled().is_some() { Effect::RecordOnly } else { Effect::InPlace }, None);
+    let changes = held.intents().filter(|old| *old != intent).map(|old| match Design::of(old) {
+        Ok(old) => between(&old, wanted),
+        Err(_) => (Effect::Replace, Some("it was built in another way".to_owned())),
+    });
+    changes.fold(least, |worst, change| if change.0 >= worst.0 { change } else { worst })
+}
+
+fn between(old: &Design, new: &Design) -> (Effect, Option<String>) {
+    match (old, new) {
+        _ if old == new => (Effect::RecordOnly, None),
+        (Design::Node(old), Design::Node(new)) => between_nodes(old, new),
+        (Design::Network { spec: old, .. }, Design::Network { spec, .. }) if old == spec => {
+            (Effect::InPlace, Some("ACLs".into()))
+        }
+        _ => (Effect::InPlace, allocation(new)),
+    }
+}
+
+fn between_nodes(old: &NodeDesign, new: &NodeDesign) -> (Effect, Option<String>) {
+    let pairs = || old.instances.iter().zip(&new.instances);
+    let runs = !old.workload.programs.is_empty() || !new.workload.programs.is_empty();
+    let changes = [
+        (pairs().any(|(old, new)| old.instance != new.instance), Effect::Replace, "its instances are renamed"),
+        (pairs().any(|(old, new)| old.shape != new.shape), Effect::Replace, "its host name or mounts change"),
+        (old.workload.programs != new.workload.programs, Effect::Restart, "its processes change"),
+        (runs && old.environment != new.environment, Effect::Restart, "its environment changes"),
+        (old.instances.len() > new.instances.len(), Effect::InPlace, "its last instances are deleted"),
+        (old.instances.len() < new.instances.len(), Effect::InPlace, "instances are added"),
+        (pairs().any(|(old, new)| old.links != new.links), Effect::InPlace, &format!("now on {}", addresses(new))),
+        (old.rules != new.rules, Effect::InPlace, "ACLs"),
+    ];
+    let change = changes.into_iter().find(|(happens, ..)| *happens);
+    change.map_or((Effect::InPlace, None), |(_, effect, why)| (effect, Some(why.to_owned())))
+}
+
+fn allocation(design: &Design) -> Option<String> {
+    match design {
+        Design::Network { spec, .. } => Some(spec.gateway.trunc().to_string()),
+        Design::Node(node) => Some(addresses(node)),
+        _ => None,
+    }
+}
+
+fn addresses(node: &NodeDesign) -> String {
+    let links = node.instances.iter().take(1).flat_map(|instance| &instance.links);
+    let mut parts: Vec<_> = links.map(|link| format!("{} {}", link.network, link.address.addr())).collect();
+    if parts.is_empty() {
+        parts.push("no network".into());
+    }
+    parts.extend((node.instances.len() > 1).then(|| format!("{} instances", node.instances.len())));
+    parts.join(", ")
+}

@@ -1,0 +1,102 @@
+//! Accounts, content and features.
+
+use reeve_backend::{
+    Error, FeatureCommand, Intent, Placed, PlannedFeature, planned_account, planned_content, planned_feature,
+};
+use reeve_contracts::ResourceType;
+use reeve_sdl::model::{self, ContentType, PasswordStrength};
+
+use super::{PlacementBinding, Shortfalls, binding};
+use crate::protocol::{Content, Feature, Launch, Placement};
+
+#[derive(PartialEq)]
+pub(crate) struct PlacementDesign {
+    pub instances: Vec<String>,
+    pub placement: Placement,
+}
+
+impl PlacementDesign {
+    pub(super) fn new(intent: &Intent, shortfalls: &mut Shortfalls<'_>) -> Result<Self, Error> {
+        let PlacementBinding { instances, identities, user } = binding(intent)?;
+        let placement = match intent.resource.resource_type {
+            ResourceType::AccountPlacement => {
+                credentials(&planned_account(&intent.resource)?.spec, shortfalls);
+                identities.map(Placement::Identities)
+            }
+            ResourceType::ContentPlacement => {
+                content(planned_content(&intent.resource)?.spec, shortfalls).map(Placement::Content)
+            }
+            _ => feature(planned_feature(&intent.resource)?, intent.inputs.command.as_ref(), user, shortfalls)
+                .map(Placement::Feature),
+        };
+        Ok(Self { instances, placement: placement.unwrap_or(Placement::Nothing) })
+    }
+}
+
+/// The planner discloses `mail`, `spn`, `auth_method` and `credential_bindings`, which the target does not list.
+fn credentials(account: &model::Account, shortfalls: &mut Shortfalls<'_>) {
+    if account.password_strength != PasswordStrength::Medium {
+        shortfalls.disclose("password_strength", "the password stays locked");
+    }
+    if !account.domain_ref.is_empty() {
+        shortfalls.disclose("domain_ref", "the account is local to its node");
+    }
+    if account.materialization_profile.is_some() {
+        shortfalls.disclose("materialization_profile", "no domain profile is built");
+    }
+}
+
+/// The planner discloses a dataset.
+pub(super) fn content(authored: model::Content, shortfalls: &mut Shortfalls<'_>) -> Option<Content> {
+    if authored.service_materialization.is_some() {
+        shortfalls.disclose("service_materialization", "nothing is loaded into a service");
+    }
+    let is_file = match authored.r#type {
+        ContentType::Dataset => return None,
+        kind => kind == ContentType::File,
+    };
+    if let Some(source) = &authored.source {
+        shortfalls.disclose("source", format!("there are no bytes for {:?}", source.name));
+    }
+    if !authored.items.is_empty() {
+        shortfalls.disclose("items", "items have names and no bytes");
+    }
+    if authored.text_from.is_some() {
+        shortfalls.refuse("text_from", "generated values are not built, so the file is left out");
+    }
+    let sensitive = authored.sensitive == true;
+    if !is_file {
+        if authored.text.is_some() {
+            shortfalls.disclose("text", "a directory holds no text");
+        }
+        return Some(Content { path: shortfalls.path("destination", &authored.destination)?, sensitive, text: None });
+    }
+    let path = shortfalls.path("path", &authored.path)?;
+    if path == "/" {
+        shortfalls.refuse("path", "the node's root cannot be a file");
+        return None;
+    }
+    let is_blank = authored.source.is_none() && authored.text_from.is_none();
+    Some(Content { path, sensitive, text: Some(authored.text.or_else(|| is_blank.then(String::new))?) })
+}
+
+fn feature(
+    Placed { name, spec, .. }: Placed<PlannedFeature>,
+    command: Option<&FeatureCommand>,
+    user: Option<String>,
+    shortfalls: &mut Shortfalls<'_>,
+) -> Option<Feature> {
+    let Some(command) = command else {
+        shortfalls.disclose("feature", format!("the side file has no `run` for `{name}`"));
+        return None;
+    };
+    let mut environment = Vec::new();
+    for setting in &spec.feature.environment {
+        match setting.split_once('=') {
+            Some((name, value)) if !name.is_empty() => environment.push((name.to_owned(), value.to_owned())),
+            _ => shortfalls.refuse("environment", "a setting is not `NAME=VALUE`"),
+        }
+    }
+    let launch = Launch { name, argv: command.argv.clone(), user, environment, ..Launch::default() };
+    Some(Feature { launch, timeout: command.timeout })
+}

@@ -1,0 +1,260 @@
+//! The choices that need the whole scenario.
+
+use std::collections::{BTreeMap, HashMap};
+
+use reeve_backend::{
+    Decision, Error, Intent, Placed, PlannedNode, Prepared, Proposal, Wanted,
+    layout::{Host, Layout},
+    planned_account, planned_content, planned_feature, planned_node, planned_volume,
+};
+use reeve_contracts::{Address, Diagnostic, Json, ResourceType};
+use reeve_sdl::model::{Account, ConsumerAccess};
+
+use super::{
+    Design, NodeBinding, PlacementBinding, Shared, Shortfalls, acl_digest, binding, change, identity::Directory, node,
+    node_path, placement, unbuilt,
+};
+use crate::{
+    host,
+    protocol::{Identities, Mount, MountSource},
+};
+
+/// The most that a Linux bridge has.
+const MAX_PORTS: usize = 1023;
+
+const ONE_UID: &str = "every file and process has the same uid: Reeve's user has no subordinate ids";
+
+/// What the scenario puts on one node.
+#[derive(Default)]
+struct Cargo<'a> {
+    accounts: Vec<(&'a Address, Account)>,
+    /// Each with its role.
+    features: Vec<(&'a Address, Option<String>)>,
+    scripted: bool,
+    content: Vec<&'a Address>,
+    /// Each path that is placed, with the first resource to claim it, if as a file.
+    paths: HashMap<String, Option<&'a Address>>,
+    volumes: Vec<Mount>,
+    held: Vec<Identities>,
+}
+
+struct Preparation<'a> {
+    prepared: Prepared,
+    /// By node.
+    cargo: HashMap<Address, Cargo<'a>>,
+    bindings: HashMap<Address, Json>,
+    separates_accounts: bool,
+}
+
+pub(crate) fn prepare(proposal: &Proposal<'_>, separates_accounts: bool) -> Result<Prepared, Error> {
+    let mut preparation = Preparation {
+        prepared: Prepared::default(),
+        cargo: HashMap::new(),
+        bindings: HashMap::new(),
+        separates_accounts,
+    };
+    let is_laid_out =
+        |wanted: &&Wanted| matches!(wanted.resource.resource_type, ResourceType::Network | ResourceType::Node);
+    let planned = proposal.wanted.iter().filter(is_laid_out).map(|wanted| planned_node(&wanted.resource));
+    let planned = planned.collect::<Result<Vec<_>, _>>()?;
+    let held = preparation.recall(proposal);
+    let layout = Layout::new(&planned, &held, &mut preparation.prepared);
+    preparation.count_ports(&layout);
+    let by_name = planned.iter().map(|node| (node.name.as_str(), &node.address)).collect();
+    proposal.wanted.iter().try_for_each(|wanted| preparation.load(wanted, &by_name))?;
+    if !preparation.prepared.errors.is_empty() {
+        return Ok(preparation.prepared);
+    }
+    planned.iter().for_each(|each| preparation.bind(each, &layout));
+
+    let shared = shared(&planned, &layout);
+    if shared.router_rules.is_some() || layout.nodes.values().any(|node| node.ruleset().is_some()) {
+        host::nft().map_err(|fault| Error::from(fault).without_effect())?;
+    }
+    preparation.prepared.shared = Json::new(&shared);
+    proposal.wanted.iter().try_for_each(|wanted| preparation.decide(wanted, proposal))?;
+    Ok(preparation.prepared)
+}
+
+impl<'a> Preparation<'a> {
+    fn shortfalls<'s>(&'s mut self, address: &'s Address) -> Shortfalls<'s> {
+        Shortfalls::new(address, &mut self.prepared.shortfalls)
+    }
+
+    fn conflict(&mut self, code: &str, address: &Address, message: String) {
+        self.prepared.errors.push(Diagnostic::error(&format!("provisioner.{code}"), "provisioning", address, message));
+    }
+
+    /// Reads the choices that were made before. A binding that cannot be read held none worth keeping.
+    fn recall(&mut self, proposal: &Proposal<'_>) -> Layout {
+        let mut layout = Layout::default();
+        for (address, intent) in proposal.held.iter().map(|(address, held)| (address, held.latest())) {
+            let (node, identities) = match intent.resource.resource_type {
+                ResourceType::Network => {
+                    layout.networks.extend(binding(intent).ok().map(|network| (address.clone(), network)));
+                    continue;
+                }
+                ResourceType::Node => {
+                    let Ok(NodeBinding { layout: node, identities, .. }) = binding(intent) else { continue };
+                    layout.nodes.insert(address.clone(), node);
+                    (Some(address), Some(identities))
+                }
+                _ => {
+                    (intent.resource.placed_on(), binding::<PlacementBinding>(intent).ok().and_then(|it| it.identities))
+                }
+            };
+            if let Some((node, identities)) = node.zip(identities) {
+                self.cargo.entry(node.clone()).or_default().held.push(identities);
+            }
+        }
+        layout
+    }
+
+    fn count_ports(&mut self, layout: &Layout) {
+        let mut ports = HashMap::<&str, usize>::new();
+        for link in layout.nodes.values().flat_map(|node| &node.instances).flat_map(|instance| &instance.links) {
+            *ports.entry(&link.network).or_default() += 1;
+        }
+        for (address, network) in &layout.networks {
+            if let Some(count) = ports.get(network.name.as_str()).filter(|count| **count > MAX_PORTS) {
+                let message =
+                    format!("`{}` has {count} links, and a Linux bridge takes {MAX_PORTS}; split it", network.name);
+                self.conflict("too-many-links", address, message);
+            }
+        }
+    }
+
+    fn load(&mut self, wanted: &'a Wanted, nodes: &HashMap<&str, &Address>) -> Result<(), Error> {
+        let (resource, address) = (&wanted.resource, &wanted.resource.address);
+        match resource.resource_type {
+            ResourceType::AccountPlacement => {
+                let Placed { node, spec, .. } = planned_account(resource)?;
+                self.cargo.entry(node).or_default().accounts.push((address, spec));
+            }
+            ResourceType::FeatureBinding => {
+                let Placed { node, spec, .. } = planned_feature(resource)?;
+                let cargo = self.cargo.entry(node).or_default();
+                cargo.features.push((address, spec.role));
+                cargo.scripted |= wanted.inputs.command.is_some();
+            }
+            ResourceType::ContentPlacement => self.load_content(wanted)?,
+            ResourceType::PersistentVolume => {
+                for consumer in planned_volume(resource)?.consumers {
+                    let target = self.shortfalls(address).mount_point("consumers", &consumer.mount_destination);
+                    if let Some((node, target)) = nodes.get(consumer.node.as_str()).zip(target) {
+                        let (source, read_only) =
+                            (MountSource::Volume(address.clone()), consumer.access_mode == ConsumerAccess::ReadOnly);
+                        self.cargo.entry(Address::clone(node)).or_default().volumes.push(Mount {
+                            target,
+                            source,
+                            read_only,
+                        });
+                    }
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn load_content(&mut self, wanted: &'a Wanted) -> Result<(), Error> {
+        let address = &wanted.resource.address;
+        let Placed { node, spec, .. } = planned_content(&wanted.resource)?;
+        let cargo = self.cargo.entry(node).or_default();
+        cargo.content.push(address);
+        let Some(content) = placement::content(spec, &mut Shortfalls::new(address, &mut Vec::new())) else {
+            return Ok(());
+        };
+        let file = content.text.is_some().then_some(address);
+        let parents = content.path.match_indices('/').skip(1).map(|(end, _)| (&content.path[..end], None));
+        let clash = parents.chain([(content.path.as_str(), file)]).find_map(|(path, file)| {
+            let earlier = cargo.paths.insert(path.to_owned(), file)?;
+            let rival = earlier.map_or_else(|| "a directory".to_owned(), |other| format!("the file of {other}"));
+            earlier.or(file).map(|_| format!("{path:?} is needed by {address}, and is already {rival}"))
+        });
+        clash.into_iter().for_each(|message| self.conflict("path-claimed-twice", address, message));
+        Ok(())
+    }
+
+    fn bind(&mut self, planned: &PlannedNode, layout: &Layout) {
+        let address = &planned.address;
+        if let Some(network) = layout.networks.get(address) {
+            unbuilt::switch(planned, &mut self.shortfalls(address));
+            self.bindings.insert(address.clone(), Json::new(network));
+        }
+        let Some(node) = layout.nodes.get(address) else { return };
+        let cargo = self.cargo.remove(address).unwrap_or_default();
+        let instances: Vec<_> = node.instances.iter().map(|instance| instance.name.clone()).collect();
+        let placed = |identities, user| Json::new(&PlacementBinding { instances: instances.clone(), identities, user });
+
+        let mut directory = Directory::new(planned, &cargo.held);
+        let mut identities = directory.local(planned, &mut self.shortfalls(address));
+        cargo.accounts.iter().for_each(|(_, account)| directory.expect(account));
+        for (address, account) in &cargo.accounts {
+            let entries = directory.account(account, &mut self.shortfalls(address));
+            self.bindings.insert(Address::clone(address), placed(entries, None));
+        }
+        directory.stand_ins(planned, cargo.scripted, &mut identities, &mut self.shortfalls(address));
+        for (address, role) in &cargo.features {
+            let user = role.as_ref().and_then(|role| planned.node.roles.get(role)).map(|role| role.username.clone());
+            self.bindings.insert(Address::clone(address), placed(None, user));
+        }
+        self.bindings.extend(cargo.content.iter().map(|address| (Address::clone(address), placed(None, None))));
+        if !self.separates_accounts {
+            self.disclose_one_uid(planned, !cargo.accounts.is_empty() || !identities.users.is_empty());
+        }
+
+        let inventory = planned.runtime().into_iter().flat_map(|runtime| &runtime.filesystem_inventory);
+        let supplied = inventory
+            .filter_map(|entry| node_path(&entry.path).ok())
+            .filter(|path| cargo.paths.contains_key(path))
+            .collect();
+        let binding = NodeBinding {
+            layout: node.clone(),
+            identities,
+            supplied,
+            volumes: cargo.volumes,
+            scripted: cargo.scripted,
+        };
+        self.bindings.insert(address.clone(), Json::new(&binding));
+    }
+
+    fn disclose_one_uid(&mut self, planned: &PlannedNode, has_users: bool) {
+        let mut inventory = planned.runtime().into_iter().flat_map(|runtime| &runtime.filesystem_inventory);
+        if inventory
+            .any(|it| it.uid.is_some() || it.gid.is_some() || !it.owner_user.is_empty() || !it.owner_group.is_empty())
+        {
+            self.shortfalls(&planned.address).disclose("runtime-filesystem-inventory", "owners are not set");
+        }
+        if has_users {
+            self.shortfalls(&planned.address).disclose("account-separation", ONE_UID);
+        }
+    }
+
+    fn decide(&mut self, wanted: &Wanted, proposal: &Proposal<'_>) -> Result<(), Error> {
+        let address = &wanted.resource.address;
+        let binding = self.bindings.remove(address).unwrap_or_default();
+        let intent = Intent::new(wanted.resource.clone(), wanted.inputs.clone(), binding);
+        let design = Design::noting(&intent, &mut self.shortfalls(address))?;
+        let (effect, note) = change::classify(&intent, &design, proposal.held.get(address));
+        let mut decision = Decision::new(intent.binding, effect);
+        decision.note = note;
+        self.prepared.decisions.insert(address.clone(), decision);
+        Ok(())
+    }
+}
+
+fn shared(planned: &[PlannedNode], layout: &Layout) -> Shared {
+    let mut hosts = Vec::new();
+    for (each, node) in planned.iter().filter_map(|each| Some((each, layout.nodes.get(&each.address)?))) {
+        let mut others = node::other_names(each);
+        for instance in &node.instances {
+            others.remove(instance.name.as_str());
+            let names = [instance.name.as_str()].into_iter().chain(std::mem::take(&mut others)).map(str::to_owned);
+            let addresses = instance.links.iter().map(|link| (link.network.clone(), link.address.addr()));
+            hosts.push(Host::new(names.collect(), addresses.collect()));
+        }
+    }
+    let acls: BTreeMap<_, _> = layout.networks.iter().map(|(address, it)| (address.clone(), acl_digest(it))).collect();
+    Shared { hosts, router_rules: layout.router_ruleset(), acls }
+}

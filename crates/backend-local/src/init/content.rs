@@ -1,0 +1,174 @@
+//! The files and directories that the scenario places on a node, and the inventory that says whose they are.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    mem,
+    path::Path,
+};
+
+use reeve_contracts::{Address, Digest};
+use rustix::fs::AtFlags;
+
+use super::{
+    files::{self, Found, Ownership},
+    passwd::Table,
+    root::Root,
+};
+use crate::{
+    fault::{Context, Fault, Result},
+    host::IdMap,
+    protocol::{Content, Difference, Entry, Expect, Id},
+};
+
+/// What one content resource has put in place.
+pub(super) struct Claim {
+    path: String,
+    /// That of a file. A directory has whatever mode it is given.
+    mode: Option<u32>,
+    /// A directory that was there before is not the scenario's to remove.
+    removable: bool,
+}
+
+pub(super) struct Contents {
+    ids: IdMap,
+    pub claims: BTreeMap<Address, Claim>,
+    /// How many claims each path has. Two resources may be swapping paths.
+    claimants: HashMap<String, usize>,
+    inventory: BTreeMap<String, Entry>,
+}
+
+impl Contents {
+    pub(super) fn new(ids: IdMap) -> Self {
+        Self { ids, claims: BTreeMap::new(), claimants: HashMap::new(), inventory: BTreeMap::new() }
+    }
+
+    pub(super) fn place(&mut self, root: &mut Root, resource: &Address, content: &Content) -> Result<()> {
+        let Content { path, text, .. } = content;
+        let mode = text.as_ref().map(|_| content.mode());
+        let stays = |claim: &Claim| claim.path == *path && claim.mode.is_some() == mode.is_some();
+        if !self.claims.get(resource).is_some_and(stays) {
+            self.remove(resource)?;
+            *self.claimants.entry(path.clone()).or_default() += 1;
+        }
+        let removable = mode.is_some() || Found::exactly_at(path).is_err();
+        self.claims.entry(resource.clone()).or_insert(Claim { path: path.clone(), mode, removable }).mode = mode;
+        match text {
+            Some(text) => files::write(root, path, text.as_bytes(), self.ownership(path, content.mode())),
+            None => files::make_directory(root, Path::new(path)).map(drop),
+        }
+    }
+
+    pub(super) fn remove(&mut self, resource: &Address) -> Result<()> {
+        let Some(claim) = self.claims.get(resource) else { return Ok(()) };
+        let claimants = self.claimants.entry(claim.path.clone()).or_insert(1);
+        if *claimants == 1 && claim.removable {
+            files::remove(&claim.path, if claim.mode.is_some() { AtFlags::empty() } else { AtFlags::REMOVEDIR })?;
+        }
+        *claimants -= 1;
+        self.claims.remove(resource);
+        Ok(())
+    }
+
+    pub(super) fn check(&self, resource: &Address, content: &Content) -> Result<Difference> {
+        let Content { path, text, .. } = content;
+        let claim = self.claims.get(resource).ok_or_else(|| Fault::Absent(format!("{path} has not been placed")))?;
+        let found = if text.is_some() { Found::exactly_at(path) } else { Found::at(path) };
+        let how = match (found, text) {
+            _ if claim.path != *path => Some("has not been placed"),
+            (Err(_), _) => Some("is missing"),
+            (Ok(found), None) => (!found.metadata.is_dir()).then_some("is not a directory"),
+            (Ok(found), Some(text)) if !holds(&found, text) => Some("has other bytes"),
+            (Ok(found), Some(_)) => (Ownership::of(&found.metadata).mode != self.ownership(path, content.mode()).mode)
+                .then_some("has another mode"),
+        };
+        Ok(how.map(|how| format!("{path} {how}")))
+    }
+
+    /// Root's, unless the inventory says otherwise. An owner who is gone is left for the next inventory to mend.
+    fn ownership(&self, path: &str, mode: u32) -> Ownership {
+        let plain = Ownership::root(mode);
+        self.inventory.get(path).map_or(plain, |entry| {
+            Owners::read(self.ids).apply(entry, plain).unwrap_or(Ownership::root(entry.mode.unwrap_or(mode)))
+        })
+    }
+
+    /// Makes the inventory's directories and sets its owners and modes. The rest of it can only be checked.
+    pub(super) fn take_inventory(&mut self, root: &mut Root, entries: &[Entry]) -> Result<()> {
+        let inventory = entries.iter().map(|entry| (entry.path.clone(), entry.clone())).collect();
+        let old = mem::replace(&mut self.inventory, inventory);
+        for claim in self.claims.values().filter(|claim| old.get(&claim.path) != self.inventory.get(&claim.path)) {
+            if let (Some(mode), Ok(found)) = (claim.mode, Found::at(&claim.path)) {
+                found
+                    .give(self.ownership(&claim.path, mode))
+                    .doing(format_args!("reset the owner of {}", claim.path))?;
+            }
+        }
+        if entries.is_empty() {
+            return Ok(());
+        }
+        let owners = Owners::read(self.ids);
+        for entry in entries.iter().filter(|entry| entry.expect != Expect::Absent) {
+            if entry.expect == Expect::Directory {
+                files::make_directory(root, Path::new(&entry.path))?;
+            }
+            if let Ok(found) = Found::at(&entry.path) {
+                let what = format_args!("set the owner and mode of {}", entry.path);
+                found.give(owners.apply(entry, Ownership::of(&found.metadata)).doing(what)?).doing(what)?;
+            }
+        }
+        self.check_inventory(entries).map_or(Ok(()), |how| Err(Fault::Failed(how)))
+    }
+
+    pub(super) fn check_inventory(&self, entries: &[Entry]) -> Difference {
+        let owners = (!entries.is_empty()).then(|| Owners::read(self.ids))?;
+        entries.iter().find_map(|entry| Some(format!("{} {}", entry.path, owners.difference(entry)?)))
+    }
+}
+
+fn holds(found: &Found, text: &str) -> bool {
+    found.metadata.len() == text.len() as u64 && found.sha256().ok() == Some(Digest::of(text.as_bytes()).hex())
+}
+
+/// The node's users and groups, if files can belong to them.
+struct Owners(Option<(Table, Table)>);
+
+impl Owners {
+    fn read(ids: IdMap) -> Self {
+        Self(ids.separates_accounts().then(|| (Table::users(), Table::groups())))
+    }
+
+    /// What an entry makes of a file's present ownership.
+    fn apply(&self, entry: &Entry, present: Ownership) -> Result<Ownership> {
+        let mode = entry.mode.unwrap_or(present.mode);
+        let Some((users, groups)) = &self.0 else { return Ok(Ownership { mode, ..present }) };
+        let resolve = |id: &Option<Id>, table: &Table, present: u32| match id {
+            None => Ok(present),
+            Some(Id::Number(id)) => Ok(*id),
+            Some(Id::Name(name)) => table.id(name),
+        };
+        Ok(Ownership {
+            uid: resolve(&entry.owner, users, present.uid)?,
+            gid: resolve(&entry.group, groups, present.gid)?,
+            mode,
+        })
+    }
+
+    fn difference(&self, entry: &Entry) -> Option<&'static str> {
+        if entry.expect == Expect::Absent {
+            return Found::exactly_at(&entry.path).is_ok().then_some("exists, and is expected to be absent");
+        }
+        let Ok(found) = Found::at(&entry.path) else { return Some("is missing") };
+        let present = Ownership::of(&found.metadata);
+        let differences = [
+            (entry.expect == Expect::Directory && !found.metadata.is_dir(), "is not a directory"),
+            (entry.expect == Expect::File && !found.metadata.is_file(), "is not a file"),
+            (self.apply(entry, present).ok() != Some(present), "has another owner or mode than the inventory gives"),
+            (entry.size.is_some_and(|size| size != found.metadata.len()), "has another size than the inventory gives"),
+            (
+                entry.sha256.is_some() && entry.sha256 != found.sha256().ok(),
+                "has another digest than the inventory gives",
+            ),
+        ];
+        differences.into_iter().find(|(differs, _)| *differs).map(|(_, how)| how)
+    }
+}

@@ -1,0 +1,214 @@
+//! A node's init: pid 1 of the node, and all that is ever done inside it.
+//!
+//! It works from within the node's root, so no path of the scenario's or the node's making can lead it out. What it
+//! remembers of the node's files lasts exactly as long as they do.
+
+mod accounts;
+mod commands;
+mod content;
+mod family;
+mod features;
+mod files;
+mod log;
+mod passwd;
+mod programs;
+mod root;
+mod sockets;
+mod spawn;
+
+use std::os::{
+    fd::{AsFd, BorrowedFd},
+    unix::net::UnixStream,
+};
+
+use reeve_contracts::Address;
+
+use self::{
+    accounts::Accounts, commands::Commands, content::Contents, features::Features, log::Log, programs::Programs,
+    root::Root, spawn::Spawner,
+};
+use crate::{
+    fault::{Context, Result},
+    host::IdMap,
+    protocol::{
+        Activity, Difference, Environment, Failure, NodeCall, Placement, Shape, Sockets, Workload, WorkloadSight, wire,
+    },
+    sys::ChildExits,
+    wait,
+};
+
+/// What an init is told by the supervisor that forks it.
+pub(crate) struct Birth<'a> {
+    pub serial: u64,
+    pub shape: &'a Shape,
+    pub ids: IdMap,
+}
+
+/// Serves the connections that come through `door`. If the node cannot be built, it tells its first caller and ends.
+pub(crate) fn run(door: BorrowedFd<'_>, birth: &Birth<'_>) {
+    let _ = rustix::thread::set_name(c"reeve-init");
+    match Init::new(birth) {
+        Ok(init) => init.run(door),
+        Err(fault) => {
+            if let Some(caller) = admit(door) {
+                let _ = wire::read::<NodeCall>(&caller);
+                wire::answer::<()>(caller, &Err(fault));
+            }
+        }
+    }
+}
+
+fn admit(door: BorrowedFd<'_>) -> Option<UnixStream> {
+    let mut passed = Vec::new();
+    wire::receive_descriptors(door, &mut [0], &mut passed).ok()?;
+    passed.pop().map(UnixStream::from)
+}
+
+struct Init {
+    root: Root,
+    exits: ChildExits,
+    /// Connections whose call has not arrived.
+    callers: Vec<UnixStream>,
+    accounts: Accounts,
+    contents: Contents,
+    spawner: Spawner,
+    log: Log,
+    features: Features,
+    programs: Programs,
+    commands: Commands,
+}
+
+impl Init {
+    fn new(birth: &Birth<'_>) -> Result<Self> {
+        Ok(Self {
+            root: Root::enter(birth)?,
+            exits: ChildExits::watch().doing("watch for children")?,
+            callers: Vec::new(),
+            accounts: Accounts::new(birth.ids),
+            contents: Contents::new(birth.ids),
+            spawner: Spawner::new(birth.ids),
+            log: Log::default(),
+            features: Features::default(),
+            programs: Programs::default(),
+            commands: Commands::default(),
+        })
+    }
+
+    fn run(mut self, door: BorrowedFd<'_>) -> ! {
+        loop {
+            let watched = self.commands.callers().chain(self.callers.iter().map(AsFd::as_fd));
+            let watched = watched.chain([door, self.exits.as_fd()]).chain(self.log.pipes());
+            let alarms = [self.programs.next_restart(), self.features.next_deadline(), self.commands.next_deadline()];
+            let mut ready = wait::readable(watched, alarms.into_iter().flatten().min()).into_iter();
+
+            self.commands.kill_abandoned(&mut ready);
+            let calling = wait::take_ready(&mut self.callers, &mut ready);
+            if ready.next() == Some(true) {
+                self.callers.extend(admit(door));
+            }
+            self.tend();
+            for caller in calling {
+                if let Ok(call) = wire::read(&caller) {
+                    self.serve(call, caller);
+                }
+            }
+        }
+    }
+
+    /// Takes in output and exits, and does whatever has come due.
+    fn tend(&mut self) {
+        self.log.collect();
+        for (pid, status) in self.exits.reap() {
+            let exit = spawn::exit_of(status);
+            self.commands.exited(pid, exit);
+            self.features.exited(pid, exit, &mut self.log);
+            self.programs.exited(pid, exit, &mut self.log);
+        }
+        self.commands.expire();
+        self.features.expire(&mut self.log);
+        self.programs.restart_due(&mut self.spawner, &mut self.log);
+    }
+
+    fn serve(&mut self, call: NodeCall, caller: UnixStream) {
+        match call {
+            NodeCall::SetEnvironment { environment, secrets } => {
+                secrets.iter().flat_map(|secret| secret.lines()).for_each(|line| self.log.mask(line));
+                self.spawner.environment = environment;
+                wire::answer(caller, &Ok(()));
+            }
+            NodeCall::Place(resource, placement) => self.place(resource, placement, caller),
+            NodeCall::Check(resource, placement) => wire::answer(caller, &self.check(&resource, &placement)),
+            NodeCall::List => wire::answer(caller, &Ok(self.placed())),
+            NodeCall::Start(workload) => wire::answer(caller, &self.start(workload)),
+            NodeCall::CheckWorkload(workload, environment, sockets) => {
+                let difference = self.check_workload(&workload, &environment);
+                let (activity, os_release) = (self.activity(sockets), files::read_text("/etc/os-release"));
+                wire::answer(caller, &Ok(WorkloadSight { difference, activity, os_release }));
+            }
+            NodeCall::Activity(sockets) => wire::answer(caller, &Ok(self.activity(sockets))),
+            NodeCall::Exec { launch, timeout } => self.commands.run(&launch, timeout, caller, &mut self.spawner),
+            NodeCall::Logs => wire::answer(caller, &Ok(self.log.lines())),
+        }
+    }
+
+    fn place(&mut self, resource: Address, placement: Placement, caller: UnixStream) {
+        let placed = match placement {
+            Placement::Nothing => self.remove(&resource),
+            Placement::Identities(wanted) => self.accounts.place(&mut self.root, &resource, Some(wanted)),
+            Placement::Content(content) => {
+                let lines = content.text.iter().filter(|_| content.sensitive).flat_map(|text| text.lines());
+                // Masking a line as short as `}` would hide nothing, and garble everything.
+                lines.map(str::trim).filter(|line| line.len() >= 4).for_each(|line| self.log.mask(line));
+                self.contents.place(&mut self.root, &resource, &content)
+            }
+            Placement::Feature(feature) => {
+                return self.features.install(resource, feature, caller, &mut self.spawner, &mut self.log);
+            }
+        };
+        wire::answer(caller, &placed.map(|()| None::<Failure>));
+    }
+
+    fn check(&self, resource: &Address, placement: &Placement) -> Result<Difference> {
+        match placement {
+            Placement::Nothing => {
+                Ok(self.placed().contains(&resource).then(|| "an earlier version is in place".into()))
+            }
+            Placement::Identities(wanted) => self.accounts.check(resource, wanted),
+            Placement::Content(content) => self.contents.check(resource, content),
+            Placement::Feature(feature) => self.features.check(resource, feature),
+        }
+    }
+
+    fn remove(&mut self, resource: &Address) -> Result<()> {
+        self.features.remove(resource);
+        if self.accounts.placed.contains_key(resource) {
+            self.accounts.place(&mut self.root, resource, None)?;
+        }
+        self.contents.remove(resource)
+    }
+
+    fn placed(&self) -> Vec<&Address> {
+        self.accounts.placed.keys().chain(self.contents.claims.keys()).chain(self.features.installs.keys()).collect()
+    }
+
+    fn start(&mut self, workload: Workload) -> Result<()> {
+        self.contents.take_inventory(&mut self.root, &workload.inventory)?;
+        self.programs.start(workload, &mut self.spawner, &mut self.log)
+    }
+
+    fn check_workload(&self, workload: &Workload, environment: &Environment) -> Difference {
+        let stale = || (self.spawner.environment != *environment).then(|| "its environment differs".into());
+        self.programs
+            .check(workload, environment)
+            .or_else(stale)
+            .or_else(|| self.contents.check_inventory(&workload.inventory))
+    }
+
+    fn activity(&self, sockets: Sockets) -> Activity {
+        Activity {
+            programs: self.programs.states(),
+            sockets: if sockets == Sockets::Listed { sockets::listening() } else { Vec::new() },
+            idle: family::processes().next().is_none(),
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! How every command in a node starts.
+
+use std::{
+    env, fs,
+    io::{self, Write},
+    os::fd::OwnedFd,
+    process::{Command, Stdio},
+};
+
+use rustix::{
+    fs::{Gid, Uid},
+    process::{self, DumpableBehavior, Pid, Resource, Rlimit, WaitStatus},
+    thread::{self, UnshareFlags},
+};
+
+use super::{
+    family::{Families, Family},
+    files::Found,
+    passwd::Credentials,
+};
+use crate::{
+    fault::{Context, Fault, Result},
+    host::IdMap,
+    protocol::{Environment, Exit, Launch},
+    sys,
+};
+
+const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+/// The supervisor raised its own soft limit, and programs that use `select` need the customary one.
+const OPEN_FILES: u64 = 1024;
+
+pub(super) struct Spawner {
+    ids: IdMap,
+    families: Families,
+    pub environment: Environment,
+}
+
+pub(super) struct Child {
+    pub life: Life,
+    pub family: Family,
+    pub stdin: Option<OwnedFd>,
+    pub stdout: OwnedFd,
+    pub stderr: OwnedFd,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Life {
+    Running(Pid),
+    Ended(Exit),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Input {
+    Empty,
+    Piped,
+}
+
+impl Spawner {
+    pub(super) fn new(ids: IdMap) -> Self {
+        Self { ids, families: Families::new(), environment: Environment::new() }
+    }
+
+    /// As in a shell, a program that cannot be executed ends with 126 or 127 and a line on its stderr.
+    pub(super) fn spawn(&mut self, launch: &Launch, input: Input) -> Result<Child> {
+        let who = Credentials::resolve(launch.user.as_deref(), launch.group.as_deref())?;
+        let directory = launch.directory.clone().unwrap_or_else(|| "/".into());
+        Found::at(&directory).doing(format_args!("use {directory} as the working directory of `{}`", launch.name))?;
+        let (program, arguments) =
+            launch.argv.split_first().ok_or_else(|| Fault::Failed("the command is empty".into()))?;
+        let mut command = Command::new(program);
+        command.args(arguments).env_clear().envs([("PATH", PATH), ("HOME", &who.home), ("USER", &who.name)]);
+        command.envs(self.environment.iter().chain(&launch.environment).map(|(name, value)| (name, value)));
+
+        let ((stdout, their_stdout), (stderr, mut complaints)) = (self.pipe(&who)?, self.pipe(&who)?);
+        command.stdin(Stdio::null()).stdout(their_stdout).stderr(complaints.try_clone().doing("make a pipe")?);
+        let stdin = match input {
+            Input::Empty => None,
+            Input::Piped => {
+                let (theirs, ours) = self.pipe(&who)?;
+                command.stdin(theirs);
+                Some(ours.into())
+            }
+        };
+
+        let (family, ids) = (self.families.found(), self.ids);
+        sys::before_exec(&mut command, move || {
+            process::setsid()?;
+            family.join()?;
+            let maximum = process::getrlimit(Resource::Nofile).maximum;
+            process::setrlimit(Resource::Nofile, Rlimit { current: maximum.min(Some(OPEN_FILES)), maximum })?;
+            if ids.separates_accounts() { become_user(&who) } else { pose_as_user(&who) }?;
+            env::set_current_dir(&directory)
+        });
+        let life = match command.spawn() {
+            Ok(child) => Life::Running(Pid::from_child(&child)),
+            Err(error) => {
+                let _ = writeln!(complaints, "cannot run {program:.200}: {error}");
+                Life::Ended(Exit::Code(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }))
+            }
+        };
+        Ok(Child { life, family, stdin, stdout: stdout.into(), stderr: stderr.into() })
+    }
+
+    /// The pipe is the user's, or else they could not open it again as `/dev/stdout`.
+    fn pipe(&self, who: &Credentials) -> Result<(io::PipeReader, io::PipeWriter)> {
+        let (reader, writer) = io::pipe().doing("make a pipe")?;
+        if self.ids.separates_accounts() {
+            std::os::unix::fs::fchown(&reader, Some(who.uid), None).doing(format_args!("act as uid {}", who.uid))?;
+        }
+        Ok((reader, writer))
+    }
+}
+
+fn become_user(who: &Credentials) -> io::Result<()> {
+    let (uid, gid) = (Uid::from_raw(who.uid), Gid::from_raw(who.gid));
+    thread::set_thread_groups(&who.groups.iter().copied().map(Gid::from_raw_unchecked).collect::<Vec<_>>())?;
+    thread::set_thread_res_gid(gid, gid, gid)?;
+    Ok(thread::set_thread_res_uid(uid, uid, uid)?)
+}
+
+/// With one uid to go round, a user namespace of the command's own shows that uid as the user's.
+fn pose_as_user(who: &Credentials) -> io::Result<()> {
+    if (who.uid, who.gid) == (0, 0) {
+        return Ok(());
+    }
+    sys::unshare(UnshareFlags::NEWUSER)?;
+    process::set_dumpable_behavior(DumpableBehavior::Dumpable)?;
+    fs::write("/proc/self/uid_map", format!("{} 0 1", who.uid))?;
+    fs::write("/proc/self/gid_map", format!("{} 0 1", who.gid))?;
+    Ok(process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?)
+}
+
+pub(super) fn exit_of(status: WaitStatus) -> Exit {
+    status.terminating_signal().map_or_else(|| Exit::Code(status.exit_status().unwrap_or_default()), Exit::Signal)
+}

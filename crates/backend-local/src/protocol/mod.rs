@@ -1,0 +1,142 @@
+//! What the backend, the supervisor and a node's init say to each other.
+//!
+//! A connection carries one call. The supervisor opens with its [`VERSION`]; the caller sends an [`Envelope`] and
+//! reads a `Result<T, Fault>`. After [`Call::Enter`] the connection belongs to that node's init, which answers one
+//! [`NodeCall`]: files, environments and commands never pass through the supervisor, whose memory each new node
+//! starts from.
+
+mod node;
+pub(crate) mod wire;
+
+use std::{collections::BTreeMap, net::IpAddr, path::PathBuf};
+
+use ipnet::IpNet;
+pub(crate) use node::*;
+pub(crate) use reeve_backend::layout::Link;
+use reeve_backend::layout::{Host, View};
+use reeve_contracts::{Address, Digest};
+use serde::{Deserialize, Serialize};
+
+/// Frames do not describe themselves, so any change to a type that they carry needs a new version.
+pub(crate) const VERSION: u32 = 1;
+
+/// The supervisor's socket, in the environment's directory.
+pub(crate) const SOCKET: &str = "supervisor.sock";
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Envelope {
+    /// The ids of the store and the environment.
+    pub owner: String,
+    pub fence: u64,
+    pub call: Call,
+}
+
+/// A call to the supervisor. Each is idempotent, and answers `()` unless it says otherwise.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Call {
+    /// Answers whether accounts have ids of their own.
+    Hello,
+    /// Answers a [`Roster`].
+    List,
+    /// Replaces the table of names in every node.
+    Names(Vec<Host>),
+    /// Replaces the rules between networks.
+    Route(Routing),
+    PutNetwork(NetworkSpec),
+    /// Answers a [`Difference`].
+    CheckNetwork {
+        spec: NetworkSpec,
+        acls: Digest,
+    },
+    DeleteNetwork(Address),
+    PutVolume {
+        resource: Address,
+        retain: bool,
+    },
+    /// Answers whether the volume is to be retained.
+    CheckVolume(Address),
+    /// Leaves the files of one that is to be retained.
+    DeleteVolume(Address),
+    /// Returns once the node's links carry traffic and its rules are in force.
+    PutNode(NodeSpec),
+    /// Answers a [`NodeSight`].
+    CheckNode(NodeSpec),
+    /// Removes a node's instances but those in `keep`, and returns once their processes are gone.
+    DeleteNodes {
+        resource: Address,
+        keep: Vec<String>,
+    },
+    /// Hands the connection to an instance. A node's own name means its first.
+    Enter(String),
+}
+
+/// How something differs from what was asked for, if it does.
+pub(crate) type Difference = Option<String>;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Roster {
+    pub resources: Vec<Address>,
+    /// Each instance, with the name of its node.
+    pub instances: Vec<(String, String)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Ruleset {
+    pub nft: PathBuf,
+    pub text: String,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Routing {
+    /// With none, nothing is routed.
+    pub rules: Option<Ruleset>,
+    /// For each network, the digest of the ACLs that went into the rules.
+    pub acls: BTreeMap<Address, Digest>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct NetworkSpec {
+    pub resource: Address,
+    pub name: String,
+    /// The router's address, with the network's prefix.
+    pub gateway: IpNet,
+}
+
+/// One instance of a node, as the supervisor knows it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct NodeSpec {
+    pub resource: Address,
+    pub node: String,
+    pub instance: String,
+    pub shape: Shape,
+    pub links: Vec<Link>,
+    pub view: View,
+    pub rules: Option<Ruleset>,
+}
+
+/// What cannot change while a node lives.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Shape {
+    pub hostname: String,
+    pub mounts: Vec<Mount>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Mount {
+    pub target: String,
+    pub source: MountSource,
+    pub read_only: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum MountSource {
+    Tmpfs { options: Vec<String> },
+    Volume(Address),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct NodeSight {
+    /// Each network, with the address that is read back on it.
+    pub addresses: Vec<(String, IpAddr)>,
+    pub difference: Difference,
+}

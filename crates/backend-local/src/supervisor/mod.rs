@@ -1,0 +1,228 @@
+//! The supervisor: pid 1 of one environment's namespaces.
+//!
+//! It is the router, and the parent of every node's init, so that killing it ends them all. It has one thread, since
+//! it forks, and leaves whatever is slow to a child. All that it knows is in memory: it lives as long as that is true.
+
+pub(crate) mod disk;
+mod firewall;
+pub(crate) mod launch;
+pub(crate) mod names;
+mod netlink;
+mod network;
+mod node;
+mod nodes;
+pub(crate) mod volumes;
+
+use std::{
+    collections::HashMap,
+    fs,
+    io::Write,
+    os::{
+        fd::{AsFd, OwnedFd},
+        unix::net::{UnixListener, UnixStream},
+    },
+    time::Duration,
+};
+
+use reeve_contracts::Digest;
+use rustix::process::{self, Pid, Resource, Rlimit, WaitStatus};
+
+use self::{firewall::Firewall, names::Names, network::Router, nodes::Nodes};
+use crate::{
+    fault::{Context, Fault, Result},
+    host::IdMap,
+    protocol::{Call, Difference, Envelope, NetworkSpec, NodeSpec, Roster, Routing, VERSION, wire},
+    sys::ChildExits,
+    wait,
+};
+
+/// How long a caller that has begun a message may keep the others waiting for the rest of it.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// A call whose answer waits for `nft`.
+enum Pending {
+    Route { caller: UnixStream, forwarding: bool },
+    PutNode { caller: UnixStream, instance: String },
+}
+
+struct Supervisor {
+    listener: UnixListener,
+    exits: ChildExits,
+    /// Connections whose call has not arrived.
+    callers: Vec<UnixStream>,
+    pending: HashMap<Pid, Pending>,
+    owner: String,
+    fence: u64,
+    ids: IdMap,
+    router: Router,
+    routing: Routing,
+    firewall: Firewall,
+    names: Names,
+    nodes: Nodes,
+}
+
+impl Supervisor {
+    fn new(socket: &OwnedFd, ids: IdMap, owner: String) -> Result<Self> {
+        let _ = rustix::thread::set_name(c"reeve-local");
+        let files = process::getrlimit(Resource::Nofile).maximum;
+        process::setrlimit(Resource::Nofile, Rlimit { current: files, maximum: files })
+            .doing("raise the file limit")?;
+        if ids.separates_accounts() {
+            // With a user namespace of its own, a node's process could mount things after all.
+            fs::write("/proc/sys/user/max_user_namespaces", "0").doing("forbid nested user namespaces")?;
+        }
+        disk::prepare()?;
+        let (router, exits) = (Router::new()?, ChildExits::watch().doing("watch for children")?);
+        rustix::net::listen(socket, i32::MAX).doing("listen")?;
+        let listener = UnixListener::from(socket.try_clone().doing("listen")?);
+        listener.set_nonblocking(true).doing("listen")?;
+        Ok(Self {
+            listener,
+            exits,
+            callers: Vec::new(),
+            pending: HashMap::new(),
+            owner,
+            fence: 0,
+            ids,
+            router,
+            routing: Routing::default(),
+            firewall: Firewall::default(),
+            names: Names::default(),
+            nodes: Nodes::default(),
+        })
+    }
+
+    fn run(mut self) -> ! {
+        loop {
+            let own = [self.exits.as_fd(), self.listener.as_fd()];
+            let mut ready = wait::readable(self.callers.iter().map(AsFd::as_fd).chain(own), None).into_iter();
+            for caller in wait::take_ready(&mut self.callers, &mut ready) {
+                self.reap();
+                if let Ok(envelope) = wire::read(&caller) {
+                    self.serve(envelope, caller);
+                }
+            }
+            self.reap();
+            self.accept();
+        }
+    }
+
+    fn accept(&mut self) {
+        while let Ok((mut caller, _)) = self.listener.accept() {
+            let patient = caller.set_read_timeout(Some(PATIENCE)).and(caller.set_write_timeout(Some(PATIENCE)));
+            if patient.and_then(|()| caller.write_all(&VERSION.to_le_bytes())).is_ok() {
+                self.callers.push(caller);
+            }
+        }
+    }
+
+    fn authorize(&mut self, owner: &str, fence: u64) -> Result<()> {
+        if owner != self.owner {
+            return Err(Fault::Foreign);
+        }
+        if fence < self.fence {
+            return Err(Fault::Fenced);
+        }
+        self.fence = fence;
+        Ok(())
+    }
+
+    fn serve(&mut self, Envelope { owner, fence, call }: Envelope, caller: UnixStream) {
+        if let refused @ Err(_) = self.authorize(&owner, fence) {
+            return wire::answer(&caller, &refused);
+        }
+        match call {
+            Call::Hello => wire::answer(&caller, &Ok(self.ids.separates_accounts())),
+            Call::List => wire::answer(&caller, &Ok(self.roster())),
+            Call::Names(hosts) => wire::answer(&caller, &self.names.replace(hosts)),
+            Call::Route(routing) => self.route(routing, caller),
+            Call::PutNetwork(spec) => wire::answer(&caller, &self.router.put_network(spec)),
+            Call::CheckNetwork { spec, acls } => wire::answer(&caller, &self.check_network(&spec, &acls)),
+            Call::DeleteNetwork(resource) => wire::answer(&caller, &self.router.delete_network(&resource)),
+            Call::PutVolume { resource, retain } => wire::answer(&caller, &volumes::put(&resource, retain)),
+            Call::CheckVolume(resource) => wire::answer(&caller, &volumes::check(&resource)),
+            Call::DeleteVolume(resource) => wire::answer(&caller, &volumes::delete(&resource)),
+            Call::PutNode(spec) => self.put_node(spec, caller),
+            Call::CheckNode(spec) => {
+                wire::answer(&caller, &self.nodes.get(&spec.instance).and_then(|node| node.check(&spec, &self.router)));
+            }
+            Call::DeleteNodes { resource, keep } => self.nodes.delete(&resource, &keep, &self.router, caller),
+            Call::Enter(name) => wire::answer(&caller, &self.nodes.find(&name).and_then(|node| node.admit(&caller))),
+        }
+    }
+
+    fn roster(&self) -> Roster {
+        let specs = || self.nodes.iter().map(|node| &node.spec);
+        Roster {
+            resources: self
+                .router
+                .networks()
+                .chain(specs().map(|spec| &spec.resource))
+                .cloned()
+                .chain(volumes::list())
+                .collect(),
+            instances: specs().map(|spec| (spec.instance.clone(), spec.node.clone())).collect(),
+        }
+    }
+
+    /// Nothing is forwarded while there are no rules to say what may be.
+    fn route(&mut self, routing: Routing, caller: UnixStream) {
+        self.routing = routing;
+        let rules = self.routing.rules.clone();
+        let forwarding = rules.is_some();
+        let closed = if forwarding { Ok(()) } else { Router::set_forwarding(false) };
+        match closed.and_then(|()| self.firewall.load(rules)) {
+            Ok(Some(nft)) => drop(self.pending.insert(nft, Pending::Route { caller, forwarding })),
+            settled => wire::answer(&caller, &settled.and_then(|_| Router::set_forwarding(forwarding))),
+        }
+    }
+
+    fn check_network(&self, spec: &NetworkSpec, acls: &Digest) -> Result<Difference> {
+        let guarded =
+            self.routing.acls.get(&spec.resource) == Some(acls) && self.firewall.enforces(self.routing.rules.as_ref());
+        Ok(self.router.check_network(spec)?.or_else(|| (!guarded).then(|| "its ACLs differ".into())))
+    }
+
+    fn put_node(&mut self, spec: NodeSpec, caller: UnixStream) {
+        let instance = spec.instance.clone();
+        match self.build_node(spec) {
+            Ok(Some(nft)) => drop(self.pending.insert(nft, Pending::PutNode { caller, instance })),
+            settled => wire::answer(&caller, &settled.map(drop)),
+        }
+    }
+
+    fn build_node(&mut self, spec: NodeSpec) -> Result<Option<Pid>> {
+        let node = self.nodes.ensure(&spec, &self.router, self.ids)?;
+        self.names.show(node.serial, &spec.view)?;
+        node.spec = spec;
+        self.router.connect(&mut node.stack, &node.spec.links)?;
+        self.router.within(&node.stack.namespace, || node.firewall.load(node.spec.rules.clone()))
+    }
+
+    fn reap(&mut self) {
+        for (pid, status) in self.exits.reap() {
+            match self.pending.remove(&pid) {
+                Some(call) => self.finish(call, pid, status),
+                None => self.nodes.bury(pid, &self.router),
+            }
+        }
+    }
+
+    fn finish(&mut self, call: Pending, nft: Pid, status: WaitStatus) {
+        match call {
+            Pending::Route { caller, forwarding } => {
+                wire::answer(
+                    &caller,
+                    &self.firewall.finish(nft, status).and_then(|()| Router::set_forwarding(forwarding)),
+                );
+            }
+            Pending::PutNode { caller, instance } => {
+                let node = self.nodes.get_mut(&instance);
+                let finish = |node: &mut node::Node| {
+                    self.router.within(&node.stack.namespace, || node.firewall.finish(nft, status))
+                };
+                wire::answer(&caller, &node.and_then(finish));
+            }
+        }
+    }
+}
