@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 
 use crate::{
     Parameters,
-    decode::listed,
+    decode::{duplicates, listed},
     limits::Usage,
     model::{Map, Variable},
     name,
@@ -147,6 +147,22 @@ impl<'a> Binder<'a> {
             tree.allowed_values.get_or_insert_default();
         }
         Some(())
+    }
+}
+
+/// Where a variable's `allowed_values` become the bounds of a backend's choice, they are a set.
+pub(crate) fn refuse_repeated_bounds(tree: &Tree, findings: &mut Findings) {
+    let fields = ["os", "os_distribution", "os_version", "architecture", "count"];
+    let entries =
+        ["nodes", "infrastructure"].into_iter().filter_map(|section| tree.get(section)).flat_map(Tree::children);
+    let mut seen = HashSet::new();
+    for field in entries.flat_map(|entry| fields.iter().filter_map(|field| entry.get(field))) {
+        let Some(allowed) = field.allowed_values.as_ref().filter(|allowed| seen.insert(Arc::as_ptr(allowed))) else {
+            continue;
+        };
+        if !duplicates(allowed.iter().map(Some)).is_empty() {
+            findings.error(Code::Variable, field.span, "this variable has a value twice in its `allowed_values`");
+        }
     }
 }
 

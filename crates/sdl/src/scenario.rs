@@ -4,7 +4,7 @@ use std::{fmt, ops::Deref};
 
 use crate::{
     Bundle, Declarations, Designations, Parameters, Place, Report, Written,
-    bind::{Giver, bind},
+    bind::{Giver, bind, refuse_repeated_bounds},
     compose::{Composer, Unit},
     decode::decode_composed,
     digest::refuse_unsafe_integers,
@@ -161,6 +161,7 @@ impl Loader {
             self.bind(unit, parameters)?;
             checked.declarations = self.check_semantics(unit)?;
         }
+        refuse_repeated_bounds(&unit.tree, &mut self.findings);
         refuse_unsafe_integers(&unit.tree, &mut self.findings)?;
         lint::check(unit, &mut self.findings);
         Some(checked)

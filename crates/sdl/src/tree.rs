@@ -194,8 +194,13 @@ impl Tree {
 
     /// Where a message about this should point: at a scalar itself, and at the key of anything longer.
     pub(crate) fn focus(&self) -> Span {
-        let is_scalar = !matches!(self.value, Value::List(_) | Value::Map(_) | Value::Null);
-        if is_scalar || self.key_span.is_empty() { self.span } else { self.key_span }
+        match &self.value {
+            Value::List(_) | Value::Map(_) | Value::Null if !self.key_span.is_empty() => self.key_span,
+            Value::Map(entries) => {
+                entries.values().map(|it| it.key_span).find(|it| !it.is_empty()).unwrap_or(self.span)
+            }
+            _ => self.span,
+        }
     }
 
     /// Adds an entry, if this is a mapping.

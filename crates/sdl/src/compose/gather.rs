@@ -1,7 +1,7 @@
 //! Finds the files that a scenario needs, for whoever can read them.
 
 use super::{
-    lock::{LOCK_FILE, Lock, TRUST_FILE},
+    lock::{self, LOCK_FILE, TRUST_FILE},
     resolve::{Request, beside},
 };
 use crate::{
@@ -36,7 +36,8 @@ impl Bundle {
                     self = self.with_file(path, text);
                 }
             }
-            let lock = self.file(&policies[0]).and_then(|text| lock(text, &mut usage));
+            let lock = self.file(&policies[0]).map(without_bom);
+            let lock = lock.and_then(|text| lock::read(LOCK_FILE, text, 0, &mut usage, &mut Findings::default()));
             for Request { path, .. } in wanted.iter().filter_map(|it| Request::new(it, &importer, lock.as_ref()).ok()) {
                 if budget == 0 || path == self.root_name() || self.file(&path).is_some() {
                     continue;
@@ -60,9 +61,4 @@ fn imports(text: &str, usage: &mut Usage) -> Vec<Import> {
     let findings = &mut Findings::default();
     let list = read::scenario(without_bom(text), 0, usage, findings).and_then(|mut tree| tree.remove("imports"));
     list.and_then(|mut list| decode(&mut list, "imports", findings)).unwrap_or_default()
-}
-
-fn lock(text: &str, usage: &mut Usage) -> Option<Lock> {
-    let findings = &mut Findings::default();
-    decode(&mut read::yaml::parse(without_bom(text), 0, usage, findings)?, LOCK_FILE, findings)
 }

@@ -1,6 +1,12 @@
 //! `raes.lock.json` and `raes-trust.yaml`, which govern the imports of the files in their folder.
 
-use crate::model::prelude::*;
+use crate::{
+    decode::{Decode, ROOT_LABEL, decode},
+    limits::Usage,
+    model::prelude::*,
+    read::yaml,
+    report::Findings,
+};
 
 pub const LOCK_FILE: &str = "raes.lock.json";
 pub const TRUST_FILE: &str = "raes-trust.yaml";
@@ -37,6 +43,18 @@ record! {
         trusted_signers?: Map<String>,
         allow_insecure_http?: bool,
     }
+}
+
+/// Reads either file. JSON is YAML but for its tabs, which are never inside a string.
+pub(super) fn read<T: Decode>(
+    name: &str,
+    text: &str,
+    file: u32,
+    usage: &mut Usage,
+    findings: &mut Findings,
+) -> Option<T> {
+    let text = if name == LOCK_FILE { &text.replace('\t', " ") } else { text };
+    decode(&mut yaml::parse(text, file, usage, findings)?, ROOT_LABEL, findings)
 }
 
 fn empty_as_default(tree: &mut Tree) -> Result<(), String> {

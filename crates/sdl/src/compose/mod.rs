@@ -101,8 +101,7 @@ impl<'a> Composer<'a> {
     /// The file called `name` beside `path`, if there is one.
     fn policy<T: Decode>(&mut self, path: &str, name: &str) -> Option<Option<T>> {
         let Some(file) = self.sources.find(&resolve::beside(path, name)?) else { return Some(None) };
-        let mut tree = read::yaml::parse(self.sources.get(file).text(), file, self.usage, self.findings)?;
-        decode(&mut tree, name, self.findings).map(Some)
+        lock::read(name, self.sources.get(file).text(), file, self.usage, self.findings).map(Some)
     }
 
     fn import(&mut self, unit: &mut Unit, importer: &Importer<'_>, import: &Import, declaration: &Tree) -> Option<()> {

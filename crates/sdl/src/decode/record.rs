@@ -53,7 +53,11 @@ impl<'a> Fields<'a> {
         let Some((tree, mut cx)) = self.find(field) else { return fallback.map(|default| default()) };
         rules::prepare(field.rules, tree, &mut cx)?;
         let value = T::decode(tree, &mut cx);
-        rules::apply(field.rules, tree, &mut cx).and(value)
+        // One error is enough for one scalar.
+        if value.is_some() || tree.children().next().is_some() {
+            rules::apply(field.rules, tree, &mut cx)?;
+        }
+        value
     }
 
     pub(crate) fn close(self) -> Check<'a> {

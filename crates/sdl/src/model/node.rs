@@ -45,9 +45,9 @@ record! {
         ],
         architecture?: Option<Governed<Architecture>> [lower_case(), before(canonical_architecture)],
         /// The role that each bound feature runs as, or `""`.
-        features?: Map<String> [refers(Section::Features).on_keys()],
-        conditions?: Map<String> [refers(Section::Conditions).on_keys()],
-        injects?: Map<String> [refers(Section::Injects).on_keys()],
+        features?: Map<String> [before(bindings_shorthand), refers(Section::Features).on_keys()],
+        conditions?: Map<String> [before(bindings_shorthand), refers(Section::Conditions).on_keys()],
+        injects?: Map<String> [before(bindings_shorthand), refers(Section::Injects).on_keys()],
         roles?: Map<Role> [identifier().on_keys()],
         services?: Vec<ServicePort>,
         asset_value?: Option<AssetValue>,
@@ -136,6 +136,20 @@ pub(crate) fn canonical_architecture(tree: &mut Tree) -> Result<(), String> {
 fn role_shorthand(tree: &mut Tree) -> Result<(), String> {
     if tree.text().is_some() {
         tree.wrap_in_map("username");
+    }
+    Ok(())
+}
+
+/// `[NAME]` is `{NAME: ""}`: a binding with no role.
+fn bindings_shorthand(bindings: &mut Tree) -> Result<(), String> {
+    let binding = |item: &Tree| {
+        Some((
+            item.text()?.to_owned(),
+            Tree { key_span: item.span, ..Tree::new(Value::Text(String::new()), item.span) },
+        ))
+    };
+    if let Some(entries) = bindings.items().and_then(|items| items.iter().map(binding).collect()) {
+        bindings.value = Value::Map(Box::new(entries));
     }
     Ok(())
 }

@@ -39,7 +39,7 @@ const NAMED_FIELDS: &[&str] = &[
 
 /// What the keys of a mapping, or of the mappings in a list, are.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Keys {
+enum Keys {
     Fields,
     Names,
     /// JSON that a profile defines, left alone at every depth.
@@ -48,7 +48,7 @@ pub(super) enum Keys {
 
 impl Keys {
     /// The keys of `value`, which stands under `key`.
-    pub(super) fn under(self, key: &str, value: &Tree) -> Self {
+    fn under(self, key: &str, value: &Tree) -> Self {
         let has_names = || match value.value {
             Value::Map(_) if key == "vulnerabilities" || Section::ALL.iter().any(|it| it.as_str() == key) => true,
             Value::List(_) if key == "properties" => true,

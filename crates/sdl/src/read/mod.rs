@@ -4,7 +4,6 @@ mod keys;
 mod legacy;
 mod newer;
 mod scalar;
-mod shorthand;
 mod tabs;
 pub(crate) mod yaml;
 
@@ -29,7 +28,6 @@ pub(crate) fn scenario(text: &str, file: u32, usage: &mut Usage, findings: &mut 
         finding.hint("make a scenario of it with `reeve import compose`");
         return None;
     }
-    shorthand::expand(&mut tree);
     legacy::migrate(&mut tree, findings);
     newer::set_aside(&mut tree, findings);
     Some(tree)

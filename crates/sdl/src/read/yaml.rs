@@ -216,15 +216,19 @@ impl<'a> Reader<'a> {
     }
 
     fn refuse_syntax(&mut self, error: &ScanError) {
-        let at = self.offset(*error.marker());
+        let at = self.offset(*error.marker()).min(self.text.trim_end().len());
         // A tab is the likelier cause. The parser's mark may be on the line before it.
         let end_of_next_line = self.text[at..].match_indices('\n').nth(1).map_or(self.text.len(), |(end, _)| at + end);
-        if self.refuse_tab(end_of_next_line).is_none() {
-            self.findings.error(
-                Code::Parse,
-                Span::new(self.file, at..at),
-                format!("this is not YAML: {}", error.info()),
-            );
+        if self.refuse_tab(end_of_next_line).is_some() {
+            return;
+        }
+        let finding = self.findings.error(
+            Code::Parse,
+            Span::new(self.file, at..at),
+            format!("this is not YAML: {}", error.info()),
+        );
+        if error.info().starts_with("invalid indentation") {
+            finding.hint("indent the later lines of a value further than its key");
         }
     }
 

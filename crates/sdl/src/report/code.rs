@@ -27,6 +27,5 @@ reeve_contracts::vocabulary! {
         AddressClash = "sdl.lint.address_clash",
         NetworkFull = "sdl.lint.network_full",
         DependencyCycle = "sdl.lint.dependency_cycle",
-        Advisory = "sdl.advisory",
     }
 }

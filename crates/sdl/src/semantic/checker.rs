@@ -36,10 +36,6 @@ impl<'a> Checker<'a> {
         self.findings.error(Code::Validation, span, message)
     }
 
-    pub(crate) fn warn(&mut self, place: &str, message: impl Into<String>) -> &mut Finding {
-        self.findings.warning(Code::Advisory, self.span(place), message)
-    }
-
     pub(crate) fn span(&self, place: &str) -> Span {
         self.tree.nearest(place).focus()
     }

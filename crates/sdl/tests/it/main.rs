@@ -1,0 +1,12 @@
+mod imports;
+mod legacy;
+mod limits;
+mod mistakes;
+mod model;
+mod robustness;
+mod secrets;
+mod semantics;
+mod side_file;
+mod support;
+mod variables;
+mod yaml;

@@ -1,0 +1,45 @@
+use std::time::Duration;
+
+use reeve_sdl::{Bundle, Severity};
+
+use crate::support::*;
+
+fn bundle(side_file: &str) -> Bundle {
+    Bundle::new("range.sdl.yaml", RANGE).with_side_file(side_file)
+}
+
+#[test]
+fn tables_are_typed_and_have_defaults() {
+    let scenario = load_bundle(&bundle(
+        "\u{feff}[feature.site]\r\nrun = 'make'\r\n[inject.outage]\nrun = ['kill', '1']\nrepeatable = true\n\
+         [step.drill.left]\nnode = 'web'\nrun = 'true'\npause = 0.25\n[run]\nrepair = true",
+    ));
+    let side_file = scenario.side_file();
+    let (site, outage, left) =
+        (&side_file.feature["site"], &side_file.inject["outage"], &side_file.step["drill"]["left"]);
+    assert_eq!(site.run.argv(), ["/bin/sh", "-c", "make"]);
+    assert_eq!((site.time_limit(), site.repeatable), (Duration::from_secs(60), false));
+    assert_eq!((outage.run.argv().join(" "), outage.repeatable), ("kill 1".into(), true));
+    assert_eq!((&*left.user, left.time_between_attempts()), ("root", Duration::from_millis(250)));
+    assert!(side_file.run.repair && !load(RANGE).side_file().run.repair);
+}
+
+#[test]
+fn an_unknown_key_or_name_is_an_error_at_its_place() {
+    let cases = [
+        ("[features.site]\nrun = 'x'", "features", "did you mean `feature`?"),
+        ("[feature.sit]\nrun = 'x'", "sit", "did you mean `site`?"),
+        ("[inject.outage]\nrun = 'x'\ntimout = 1", "timout", "did you mean `timeout`?"),
+        ("[inject.outage]\nrun = []", "run", "must be a shell command"),
+        ("[inject.outage]\nrun = 'x'\ntimeout = 0", "0", "more than 0"),
+        ("[inject.outage]\nrun = 'x'\ntimeout = nan", "nan", "must be a number"),
+        ("[step.drill.left]\nrun = 'x'", "left", "needs `node`"),
+        ("[step.drill.fork]\nrun = 'x'\nnode = 'web'", "fork", "only an `objective` or `retry` step"),
+        ("[step.drill.left]\nrun = 'x'\nnode = 'lan'", "'lan'", "a switch cannot"),
+        ("[run]\n[run]", "run", "this is not TOML"),
+    ];
+    for (text, place, words) in cases {
+        let problem = only(&reeve_sdl::validate(&bundle(text)), Severity::Error, words);
+        assert_eq!((&*problem.place.file, &*marked(text, &problem)), ("range.reeve.toml", place));
+    }
+}
