@@ -133,18 +133,26 @@ struct ObjectivePayload<'a, T> {
     window: &'a Window<'a>,
 }
 
-/// Whose objective it is.
+/// Whose objective it is, in the words of the RAES whose spelling the file has.
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Actor<'a> {
-    Single { actor_type: &'static str, actor_name: &'a str },
+    Raes5 { actor_type: &'static str, actor_name: &'a str },
+    Raes8 { owner_name: &'a str, assigned_participant_name: &'a str, assigned_participant_address: String },
 }
 
 impl<'a> Actor<'a> {
     fn of(objective: &'a Objective) -> Self {
-        match objective.agent.as_str() {
-            "" => Self::Single { actor_type: "entity", actor_name: &objective.entity },
-            agent => Self::Single { actor_type: "agent", actor_name: agent },
+        let (agent, entity) = (objective.agent_name(), objective.entity_name().unwrap_or_default());
+        let behavior = |name| address::of(&["participant", "behavior", name]).to_string();
+        match agent {
+            _ if objective.has_newer_spelling() => Self::Raes8 {
+                owner_name: entity,
+                assigned_participant_name: agent.unwrap_or_default(),
+                assigned_participant_address: agent.map(behavior).unwrap_or_default(),
+            },
+            Some(agent) => Self::Raes5 { actor_type: "agent", actor_name: agent },
+            None => Self::Raes5 { actor_type: "entity", actor_name: entity },
         }
     }
 }

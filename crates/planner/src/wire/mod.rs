@@ -20,10 +20,13 @@ use crate::{
     compiled::DOMAINS,
 };
 
-/// Whether the credentials of accounts are written out.
+/// How much of a scenario's secrets a plan shows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Credentials {
-    /// As a dry run prints a plan and the API serves it.
+    /// None: each payload is as a snapshot holds it. Such a plan is for reading, and cannot be submitted.
+    Withheld,
+    /// An account's are left out, and a fixture under `runtime` is not: as RAES prints and serves a plan.
     Redacted,
     /// Only for keyed digests and for backends.
     Included,
@@ -60,6 +63,20 @@ impl<'a> Plans<'a> {
     pub fn write_pretty(&self, writer: &mut dyn io::Write) -> io::Result<()> {
         write_pretty(writer, self)
     }
+
+    fn operation(&self, step: &Step) -> PlanOperation {
+        let mut operation = PlanOperation::new(step.action, step.resource.clone());
+        match self.credentials {
+            Credentials::Included => {}
+            Credentials::Redacted => operation.redact(),
+            // What is deleted comes from the snapshot already.
+            Credentials::Withheld => {
+                operation.payload =
+                    self.compiled.recorded(&operation.address).unwrap_or(&step.resource.payload).clone();
+            }
+        }
+        operation
+    }
 }
 
 impl Serialize for Plans<'_> {
@@ -76,7 +93,7 @@ impl Serialize for Plans<'_> {
 
 /// The value of one field of a plan.
 enum Member<'a> {
-    Operations(&'a [Step], Credentials),
+    Operations(Plans<'a>, &'a [Step]),
     Authority(&'a Authority),
     Small(Value),
 }
@@ -95,8 +112,8 @@ impl<'a> PlanView<'a> {
         for (index, (name, member)) in members.into_iter().enumerate() {
             sink(format!("{}\"{name}\":", if index == 0 { '{' } else { ',' }).as_bytes());
             match member {
-                Member::Operations(steps, credentials) => {
-                    write_array(sink, steps.iter().map(|step| normal_form(json!(operation(step, credentials)))))?;
+                Member::Operations(plans, steps) => {
+                    write_array(sink, steps.iter().map(|step| normal_form(json!(plans.operation(step)))))?;
                 }
                 Member::Authority(authority) => write_array(sink, authority.published().map(entry_normal_form))?,
                 Member::Small(value) => sink(&normal_form(value)?),
@@ -125,9 +142,9 @@ impl<'a> PlanView<'a> {
     }
 
     fn members(&self) -> Vec<(&'static str, Member<'a>)> {
-        let Plans { compiled, diff, credentials } = self.plans;
+        let Plans { compiled, diff, .. } = self.plans;
         let steps = diff.domain(self.domain);
-        let mut members = vec![("operations", Member::Operations(steps, credentials))];
+        let mut members = vec![("operations", Member::Operations(self.plans, steps))];
         if self.domain == Domain::Provisioning {
             let repeated = &compiled.findings[compiled.provisioning_findings.clone()];
             let diagnostics: Vec<&Diagnostic> = repeated.iter().map(|finding| &finding.diagnostic).collect();
@@ -163,21 +180,11 @@ impl Serialize for PlanView<'_> {
 impl Serialize for Member<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
-            Self::Operations(steps, credentials) => {
-                serializer.collect_seq(steps.iter().map(|step| operation(step, *credentials)))
-            }
+            Self::Operations(plans, steps) => serializer.collect_seq(steps.iter().map(|step| plans.operation(step))),
             Self::Authority(authority) => serializer.collect_seq(authority.published()),
             Self::Small(value) => value.serialize(serializer),
         }
     }
-}
-
-fn operation(step: &Step, credentials: Credentials) -> PlanOperation {
-    let mut operation = PlanOperation::new(step.action, step.resource.clone());
-    if credentials == Credentials::Redacted {
-        operation.redact();
-    }
-    operation
 }
 
 fn normal_form(mut part: Value) -> Result<Vec<u8>, NotCanonical> {

@@ -71,6 +71,17 @@ fn an_objective_only_watches_its_window() {
 }
 
 #[test]
+fn an_objectives_payload_follows_the_spelling_of_its_file() {
+    let older = payload(&compile(DRILL), "evaluation.objective.hold");
+    assert_eq!([&older["actor_type"], &older["actor_name"]], ["entity", "crew"]);
+    assert!(older.get("owner_name").is_none());
+
+    let newer = payload(&compile(&DRILL.replace("entity: crew", "owner: crew")), "evaluation.objective.hold");
+    assert_eq!([&newer["owner_name"], &newer["assigned_participant_address"]], ["crew", ""]);
+    assert!(newer.get("actor_type").is_none());
+}
+
+#[test]
 fn a_workflow_carries_its_graph_and_what_it_needs() {
     let compiled = compile(DRILL);
     let workflow = payload(&compiled, "orchestration.workflow.main");

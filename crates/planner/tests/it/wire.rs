@@ -42,6 +42,8 @@ fn credentials_are_written_only_on_request() {
     let text = |credentials| json!(compiled.plans(&diff, credentials)).to_string();
     assert!(text(Credentials::Included).contains("hunter2"));
     assert!(!text(Credentials::Redacted).contains("hunter2"));
+    assert!(text(Credentials::Redacted).contains("env-secret"));
+    assert!(["hunter2", "env-secret"].iter().all(|secret| !text(Credentials::Withheld).contains(secret)));
 }
 
 #[test]
