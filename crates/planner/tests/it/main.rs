@@ -4,5 +4,6 @@ mod diff;
 mod gate;
 mod order;
 mod resources;
+mod sections;
 mod support;
 mod wire;

@@ -5,6 +5,7 @@ mod mistakes;
 mod model;
 mod robustness;
 mod secrets;
+mod sections;
 mod semantics;
 mod side_file;
 mod support;

@@ -14,19 +14,14 @@ use reeve_sdl::{
 use self::{rule::Rule, scope::Scopes};
 use crate::{compile::Subjects, finding::Finding};
 
-/// Every rule is weighed in every scope, so their number is bounded.
-const MAX_RULES: usize = 4096;
-
 const DOMAIN: &str = "observation-demand";
 
 /// The demands, or the faults that keep the rules from having any.
 pub(crate) fn observation_demands(scenario: &Scenario) -> Result<Vec<ObservationDemand>, Vec<Finding>> {
-    let rules = rules(scenario);
-    if rules.len() > MAX_RULES {
-        let message = format!("evidence requirements may have {MAX_RULES} scopes in all");
-        return Err(vec![Finding::fault("observation.limit-exceeded", DOMAIN, "evidence_requirements", message)]);
-    }
-    let resolution = resolve::resolve(&rules);
+    let resolution = resolve::resolve(&rules(scenario)).ok_or_else(|| {
+        let message = "too many evidence requirements apply to the same scopes; give them narrower `scope_refs`";
+        vec![Finding::fault("observation.limit-exceeded", DOMAIN, "evidence_requirements", message)]
+    })?;
     let conflicts = resolution.conflicts.into_iter().map(|(scope, about)| {
         let place = if scope.is_empty() { "observation-demand.root" } else { &scope };
         Finding::fault(

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use reeve_contracts::demand::{Basis, Decision, Mode, ObservationDemand, Purpose, Selector, Stage, contains};
 
 use super::rule::Rule;
@@ -16,20 +16,32 @@ pub(super) struct Resolution {
     pub(super) conflicts: IndexSet<(String, &'static str)>,
 }
 
-pub(super) fn resolve(rules: &[Rule]) -> Resolution {
-    let named = rules.iter().flat_map(|rule| [Some(&rule.scope), rule.selector.as_ref().map(|it| &it.semantic_scope)]);
-    let mut resolution = Resolution::default();
-    for scope in named.flatten().collect::<IndexSet<_>>() {
+/// The rules that apply to one scope are weighed in pairs, so the pairs of all scopes together are bounded.
+const MAX_PAIRS: usize = 20_000_000;
+
+/// Gives `None` past [`MAX_PAIRS`].
+pub(super) fn resolve(rules: &[Rule]) -> Option<Resolution> {
+    let mut by_scope = IndexMap::<&str, Vec<&Rule>>::new();
+    for rule in rules {
+        by_scope.entry(&rule.scope).or_default().push(rule);
+        if let Some(selector) = &rule.selector {
+            by_scope.entry(&selector.semantic_scope).or_default();
+        }
+    }
+    let (mut resolution, mut pairs) = (Resolution::default(), 0);
+    for &scope in by_scope.keys() {
+        let enclosing = scope.match_indices('/').map(|(end, _)| &scope[..end]).chain([scope]);
+        let in_scope: Vec<_> = enclosing.filter_map(|scope| by_scope.get(scope)).flatten().copied().collect();
+        pairs = Some(pairs + in_scope.len().pow(2)).filter(|pairs| *pairs <= MAX_PAIRS)?;
         for &purpose in Purpose::ALL {
-            let applicable: Vec<_> =
-                rules.iter().filter(|rule| rule.purpose == purpose && contains(&rule.scope, scope)).collect();
+            let applicable: Vec<_> = in_scope.iter().copied().filter(|rule| rule.purpose == purpose).collect();
             if purpose == Purpose::Experimental || !applicable.is_empty() {
                 Place { scope, purpose, resolution: &mut resolution }.resolve(&applicable);
             }
         }
     }
     partition(&mut resolution.demands);
-    resolution
+    Some(resolution)
 }
 
 /// One scope, for one purpose.

@@ -60,16 +60,16 @@ record! {
         precondition_id: String [non_blank()],
         precondition_class: PreconditionClass,
         description: String [non_blank()],
-        support_refs?: Vec<String> [non_blank(), unique()],
-        evidence_refs?: Vec<String> [non_blank(), unique()],
+        support_refs?: Vec<String> [non_blank(), unique(), refers_any()],
+        evidence_refs?: Vec<String> [non_blank(), unique(), refers_any()],
     }
 
     pub struct Effect {
         effect_id: String [non_blank()],
         effect_class: EffectClass,
         description: String [non_blank()],
-        target_refs?: Vec<String> [non_blank(), unique()],
-        evidence_refs?: Vec<String> [non_blank(), unique()],
+        target_refs?: Vec<String> [non_blank(), unique(), refers_any()],
+        evidence_refs?: Vec<String> [non_blank(), unique(), refers_any()],
     }
     check = Self::check;
 
