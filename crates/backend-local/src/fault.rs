@@ -16,6 +16,8 @@ pub(crate) enum Fault {
     Foreign,
     /// The supervisor has seen a higher fence than the caller's.
     Fenced,
+    /// The supervisor speaks this other version of the protocol.
+    Incompatible(u32),
     Host {
         message: String,
         remedy: String,
@@ -38,6 +40,9 @@ impl Display for Fault {
         match self {
             Self::Failed(message) | Self::Absent(message) | Self::Host { message, .. } => f.write_str(message),
             Self::Foreign => f.write_str("the environment is not running"),
+            Self::Incompatible(version) => {
+                write!(f, "another version of Reeve built this environment (protocol {version})")
+            }
             Self::Fenced => f.write_str("the environment has a newer owner"),
         }
     }
@@ -47,6 +52,10 @@ impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
         match fault {
             Fault::Failed(message) => Self::failed(message),
+            Fault::Incompatible(_) => {
+                Self::host(fault.to_string(), "use that version, or build it afresh with `reeve down` and `reeve up`")
+                    .without_effect()
+            }
             Fault::Fenced => Self::failed(fault.to_string()).without_effect(),
             Fault::Absent(_) | Fault::Foreign => Self::not_found(fault.to_string()),
             Fault::Host { message, remedy } => Self::host(message, remedy),

@@ -117,6 +117,17 @@ pub(crate) fn nft() -> Result<PathBuf> {
     })
 }
 
+/// Nodes see the host's `/usr`, and with a single uid they may read whatever in it the user may.
+pub(crate) fn check_hidden(directory: &Path) -> Result<()> {
+    match directory.ancestors().find_map(|ancestor| ancestor.canonicalize().ok()) {
+        Some(real) if real.starts_with("/usr") => Err(Fault::Host {
+            message: "the state directory is under /usr, where the nodes could read it".into(),
+            remedy: "put it elsewhere with `--state DIR`".into(),
+        }),
+        _ => Ok(()),
+    }
+}
+
 /// What to do when the kernel refuses a user namespace, or what should be allowed inside one.
 pub(crate) fn namespace_remedy(reeve: &Path) -> String {
     let setting = |name: &str| fs::read_to_string(format!("/proc/sys/{name}")).unwrap_or_default().trim().to_owned();

@@ -70,12 +70,10 @@ pub(crate) fn attach(detached: &OwnedFd, directory: &OwnedFd) -> io::Result<()> 
     Ok(mount::move_mount(detached, "", directory, "", flags)?)
 }
 
-/// Shows `lower` at `target`, and keeps what is changed there in `{layer}/upper`.
-///
-/// No argument holds a user's text. A layer is never mounted twice, so it need not be synced.
+/// Shows `lower` at `target`, and keeps what is changed there in `{layer}/upper`. No argument holds a user's text.
 pub(crate) fn overlay(lower: &str, layer: &str, target: &str) -> Result<()> {
     let (upper, work) = (format!("{layer}/upper"), format!("{layer}/work"));
     fs::create_dir_all(&upper).and_then(|()| fs::create_dir(&work)).doing("make a node's directory")?;
-    let options = format!("lowerdir={lower},upperdir={upper},workdir={work},userxattr,volatile");
+    let options = format!("lowerdir={lower},upperdir={upper},workdir={work},userxattr");
     filesystem("overlay", target, MountFlags::NOSUID | MountFlags::NODEV, &options)
 }

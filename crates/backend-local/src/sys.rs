@@ -40,6 +40,8 @@ pub(crate) fn fork(namespaces: UnshareFlags, keep: &[BorrowedFd<'_>], child: imp
     if let Some(pid) = Pid::from_raw(pid as i32) {
         return Ok(pid);
     }
+    // SAFETY: the default disposition runs no code of ours.
+    unsafe { libc::signal(libc::SIGTERM, libc::SIG_DFL) };
     let ran = close_all_but(keep).is_ok() && panic::catch_unwind(AssertUnwindSafe(child)).is_ok();
     // SAFETY: `_exit` has no precondition, and runs none of the parent's exit handlers.
     unsafe { libc::_exit(i32::from(!ran)) }
@@ -67,6 +69,16 @@ pub(crate) fn shed_inheritance() {
     }
     // SAFETY: a null name asks for a new keyring. A kernel that refuses has no keys to leak.
     unsafe { libc::syscall(libc::SYS_keyctl, libc::KEYCTL_JOIN_SESSION_KEYRING, ptr::null::<libc::c_char>()) };
+}
+
+/// A pid 1 ignores the signals that it does not handle, and would hold up the host's shutdown.
+pub(crate) fn exit_on_terminate() {
+    extern "C" fn exit(_: libc::c_int) {
+        // SAFETY: `_exit` may be called in a signal handler.
+        unsafe { libc::_exit(0) }
+    }
+    // SAFETY: the handler has the type that `signal` expects, and touches no state.
+    unsafe { libc::signal(libc::SIGTERM, exit as *const () as libc::sighandler_t) };
 }
 
 fn block_only(signals: &[libc::c_int]) -> io::Result<libc::sigset_t> {

@@ -3,7 +3,7 @@
 mod node;
 mod placement;
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 use futures_util::{StreamExt, stream};
 use reeve_backend::{
@@ -16,13 +16,16 @@ use crate::{
     client::Client,
     design::{self, Design, Shared},
     fault::{Context, Fault, Result},
-    host::{self, IdMap},
+    host,
     protocol::{Call, Difference, Launch, NodeCall, Roster, Routing, Ruleset},
     target,
 };
 
-/// How many resources are looked at together.
-const LOOKS_AT_ONCE: usize = 16;
+/// How many resources or instances one call works on together.
+const AT_ONCE: usize = 16;
+
+/// A node that takes longer than this to answer is not known to be anything.
+const LOOK_PATIENCE: Duration = Duration::from_secs(60);
 
 /// Builds scenarios from Linux namespaces and the host's own programs.
 ///
@@ -45,8 +48,13 @@ impl Backend for LocalBackend {
 
     async fn prepare(&self, scope: &Scope, proposal: &Proposal<'_>) -> Result<Prepared, Error> {
         // An environment keeps the ids that it began with.
-        let running = if proposal.held.is_empty() { None } else { Client::new(scope).call(Call::Hello).await.ok() };
-        design::prepare(proposal, running.unwrap_or_else(|| IdMap::of_host().separates_accounts()))
+        let client = Client::new(scope);
+        let running = if proposal.held.is_empty() { None } else { client.call(Call::Hello).await.ok() };
+        let separates_accounts = running.unwrap_or_else(|| client.ids().separates_accounts());
+        if !separates_accounts {
+            host::check_hidden(&scope.directory).map_err(|fault| Error::from(fault).without_effect())?;
+        }
+        design::prepare(proposal, separates_accounts)
     }
 
     async fn begin(&self, scope: &Scope, shared: &Json) -> Result<(), Error> {
@@ -86,28 +94,21 @@ impl Backend for LocalBackend {
             ResourceType::Node => client.call(Call::DeleteNodes { resource: address, keep: Vec::new() }).await,
             _ => placement::withdraw(&client, holding, &[]).await,
         };
-        Ok(unless_absent(deleted)?)
+        match deleted {
+            // `begin` would have failed, so this operation empties the environment, and `release` ends it all.
+            Err(Fault::Incompatible(_)) => Ok(()),
+            deleted => Ok(unless_absent(deleted)?),
+        }
     }
 
     async fn observe(&self, scope: &Scope, intent: &Intent) -> Observed {
-        let (client, address) = (Client::new(scope), &intent.resource.address);
-        let difference = match Design::of(intent) {
-            Err(error) => return Presence::Unknown(error.to_string()).into(),
-            Ok(Design::Node(design)) => return node::observe(&client, &design).await,
-            Ok(Design::Network { spec, acls }) => client.call(Call::CheckNetwork { spec, acls }).await,
-            Ok(Design::Volume { retain }) => {
-                let retained = client.call::<bool>(Call::CheckVolume(address.clone())).await;
-                retained.map(|retained| (retained != retain).then(|| "its lifecycle differs".into()))
-            }
-            Ok(Design::Placement(design)) => placement::check(&client, address, &design).await,
-            Ok(Design::Unbuilt) => Ok(None),
-        };
-        presence(difference, Realized::default).into()
+        let seen = tokio::time::timeout(LOOK_PATIENCE, observe(Client::new(scope), intent)).await;
+        seen.unwrap_or_else(|_| Presence::Unknown("the node does not answer".into()).into())
     }
 
     async fn observe_all(&self, scope: &Scope, intents: &[&Intent]) -> Vec<Observed> {
         let looks: Vec<_> = intents.iter().map(|intent| self.observe(scope, intent)).collect();
-        stream::iter(looks).buffered(LOOKS_AT_ONCE).collect().await
+        stream::iter(looks).buffered(AT_ONCE).collect().await
     }
 
     async fn list(&self, scope: &Scope) -> Result<Vec<Address>, Error> {
@@ -140,6 +141,22 @@ impl Backend for LocalBackend {
         let lines = stream::iter(instances).then(move |(instance, _)| lines_of(client.clone(), instance));
         Ok(lines.flat_map(stream::iter).boxed())
     }
+}
+
+async fn observe(client: Client, intent: &Intent) -> Observed {
+    let address = &intent.resource.address;
+    let difference = match Design::of(intent) {
+        Err(error) => return Presence::Unknown(error.to_string()).into(),
+        Ok(Design::Node(design)) => return node::observe(&client, &design).await,
+        Ok(Design::Network { spec, acls }) => client.call(Call::CheckNetwork { spec, acls }).await,
+        Ok(Design::Volume { retain }) => {
+            let retained = client.call::<bool>(Call::CheckVolume(address.clone())).await;
+            retained.map(|retained| (retained != retain).then(|| "its lifecycle differs".into()))
+        }
+        Ok(Design::Placement(design)) => placement::check(&client, address, &design).await,
+        Ok(Design::Unbuilt) => Ok(None),
+    };
+    presence(difference, Realized::default).into()
 }
 
 async fn lines_of(client: Client, instance: String) -> Vec<Result<LogLine, Error>> {

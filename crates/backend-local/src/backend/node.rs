@@ -7,7 +7,7 @@ use reeve_backend::{Error, Instance, Interface, Observed, Presence, ProcessState
 use reeve_contracts::{Address, Observation, ObservationStrength, ObservedValue, VerificationScope::Configuration};
 use tokio::time::{Instant, sleep};
 
-use super::{LOOKS_AT_ONCE, across_instances, after_effects, presence, ruleset};
+use super::{AT_ONCE, across_instances, after_effects, presence, ruleset};
 use crate::{
     client::Client,
     design::{Listener, NodeDesign},
@@ -51,7 +51,7 @@ pub(super) async fn build(client: &Client, resource: &Address, design: &NodeDesi
         client.ask::<Option<Failure>>(&spec.instance, &identities).await.map(drop)
     };
     let building: Vec<_> = design.instances.iter().map(build_one).collect();
-    stream::iter(building).buffer_unordered(LOOKS_AT_ONCE).try_collect().await
+    stream::iter(building).buffer_unordered(AT_ONCE).try_collect().await
 }
 
 /// Returns what is seen once the node is ready, and never what was merely asked for.
@@ -95,13 +95,15 @@ async fn await_ready(
             None if on_probation && programs.iter().any(|it| it.fresh && it.exit.is_none()) => {}
             None => return Ok(()),
             Some(listener) if idle => {
-                return Err(fail(format!("every process of `{instance}` ended while waiting for {listener}")));
+                return Err(fail(format!(
+                    "every process of `{instance}` ended before anything listened on {listener}"
+                )));
             }
             Some(listener) if started.elapsed() >= LISTENER_PATIENCE => {
-                return Err(fail(format!("waited {LISTENER_PATIENCE:?} in `{instance}` for {listener}")));
+                return Err(fail(format!("after {LISTENER_PATIENCE:?} nothing in `{instance}` listens on {listener}")));
             }
             Some(listener) if started.elapsed() >= NOTEWORTHY && announced.replace(listener) != Some(listener) => {
-                progress.waiting(format!("for {listener}"));
+                progress.waiting(format!("for {} to listen on {listener}", listener.name));
             }
             Some(_) => {}
         }
@@ -156,7 +158,11 @@ async fn look(client: &Client, design: &NodeDesign, spec: &NodeSpec) -> Result<S
             checked => checked?,
         };
     let closed = design.listeners.iter().find(|listener| !listener.is_among(&activity.sockets));
-    let difference = outside.difference.or(identities).or(difference).or(closed.map(|it| format!("waiting for {it}")));
+    let difference = outside
+        .difference
+        .or(identities)
+        .or(difference)
+        .or(closed.map(|it| format!("{} does not listen on {it}", it.name)));
 
     let mut instance = Instance::new(&spec.instance);
     instance.interfaces =

@@ -6,7 +6,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use reeve_backend::{Change, Holding};
 use reeve_contracts::Address;
 
-use super::{LOOKS_AT_ONCE, across_instances, node::describe, unless_absent};
+use super::{AT_ONCE, across_instances, node::describe, unless_absent};
 use crate::{
     client::Client,
     design::{PlacementBinding, PlacementDesign, binding},
@@ -27,7 +27,7 @@ pub(super) async fn place(client: &Client, change: &Change, design: &PlacementDe
         None => Ok(()),
     };
     let placing: Vec<_> = design.instances.iter().map(place_in).collect();
-    stream::iter(placing).buffer_unordered(LOOKS_AT_ONCE).try_collect().await
+    stream::iter(placing).buffer_unordered(AT_ONCE).try_collect().await
 }
 
 /// Removes a placement from wherever any of its intents put it, but for the instances in `keep`.

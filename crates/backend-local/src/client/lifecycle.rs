@@ -7,6 +7,7 @@ use std::{
         fd::{AsFd, OwnedFd},
         unix::fs::{DirBuilderExt, MetadataExt},
     },
+    path::PathBuf,
     process::Stdio,
     time::Duration,
 };
@@ -20,7 +21,6 @@ use crate::{
     host::IdMap,
     protocol::{Call, wire},
     supervisor::{
-        disk::NODES,
         launch::{ARGUMENT, Order, WORLD},
         volumes::VOLUMES,
     },
@@ -31,6 +31,16 @@ use crate::{
 const LEAVE: Duration = Duration::from_secs(5);
 
 impl Client {
+    fn volumes(&self) -> PathBuf {
+        self.directory.join(WORLD).join(VOLUMES)
+    }
+
+    /// The ids for a new supervisor. Volumes from before the user had subordinate ids must stay within reach.
+    pub(crate) fn ids(&self) -> IdMap {
+        let is_users = fs::metadata(self.volumes()).is_ok_and(|volumes| volumes.uid() == process::geteuid().as_raw());
+        if is_users { IdMap::Single } else { IdMap::of_host() }
+    }
+
     /// Sees that a supervisor runs for this environment, in place of any that an earlier one has left.
     pub(crate) async fn ensure_supervisor(&self) -> Result<()> {
         match self.call::<bool>(Call::Hello).await {
@@ -44,7 +54,7 @@ impl Client {
             .mode(0o700)
             .create(&self.directory)
             .doing("make the environment's directory")?;
-        self.launch(&Order::Serve { ids: IdMap::of_host(), owner: self.owner.clone() }).await
+        self.launch(&Order::Serve { ids: self.ids(), owner: self.owner.clone() }).await
     }
 
     /// Only a newer owner can stand in the way: not a supervisor that is stuck, foreign or of another version.
@@ -58,12 +68,10 @@ impl Client {
             let has_ended = move || while wait::readable([supervisor.as_fd()], None) != [true] {};
             tokio::task::spawn_blocking(has_ended).await.doing("wait for the supervisor")?;
         }
-        if let Ok(nodes) = fs::metadata(self.directory.join(WORLD).join(NODES)) {
-            // The user may have been given subordinate ids since these files were made.
-            let ids = if nodes.uid() == process::geteuid().as_raw() { IdMap::Single } else { IdMap::of_host() };
-            self.launch(&Order::Sweep { ids }).await?;
+        if self.volumes().exists() {
+            self.launch(&Order::Sweep { ids: self.ids() }).await?;
         }
-        if self.directory.join(WORLD).join(VOLUMES).exists() {
+        if self.volumes().exists() {
             // What is retained keeps its place for the next environment of this name.
             return Ok(());
         }

@@ -61,18 +61,10 @@ impl Client {
     async fn open(&self, call: Call) -> Result<Connection> {
         let mut connection =
             Connection { stream: self.connect().await?, peer: "the supervisor".into(), passed: Vec::new() };
-        let stuck = |_| Fault::Failed("the environment's supervisor does not answer".into());
-        let version = tokio::time::timeout(GREETING, connection.stream.read_u32_le()).await.map_err(stuck)?;
-        match version.map_err(|error| connection.broken(&error))? {
+        let greeting = tokio::time::timeout(GREETING, connection.stream.read_u32_le()).await;
+        match greeting.map_err(|_| connection.stuck())?.map_err(|error| connection.broken(&error))? {
             VERSION => connection.send(&Envelope { owner: self.owner.clone(), fence: self.fence, call }).await?,
-            other => {
-                return Err(Fault::Host {
-                    message: format!(
-                        "another version of Reeve built this environment: protocol {other}, not {VERSION}"
-                    ),
-                    remedy: "use that version, or build it afresh with `reeve down` and `reeve up`".into(),
-                });
-            }
+            other => return Err(Fault::Incompatible(other)),
         }
         Ok(connection)
     }
@@ -125,6 +117,15 @@ impl Connection {
             }
         }
         Ok(())
+    }
+
+    fn stuck(&self) -> Fault {
+        let pid = self.stream.peer_cred().ok().and_then(|peer| peer.pid()).filter(|pid| *pid > 0);
+        let fault = Fault::Failed("the environment's supervisor does not answer".into());
+        match pid {
+            Some(pid) => fault.with_remedy(format!("end it, and every node with it: `kill -9 {pid}`")),
+            None => fault,
+        }
     }
 
     fn broken(&self, error: &io::Error) -> Fault {

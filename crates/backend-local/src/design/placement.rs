@@ -87,7 +87,7 @@ fn feature(
     shortfalls: &mut Shortfalls<'_>,
 ) -> Option<Feature> {
     let Some(command) = command else {
-        shortfalls.disclose("feature", format!("the side file has no `run` for `{name}`"));
+        shortfalls.disclose("feature", "the side file gives it no `run`");
         return None;
     };
     let mut environment = Vec::new();

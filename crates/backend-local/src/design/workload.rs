@@ -165,10 +165,9 @@ impl Listener {
     }
 }
 
-/// Completes "waiting for …".
+/// Where it listens.
 impl fmt::Display for Listener {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} to listen on ", self.name)?;
         match &self.endpoint {
             Endpoint::Tcp(Some(address), port) | Endpoint::Udp(Some(address), port) => {
                 write!(f, "{}", std::net::SocketAddr::new(*address, *port))

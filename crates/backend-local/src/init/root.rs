@@ -24,8 +24,8 @@ use crate::{
     mount,
     protocol::{Mount, MountSource},
     supervisor::{
-        disk::{BESIDE_USR, DEV, NAMES, NODES, ROOT, STAGE, USR},
         names::link_name,
+        template::{BESIDE_USR, DEV, NAMES, OWN, ROOT, STAGE, USR},
         volumes,
     },
     sys::{self, Reach},
@@ -59,15 +59,17 @@ pub(super) struct Root {
 impl Root {
     /// Builds the node's root and moves into it. From then on no path leads out.
     pub(super) fn enter(birth: &Birth<'_>) -> Result<Self> {
-        let own = format!("{NODES}/{}", birth.serial);
-        write_identity(&own, birth).doing("make the node's directory")?;
-        mount::overlay(ROOT, &own, STAGE)?;
-        mount_programs(&own)?;
+        mount::tmpfs(OWN, "mode=0755")?;
+        write_identity(birth).doing("make the node's directory")?;
+        mount::overlay(ROOT, OWN, STAGE).map_err(|fault| {
+            fault.with_remedy("`local` needs Linux 5.12 or later with overlayfs: try `sudo modprobe overlay`")
+        })?;
+        mount_programs()?;
         mount_kernel()?;
         let hidden = staged(".reeve");
         let cover = || File::open(&hidden).doing("open /.reeve");
         let host_usr = mount::bind_read_only("/usr", &hidden).and_then(|()| cover())?;
-        let own = mount::bind(&own, &hidden).and_then(|()| cover())?;
+        let own = mount::bind(OWN, &hidden).and_then(|()| cover())?;
         mount::bind_read_only(NAMES, &hidden)?;
         let mounts = &birth.shape.mounts;
         let sources = mounts.iter().map(detached).collect::<Result<Vec<_>>>()?;
@@ -117,16 +119,16 @@ fn staged(path: &str) -> String {
     format!("{STAGE}/{path}")
 }
 
-fn write_identity(own: &str, birth: &Birth<'_>) -> io::Result<()> {
-    let etc = Path::new(own).join("upper/etc");
+fn write_identity(birth: &Birth<'_>) -> io::Result<()> {
+    let etc = Path::new(OWN).join("upper/etc");
     fs::create_dir_all(&etc)?;
     fs::write(etc.join("hostname"), format!("{}\n", birth.shape.hostname))?;
     symlink(format!("/.reeve/{}", link_name(birth.serial)), etc.join("hosts"))
 }
 
-fn mount_programs(own: &str) -> Result<()> {
+fn mount_programs() -> Result<()> {
     // The kernel refuses an overlay that would uncover what the host has mounted inside its `/usr`.
-    mount::overlay(&format!("{USR}:/usr"), &format!("{own}/usr"), &staged("usr"))
+    mount::overlay(&format!("{USR}:/usr"), &format!("{OWN}/usr"), &staged("usr"))
         .or_else(|_| mount::bind_read_only("/usr", &staged("usr")))?;
     let is_directory = |name: &&str| fs::symlink_metadata(format!("{ROOT}/{name}")).is_ok_and(|found| found.is_dir());
     BESIDE_USR

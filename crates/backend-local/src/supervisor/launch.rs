@@ -23,7 +23,7 @@ use rustix::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::Supervisor;
+use super::{Supervisor, template::SHARED, volumes};
 use crate::{
     fault::{Context, Fault, Result},
     host::{self, IdMap},
@@ -45,7 +45,7 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(30);
 pub(crate) enum Order {
     /// See that a supervisor runs.
     Serve { ids: IdMap, owner: String },
-    /// Remove the nodes' files and the volumes that are not retained, which may belong to ids that the user cannot touch from outside.
+    /// Remove the volumes that are not retained, whose files may belong to ids that the user cannot touch from outside.
     Sweep { ids: IdMap },
 }
 
@@ -96,9 +96,7 @@ fn launch(order: Order) -> Result<()> {
             in_namespaces(ids, &[lock.as_fd(), socket.as_fd()], serve).map(drop)
         }
         Order::Sweep { ids } => {
-            let sweeper = in_namespaces(ids, &[], |entered| {
-                report(&entered.and_then(|()| super::disk::sweep()).and_then(|()| super::volumes::sweep()))
-            })?;
+            let sweeper = in_namespaces(ids, &[], |entered| report(&entered.and_then(|()| volumes::sweep())))?;
             process::waitpid(Some(sweeper), WaitOptions::empty()).doing("wait for the sweep").map(drop)
         }
     }
@@ -129,7 +127,7 @@ fn bind() -> io::Result<OwnedFd> {
 
 /// Runs `then` in [`WORLD`], as root and pid 1 of new user, mount, network and pid namespaces.
 fn in_namespaces(ids: IdMap, keep: &[BorrowedFd<'_>], then: impl FnOnce(Result<()>)) -> Result<Pid> {
-    fs::create_dir_all(WORLD)
+    fs::create_dir_all(format!("{WORLD}/{SHARED}"))
         .and_then(|()| fs::set_permissions(WORLD, Permissions::from_mode(0o777)))
         .and_then(|()| env::set_current_dir(WORLD))
         .doing("make the nodes' directory")?;

@@ -1,9 +1,8 @@
 //! The supervisor: pid 1 of one environment's namespaces.
 //!
 //! It is the router, and the parent of every node's init, so that killing it ends them all. It has one thread, since
-//! it forks, and leaves whatever is slow to a child. All that it knows is in memory: it lives as long as that is true.
+//! it forks, and never waits for a child. All that it knows is in memory, and is true for as long as it lives.
 
-pub(crate) mod disk;
 mod firewall;
 pub(crate) mod launch;
 pub(crate) mod names;
@@ -11,6 +10,7 @@ mod netlink;
 mod network;
 mod node;
 mod nodes;
+pub(crate) mod template;
 pub(crate) mod volumes;
 
 use std::{
@@ -21,7 +21,7 @@ use std::{
         fd::{AsFd, OwnedFd},
         unix::net::{UnixListener, UnixStream},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use reeve_contracts::Digest;
@@ -32,12 +32,15 @@ use crate::{
     fault::{Context, Fault, Result},
     host::IdMap,
     protocol::{Call, Difference, Envelope, NetworkSpec, NodeSpec, Roster, Routing, VERSION, wire},
-    sys::ChildExits,
+    sys::{self, ChildExits},
     wait,
 };
 
 /// How long a caller that has begun a message may keep the others waiting for the rest of it.
 const PATIENCE: Duration = Duration::from_secs(10);
+
+/// How long the supervisor has to be idle before it tidies up.
+const LULL: Duration = Duration::from_millis(50);
 
 /// A call whose answer waits for `nft`.
 enum Pending {
@@ -64,6 +67,7 @@ struct Supervisor {
 impl Supervisor {
     fn new(socket: &OwnedFd, ids: IdMap, owner: String) -> Result<Self> {
         let _ = rustix::thread::set_name(c"reeve-local");
+        sys::exit_on_terminate();
         let files = process::getrlimit(Resource::Nofile).maximum;
         process::setrlimit(Resource::Nofile, Rlimit { current: files, maximum: files })
             .doing("raise the file limit")?;
@@ -71,7 +75,7 @@ impl Supervisor {
             // With a user namespace of its own, a node's process could mount things after all.
             fs::write("/proc/sys/user/max_user_namespaces", "0").doing("forbid nested user namespaces")?;
         }
-        disk::prepare()?;
+        template::prepare()?;
         let (router, exits) = (Router::new()?, ChildExits::watch().doing("watch for children")?);
         rustix::net::listen(socket, i32::MAX).doing("listen")?;
         let listener = UnixListener::from(socket.try_clone().doing("listen")?);
@@ -95,8 +99,12 @@ impl Supervisor {
     fn run(mut self) -> ! {
         loop {
             let own = [self.exits.as_fd(), self.listener.as_fd()];
-            let mut ready = wait::readable(self.callers.iter().map(AsFd::as_fd).chain(own), None).into_iter();
-            for caller in wait::take_ready(&mut self.callers, &mut ready) {
+            let lull = (!self.router.is_tidy()).then(|| Instant::now() + LULL);
+            let ready = wait::readable(self.callers.iter().map(AsFd::as_fd).chain(own), lull);
+            if !ready.contains(&true) {
+                self.router.tidy();
+            }
+            for caller in wait::take_ready(&mut self.callers, &mut ready.into_iter()) {
                 self.reap();
                 if let Ok(envelope) = wire::read(&caller) {
                     self.serve(envelope, caller);
@@ -146,7 +154,7 @@ impl Supervisor {
             Call::CheckNode(spec) => {
                 wire::answer(&caller, &self.nodes.get(&spec.instance).and_then(|node| node.check(&spec, &self.router)));
             }
-            Call::DeleteNodes { resource, keep } => self.nodes.delete(&resource, &keep, &self.router, caller),
+            Call::DeleteNodes { resource, keep } => self.nodes.delete(&resource, &keep, &mut self.router, caller),
             Call::Enter(name) => wire::answer(&caller, &self.nodes.find(&name).and_then(|node| node.admit(&caller))),
         }
     }
@@ -192,7 +200,7 @@ impl Supervisor {
     }
 
     fn build_node(&mut self, spec: NodeSpec) -> Result<Option<Pid>> {
-        let node = self.nodes.ensure(&spec, &self.router, self.ids)?;
+        let node = self.nodes.ensure(&spec, &mut self.router, self.ids)?;
         self.names.show(node.serial, &spec.view)?;
         node.spec = spec;
         self.router.connect(&mut node.stack, &node.spec.links)?;
@@ -203,7 +211,7 @@ impl Supervisor {
         for (pid, status) in self.exits.reap() {
             match self.pending.remove(&pid) {
                 Some(call) => self.finish(call, pid, status),
-                None => self.nodes.bury(pid, &self.router),
+                None => self.nodes.bury(pid, &mut self.router),
             }
         }
     }

@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, fs, io, os::unix::fs::symlink};
 
 use reeve_backend::layout::{Host, View};
 
-use super::disk::NAMES;
+use super::template::NAMES;
 use crate::fault::{Context, Result};
 
 #[derive(Default)]

@@ -86,6 +86,8 @@ pub(super) struct Router {
     networks: BTreeMap<Address, NetworkSpec>,
     /// A port outlives its node by a moment, so no name is used twice.
     ports_made: u64,
+    /// The ports of dead nodes, which may still be on their bridges.
+    loose: Vec<String>,
 }
 
 impl Router {
@@ -95,7 +97,13 @@ impl Router {
         set("bridge/bridge-nf-call-iptables", "0")?;
         set("bridge/bridge-nf-call-ip6tables", "0")?;
         let netlink = Netlink::open().doing("open a netlink socket")?;
-        Ok(Self { namespace: Namespace::current()?, netlink, networks: BTreeMap::new(), ports_made: 0 })
+        Ok(Self {
+            namespace: Namespace::current()?,
+            netlink,
+            networks: BTreeMap::new(),
+            ports_made: 0,
+            loose: Vec::new(),
+        })
     }
 
     pub(super) fn set_forwarding(on: bool) -> Result<()> {
@@ -163,6 +171,7 @@ impl Router {
 
     /// Gives a node these links, and leaves alone those at the start of its list that it already has.
     pub(super) fn connect(&mut self, stack: &mut Stack, links: &[Link]) -> Result<()> {
+        self.tidy();
         let inside = self.netlink_of(stack)?;
         let sound = self.sound_ports(stack, &inside);
         let kept = sound.iter().zip(links).take_while(|(port, link)| **port == Some(*link)).count();
@@ -213,10 +222,19 @@ impl Router {
         stack.ports.iter().enumerate().map(sound).collect()
     }
 
-    /// The kernel deletes a node's links some time after its namespace. Till then they must not answer for it.
-    pub(super) fn disconnect(&self, stack: Stack) {
-        for port in stack.ports {
-            let _ = self.netlink.detach(&port.name);
+    pub(super) fn disconnect(&mut self, stack: Stack) {
+        self.loose.extend(stack.ports.into_iter().map(|port| port.name));
+    }
+
+    pub(super) fn is_tidy(&self) -> bool {
+        self.loose.is_empty()
+    }
+
+    /// The kernel deletes a dead node's links with its namespace, and in bulk. But one closing socket can keep that
+    /// alive for minutes, and it must not answer for the node's addresses meanwhile.
+    pub(super) fn tidy(&mut self) {
+        for port in self.loose.drain(..) {
+            let _ = self.netlink.detach(&port);
         }
     }
 }

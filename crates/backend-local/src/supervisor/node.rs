@@ -24,7 +24,7 @@ use crate::{
 };
 
 pub(super) struct Node {
-    /// Names its files, and is never used again.
+    /// Names its link to the table of names, and is never used again.
     pub serial: u64,
     /// A child that has not been reaped, so that the pid is its own.
     pub init: Pid,

@@ -2,23 +2,18 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
-    fs, mem,
     os::unix::net::UnixStream,
     rc::Rc,
 };
 
 use reeve_contracts::Address;
-use rustix::{
-    process::{Pid, Signal},
-    thread::UnshareFlags,
-};
+use rustix::process::{Pid, Signal};
 
-use super::{disk::NODES, names::Names, network::Router, node::Node};
+use super::{names::Names, network::Router, node::Node};
 use crate::{
     fault::{Fault, Result},
     host::IdMap,
     protocol::{NodeSpec, wire},
-    sys,
 };
 
 #[derive(Default)]
@@ -28,7 +23,6 @@ pub(super) struct Nodes {
     by_resource: HashMap<Address, BTreeSet<String>>,
     created: u64,
     dying: HashMap<Pid, Dying>,
-    janitor: Janitor,
 }
 
 struct Dying {
@@ -61,7 +55,7 @@ impl Nodes {
     }
 
     /// The running instance of that name and shape, which is made if there is none.
-    pub(super) fn ensure(&mut self, spec: &NodeSpec, router: &Router, ids: IdMap) -> Result<&mut Node> {
+    pub(super) fn ensure(&mut self, spec: &NodeSpec, router: &mut Router, ids: IdMap) -> Result<&mut Node> {
         let fits = |node: &Node| node.spec.resource == spec.resource && node.spec.shape == spec.shape;
         if !self.by_instance.get(&spec.instance).is_some_and(fits) {
             self.kill(&spec.instance, router, None);
@@ -74,7 +68,7 @@ impl Nodes {
         self.get_mut(&spec.instance)
     }
 
-    pub(super) fn delete(&mut self, resource: &Address, keep: &[String], router: &Router, caller: UnixStream) {
+    pub(super) fn delete(&mut self, resource: &Address, keep: &[String], router: &mut Router, caller: UnixStream) {
         let mut unwanted = self.by_resource.get(resource).cloned().unwrap_or_default();
         for instance in keep {
             unwanted.remove(instance);
@@ -86,14 +80,14 @@ impl Nodes {
         answer_if_last(caller);
     }
 
-    fn kill(&mut self, instance: &str, router: &Router, mourner: Option<Rc<UnixStream>>) {
+    fn kill(&mut self, instance: &str, router: &mut Router, mourner: Option<Rc<UnixStream>>) {
         if let Some((init, serial)) = self.unlist(instance, router) {
             let _ = rustix::process::kill_process(init, Signal::KILL);
             self.dying.insert(init, Dying { serial, mourner });
         }
     }
 
-    fn unlist(&mut self, instance: &str, router: &Router) -> Option<(Pid, u64)> {
+    fn unlist(&mut self, instance: &str, router: &mut Router) -> Option<(Pid, u64)> {
         let node = self.by_instance.remove(instance)?;
         self.by_init.remove(&node.init);
         self.by_resource.entry(node.spec.resource).or_default().remove(instance);
@@ -102,39 +96,18 @@ impl Nodes {
     }
 
     /// Notes that a child has been reaped. An init is reaped only after every process of its node.
-    pub(super) fn bury(&mut self, pid: Pid, router: &Router) {
+    pub(super) fn bury(&mut self, pid: Pid, router: &mut Router) {
         let unbidden = self.by_init.get(&pid).cloned().and_then(|instance| self.unlist(&instance, router));
         let dead = self.dying.remove(&pid).or(unbidden.map(|(_, serial)| Dying { serial, mourner: None }));
         if let Some(Dying { serial, mourner }) = dead {
             Names::forget(serial);
-            self.janitor.litter.push(serial);
             mourner.into_iter().for_each(answer_if_last);
         }
-        self.janitor.working.take_if(|janitor| *janitor == pid);
-        self.janitor.resume();
     }
 }
 
 fn answer_if_last(caller: Rc<UnixStream>) {
     if let Some(caller) = Rc::into_inner(caller) {
         wire::answer(&caller, &Ok(()));
-    }
-}
-
-/// Removes the files of dead nodes, in one child at a time.
-#[derive(Default)]
-struct Janitor {
-    litter: Vec<u64>,
-    working: Option<Pid>,
-}
-
-impl Janitor {
-    fn resume(&mut self) {
-        if self.working.is_none() && !self.litter.is_empty() {
-            let litter = mem::take(&mut self.litter);
-            // Whatever this misses goes with the environment.
-            let remove = |serial| drop(fs::remove_dir_all(format!("{NODES}/{serial}")));
-            self.working = sys::fork(UnshareFlags::empty(), &[], || litter.into_iter().for_each(remove)).ok();
-        }
     }
 }

@@ -1,4 +1,4 @@
-//! The nodes' files, and the template that they start from. Paths are relative to the supervisor's directory.
+//! What every node's filesystem starts from. Paths are relative to the supervisor's directory.
 
 use std::{
     fs::{self, File, Permissions},
@@ -7,17 +7,13 @@ use std::{
     path::Path,
 };
 
-use rustix::mount::UnmountFlags;
-
 use crate::{
     fault::{Context, Result},
     mount,
 };
 
-/// One directory for each node, with what it has changed.
-pub(crate) const NODES: &str = "nodes";
 /// A tmpfs with all that follows.
-const SHARED: &str = "shared";
+pub(super) const SHARED: &str = "shared";
 /// The lower layer of every node's root.
 pub(crate) const ROOT: &str = "shared/root";
 /// Empty copies of the host's upper `/usr` directories. The nodes' root owns these, and so may write in them.
@@ -26,6 +22,8 @@ pub(crate) const DEV: &str = "shared/dev";
 pub(crate) const NAMES: &str = "shared/names";
 /// Where a node's root is put together, in that node's mount namespace.
 pub(crate) const STAGE: &str = "shared/stage";
+/// Where a node mounts the tmpfs that holds what it changes. That ends with the node, and never reaches a disk.
+pub(crate) const OWN: &str = "shared/own";
 
 /// Links into `/usr` on most hosts, and directories of their own on the rest.
 pub(crate) const BESIDE_USR: [&str; 6] = ["bin", "sbin", "lib", "lib32", "lib64", "libx32"];
@@ -51,31 +49,15 @@ const FILES: [(&str, &str); 6] = [
     ("etc/shells", "/bin/sh\n/bin/bash\n"),
 ];
 
-/// Removes the files of nodes that no longer run.
-pub(super) fn sweep() -> Result<()> {
-    [NODES, SHARED].into_iter().try_for_each(|directory| match fs::remove_dir_all(directory) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error).doing("remove the nodes' files"),
-        _ => Ok(()),
-    })
-}
-
 pub(super) fn prepare() -> Result<()> {
-    sweep()?;
-    fs::create_dir(NODES).and_then(|()| fs::create_dir(SHARED)).doing("make the nodes' directories")?;
     mount::tmpfs(SHARED, "mode=0755")?;
-    [ROOT, DEV, NAMES, STAGE].into_iter().try_for_each(fs::create_dir).doing("make the nodes' directories")?;
-    make_root().and_then(|()| mirror(Path::new("/usr"), Path::new(USR), 2)).doing("make the nodes' template")?;
-    make_dev()?;
-    // NFS and overlayfs cannot hold an overlay's changes. There the nodes' files live in memory.
-    try_overlay().or_else(|_| mount::tmpfs(NODES, "mode=0755").and_then(|()| try_overlay())).map_err(|fault| {
-        fault.with_remedy("`local` needs Linux 5.12 or later with overlayfs: try `sudo modprobe overlay`")
-    })
-}
-
-fn try_overlay() -> Result<()> {
-    mount::overlay(ROOT, &format!("{NODES}/probe"), STAGE)?;
-    let written = File::create(format!("{STAGE}/etc/probe")).doing("write to an overlay").map(drop);
-    rustix::mount::unmount(STAGE, UnmountFlags::DETACH).doing("unmount an overlay").and(written)
+    [ROOT, DEV, NAMES, STAGE, OWN]
+        .into_iter()
+        .try_for_each(fs::create_dir)
+        .and_then(|()| make_root())
+        .and_then(|()| mirror(Path::new("/usr"), Path::new(USR), 2))
+        .doing("make the nodes' template")?;
+    make_dev()
 }
 
 fn make_root() -> io::Result<()> {
