@@ -6,7 +6,7 @@ use reeve_contracts::{
     Address, AdmissionContext, ChangeAction, Diagnostic, Digest, Domain, Json, OperationId, OperationKind,
     OperationState, Plan, Receipt, Status, request_commitment,
 };
-use reeve_store::{Admission, Claim, NewOperation, OperationRecord, Sealed};
+use reeve_store::{Admission, Claim, NewOperation, OperationRecord, Room, Sealed};
 use serde_json::json;
 
 use crate::{
@@ -215,7 +215,7 @@ impl Environment {
             sealed: work.scenario,
             claim: candidate.claim.clone(),
             action: candidate.action.to_owned(),
-            queue_depth: if is_down { u64::MAX } else { config.queue_depth },
+            room: if is_down { Room::Always } else { Room::Below(config.queue_depth) },
         };
         let environment = self.clone();
         // A caller that hangs up between the commit and the wake-up must not strand the operation.
@@ -237,7 +237,7 @@ impl Environment {
         match admitted.await?? {
             Admission::Stored(_) => Ok(candidate.receipt),
             Admission::KeyTaken(holder) => candidate.as_retry_of(&holder),
-            Admission::QueueFull => Err(Error::Busy),
+            Admission::NoRoom => Err(Error::Busy),
         }
     }
 }

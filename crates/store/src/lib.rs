@@ -28,7 +28,7 @@ pub use environments::{EnvironmentRecord, FIRST_FENCE, Lease};
 pub use error::Error;
 pub use history::HistoryRecord;
 pub use journal::{Batch, JournalRecord, NewHolding, NewRecord, Outcome, Owed, Published};
-pub use operations::{Admission, Claim, NewOperation, OperationNumber, OperationRecord};
+pub use operations::{Admission, Claim, NewOperation, OperationNumber, OperationRecord, Room};
 pub use plans::{Commencement, DesiredScenario, RecordedPlan, Recording};
 pub use publish::Conclusion;
 use reeve_contracts::Digest;

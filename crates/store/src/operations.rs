@@ -32,8 +32,17 @@ pub struct NewOperation {
     pub claim: Option<Claim>,
     /// What the audit log calls the request.
     pub action: String,
-    /// It is turned away if the environment already has this many unfinished operations.
-    pub queue_depth: u64,
+    pub room: Room,
+}
+
+/// What the environment's queue must look like for an operation to join it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Room {
+    Always,
+    /// It has fewer unfinished operations than this.
+    Below(u64),
+    /// It has no unfinished operation after this one.
+    RightAfter(OperationNumber),
 }
 
 #[derive(Debug)]
@@ -42,7 +51,7 @@ pub enum Admission {
     Stored(OperationNumber),
     /// Another request of the same actor holds the key, and nothing was written.
     KeyTaken(Box<OperationRecord>),
-    QueueFull,
+    NoRoom,
 }
 
 #[derive(Debug, Clone)]
@@ -56,6 +65,23 @@ pub struct OperationRecord {
     pub plan: Option<Digest>,
     /// The snapshot revision that it published, if it changed anything.
     pub revision: Option<u64>,
+}
+
+impl Room {
+    async fn is_left(self, connection: &mut AnyConnection, environment: &str) -> Result<bool, Error> {
+        let (after, limit) = match self {
+            Self::Always => return Ok(true),
+            Self::Below(depth) => (0, depth),
+            Self::RightAfter(last) => (last.0, 1),
+        };
+        let count = sql!(
+            "SELECT COUNT(*) AS waiting FROM operations
+             WHERE environment = $1 AND state IN ('accepted', 'running') AND number > $2",
+            environment,
+            after,
+        );
+        Ok(count.fetch_one(connection).await?.number("waiting")? < limit)
+    }
 }
 
 impl OperationRecord {
@@ -159,19 +185,15 @@ fn by_key(environment: &str, actor: &str, key: &str) -> Statement {
 }
 
 async fn admit(connection: &mut AnyConnection, operation: NewOperation) -> Result<Admission, Error> {
-    let NewOperation { environment, backend, receipt, job, sealed, claim, action, queue_depth } = operation;
+    let NewOperation { environment, backend, receipt, job, sealed, claim, action, room } = operation;
     let (actor, at) = (receipt.context.actor_id.as_str(), receipt.submitted_at);
     if let Some(claim) = &claim
         && let Some(row) = by_key(&environment, actor, &claim.key).fetch_optional(&mut *connection).await?
     {
         return Ok(Admission::KeyTaken(Box::new(OperationRecord::read(&row)?)));
     }
-    let waiting = sql!(
-        "SELECT COUNT(*) AS waiting FROM operations WHERE environment = $1 AND state IN ('accepted', 'running')",
-        environment.as_str(),
-    );
-    if waiting.fetch_one(&mut *connection).await?.number("waiting")? >= queue_depth {
-        return Ok(Admission::QueueFull);
+    if !room.is_left(connection, &environment).await? {
+        return Ok(Admission::NoRoom);
     }
     // Admission needs no lease: whoever owns the environment will find the operation.
     let next = sql!(

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use reeve_contracts::{Diagnostic, Digest, Json, OperationState};
-use reeve_store::{Admission, Commencement, DesiredScenario, Lease, NewOperation, OperationRecord};
+use reeve_store::{Admission, Commencement, DesiredScenario, Lease, NewOperation, OperationRecord, Room};
 
 use super::{
     Ledger,
@@ -162,28 +162,29 @@ impl<'a> Turn<'a> {
     pub(crate) async fn leave_to_a_child(&self, rest: Job) -> Result<(), Error> {
         let Self { environment, record, .. } = self;
         let id = record.status.operation_id;
-        let queue = environment.store().unfinished(&record.environment).await?;
         let covers = |later: &OperationRecord| {
             later.status.context.parent_operation_id == Some(id)
                 || Job::of(later).is_ok_and(|job| job.supersedes(&self.job))
         };
-        if rest == Job::Nothing || queue.iter().filter(|queued| queued.number > record.number).any(covers) {
-            return Ok(());
-        }
-        let child = NewOperation {
-            environment: record.environment.clone(),
-            backend: environment.engine.config().default_backend().to_owned(),
-            receipt: new_receipt(record.status.context.clone().child_of(id)),
-            job: Json::new(&rest),
-            sealed: None,
-            claim: None,
-            action: "resume".into(),
-            queue_depth: u64::MAX,
-        };
-        match environment.store().admit(child).await? {
-            Admission::Stored(_) => Ok(()),
-            Admission::KeyTaken(_) | Admission::QueueFull => {
-                Err(Error::Internal("a child operation was turned away".into()))
+        loop {
+            let mut later = environment.store().unfinished(&record.environment).await?;
+            later.retain(|queued| queued.number > record.number);
+            if rest == Job::Nothing || later.iter().any(covers) {
+                return Ok(());
+            }
+            let child = NewOperation {
+                environment: record.environment.clone(),
+                backend: environment.engine.config().default_backend().to_owned(),
+                receipt: new_receipt(record.status.context.clone().child_of(id)),
+                job: Json::new(&rest),
+                sealed: None,
+                claim: None,
+                action: "resume".into(),
+                // Behind a request that arrived just now, the child would undo it.
+                room: Room::RightAfter(later.last().unwrap_or(record).number),
+            };
+            if let Admission::Stored(_) = environment.store().admit(child).await? {
+                return Ok(());
             }
         }
     }

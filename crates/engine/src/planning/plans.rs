@@ -19,16 +19,18 @@ pub struct Plans {
     /// What stops a build, beyond the planner's own diagnostics too.
     obstacles: Vec<reeve_contracts::Diagnostic>,
     revision: u64,
+    credentials: Credentials,
 }
 
 impl Plans {
-    pub(super) fn of(draft: &Draft, generation: &Arc<Generation>) -> Self {
+    pub(super) fn of(draft: &Draft, generation: &Arc<Generation>, credentials: Credentials) -> Self {
         Self {
             generation: generation.clone(),
             diff: draft.diff.clone(),
             waivers: draft.waivers.all().to_vec(),
             obstacles: draft.obstacles.iter().map(|obstacle| obstacle.diagnostic.clone()).collect(),
             revision: draft.revision,
+            credentials,
         }
     }
 
@@ -68,7 +70,7 @@ impl Serialize for Plans {
         }
         let compiled = &self.generation.compiled;
         let reply = Reply {
-            plans: compiled.plans(&self.diff, Credentials::Redacted),
+            plans: compiled.plans(&self.diff, self.credentials),
             authorized: self.is_authorized(),
             manifest: compiled.target().manifest(),
             realization_envelope: compiled.target().envelope(),
@@ -87,7 +89,7 @@ impl Environment {
         const ACTION: &str = "plan";
         self.authorize(actor, Permission::Plan, ACTION).await?;
         let (draft, generation) = self.draft_request(desired).await?;
-        let plans = Plans::of(&draft, &generation);
+        let plans = Plans::of(&draft, &generation, Credentials::Redacted);
         if !plans.is_authorized() {
             return Ok(plans);
         }

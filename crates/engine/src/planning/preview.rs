@@ -24,7 +24,7 @@ pub struct Preview {
     pub waivers: Vec<Waiver>,
     /// `up` goes ahead only if there are none.
     pub obstacles: Vec<Obstacle>,
-    /// The same in RAES's form. They are not recorded.
+    /// The same in RAES's form, with payloads as a snapshot holds them. They are not recorded.
     pub plans: Plans,
 }
 
@@ -99,7 +99,7 @@ impl Draft {
             changes,
             waivers: self.waivers.all().to_vec(),
             obstacles: self.obstacles.clone(),
-            plans: Plans::of(self, generation),
+            plans: Plans::of(self, generation, reeve_planner::Credentials::Withheld),
         }
     }
 

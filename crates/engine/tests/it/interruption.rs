@@ -13,12 +13,6 @@ use tempfile::TempDir;
 
 use crate::lab::*;
 
-/// Runs `life` in a runtime of its own and then drops that, which ends every task where it stands.
-fn engine_life<T>(state: &Path, sim: SimBackend, life: impl AsyncFnOnce(&Lab) -> T) -> T {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    runtime.block_on(async { life(&Lab::open(state, sim).await).await })
-}
-
 /// Crashes while `call` hangs. With no scenario, that is in taking the shop down.
 fn crash(state: &Path, scenario: Option<&Value>, call: Call, address: &str, fault: Fault) -> OperationId {
     engine_life(state, SimBackend::new(), async |lab| {

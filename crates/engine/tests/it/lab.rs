@@ -168,6 +168,12 @@ impl Lab {
     }
 }
 
+/// Runs `life` in a runtime of its own and then drops that, which ends every task where it stands.
+pub(crate) fn engine_life<T>(state: &Path, sim: SimBackend, life: impl AsyncFnOnce(&Lab) -> T) -> T {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    runtime.block_on(async { life(&Lab::open(state, sim).await).await })
+}
+
 pub(crate) fn plan(domain: Domain, document: &Value) -> Plan {
     Plan::from_json(domain, document.to_string().as_bytes()).unwrap()
 }

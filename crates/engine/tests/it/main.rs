@@ -7,3 +7,4 @@ mod cost;
 mod interruption;
 mod lab;
 mod secrets;
+mod simulation;

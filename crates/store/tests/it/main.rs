@@ -7,7 +7,7 @@ use reeve_contracts::{
 };
 use reeve_store::{
     Admission, Batch, Claim, Conclusion, Error, Lease, NewHolding, NewOperation, NewRecord, OperationNumber, Outcome,
-    Published, Store,
+    Published, Room, Store,
 };
 use tempfile::TempDir;
 
@@ -28,7 +28,7 @@ fn operation(id: u128) -> NewOperation {
         sealed: None,
         claim: None,
         action: "up".into(),
-        queue_depth: 100,
+        room: Room::Always,
     }
 }
 
@@ -132,6 +132,15 @@ async fn a_write_that_fails_takes_none_of_those_that_share_its_commit() {
     assert_eq!(admitted.iter().map(Result::is_ok).collect::<Vec<_>>(), [true, true, false, true]);
     let numbers: Vec<_> = store.unfinished(LAB).await.unwrap().iter().map(|record| record.number.0).collect();
     assert_eq!(numbers, [1, 2, 3]);
+}
+
+#[tokio::test]
+async fn an_operation_that_must_come_next_is_turned_away_once_another_has() {
+    let (_folder, store) = open().await;
+    let run = Running::start(&store, 1).await;
+    let next = |id| NewOperation { room: Room::RightAfter(run.number), ..operation(id) };
+    assert!(matches!(store.admit(next(2)).await, Ok(Admission::Stored(_))));
+    assert!(matches!(store.admit(next(3)).await, Ok(Admission::NoRoom)));
 }
 
 #[tokio::test]

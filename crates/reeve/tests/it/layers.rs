@@ -1,0 +1,60 @@
+//! The workspace keeps to the table of crates in `docs/architecture.md`.
+
+use std::{collections::BTreeMap, process::Command};
+
+use serde_json::Value;
+
+const ARCHITECTURE: &str = include_str!("../../../../docs/architecture.md");
+
+/// The crates that must stay free of I/O and of async code, and what would bring either in.
+const PURE: [&str; 3] = ["contracts", "sdl", "planner"];
+const IMPURE: [&str; 7] = ["tokio", "sqlx", "axum", "rustix", "libc", "getrandom", "futures-util"];
+
+fn short(name: &Value) -> String {
+    name.as_str().unwrap().trim_start_matches("reeve-").to_owned()
+}
+
+/// Each crate's dependencies, leaving out those of its tests.
+fn workspace() -> BTreeMap<String, Vec<String>> {
+    let metadata =
+        Command::new(env!("CARGO")).args(["metadata", "--no-deps", "--format-version", "1"]).output().unwrap();
+    let metadata: Value = serde_json::from_slice(&metadata.stdout).unwrap();
+    let uses = |package: &Value| {
+        let dependencies = package["dependencies"].as_array().unwrap().iter();
+        dependencies
+            .filter(|dependency| dependency["kind"] != "dev")
+            .map(|dependency| short(&dependency["name"]))
+            .collect()
+    };
+    metadata["packages"].as_array().unwrap().iter().map(|package| (short(&package["name"]), uses(package))).collect()
+}
+
+/// Each row's crate, and its last column.
+fn table() -> BTreeMap<&'static str, &'static str> {
+    let rows = ARCHITECTURE.lines().skip_while(|line| !line.starts_with("| Crate |")).skip(2);
+    let cells =
+        rows.take_while(|line| line.starts_with('|')).map(|row| row.split('|').map(str::trim).collect::<Vec<_>>());
+    cells.map(|cells| (cells[1].trim_matches('`'), cells[4])).collect()
+}
+
+#[test]
+fn each_crate_uses_only_what_the_architecture_allows() {
+    let (workspace, table) = (workspace(), table());
+    assert!(workspace.keys().eq(table.keys()), "the table must list exactly these: {:?}", workspace.keys());
+    for (name, dependencies) in &workspace {
+        let allowed = table[name.as_str()];
+        for used in dependencies.iter().filter(|used| workspace.contains_key(*used) && *used != "contracts") {
+            assert!(allowed == "all" || allowed.contains(&format!("`{used}`")), "{name} may not use {used}");
+        }
+    }
+}
+
+#[test]
+fn the_pure_crates_have_no_runtime_and_only_the_store_has_sql() {
+    for (name, dependencies) in workspace() {
+        for used in dependencies {
+            assert!(!(PURE.contains(&name.as_str()) && IMPURE.contains(&used.as_str())), "{name} may not use {used}");
+            assert!(used != "sqlx" || name == "store", "{name} may not use {used}");
+        }
+    }
+}
