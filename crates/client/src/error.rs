@@ -26,11 +26,6 @@ pub enum Error {
 }
 
 impl Error {
-    /// Whether the server has no such environment, operation or node.
-    pub fn is_not_found(&self) -> bool {
-        matches!(self, Self::Refused { status: StatusCode::NOT_FOUND, .. })
-    }
-
     pub(crate) fn disconnected(cause: impl Into<Box<dyn StdError + Send + Sync>>) -> Self {
         Self::Disconnected(cause.into())
     }

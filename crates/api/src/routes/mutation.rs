@@ -2,9 +2,14 @@
 
 use std::time::Duration;
 
-use axum::{Json, extract::FromRequestParts, http::request::Parts};
+use axum::{
+    Json,
+    extract::FromRequestParts,
+    http::{header, request::Parts},
+    response::{IntoResponse, Response},
+};
 use reeve_contracts::Receipt;
-use reeve_engine::Environment;
+use reeve_engine::{Environment, EnvironmentName};
 use tokio::time::Instant;
 
 use crate::{Server, error::ApiError};
@@ -39,11 +44,25 @@ impl Mutation {
         self.key.as_deref()
     }
 
-    pub(super) async fn answer(self, environment: &Environment, receipt: Receipt) -> Json<Receipt> {
+    pub(super) async fn answer(self, environment: &Environment, receipt: Receipt) -> Admitted {
         if let Some(deadline) = self.hold_until.filter(|_| receipt.accepted) {
             // The operation is durable, so the receipt is owed however the wait ends.
             let _ = self.server.within(deadline - Instant::now(), environment.wait(receipt.operation_id)).await;
         }
-        Json(receipt)
+        Admitted { receipt, environment: environment.name().clone() }
+    }
+}
+
+/// A receipt and, unless it is a refusal, the `Location` to poll.
+pub(super) struct Admitted {
+    receipt: Receipt,
+    environment: EnvironmentName,
+}
+
+impl IntoResponse for Admitted {
+    fn into_response(self) -> Response {
+        let Self { receipt, environment } = self;
+        let status = format!("/environments/{environment}/operations/{}", receipt.operation_id);
+        (receipt.accepted.then_some([(header::LOCATION, status)]), Json(receipt)).into_response()
     }
 }

@@ -4,10 +4,13 @@ use std::time::Duration;
 
 use axum::{Json, extract::State};
 use reeve_client::wire::{Events, History};
-use reeve_contracts::{Domain, OperationId, Plan, Receipt, Status};
+use reeve_contracts::{Domain, OperationId, Plan, Status};
 use serde::Deserialize;
 
-use super::{mutation::Mutation, views::AtRevision};
+use super::{
+    mutation::{Admitted, Mutation},
+    views::AtRevision,
+};
 use crate::{
     Server,
     auth::{Caller, may},
@@ -25,27 +28,19 @@ pub(super) struct Operation {
     id: OperationId,
 }
 
-pub(super) async fn submit_provisioning(
-    caller: Caller<may::Submit>,
-    how: Mutation,
-    plan: Body,
-) -> Answer<Json<Receipt>> {
+pub(super) async fn submit_provisioning(caller: Caller<may::Submit>, how: Mutation, plan: Body) -> Answer<Admitted> {
     submit(Domain::Provisioning, caller, how, plan).await
 }
 
-pub(super) async fn submit_orchestration(
-    caller: Caller<may::Submit>,
-    how: Mutation,
-    plan: Body,
-) -> Answer<Json<Receipt>> {
+pub(super) async fn submit_orchestration(caller: Caller<may::Submit>, how: Mutation, plan: Body) -> Answer<Admitted> {
     submit(Domain::Orchestration, caller, how, plan).await
 }
 
-pub(super) async fn submit_evaluation(caller: Caller<may::Submit>, how: Mutation, plan: Body) -> Answer<Json<Receipt>> {
+pub(super) async fn submit_evaluation(caller: Caller<may::Submit>, how: Mutation, plan: Body) -> Answer<Admitted> {
     submit(Domain::Evaluation, caller, how, plan).await
 }
 
-async fn submit(domain: Domain, caller: Caller<may::Submit>, how: Mutation, plan: Body) -> Answer<Json<Receipt>> {
+async fn submit(domain: Domain, caller: Caller<may::Submit>, how: Mutation, plan: Body) -> Answer<Admitted> {
     let plan = plan.parse(move |bytes| Plan::from_json(domain, bytes)).await?;
     let receipt = caller.environment.submit(&caller.actor, plan, how.key()).await?;
     Ok(how.answer(&caller.environment, receipt).await)

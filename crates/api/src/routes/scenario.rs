@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use axum::Json;
 use reeve_client::wire::{Preview, PreviewDetail, Scenario};
-use reeve_contracts::Receipt;
 use reeve_engine::{Config, EnvironmentName, Plans};
 use serde::Deserialize;
 
-use super::{mutation::Mutation, views::AtRevision};
+use super::{
+    mutation::{Admitted, Mutation},
+    views::AtRevision,
+};
 use crate::{
     auth::{Caller, may},
     error::{Answer, ApiError},
@@ -28,13 +29,13 @@ pub(super) async fn up(
     caller: Caller<may::Plan>,
     how: Mutation,
     ScenarioBody(scenario): ScenarioBody,
-) -> Answer<Json<Receipt>> {
+) -> Answer<Admitted> {
     let base_revision = scenario.base_revision;
     let receipt = caller.environment.up(&caller.actor, translate::desired(scenario), base_revision, how.key()).await?;
     Ok(how.answer(&caller.environment, receipt).await)
 }
 
-pub(super) async fn down(caller: Caller<may::Plan>, how: Mutation) -> Answer<Json<Receipt>> {
+pub(super) async fn down(caller: Caller<may::Plan>, how: Mutation) -> Answer<Admitted> {
     let receipt = caller.environment.down(&caller.actor, how.key()).await?;
     Ok(how.answer(&caller.environment, receipt).await)
 }

@@ -1,0 +1,126 @@
+use axum::body::Body;
+use reeve_contracts::Role;
+use serde_json::json;
+
+use crate::support::{Api, MAX_BODY};
+
+const SOME_OPERATION: &str = "00000000-0000-4000-8000-000000000000";
+
+/// Every route that needs a token, with the roles that may use it.
+fn routes() -> Vec<(String, &'static [Role])> {
+    let (anyone, submitters, operators) = (Role::ALL, &[Role::Operator, Role::Backend], &[Role::Operator]);
+    let scoped: [(&str, &[Role]); 18] = [
+        ("GET /snapshot", anyone),
+        ("GET /apparatus/operational-summary", anyone),
+        ("GET /status", anyone),
+        ("GET /scenario", anyone),
+        ("GET /operations", anyone),
+        ("GET /operations/ID", anyone),
+        ("GET /operations/ID/events", anyone),
+        ("POST /operations/provisioning", submitters),
+        ("POST /operations/orchestration", submitters),
+        ("POST /operations/evaluation", submitters),
+        ("POST /operations/ID/cancel", submitters),
+        ("POST /plans", operators),
+        ("POST /scenario/preview", operators),
+        ("PUT /scenario", operators),
+        ("DELETE /scenario", operators),
+        ("GET /logs", operators),
+        ("GET /nodes/web/exec", operators),
+        ("POST /nodes/web/exec", operators),
+    ];
+    let scoped = scoped.into_iter().flat_map(|(route, roles)| {
+        let route = route.replace("ID", SOME_OPERATION);
+        [(route.replace(" /", " /environments/other/"), roles), (route, roles)]
+    });
+    scoped.chain([("GET /environments".into(), anyone), ("POST /tokens".into(), &operators[..])]).collect()
+}
+
+#[tokio::test]
+async fn every_route_but_health_needs_a_token() {
+    let api = Api::new().await;
+    for (route, _) in routes() {
+        let reply = api.raw(&route, &[], "{").await;
+        reply.refused(401);
+        assert_eq!((reply.header("www-authenticate"), reply.header("cache-control")), ("Bearer", "no-store"));
+    }
+    assert_eq!(api.raw("GET /health/live", &[], "").await.ok(), json!({"status": "live", "reasons": []}));
+    assert_eq!(api.raw("GET /health/ready", &[], "").await.ok(), json!({"status": "ready", "reasons": []}));
+}
+
+#[tokio::test]
+async fn a_role_is_judged_before_the_body() {
+    let api = Api::new().await;
+    for &role in Role::ALL {
+        let token = api.token(role).await;
+        for (route, roles) in routes() {
+            let status = api.send_as(&token, &route, &[], "{").await.status;
+            assert_eq!(status == 403, !roles.contains(&role), "{role} got {status} for {route}");
+            assert!(status != 401 && status < 500, "{role} got {status} for {route}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn only_the_whole_token_under_the_bearer_scheme_will_do() {
+    let api = Api::new().await;
+    let token = &api.operator;
+    api.raw("GET /snapshot", &[("authorization", &format!("bEARER {token}"))], "").await.ok();
+    for wrong in [format!("Basic {token}"), token.clone(), format!("Bearer {token}x"), "Bearer ".into()] {
+        api.raw("GET /snapshot", &[("authorization", &wrong)], "").await.refused(401);
+    }
+}
+
+#[tokio::test]
+async fn denials_are_audited_and_no_token_is_repeated() {
+    let api = Api::new().await;
+    let auditor = api.token(Role::Auditor).await;
+    let stranger = api.send_as("reeve_mistyped", &format!("GET /operations/{auditor}"), &[], "").await;
+    api.send_as(&auditor, "DELETE /scenario", &[], "").await.refused(403);
+
+    let audit = api.get("/apparatus/operational-summary").await.ok()["audit"].take();
+    assert_eq!(audit["denied"], 2);
+    let shown = format!("{audit} {}", stranger.refused(401));
+    assert!(shown.contains("DELETE /scenario") && !shown.contains("reeve_"), "{shown}");
+}
+
+#[tokio::test]
+async fn a_token_made_over_the_api_has_its_role_and_name() {
+    let api = Api::new().await;
+    let made = api.json("POST /tokens", &json!({"role": "backend", "name": "ci"})).await.ok();
+    let receipt = api.send_as(made["token"].as_str().unwrap(), "POST /operations/evaluation", &[], "{}").await.ok();
+    assert_eq!(receipt["context"]["actor_id"], "ci");
+    assert_eq!(receipt["context"]["authorization_scope"], json!(["role:backend"]));
+}
+
+#[tokio::test]
+async fn an_announced_size_is_judged_before_the_token_and_any_other_as_it_comes() {
+    let api = Api::new().await;
+    let too_many = (MAX_BODY + 1).to_string();
+    api.raw("POST /plans", &[("content-length", &too_many)], "").await.refused(413);
+
+    let endless = futures_util::stream::repeat_with(|| Ok::<_, std::io::Error>([b' '; 4096].as_slice()));
+    let bearer = format!("Bearer {}", api.operator);
+    api.raw("POST /plans", &[("authorization", &bearer)], Body::from_stream(endless)).await.refused(413);
+}
+
+#[tokio::test]
+async fn every_error_is_a_document_with_a_detail() {
+    let api = Api::new().await;
+    for (route, body, status) in [
+        ("GET /nowhere", "", 404),
+        ("GET /operations/not-an-id", "", 404),
+        ("GET /operations/%ff", "", 404),
+        ("GET /environments/..%2fup/snapshot", "", 404),
+        ("POST /snapshot", "", 405),
+        ("POST /environments/other/snapshot", "", 405),
+        ("POST /health/live", "", 405),
+        ("GET /nodes/web/exec", "", 400),
+        ("GET /operations?limit=many", "", 422),
+        ("POST /operations/evaluation", r#"{"surprise": 1}"#, 422),
+        ("POST /operations/evaluation", r#"{"operations": [], "operations": []}"#, 422),
+        ("POST /tokens", r#"{"role": "king"}"#, 422),
+    ] {
+        assert!(!api.send(route, &[], body).await.refused(status).is_empty(), "{route}");
+    }
+}

@@ -1,0 +1,9 @@
+//! Tests of the API, in process, over the simulated backend.
+#![allow(clippy::unwrap_used)]
+
+mod auth;
+mod exec;
+mod lifetime;
+mod operations;
+mod scenarios;
+mod support;
