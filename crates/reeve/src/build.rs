@@ -77,7 +77,7 @@ pub(crate) fn describe(preview: &Preview) -> String {
     // RAES calls every account that has credentials an update; one that is not touched is no news.
     let is_news = |change: &&Change| (change.effect, &change.cause) != (Effect::RecordOnly, &Some(Cause::Credentials));
     let changes = changes::render(&heading, preview.changes.iter().filter(is_news).map(row));
-    match waivers::summarize(&preview.waivers) {
+    match waivers::list(&preview.waivers) {
         Some(waivers) => format!("{changes}\n\n{waivers}"),
         None => changes,
     }
@@ -92,7 +92,7 @@ fn row(change: &Change) -> Row<'_> {
     let effect = match (change.action, change.effect) {
         (ChangeAction::Delete, _) => "delete",
         (ChangeAction::Create, _) => "create",
-        (_, Effect::RecordOnly) => "record only",
+        (_, Effect::RecordOnly) => changes::RECORD_ONLY,
         (_, Effect::InPlace) => "in place",
         (_, other) => other.as_str(),
     };

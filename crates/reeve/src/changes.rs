@@ -11,6 +11,9 @@ use crate::{
     },
 };
 
+/// The effect of a change that touches nothing that runs.
+pub(crate) const RECORD_ONLY: &str = "record only";
+
 /// One resource that a plan changes.
 #[derive(Debug)]
 pub(crate) struct Row<'a> {
@@ -35,7 +38,11 @@ pub(crate) fn render<'a>(heading: &str, rows: impl IntoIterator<Item = Row<'a>>)
         *count += 1;
         let mut reasons = reasons.into_iter().map(|reason| (style::DIM, reason));
         let resource = format!("{sign} {}", words::resource(address.as_str()));
-        table.push([(colour, resource), (style::PLAIN, effect.into()), reasons.next().unwrap_or_default()]);
+        table.push([
+            (colour, resource),
+            (if effect == RECORD_ONLY { style::DIM } else { style::PLAIN }, effect.into()),
+            reasons.next().unwrap_or_default(),
+        ]);
         reasons.for_each(|reason| table.push([Default::default(), Default::default(), reason]));
     }
     match words::tally(&[(created, "to create"), (updated, "to update"), (deleted, "to delete")]) {

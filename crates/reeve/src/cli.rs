@@ -81,6 +81,7 @@ pub(crate) enum Command {
         "reeve exec web -- cat /etc/hosts",
         "reeve exec --user alice --timeout 30s client -- sh <script.sh",
     ))]
+    #[command(override_usage = "reeve exec [OPTIONS] <NODE> -- <COMMAND>...")]
     Exec(Exec),
     /// Show what the nodes' processes have written
     #[command(after_help = examples!("reeve logs", "reeve logs web"))]

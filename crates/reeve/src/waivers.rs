@@ -12,18 +12,32 @@ use crate::terminal::{
 
 /// The most resources that are named for one reason.
 const MOST_NAMES: usize = 3;
+/// The most waivers that `up` lists in full.
+const FEW: usize = 5;
 
 /// A line for each concern and reason, with what it applies to; nothing if there are no waivers.
-pub(crate) fn summarize(waivers: &[Waiver]) -> Option<String> {
+pub(crate) fn list(waivers: &[Waiver]) -> Option<String> {
     let mut groups: BTreeMap<(&str, &str), Vec<&str>> = BTreeMap::new();
     for waiver in waivers {
         groups.entry((&waiver.concern, &waiver.reason)).or_default().push(&waiver.address);
     }
-    let mut table = Table::indented();
+    let (mut table, mut previous) = (Table::indented(), None);
     for ((concern, reason), addresses) in groups {
-        table.push([(style::NOTICE, concern.into()), (style::PLAIN, format!("{}: {reason}", subjects(&addresses)))]);
+        let label = if previous.replace(concern) == Some(concern) { "" } else { concern };
+        table.push([(style::NOTICE, label.into()), (style::PLAIN, format!("{}: {reason}", subjects(&addresses)))]);
     }
     (!waivers.is_empty()).then(|| format!("{}\n{table}", "Not realized:".bold()))
+}
+
+/// The [`list`] if it is short, and otherwise a count for each concern and the `command` that lists them.
+pub(crate) fn summarize(waivers: &[Waiver], command: &str) -> Option<String> {
+    if waivers.len() <= FEW {
+        return list(waivers);
+    }
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    waivers.iter().for_each(|waiver| *counts.entry(&waiver.concern).or_default() += 1);
+    let counts: Vec<_> = counts.iter().map(|(concern, count)| format!("{concern} ({count})")).collect();
+    Some(format!("{} {}. `{command}` says why.", "Not realized:".bold(), words::harmless(&counts.join(", "))))
 }
 
 /// `node db, web and 12 more`: a kind is said once for a run of names.

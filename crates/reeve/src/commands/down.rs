@@ -40,10 +40,13 @@ pub(crate) async fn run(place: &Place, report: Report, interrupt: &Interrupt) ->
 async fn take_down(place: &Place, interrupt: &Interrupt) -> Result<Option<(Option<String>, Followed)>, Failure> {
     let Some(session) = place.connect_if_used().await? else { return Ok(None) };
     let standing = awaiting("the engine", session.client.standing()).await?;
-    if standing.backend.is_none() {
-        return Ok(None);
+    let mut followed = None;
+    if standing.backend.is_some() {
+        let interrupted = interrupt.defer();
+        let receipt = awaiting("the engine", session.client.down()).await?;
+        followed = Some(progress::follow(&session.client, receipt, interrupted).await?);
     }
-    let interrupted = interrupt.defer();
-    let receipt = awaiting("the engine", session.client.down()).await?;
-    Ok(Some((standing.scenario_name, progress::follow(&session.client, receipt, interrupted).await?)))
+    // Whoever looks after `down`, or deletes the state directory, should find no process of ours.
+    session.close().await;
+    Ok(followed.map(|followed| (standing.scenario_name, followed)))
 }

@@ -51,8 +51,7 @@ fn describe(status: &EnvironmentStatus) -> String {
     });
     let nodes = (!status.nodes.is_empty()).then(|| nodes(&status.nodes).to_string());
     let head: Vec<_> = [headline(status)].into_iter().chain(operations).chain(nodes).collect();
-    let sections =
-        [Some(head.join("\n")), unready(&status.resources), waivers::summarize(&status.standing.not_realized)];
+    let sections = [Some(head.join("\n")), unready(&status.resources), waivers::list(&status.standing.not_realized)];
     sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }
 
@@ -121,11 +120,8 @@ fn advise(place: &Place, status: &EnvironmentStatus) {
     if let Some(node) = status.nodes.iter().find(has_ended_process) {
         terminal::hint(format_args!("`{}` may say why", place.command("logs", &words::harmless(&node.name))));
     }
-    match &status.scenario_path {
-        Some(path) => {
-            let repair = place.command("up", &words::quoted(&words::harmless(path)));
-            terminal::hint(format_args!("`{repair}` repairs it"));
-        }
+    match status.scenario_path.as_deref().map(words::harmless) {
+        Some(file) => terminal::hint(format_args!("to repair it, run `reeve up` on {file} again")),
         None => terminal::hint(format_args!("`{}` removes what is left", place.command("down", ""))),
     }
 }

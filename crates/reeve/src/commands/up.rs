@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::{
     build::{self, Request},
-    cli::{Format, Place, Up},
+    cli::{Backend, Format, Place, Up},
     exit::{Exit, Failure, Outcome},
     patience::{Interrupt, awaiting},
     progress::{self, Followed},
@@ -49,11 +49,8 @@ pub(crate) async fn run(place: &Place, args: Up, interrupt: &Interrupt) -> Outco
         )?;
     }
     if followed.status.state != OperationState::Succeeded {
-        let again = place.command("up", &words::quoted(&args.build.file.to_string_lossy()));
-        let outcome = format!("{} is not ready", request.loaded.name);
-        return Err(followed
-            .failure(&outcome, Some(&request.source))
-            .with_hint(format!("`{again}` does only what is left")));
+        let failure = followed.failure(&format!("{} is not ready", request.loaded.name), Some(&request.source));
+        return Err(failure.with_hint("running the same command again does only what is left"));
     }
     if args.report.format == Format::Text {
         announce(place, &request, &followed, &standing, started)?;
@@ -63,7 +60,7 @@ pub(crate) async fn run(place: &Place, args: Up, interrupt: &Interrupt) -> Outco
 
 /// Asks before anything is destroyed. If it asked, it returns the revision that the answer holds for.
 async fn consent(client: &Client, request: &Request) -> Result<Option<u64>, Failure> {
-    if client.standing().await?.revision == 0 {
+    if client.standing().await?.backend.is_none() {
         return Ok(None);
     }
     let preview = awaiting("the plan", client.preview(&request.scenario, PreviewDetail::Changes)).await?;
@@ -86,10 +83,10 @@ fn announce(
     standing: &Standing,
     started: Instant,
 ) -> Result<(), Failure> {
-    if let Some(waivers) = waivers::summarize(&standing.not_realized) {
+    if let Some(waivers) = waivers::summarize(&standing.not_realized, &place.command("status", "")) {
         terminal::say(waivers);
     }
-    let simulated = standing.backend.as_deref() == Some(crate::cli::Backend::Sim.name());
+    let simulated = standing.backend.as_deref() == Some(Backend::Sim.name());
     terminal::result(format_args!(
         "{} is {}{}: {}, revision {}, {}.",
         request.loaded.name.bold(),

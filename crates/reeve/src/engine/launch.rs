@@ -5,7 +5,7 @@
 //! stdin closes, it does not leave. Meanwhile the command keeps trying the socket, since another
 //! command's candidate may win the lock; its own then sees stdin close, and leaves.
 
-use std::{io, path::Path, process::Stdio};
+use std::{io, path::Path, process::Stdio, time::Duration};
 
 use reeve_client::{Client, Connection};
 use tokio::{
@@ -16,8 +16,33 @@ use tokio::{
 use super::{Backoff, ON_DEMAND_COMMAND, SocketPlace};
 use crate::exit::{Exit, Failure};
 
-/// Returns a connection that an engine has answered on, and so will not leave.
-pub(super) async fn reach(state: &Path) -> Result<(Connection, SocketPlace), Failure> {
+/// How long to wait for an engine to leave. One that has other clients will not, and is none of our business.
+const FAREWELL: Duration = Duration::from_millis(500);
+
+/// What keeps an engine from leaving: a connection that it has answered on.
+#[derive(Debug)]
+pub(super) struct Hold {
+    connection: Connection,
+    pub(super) socket: SocketPlace,
+    candidate: Option<Child>,
+}
+
+impl Hold {
+    /// Lets go and, if this command started the engine, waits a moment for it to be gone.
+    pub(super) async fn release(self) {
+        drop(self.connection);
+        if let Some(mut candidate) = self.candidate {
+            let _ = tokio::time::timeout(FAREWELL, candidate.wait()).await;
+        }
+    }
+
+    fn dismissing(self, mut candidate: Child) -> Self {
+        candidate.stdin = None;
+        Self { candidate: Some(candidate), ..self }
+    }
+}
+
+pub(super) async fn reach(state: &Path) -> Result<Hold, Failure> {
     if let Some(reached) = knock(state).await {
         return Ok(reached);
     }
@@ -33,20 +58,20 @@ pub(super) async fn reach(state: &Path) -> Result<(Connection, SocketPlace), Fai
         tokio::select! {
             line = said.next_line() => break line,
             () = backoff.pause() => if let Some(reached) = knock(state).await {
-                return Ok(reached);
+                return Ok(reached.dismissing(candidate));
             },
         }
     };
     match line {
-        Ok(Some(line)) if line.is_empty() => knock(state).await.ok_or_else(stopped),
+        Ok(Some(line)) if line.is_empty() => Ok(knock(state).await.ok_or_else(stopped)?.dismissing(candidate)),
         Ok(Some(why)) => Err(Failure::new(Exit::Unable, why)),
         Ok(None) | Err(_) => Err(stopped()),
     }
 }
 
-async fn knock(state: &Path) -> Option<(Connection, SocketPlace)> {
+async fn knock(state: &Path) -> Option<Hold> {
     let socket = SocketPlace::in_directory(state).ok()?;
-    Some((Client::socket(socket.path()).hold().await.ok()?, socket))
+    Some(Hold { connection: Client::socket(socket.path()).hold().await.ok()?, socket, candidate: None })
 }
 
 fn start_candidate(state: &Path) -> io::Result<Child> {

@@ -7,10 +7,10 @@ mod socket;
 use std::{fmt, path::PathBuf, time::Duration};
 
 pub(crate) use host::{Host, claim, config, run_on_demand, start_logging, termination};
-use reeve_client::{Client, Connection};
+use reeve_client::Client;
 use reeve_engine::{EnvironmentName, StateDirectory};
 
-use self::socket::SocketPlace;
+use self::{launch::Hold, socket::SocketPlace};
 use crate::{
     cli::Place,
     exit::{Exit, Failure},
@@ -24,7 +24,16 @@ pub(crate) const ON_DEMAND_COMMAND: &str = "on-demand-engine";
 #[derive(Debug)]
 pub(crate) struct Session {
     pub(crate) client: Client,
-    _hold: Option<(Connection, SocketPlace)>,
+    hold: Option<Hold>,
+}
+
+impl Session {
+    /// Ends the session so that an engine that was started for it has gone when the command returns.
+    pub(crate) async fn close(self) {
+        if let Some(hold) = self.hold {
+            hold.release().await;
+        }
+    }
 }
 
 impl Place {
@@ -33,11 +42,11 @@ impl Place {
         let (client, hold) = match &self.server {
             Some(url) => (Client::http(url, &token()?)?, None),
             None => {
-                let (connection, socket) = awaiting("the engine", launch::reach(&self.state_directory()?)).await?;
-                (Client::socket(socket.path()), Some((connection, socket)))
+                let hold = awaiting("the engine", launch::reach(&self.state_directory()?)).await?;
+                (Client::socket(hold.socket.path()), Some(hold))
             }
         };
-        Ok(Session { client: client.in_environment(self.env.as_str()), _hold: hold })
+        Ok(Session { client: client.in_environment(self.env.as_str()), hold })
     }
 
     /// Reaches the engine only if there is state for it to know about, so that reading makes none.

@@ -5,7 +5,10 @@ mod tally;
 use std::{pin::pin, time::Duration};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use reeve_client::{Client, wire::Request};
+use reeve_client::{
+    Client,
+    wire::{HistoryEntry, Request},
+};
 use reeve_contracts::{OperationId, OperationState, Receipt, Status};
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 use tokio_util::sync::CancellationToken;
@@ -109,13 +112,13 @@ async fn ahead(client: &Client, id: OperationId) -> Result<Option<String>, Failu
     let is_queued = queue.iter().skip(1).any(|entry| entry.status.operation_id == id);
     Ok(queue.first().filter(|_| is_queued).map(|first| {
         let (other, actor) = (first.status.operation_id, &first.status.context.actor_id);
-        let what = words::harmless(&format!("for operation {other} ({}, by {actor})", request(first)));
+        let what = words::harmless(&format!("for operation {other} ({}, by {actor}) to end", request(first)));
         format!("  {}  {what}", "wait".paint(style::NOTICE))
     }))
 }
 
 /// `up lab`, `down`, `provisioning lab`.
-pub(crate) fn request(entry: &reeve_client::wire::HistoryEntry) -> String {
+pub(crate) fn request(entry: &HistoryEntry) -> String {
     let verb = match entry.request {
         Request::Raes => entry.status.context.operation_kind.as_str(),
         ours => ours.as_str(),

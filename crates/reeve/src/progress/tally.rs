@@ -109,7 +109,8 @@ impl Tally {
     fn fail(&mut self, address: Option<Address>, fault: Fault) -> Option<String> {
         let shown = address.as_ref().map(|address| {
             self.open.remove(address);
-            line(style::BAD, "fail", address, &words::harmless(fault.message.lines().next().unwrap_or_default()))
+            let gist = fault.message.lines().next().unwrap_or_default().trim_end_matches(':');
+            line(style::BAD, "fail", address, &words::harmless(gist))
         });
         self.faults.push((address, fault));
         shown

@@ -21,6 +21,19 @@ const FILTERS: [(&str, &str); 5] = [
     (r"pid \d+", "pid [PID]"),
 ];
 
+/// A scenario that every backend builds.
+pub(crate) const LAB: &str = "\
+name: lab
+nodes:
+  lan: {type: switch}
+  web: {type: compute}
+infrastructure:
+  lan: {properties: {cidr: 10.0.0.0/24, gateway: 10.0.0.1, internal: true}}
+  web: {links: [lan]}
+content:
+  motd: {type: file, target: web, path: /etc/motd, text: hello}
+";
+
 /// Compares what a user would read with the text written in the test.
 macro_rules! assert_shows {
     ($run:expr, @$expected:literal) => {

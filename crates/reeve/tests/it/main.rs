@@ -1,9 +1,15 @@
 //! Tests of the real binary.
-#![allow(dead_code, unused_imports, unused_macros, clippy::unwrap_used)]
+#![allow(clippy::unwrap_used)]
 
+mod building;
+mod engine;
 mod harness;
 mod layers;
 #[cfg(target_os = "linux")]
 mod local_network;
 #[cfg(target_os = "linux")]
 mod local_nodes;
+mod nodes;
+mod serving;
+mod stateless;
+mod streams;

@@ -1,0 +1,84 @@
+//! `reeve serve`, with curl and with the command line as its clients.
+
+use std::fs;
+
+use rustix::process::Signal;
+
+use crate::harness::{LAB, Lab, Run, assert_shows, host_has, repository};
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_walk_through_in_the_docs_works() {
+    if !host_has("curl") || !host_has("jq") {
+        return;
+    }
+    let page = fs::read_to_string(repository("docs/api.md")).unwrap();
+    let script: String = page.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+    let lab = Lab::new();
+    lab.write("examples/hello.sdl.yaml", fs::read(repository("examples/hello.sdl.yaml")).unwrap());
+    let (_server, url) = lab.serve("");
+
+    let run =
+        Run::from(lab.program("sh").args(["-ec", &script]).env("url", url).env("no_proxy", "*").output().unwrap());
+    assert!(run.code == Some(0) && run.stdout.contains(r#""stdout":"Welcome to the lab."#), "{run}");
+    let history = lab.json("history --format json");
+    let states: Vec<_> = history["operations"].as_array().unwrap().iter().map(|it| &it["status"]["state"]).collect();
+    assert_eq!(states, ["succeeded"; 5]);
+    assert!(lab.ok("exec desk -- cat /etc/motd").starts_with("Welcome"));
+}
+
+#[test]
+fn the_snapshot_the_history_and_tokens_survive_a_restart() {
+    let (host, desk) = (Lab::new(), Lab::with(LAB));
+    let token = host.ok("token create --role operator --name ada");
+    let remote = |url: &str, command: &str| {
+        let run =
+            Run::from(desk.command(&format!("{command} --server {url}")).env("REEVE_TOKEN", &token).output().unwrap());
+        assert_eq!(run.code, Some(0), "{run}");
+        run.stdout
+    };
+
+    let (server, url) = host.serve("--backend sim");
+    remote(&url, "up lab.sdl.yaml");
+    let before = (remote(&url, "snapshot"), remote(&url, "history"));
+    assert!(before.0.contains("provision.node.web") && before.1.contains(" ada "));
+    server.signal(Signal::TERM);
+    let stopped = server.finish();
+    assert!(stopped.code == Some(0) && !stopped.stderr.contains(token.trim()), "{stopped}");
+
+    let (_server, url) = host.serve("");
+    assert_eq!((remote(&url, "snapshot"), remote(&url, "history")), before);
+    assert!(!desk.state().exists());
+}
+
+#[test]
+fn a_client_is_told_what_is_wrong_with_its_token_or_its_server() {
+    let lab = Lab::with(LAB);
+    let auditor = lab.ok("token create --role auditor");
+    let (server, url) = lab.serve("--backend sim");
+    let up = |token: &str| {
+        Run::from(lab.command(&format!("up lab.sdl.yaml --server {url}")).env("REEVE_TOKEN", token).output().unwrap())
+    };
+    assert_shows!(lab.run(&format!("status --server {url}")), @r"
+    exit 2
+    --- stderr
+    error: --server needs a token in REEVE_TOKEN
+    hint: `reeve token create --role operator` makes one on the server's host
+    ");
+    assert_shows!(up("mistyped"), @r"
+    exit 1
+    --- stderr
+    error: the token is not known
+    hint: put a token in REEVE_TOKEN; `reeve token create` makes one on the server's host
+    ");
+    assert_shows!(up(&auditor), @r"
+    exit 1
+    --- stderr
+    error: the role auditor may not plan scenarios
+    ");
+
+    server.signal(Signal::INT);
+    assert_eq!(server.finish().code, Some(0));
+    let gone = up(&auditor);
+    assert!(gone.code == Some(3) && gone.stderr.contains(&format!("cannot connect to {url}")), "{gone}");
+}
