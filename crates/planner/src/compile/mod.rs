@@ -139,14 +139,21 @@ fn in_plan_order(
         let members: Vec<_> = rest.extract_if(.., |(resource, _)| resource.domain() == domain).collect();
         let resources: Vec<&Resource> = members.iter().map(|(resource, _)| resource).collect();
         let graph = Graph::new(&resources);
-        findings.extend(graph.cycles().iter().map(|cycle| {
-            let addresses: Vec<&str> = cycle.iter().map(|&index| resources[index].address.as_str()).collect();
-            let message = format!("these wait for one another: {}", addresses.join(", "));
-            Finding::fault(&format!("{domain}.ordering-cycle"), domain.as_str(), addresses[0], message)
-        }));
+        findings.extend(graph.cycles().iter().map(|cycle| cycle_finding(domain, cycle, &resources)));
         let mut members: Vec<_> = members.into_iter().map(Some).collect();
         let sorted = graph.order().into_iter().filter_map(|index| members[index].take());
         ordered.extend(sorted.map(|(resource, pointer)| (resource, Details { pointer, recorded: OnceLock::new() })));
     }
     ordered
+}
+
+fn cycle_finding(domain: Domain, cycle: &[usize], resources: &[&Resource]) -> Finding {
+    const MOST_NAMED: usize = 8;
+    let named: Vec<&str> = cycle.iter().take(MOST_NAMED).map(|&index| resources[index].address.as_str()).collect();
+    let message = match cycle.len() {
+        1 => "this waits for itself".to_owned(),
+        ..=MOST_NAMED => format!("these wait for one another: {}", named.join(", ")),
+        all => format!("{all} resources wait for one another, among them {}", named.join(", ")),
+    };
+    Finding::fault(&format!("{domain}.ordering-cycle"), domain.as_str(), named[0], message)
 }
