@@ -1,8 +1,6 @@
 use std::{collections::BTreeSet, sync::Arc};
 
-use crate::{
-    BackendManifest, InvalidDocument, Provenance, RealizationEnvelope, manifest::RealizationSupport, strict::require,
-};
+use crate::{BackendManifest, InvalidDocument, Provenance, RealizationEnvelope, manifest::RealizationSupport};
 
 /// What a plan is made for: all that the planner knows about one backend. Cheap to clone.
 #[derive(Debug, Clone, PartialEq)]
@@ -15,12 +13,7 @@ pub struct Target {
 impl Target {
     /// Fails unless the manifest is valid and names exactly this envelope.
     pub fn new(manifest: BackendManifest, envelope: Option<RealizationEnvelope>) -> Result<Self, InvalidDocument> {
-        manifest.validate()?;
-        require(
-            manifest.realization_envelope.as_ref() == envelope.as_ref().map(RealizationEnvelope::identity),
-            "realization_envelope",
-            "planning needs the envelope that the manifest names, and a manifest does not hold it",
-        )?;
+        manifest.validate(envelope.as_ref())?;
         Ok(Self { manifest: manifest.into(), envelope: envelope.map(Arc::new), disclosed: Arc::default() })
     }
 

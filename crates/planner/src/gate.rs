@@ -103,23 +103,16 @@ impl Hearing<'_> {
     }
 
     fn concern(&mut self, entry: &Entry<'_>) -> Judged<()> {
-        let mut verdict = match &mut self.payloads {
+        let returned = match &mut self.payloads {
             Some(payloads) => payloads.judge(entry, self.target)?,
             None => Verdict::AsPlanned,
         };
-        if entry.concern.is_operating_system()
-            && (entry.scope.is_some() || entry.mode == AuthorityMode::Open)
-            && let Some(seen) = self.observed_system(entry.concern.kind)?.or(entry.scope.map(|_| ""))
-        {
-            self.corroborate(entry)?;
-            verdict = judge_observed(entry, seen)?;
-        }
-        let origin = match verdict {
-            Verdict::Outside => return Err(OUTSIDE),
-            Verdict::Within => Origin::BackendRealized,
-            Verdict::AsPlanned if entry.is_written() => entry.origin,
+        let origin = match (returned, self.judge_system(entry)?) {
+            (Verdict::Outside, _) | (_, Verdict::Outside) => return Err(OUTSIDE),
+            (Verdict::Within, _) | (_, Verdict::Within) => Origin::BackendRealized,
+            _ if entry.is_written() => entry.origin,
             // Nothing was asked for, and nothing was added.
-            Verdict::AsPlanned => return Ok(()),
+            _ => return Ok(()),
         };
         self.corroborate(entry)?;
         self.provenance.push(Provenance::new(
@@ -153,23 +146,24 @@ impl Hearing<'_> {
         self.observations.iter().filter(|seen| seen.concern == concern).find_map(|seen| seen.value.as_ref())
     }
 
-    fn observed_system(&self, kind: &str) -> Judged<Option<&str>> {
-        match (self.observed(OPERATING_SYSTEM), kind) {
-            (None, _) => Ok(None),
-            (Some(ObservedValue::OperatingSystem { family, .. }), "os-family") => Ok(Some(family)),
-            (Some(ObservedValue::OperatingSystem { distribution, .. }), "os-distribution") => Ok(Some(distribution)),
-            (Some(ObservedValue::OperatingSystem { version, .. }), _) => Ok(Some(version)),
-            (Some(_), _) => Err(MALFORMED),
+    /// An operating system is what was seen inside the node, whatever the payload says.
+    fn judge_system(&self, entry: &Entry<'_>) -> Judged<Verdict> {
+        let named = entry.scope.is_some();
+        if !entry.concern.is_operating_system() || !(named || entry.mode == AuthorityMode::Open) {
+            return Ok(Verdict::AsPlanned);
+        }
+        let seen = match (self.observed(OPERATING_SYSTEM), entry.concern.kind) {
+            (Some(ObservedValue::OperatingSystem { family, .. }), "os-family") => family.as_str(),
+            (Some(ObservedValue::OperatingSystem { distribution, .. }), "os-distribution") => distribution,
+            (Some(ObservedValue::OperatingSystem { version, .. }), _) => version,
+            _ => "",
+        };
+        match seen {
+            "" if named => Err("came with no observed value"),
+            "" => Ok(Verdict::AsPlanned),
+            seen => Ok(judge_scalar(entry, &seen.into())),
         }
     }
-}
-
-/// An operating system is what was seen inside the node, whatever the payload says.
-fn judge_observed(entry: &Entry<'_>, seen: &str) -> Judged<Verdict> {
-    if seen.is_empty() {
-        return Err("came with no observed value");
-    }
-    Ok(judge_scalar(entry, &seen.into()))
 }
 
 fn judge_scalar(entry: &Entry<'_>, value: &Value) -> Verdict {

@@ -4,14 +4,17 @@ use serde_json::Value;
 
 use super::{terms::*, *};
 use crate::{
-    InvalidDocument,
+    InvalidDocument, RealizationEnvelope,
     strict::{all_distinct, require},
 };
 
 type Checked = Result<(), InvalidDocument>;
 
 impl BackendManifest {
-    pub(crate) fn validate(&self) -> Checked {
+    pub(crate) fn validate(&self, envelope: Option<&RealizationEnvelope>) -> Checked {
+        let paired = self.realization_envelope.as_ref() == envelope.map(RealizationEnvelope::identity);
+        require(paired, "realization_envelope", "planning needs the envelope itself, which a manifest only names")?;
+        SUBSTRATES.check("realization_envelope.compute-substrate", envelope.map(RealizationEnvelope::substrate))?;
         let Identity { name, version } = &self.identity;
         require(!name.is_empty() && !version.is_empty(), "identity", "expected a name and a version")?;
         require(is_filled(&self.compatibility.processors), "compatibility.processors", "expected a processor")?;

@@ -90,6 +90,7 @@ pub(super) const BINDING_SCOPES: Terms = Terms::Closed(
      time.supported_constraint_kinds",
 );
 pub(super) const NODE_TYPES: Terms = Terms::Extensible("compute switch");
+pub(super) const SUBSTRATES: Terms = Terms::Extensible("virtual-machine operating-system-container physical-device");
 pub(super) const OS_FAMILIES: Terms = Terms::Extensible("linux windows macos freebsd other");
 pub(super) const DISTRIBUTIONS: Terms =
     Terms::Extensible("ubuntu debian rocky-linux red-hat-enterprise-linux windows-server windows-client solaris");

@@ -62,6 +62,18 @@ fn a_target_needs_the_very_envelope_that_its_manifest_names() {
 }
 
 #[test]
+fn a_substrate_is_a_known_term_or_an_extension() {
+    let accepts = |substrate| {
+        let mut manifest: BackendManifest = serde_json::from_value(manifest()).unwrap();
+        let envelope = envelope(&manifest, substrate);
+        manifest.supported_contract_versions.push("realization-envelope-v1".into());
+        manifest.realization_envelope = Some(envelope.identity().clone());
+        Target::new(manifest, Some(envelope)).is_ok()
+    };
+    assert!(accepts("x-lab:jail") && !accepts("jail"));
+}
+
+#[test]
 fn an_envelope_has_the_digests_that_raes_5_gives_it() {
     let envelope = envelope(&serde_json::from_value(manifest()).unwrap(), "virtual-machine");
     assert_eq!(

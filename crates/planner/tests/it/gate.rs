@@ -146,6 +146,19 @@ fn an_operating_system_is_what_was_seen_inside() {
 }
 
 #[test]
+fn a_good_observation_does_not_excuse_a_wrong_payload() {
+    let lie = |node: &mut Value| node["os_family"] = json!("windows");
+    assert!(judge(&compile(CHOICES), lie, &[debian("12")]).unwrap_err().contains("`nodes.a.os`"));
+}
+
+#[test]
+fn an_open_operating_system_gets_provenance_for_as_much_as_was_seen() {
+    let open = compile(&format!("{PLAIN}\nrealization: {{default: open}}"));
+    let accepted = judge(&open, as_planned, &[debian("")]).unwrap();
+    assert_eq!(origins(&accepted)[2..], ["os-family open backend-realized", "os-distribution open backend-realized"]);
+}
+
+#[test]
 fn a_node_needs_a_substrate_that_is_declared_allowed_and_not_contradicted() {
     assert!(judge(&compile_for(PLAIN, &default_target()), as_planned, &[]).unwrap_err().contains("no envelope"));
     assert!(judge(&compile(&PLAIN.replace("compute", "vm")), as_planned, &[]).unwrap_err().contains("scenario allows"));
