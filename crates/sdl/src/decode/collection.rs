@@ -36,8 +36,8 @@ impl<T: Decode> Decode for Vec<T> {
     }
 
     fn decode(tree: &mut Tree, cx: &mut Cx<'_>) -> Option<Self> {
-        let mut values = Self::new();
         let items = list(tree, cx)?;
+        let mut values = Self::with_capacity(items.len());
         for item in items.iter_mut() {
             if let Some(value) = T::decode(item, cx) {
                 values.push(value);

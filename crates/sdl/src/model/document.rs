@@ -59,6 +59,7 @@ record! {
         imports?: Vec<Import>,
         /// How much a backend may choose. A loaded scenario's `designations` have those of its imports too.
         realization?: Option<Realization>,
+        /// The values that `${NAME}` can stand for. A loaded scenario has none left.
         variables?: Map<Variable> [DECLARED],
         variation_points?: Map<VariationPoint> [DECLARED],
     }

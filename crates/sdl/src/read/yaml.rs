@@ -148,7 +148,11 @@ impl<'a> Reader<'a> {
         let mut items = Vec::new();
         loop {
             match self.next()? {
-                (Event::SequenceEnd, _) => return Some(Value::List(items)),
+                (Event::SequenceEnd, _) => {
+                    // Most lists are shorter than the room that a vector starts with.
+                    items.shrink_to_fit();
+                    return Some(Value::List(items));
+                }
                 (event, span) => items.push(self.value(event, span, depth + 1)?),
             }
         }
@@ -227,7 +231,9 @@ impl<'a> Reader<'a> {
             Span::new(self.file, at..at),
             format!("this is not YAML: {}", error.info()),
         );
-        if error.info().starts_with("invalid indentation") {
+        if self.text[..end_of_next_line].lines().rev().take(4).any(|line| line.contains('\u{a0}')) {
+            finding.hint("there is a no-break space (U+00A0) near here; use a plain space");
+        } else if error.info().starts_with("invalid indentation") {
             finding.hint("indent the later lines of a value further than its key");
         }
     }

@@ -71,6 +71,12 @@ fn tabs_may_stand_in_quotes_blocks_and_comments() {
 }
 
 #[test]
+fn a_syntax_error_hints_at_its_likely_cause() {
+    refused("name:\u{a0}a\nnodes: {}\n", "no-break space");
+    refused("name: a\ndescription: 'one\ntwo'\n", "indent the later lines");
+}
+
+#[test]
 fn columns_count_characters() {
     let text = "name: a\ndescription: naïve 😀\nnodes: {é1: x, lan: {description: é, type: hub}}\n";
     let report = validate(text);
