@@ -2,9 +2,8 @@
 
 use std::{env::consts::ARCH, fs, sync::LazyLock};
 
-use reeve_backend::Offer;
+use reeve_backend::{Offer, model::RuntimeConfiguration as Runtime};
 use reeve_contracts::{ObservationStrength, Target};
-use reeve_sdl::model::RuntimeConfiguration as Runtime;
 
 pub(crate) const SUBSTRATE: &str = "operating-system-container";
 

@@ -26,4 +26,6 @@ pub use planned::{
     planned_volume,
 };
 pub use prepare::{Decision, Effect, Prepared, Proposal, Shortfall, Wanted};
+/// The types that the `planned_*` readers return.
+pub use reeve_sdl::model;
 pub use scope::Scope;

@@ -8,7 +8,7 @@ use std::{collections::BTreeSet, time::Duration};
 use futures_util::{StreamExt, stream};
 use reeve_backend::{
     Backend, Change, Command, Error, Holding, Intent, LogLine, LogStream, Observed, Prepared, Presence, Process,
-    Proposal, Realized, Scope, async_trait,
+    Proposal, Realized, Scope, async_trait, layout::Ruleset,
 };
 use reeve_contracts::{Address, Json, ResourceType, Target};
 
@@ -17,7 +17,7 @@ use crate::{
     design::{self, Design, Shared},
     fault::{Context, Fault, Result},
     host,
-    protocol::{Call, Difference, Launch, NodeCall, Roster, Routing, Ruleset},
+    protocol::{Call, Difference, Launch, NodeCall, Roster, Routing, Rules},
     target,
 };
 
@@ -62,7 +62,7 @@ impl Backend for LocalBackend {
         let client = Client::new(scope);
         client.ensure_supervisor().await?;
         client.call::<()>(Call::Names(hosts)).await?;
-        Ok(client.call(Call::Route(Routing { rules: ruleset(router_rules)?, acls })).await?)
+        Ok(client.call(Call::Route(Routing { rules: with_nft(router_rules)?, acls })).await?)
     }
 
     async fn apply(&self, scope: &Scope, change: &Change) -> Result<Realized, Error> {
@@ -166,8 +166,8 @@ async fn lines_of(client: Client, instance: String) -> Vec<Result<LogLine, Error
     }
 }
 
-fn ruleset(text: Option<String>) -> Result<Option<Ruleset>> {
-    text.map(|text| Ok(Ruleset { nft: host::nft()?, text })).transpose()
+fn with_nft(ruleset: Option<Ruleset>) -> Result<Option<Rules>> {
+    ruleset.map(|ruleset| Ok(Rules { nft: host::nft()?, ruleset })).transpose()
 }
 
 /// For calls to which "it is not there" is an empty answer.

@@ -7,7 +7,7 @@ use reeve_backend::{Error, Instance, Interface, Observed, Presence, ProcessState
 use reeve_contracts::{Address, Observation, ObservationStrength, ObservedValue, VerificationScope::Configuration};
 use tokio::time::{Instant, sleep};
 
-use super::{AT_ONCE, across_instances, after_effects, presence, ruleset};
+use super::{AT_ONCE, across_instances, after_effects, presence, with_nft};
 use crate::{
     client::Client,
     design::{Listener, NodeDesign},
@@ -30,7 +30,7 @@ const STDERR_LINES: usize = 10;
 
 impl NodeDesign {
     fn spec(&self, instance: &NodeSpec) -> Result<NodeSpec> {
-        Ok(NodeSpec { rules: ruleset(self.rules.clone())?, ..instance.clone() })
+        Ok(NodeSpec { rules: with_nft(self.rules.clone())?, ..instance.clone() })
     }
 
     fn own_identities(&self) -> Placement {

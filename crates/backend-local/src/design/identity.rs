@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use reeve_backend::{PlannedNode, layout::Ids};
-use reeve_sdl::model::{
-    Account,
-    runtime::{Count, LocalGroup, LocalUser},
+use reeve_backend::{
+    PlannedNode,
+    layout::Ids,
+    model::{
+        Account,
+        runtime::{Count, LocalGroup, LocalUser},
+    },
 };
 
 use super::{Shortfalls, given, node_path, workload::is_started};

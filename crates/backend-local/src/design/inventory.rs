@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use reeve_sdl::model::{
+use reeve_backend::model::{
     RuntimeConfiguration,
     runtime::{Count, EntryPresence, EntryType, FilesystemEntry, Stability},
 };
@@ -55,8 +55,7 @@ fn expectation(authored: &FilesystemEntry, path: &str, binding: &NodeBinding) ->
     let comes_later = matches!(authored.stability.known(), Some(Cache | Log | RuntimeCreated | Transient));
     let is_hosts = ["/usr", "/bin", "/sbin", "/lib"].iter().any(|top| Path::new(path).starts_with(top))
         && Path::new(path).exists();
-    let is_supplied =
-        binding.supplied.iter().any(|supplied| supplied == path) || (binding.scripted && !comes_later && !is_hosts);
+    let is_supplied = binding.supplied.contains(path) || (binding.scripted && !comes_later && !is_hosts);
     match (authored.presence.value(), authored.entry_type.value()) {
         (Some(EntryPresence::ExpectedAbsent), _) => Ok(Expect::Absent),
         (Some(EntryPresence::Unknown | EntryPresence::Other), _) => Err("may or may not be there"),

@@ -12,18 +12,18 @@ mod prepare;
 mod unbuilt;
 mod workload;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use node::NodeDesign;
 pub(crate) use placement::PlacementDesign;
 pub(crate) use prepare::prepare;
 use reeve_backend::{
     Error, Intent, Shortfall,
-    layout::{self, Host},
+    layout::{self, Host, Ruleset},
+    model::VolumeLifecycle,
     planned_volume,
 };
 use reeve_contracts::{Address, Digest, Json, ResourceType, Waiver};
-use reeve_sdl::model::VolumeLifecycle;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 pub(crate) use workload::Listener;
 
@@ -79,7 +79,7 @@ impl Design {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Shared {
     pub hosts: Vec<Host>,
-    pub router_rules: Option<String>,
+    pub router_rules: Option<Ruleset>,
     pub acls: BTreeMap<Address, Digest>,
 }
 
@@ -94,7 +94,7 @@ struct NodeBinding {
     identities: Identities,
     volumes: Vec<Mount>,
     /// The paths in the inventory that content supplies.
-    supplied: Vec<String>,
+    supplied: BTreeSet<String>,
     /// Whether a feature's command runs on the node. It may make any file, user or listener.
     scripted: bool,
 }

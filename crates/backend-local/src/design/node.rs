@@ -4,12 +4,12 @@ use std::{collections::BTreeSet, net::IpAddr};
 
 use reeve_backend::{
     Error, Intent, PlannedNode,
-    layout::{self, Instance, View, is_host_name},
+    layout::{self, Instance, Ruleset, View, is_host_name},
+    model::{
+        RuntimeConfiguration,
+        runtime::{self, MountSourceKind, NetworkEndpoint, Sensitivity},
+    },
     planned_node,
-};
-use reeve_sdl::model::{
-    RuntimeConfiguration,
-    runtime::{self, MountSourceKind, NetworkEndpoint, Sensitivity},
 };
 
 use super::{Listener, NodeBinding, Shortfalls, binding, inventory, unbuilt, workload};
@@ -21,7 +21,7 @@ const MAX_HOSTNAME_BYTES: usize = 64;
 pub(crate) struct NodeDesign {
     /// Each lacks its `rules`, for which the host's `nft` has to be found.
     pub instances: Vec<NodeSpec>,
-    pub rules: Option<String>,
+    pub rules: Option<Ruleset>,
     pub identities: Identities,
     pub environment: Environment,
     pub secrets: Vec<String>,

@@ -1,10 +1,11 @@
 //! Accounts, content and features.
 
 use reeve_backend::{
-    Error, FeatureCommand, Intent, Placed, PlannedFeature, planned_account, planned_content, planned_feature,
+    Error, FeatureCommand, Intent, Placed, PlannedFeature,
+    model::{self, ContentType, PasswordStrength},
+    planned_account, planned_content, planned_feature,
 };
 use reeve_contracts::ResourceType;
-use reeve_sdl::model::{self, ContentType, PasswordStrength};
 
 use super::{PlacementBinding, Shortfalls, binding};
 use crate::protocol::{Content, Feature, Launch, Placement};

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use reeve_backend::{
     Decision, Error, Intent, Placed, PlannedNode, Prepared, Proposal, Wanted,
     layout::{Host, Layout},
+    model::{Account, ConsumerAccess},
     planned_account, planned_content, planned_feature, planned_node, planned_volume,
 };
 use reeve_contracts::{Address, Diagnostic, Json, ResourceType};
-use reeve_sdl::model::{Account, ConsumerAccess};
 
 use super::{
     Design, NodeBinding, PlacementBinding, Shared, Shortfalls, acl_digest, binding, change, identity::Directory, node,

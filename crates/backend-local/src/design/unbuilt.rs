@@ -1,8 +1,7 @@
 //! What this backend does not build at all, beyond the `runtime` concerns that its target already discloses.
 
-use reeve_backend::PlannedNode;
+use reeve_backend::{PlannedNode, model::RuntimeConfiguration};
 use reeve_contracts::{Resource, ResourceType};
-use reeve_sdl::model::RuntimeConfiguration;
 
 use super::Shortfalls;
 

@@ -2,7 +2,7 @@
 
 use std::{fmt, net::IpAddr};
 
-use reeve_sdl::model::{
+use reeve_backend::model::{
     RuntimeConfiguration, ServicePort,
     runtime::{ActiveState, ListenerProtocol, Process, RestartPolicy, ServiceListener},
 };

@@ -13,7 +13,7 @@ use std::{collections::BTreeMap, net::IpAddr, path::PathBuf};
 use ipnet::IpNet;
 pub(crate) use node::*;
 pub(crate) use reeve_backend::layout::Link;
-use reeve_backend::layout::{Host, View};
+use reeve_backend::layout::{Host, Ruleset, View};
 use reeve_contracts::{Address, Digest};
 use serde::{Deserialize, Serialize};
 
@@ -80,16 +80,17 @@ pub(crate) struct Roster {
     pub instances: Vec<(String, String)>,
 }
 
+/// A firewall, with the program that loads it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Ruleset {
+pub(crate) struct Rules {
     pub nft: PathBuf,
-    pub text: String,
+    pub ruleset: Ruleset,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Routing {
     /// With none, nothing is routed.
-    pub rules: Option<Ruleset>,
+    pub rules: Option<Rules>,
     /// For each network, the digest of the ACLs that went into the rules.
     pub acls: BTreeMap<Address, Digest>,
 }
@@ -111,7 +112,7 @@ pub(crate) struct NodeSpec {
     pub shape: Shape,
     pub links: Vec<Link>,
     pub view: View,
-    pub rules: Option<Ruleset>,
+    pub rules: Option<Rules>,
 }
 
 /// What cannot change while a node lives.

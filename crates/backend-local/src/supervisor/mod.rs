@@ -27,7 +27,12 @@ use std::{
 use reeve_contracts::Digest;
 use rustix::process::{self, Pid, Resource, Rlimit, WaitStatus};
 
-use self::{firewall::Firewall, names::Names, network::Router, nodes::Nodes};
+use self::{
+    firewall::{Firewall, Load},
+    names::Names,
+    network::Router,
+    nodes::Nodes,
+};
 use crate::{
     fault::{Context, Fault, Result},
     host::IdMap,
@@ -42,10 +47,10 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// How long the supervisor has to be idle before it tidies up.
 const LULL: Duration = Duration::from_millis(50);
 
-/// A call whose answer waits for `nft`.
-enum Pending {
-    Route { caller: UnixStream, forwarding: bool },
-    PutNode { caller: UnixStream, instance: String },
+/// Whose firewall a call is waiting for.
+enum Guarded {
+    Router,
+    Node(String),
 }
 
 struct Supervisor {
@@ -53,7 +58,8 @@ struct Supervisor {
     exits: ChildExits,
     /// Connections whose call has not arrived.
     callers: Vec<UnixStream>,
-    pending: HashMap<Pid, Pending>,
+    /// The calls that wait for an `nft`.
+    pending: HashMap<Pid, (Guarded, UnixStream)>,
     owner: String,
     fence: u64,
     ids: IdMap,
@@ -176,13 +182,9 @@ impl Supervisor {
     /// Nothing is forwarded while there are no rules to say what may be.
     fn route(&mut self, routing: Routing, caller: UnixStream) {
         self.routing = routing;
-        let rules = self.routing.rules.clone();
-        let forwarding = rules.is_some();
-        let closed = if forwarding { Ok(()) } else { Router::set_forwarding(false) };
-        match closed.and_then(|()| self.firewall.load(rules)) {
-            Ok(Some(nft)) => drop(self.pending.insert(nft, Pending::Route { caller, forwarding })),
-            settled => wire::answer(&caller, &settled.and_then(|_| Router::set_forwarding(forwarding))),
-        }
+        let closed = if self.routing.rules.is_some() { Ok(()) } else { Router::set_forwarding(false) };
+        let load = closed.and_then(|()| self.firewall.load(self.routing.rules.clone()));
+        self.answer_when_loaded(load, Guarded::Router, caller);
     }
 
     fn check_network(&self, spec: &NetworkSpec, acls: &Digest) -> Result<Difference> {
@@ -192,14 +194,12 @@ impl Supervisor {
     }
 
     fn put_node(&mut self, spec: NodeSpec, caller: UnixStream) {
-        let instance = spec.instance.clone();
-        match self.build_node(spec) {
-            Ok(Some(nft)) => drop(self.pending.insert(nft, Pending::PutNode { caller, instance })),
-            settled => wire::answer(&caller, &settled.map(drop)),
-        }
+        let guarded = Guarded::Node(spec.instance.clone());
+        let load = self.build_node(spec);
+        self.answer_when_loaded(load, guarded, caller);
     }
 
-    fn build_node(&mut self, spec: NodeSpec) -> Result<Option<Pid>> {
+    fn build_node(&mut self, spec: NodeSpec) -> Result<Load> {
         let node = self.nodes.ensure(&spec, &mut self.router, self.ids)?;
         self.names.show(node.serial, &spec.view)?;
         node.spec = spec;
@@ -207,30 +207,31 @@ impl Supervisor {
         self.router.within(&node.stack.namespace, || node.firewall.load(node.spec.rules.clone()))
     }
 
+    fn answer_when_loaded(&mut self, load: Result<Load>, guarded: Guarded, caller: UnixStream) {
+        match (load, guarded) {
+            (Ok(Load::Awaiting(nft)), guarded) => drop(self.pending.insert(nft, (guarded, caller))),
+            (Ok(Load::Done), Guarded::Router) => {
+                wire::answer(caller, &Router::set_forwarding(self.routing.rules.is_some()))
+            }
+            (settled, _) => wire::answer(caller, &settled.map(drop)),
+        }
+    }
+
     fn reap(&mut self) {
         for (pid, status) in self.exits.reap() {
             match self.pending.remove(&pid) {
-                Some(call) => self.finish(call, pid, status),
+                Some((guarded, caller)) => {
+                    let load = self.resume_load(&guarded, pid, status);
+                    self.answer_when_loaded(load, guarded, caller);
+                }
                 None => self.nodes.bury(pid, &mut self.router),
             }
         }
     }
 
-    fn finish(&mut self, call: Pending, nft: Pid, status: WaitStatus) {
-        match call {
-            Pending::Route { caller, forwarding } => {
-                wire::answer(
-                    &caller,
-                    &self.firewall.finish(nft, status).and_then(|()| Router::set_forwarding(forwarding)),
-                );
-            }
-            Pending::PutNode { caller, instance } => {
-                let node = self.nodes.get_mut(&instance);
-                let finish = |node: &mut node::Node| {
-                    self.router.within(&node.stack.namespace, || node.firewall.finish(nft, status))
-                };
-                wire::answer(&caller, &node.and_then(finish));
-            }
-        }
+    fn resume_load(&mut self, guarded: &Guarded, nft: Pid, status: WaitStatus) -> Result<Load> {
+        let Guarded::Node(instance) = guarded else { return self.firewall.resume(nft, status) };
+        let node = self.nodes.get_mut(instance)?;
+        self.router.within(&node.stack.namespace, || node.firewall.resume(nft, status))
     }
 }

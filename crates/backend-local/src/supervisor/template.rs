@@ -28,7 +28,8 @@ pub(crate) const OWN: &str = "shared/own";
 /// Links into `/usr` on most hosts, and directories of their own on the rest.
 pub(crate) const BESIDE_USR: [&str; 6] = ["bin", "sbin", "lib", "lib32", "lib64", "libx32"];
 
-const DIRECTORIES: &str = ".reeve dev etc home mnt opt proc root run srv sys tmp usr var/cache var/lib var/log var/tmp";
+const DIRECTORIES: &str =
+    ".reeve dev etc/pam.d home mnt opt proc root run srv sys tmp usr var/cache var/lib var/log var/tmp";
 
 /// What the host's programs need from its `/etc`, which is otherwise not shown. Each is a prefix of a name.
 const FROM_HOST: [(&str, &[&str]); 3] = [
@@ -37,7 +38,17 @@ const FROM_HOST: [(&str, &[&str]); 3] = [
     ("etc/pki", &["ca-trust"]),
 ];
 
-const FILES: [(&str, &str); 6] = [
+const PAM: &str = "auth required pam_unix.so\naccount required pam_unix.so\npassword required pam_unix.so\nsession required pam_unix.so\n";
+const PAM_FOR_ROOT: &str = "auth sufficient pam_rootok.so\nauth required pam_deny.so\n";
+
+const FILES: [(&str, &str); 12] = [
+    // What the node's own `useradd` makes stays clear of the ids that the scenario's accounts get.
+    ("etc/login.defs", "UID_MIN 20000\nGID_MIN 20000\nUSERGROUPS_ENAB yes\nENCRYPT_METHOD SHA512\n"),
+    ("etc/pam.d/other", PAM),
+    ("etc/pam.d/runuser", PAM_FOR_ROOT),
+    ("etc/pam.d/runuser-l", PAM_FOR_ROOT),
+    ("etc/pam.d/su", PAM_FOR_ROOT),
+    ("etc/pam.d/su-l", PAM_FOR_ROOT),
     ("etc/passwd", "root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/nonexistent:/usr/sbin/nologin\n"),
     ("etc/group", "root:x:0:\nnogroup:x:65534:\n"),
     ("etc/shadow", "root:!:::::::\nnobody:!:::::::\n"),

@@ -77,7 +77,8 @@ pub(crate) fn feature(name: &str, node: &str, script: &str) -> Wanted {
 pub(crate) fn volume(name: &str, lifecycle: &str, consumers: &[(&str, &str)]) -> Wanted {
     let consumer =
         |(node, access): &(&str, &str)| json!({ "node": node, "mount_destination": "/data", "access_mode": access });
-    let spec = json!({ "lifecycle": lifecycle, "access_mode": "read_write_many", "consumers": consumers.iter().map(consumer).collect::<Value>() });
+    let consumers: Value = consumers.iter().map(consumer).collect();
+    let spec = json!({ "lifecycle": lifecycle, "access_mode": "read_write_many", "consumers": consumers });
     wanted(&format!("persistent-volume.{name}"), ResourceType::PersistentVolume, None, spec)
 }
 

@@ -1,6 +1,12 @@
 //! The supervisor and the nodes, really running.
 
-use std::time::Duration;
+use std::{
+    fs,
+    io::{Read, Write},
+    os::{fd::AsRawFd, unix::net::UnixListener},
+    thread,
+    time::Duration,
+};
 
 use futures_util::TryStreamExt;
 use reeve_backend::{Backend, Command, ErrorKind, Exit, Presence};
@@ -10,6 +16,7 @@ use crate::lab::{Lab, account, address, feature, file, lan, node, plain_node, ru
 
 tests![
     an_older_fence_is_refused,
+    a_supervisor_of_another_version_is_told_nothing_and_does_not_stop_a_teardown,
     another_environments_leftovers_are_absent_and_replaced,
     list_names_all_that_is_built,
     two_files_may_swap_paths_and_an_old_path_is_removed,
@@ -46,6 +53,25 @@ fn an_older_fence_is_refused() {
     assert!(!lab.runtime.block_on(lab.backend.release(&lab.scope)).unwrap_err().may_have_effect());
     lab.scope.fence = 3;
     lab.sh("a", "true");
+}
+
+fn a_supervisor_of_another_version_is_told_nothing_and_does_not_stop_a_teardown() {
+    let mut lab = Lab::new();
+    let (prepared, _) = lab.record(&[lan()]);
+    fs::create_dir_all(&lab.scope.directory).unwrap();
+    let directory = fs::File::open(&lab.scope.directory).unwrap();
+    let listener = UnixListener::bind(format!("/proc/self/fd/{}/supervisor.sock", directory.as_raw_fd())).unwrap();
+    let greet = |mut caller: std::os::unix::net::UnixStream| {
+        caller.write_all(&0_u32.to_le_bytes()).unwrap();
+        caller.read_to_end(&mut Vec::new()).unwrap()
+    };
+    // `release` kills whoever listens, so this must have stopped before anything can fail and drop the lab.
+    let heard = thread::spawn(move || listener.incoming().take(2).flatten().map(greet).sum::<usize>());
+    let begun = lab.runtime.block_on(lab.backend.begin(&lab.scope, &prepared.shared));
+    let deleted = lab.runtime.block_on(lab.backend.delete(&lab.scope, &lab.held[&address("network.lan")]));
+    assert_eq!(heard.join().unwrap(), 0);
+    assert!(begun.unwrap_err().hint().unwrap().contains("reeve down"));
+    deleted.unwrap();
 }
 
 fn another_environments_leftovers_are_absent_and_replaced() {
@@ -95,7 +121,7 @@ fn content_goes_deep_into_usr_and_the_host_keeps_its_own() {
     ]);
     assert_eq!(lab.sh("a", &format!("cat '{deep}' {tool}")), "12\n");
     lab.sh("b", &format!("test ! -e '{deep}' && test ! -e {tool}"));
-    assert!(!std::fs::exists(deep).unwrap() && !std::fs::exists(tool).unwrap());
+    assert!(!fs::exists(deep).unwrap() && !fs::exists(tool).unwrap());
 }
 
 fn drift_is_seen_and_mended() {
@@ -244,9 +270,19 @@ fn a_volume_outlives_its_node_and_a_retained_one_the_environment() {
 
 fn a_node_has_its_authored_names_users_and_mounts() {
     let runtime = json!({
-        "network": { "hostname": "www", "endpoints": [{ "network": "lan", "ip_address": "10.1.0.80", "aliases": ["shop"] }] },
-        "container": { "entrypoint": ["sh", "-c"], "command": ["echo main >/ran"], "extra_hosts": [{ "hostname": "far", "address": "10.9.9.9" }] },
-        "local_identity": { "users": [{ "username": "app", "uid": 77, "primary_gid": 88 }], "groups": [{ "name": "apps", "gid": 88 }] },
+        "network": {
+            "hostname": "www",
+            "endpoints": [{ "network": "lan", "ip_address": "10.1.0.80", "aliases": ["shop"] }],
+        },
+        "container": {
+            "entrypoint": ["sh", "-c"],
+            "command": ["echo main >/ran"],
+            "extra_hosts": [{ "hostname": "far", "address": "10.9.9.9" }],
+        },
+        "local_identity": {
+            "users": [{ "username": "app", "uid": 77, "primary_gid": 88 }],
+            "groups": [{ "name": "apps", "gid": 88 }],
+        },
         "mounts": [{ "target": "/scratch", "source_kind": "tmpfs", "options": ["size=1m"] }],
     });
     let Some(lab) = Lab::with(&[lan(), running("a", runtime), plain_node("b")]) else { return };

@@ -8,6 +8,7 @@ mod addresses;
 mod hosts;
 mod ids;
 mod nftables;
+mod ruleset;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -19,8 +20,9 @@ pub use acl::Rule;
 pub use hosts::{Host, View, is_host_name};
 pub use ids::Ids;
 use ipnet::IpNet;
-pub use nftables::{NO_RULES, device_name};
+pub use nftables::device_name;
 use reeve_contracts::{Address, Diagnostic};
+pub use ruleset::Ruleset;
 use serde::{Deserialize, Serialize};
 
 use crate::{PlannedNode, Prepared};

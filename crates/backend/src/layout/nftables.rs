@@ -1,4 +1,4 @@
-//! ACLs as input for `nft -f`, which swaps a namespace's rules in one transaction.
+//! ACLs as nftables rules.
 //!
 //! The text is made of constants, numbers, addresses and digests: never of anything that an author wrote.
 
@@ -8,12 +8,10 @@ use ipnet::IpNet;
 use reeve_contracts::Digest;
 
 use super::{
-    Layout, Node, Rule,
+    Layout, Node, Rule, Ruleset,
     acl::{Direction, Protocol, Subnet},
+    ruleset::SET_MEMBERS,
 };
-
-/// Removes the rules that any other text has loaded. Naming the table first makes it safe to delete.
-pub const NO_RULES: &str = "table inet reeve\ndelete table inet reeve\n";
 
 const REPLIES: &str = "ct state established,related accept";
 
@@ -30,20 +28,14 @@ fn family(subnet: IpNet) -> &'static str {
     if subnet.addr().is_ipv4() { "ip" } else { "ip6" }
 }
 
-fn set(members: impl IntoIterator<Item = String>) -> String {
-    format!("{{ {} }}", members.into_iter().collect::<Vec<_>>().join(", "))
-}
-
-fn chain(name: &str, lines: &[String]) -> String {
-    format!("  chain {name} {{\n{}  }}\n", lines.iter().map(|line| format!("    {line}\n")).collect::<String>())
-}
-
-fn table(chains: &str) -> String {
-    format!("{NO_RULES}table inet reeve {{\n{chains}}}\n")
+/// The members, in as many sets as it takes.
+fn sets(members: impl IntoIterator<Item = String>) -> Vec<String> {
+    let members: Vec<_> = members.into_iter().collect();
+    members.chunks(SET_MEMBERS).map(|members| format!("{{ {} }}", members.join(", "))).collect()
 }
 
 impl Rule {
-    fn line(&self, ends: [Option<String>; 2], allowed: &str) -> String {
+    fn lines(&self, ends: [Option<String>; 2], allowed: &str) -> Vec<String> {
         let protocol = match self.protocol {
             Some(Protocol::Tcp) => Some("tcp"),
             Some(Protocol::Udp) => Some("udp"),
@@ -51,27 +43,31 @@ impl Rule {
             None => (!self.ports.is_empty()).then_some("{ tcp, udp }"),
         };
         let protocol = protocol.map(|protocol| format!("meta l4proto {protocol}"));
-        let ports =
-            (!self.ports.is_empty()).then(|| format!("th dport {}", set(self.ports.iter().map(u16::to_string))));
-        let verdict = Some(if self.allow { allowed } else { "drop" }.to_owned());
-        ends.into_iter().chain([protocol, ports, verdict]).flatten().collect::<Vec<_>>().join(" ")
+        let matches: String = ends.into_iter().chain([protocol]).flatten().map(|words| words + " ").collect();
+        let verdict = if self.allow { allowed } else { "drop" };
+        if self.ports.is_empty() {
+            return vec![matches + verdict];
+        }
+        let ports = sets(self.ports.iter().map(u16::to_string));
+        ports.iter().map(|ports| format!("{matches}th dport {ports} {verdict}")).collect()
     }
 
     /// A node knows a network by its addresses. No packet goes from one IP version to the other.
-    fn in_node(&self) -> Option<String> {
+    fn in_node(&self) -> Vec<String> {
+        if self.from.as_ref().zip(self.to.as_ref()).is_some_and(|(from, to)| family(from.cidr) != family(to.cidr)) {
+            return Vec::new();
+        }
         let end = |subnet: &Option<Subnet>, field| {
             subnet.as_ref().map(|it| format!("{} {field} {}", family(it.cidr), it.cidr))
         };
-        let mixed =
-            self.from.as_ref().zip(self.to.as_ref()).is_some_and(|(from, to)| family(from.cidr) != family(to.cidr));
-        (!mixed).then(|| self.line([end(&self.from, "saddr"), end(&self.to, "daddr")], "accept"))
+        self.lines([end(&self.from, "saddr"), end(&self.to, "daddr")], "accept")
     }
 
     /// The router knows a network by its interface. An `allow` ends its own list only, and leaves a mark.
-    fn in_router(&self) -> String {
+    fn in_router(&self) -> Vec<String> {
         let end =
             |subnet: &Option<Subnet>, field| subnet.as_ref().map(|it| format!("{field} {}", quoted_device(&it.name)));
-        self.line([end(&self.from, "iifname"), end(&self.to, "oifname")], "meta mark set 1 return")
+        self.lines([end(&self.from, "iifname"), end(&self.to, "oifname")], "meta mark set 1 return")
     }
 }
 
@@ -81,21 +77,23 @@ fn list(rules: &[Rule], direction: Direction) -> impl Iterator<Item = &Rule> {
 
 impl Node {
     /// The rules for the node's own namespace, unless it denies nothing.
-    pub fn ruleset(&self) -> Option<String> {
-        let guard = |(hook, direction, interface): (&str, _, &str)| {
-            let preamble = [
-                format!("type filter hook {hook} priority 0; policy accept;"),
+    pub fn ruleset(&self) -> Option<Ruleset> {
+        self.rules.iter().find(|rule| !rule.allow)?;
+        let mut ruleset = Ruleset::default();
+        for (hook, direction, interface) in [("input", Direction::In, "iifname"), ("output", Direction::Out, "oifname")]
+        {
+            let mut lines = vec![
                 format!("{interface} \"lo\" accept"),
                 REPLIES.to_owned(),
                 "icmpv6 type { nd-neighbor-solicit, nd-neighbor-advert } accept".to_owned(),
                 // Link-local addresses belong to no network, and would be a way round every rule that names one.
                 "ip6 saddr fe80::/10 drop".to_owned(),
             ];
-            let rules = list(&self.rules, direction).filter_map(Rule::in_node);
-            chain(hook, &preamble.into_iter().chain(rules).collect::<Vec<_>>())
-        };
-        let hooks = [("input", Direction::In, "iifname"), ("output", Direction::Out, "oifname")];
-        self.rules.iter().any(|rule| !rule.allow).then(|| table(&hooks.map(guard).concat()))
+            lines.extend(list(&self.rules, direction).flat_map(Rule::in_node));
+            ruleset.chains.push((hook.to_owned(), lines));
+            ruleset.hooks.push(hook.to_owned());
+        }
+        Some(ruleset)
     }
 }
 
@@ -103,7 +101,7 @@ impl Node {
 #[derive(Default)]
 struct Lists {
     /// Equal lists share a chain.
-    chains: BTreeMap<Vec<String>, usize>,
+    chains: BTreeMap<Vec<String>, String>,
     /// For each way to look a packet up, the chain under each key.
     lookups: BTreeMap<String, Vec<String>>,
 }
@@ -111,21 +109,35 @@ struct Lists {
 impl Lists {
     fn add(&mut self, lookup: String, key: &str, lines: Vec<String>) {
         if !lines.is_empty() {
-            let next = self.chains.len();
+            let next = format!("list{}", self.chains.len());
             let chain = self.chains.entry(lines).or_insert(next);
-            self.lookups.entry(lookup).or_default().push(format!("{key} : jump list{chain}"));
+            self.lookups.entry(lookup).or_default().push(format!("{key} : jump {chain}"));
         }
     }
 }
 
 impl Layout {
-    /// The rules for the router, unless nothing may pass between networks, in which case it need not forward.
-    pub fn router_ruleset(&self) -> Option<String> {
+    /// The rules for the router, unless nothing may pass between networks, in which case it must not forward.
+    pub fn router_ruleset(&self) -> Option<Ruleset> {
         let all =
             self.networks.values().map(|network| &network.rules).chain(self.nodes.values().map(|node| &node.rules));
         all.flatten().find(|rule| rule.allow && self.networks.len() > 1)?;
 
-        let lines = |rules, direction| list(rules, direction).map(Rule::in_router).collect::<Vec<_>>();
+        let Lists { chains, lookups } = self.lists();
+        let mut forward = vec![REPLIES.to_owned()];
+        // Where the host filters bridged traffic too, that arrives here.
+        let inside = sets(self.networks.values().map(|network| format!("{0} . {0}", quoted_device(&network.name))));
+        forward.extend(inside.iter().map(|pairs| format!("iifname . oifname {pairs} accept")));
+        for (lookup, jumps) in lookups {
+            forward.extend(sets(jumps).iter().map(|jumps| format!("{lookup} vmap {jumps}")));
+        }
+        forward.push("meta mark != 1 drop".to_owned());
+        let chains = chains.into_iter().map(|(lines, name)| (name, lines)).chain([("forward".to_owned(), forward)]);
+        Some(Ruleset { chains: chains.collect(), hooks: vec!["forward".to_owned()] })
+    }
+
+    fn lists(&self) -> Lists {
+        let lines = |rules, direction| list(rules, direction).flat_map(Rule::in_router).collect::<Vec<_>>();
         let mut lists = Lists::default();
         for network in self.networks.values() {
             let (device, subnet) = (quoted_device(&network.name), network.gateway.trunc());
@@ -136,24 +148,12 @@ impl Layout {
         }
         for node in self.nodes.values().filter(|node| !node.rules.is_empty()) {
             for link in node.instances.iter().flat_map(|instance| &instance.links) {
-                let (key, ip) =
-                    (format!("{} . {}", quoted_device(&link.network), link.address.addr()), family(link.address));
+                let key = format!("{} . {}", quoted_device(&link.network), link.address.addr());
+                let ip = family(link.address);
                 lists.add(format!("iifname . {ip} saddr"), &key, lines(&node.rules, Direction::Out));
                 lists.add(format!("oifname . {ip} daddr"), &key, lines(&node.rules, Direction::In));
             }
         }
-
-        let inside = self.networks.values().map(|network| format!("{0} . {0}", quoted_device(&network.name)));
-        let mut forward = vec![
-            "type filter hook forward priority 0; policy drop;".to_owned(),
-            REPLIES.to_owned(),
-            // Where the host filters bridged traffic too, that arrives here.
-            format!("iifname . oifname {} accept", set(inside)),
-        ];
-        forward.extend(lists.lookups.into_iter().map(|(lookup, jumps)| format!("{lookup} vmap {}", set(jumps))));
-        forward.push("meta mark 1 accept".to_owned());
-        let chains: String =
-            lists.chains.iter().map(|(lines, number)| chain(&format!("list{number}"), lines)).collect();
-        Some(table(&(chains + &chain("forward", &forward))))
+        lists
     }
 }

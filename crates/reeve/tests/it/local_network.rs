@@ -9,7 +9,8 @@ const NET_PY: &str = r#"
 import concurrent.futures, signal, socket, sys
 def reaches(target):
     host, port, *udp = target.split(",")
-    family, kind, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM if udp else socket.SOCK_STREAM)[0]
+    kind = socket.SOCK_DGRAM if udp else socket.SOCK_STREAM
+    family, *_, address = socket.getaddrinfo(host, port, type=kind)[0]
     with socket.socket(family, kind) as probe:
         probe.settimeout(1.5)
         try:
@@ -102,6 +103,23 @@ fn a_nodes_list_guards_all_but_loopback_and_is_swapped_without_a_restart() {
     lab.ok("up lab.sdl.yaml");
     assert_eq!(reached(&lab, "client", "server,80 server,81"), "server,80 server,81");
     assert_eq!(lab.ok("exec server -- grep -l python3 /proc/2/comm"), processes);
+}
+
+#[test]
+fn a_list_too_long_for_one_transaction_keeps_its_order_and_is_swapped_whole() {
+    let filler: String =
+        (1000..2000).map(|port| format!("{{protocol: tcp, ports: [{port}], action: deny}}, ")).collect();
+    let many_ports: String = (2000..6000).map(|port| format!("{port}, ")).collect();
+    let acls = format!(
+        "[{{protocol: tcp, ports: [81], action: deny}}, {filler}{{protocol: tcp, ports: [{many_ports}80, 81]}}]"
+    );
+    let infrastructure =
+        format!("\n  a: {{}}\n  b: {{}}\n  client: {{links: [a]}}\n  server: {{links: [b], acls: {acls}}}\n");
+    let Some(lab) = up(&scenario(&["a", "b"], &["client", "server"], &infrastructure)) else { return };
+    assert_eq!(reached(&lab, "client", "server,80 server,81 server,82"), "server,80");
+    lab.edit("ports: [81]", "ports: [80]");
+    lab.ok("up lab.sdl.yaml");
+    assert_eq!(reached(&lab, "client", "server,80 server,81 server,82"), "server,81");
 }
 
 #[test]
