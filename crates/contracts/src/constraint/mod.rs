@@ -91,9 +91,14 @@ struct NoDefinitions {}
 impl ConstraintDocument {
     /// A document for the concern `kind`, with no scopes: all that a scalar needs.
     pub fn new(kind: &str, root: Constraint) -> Self {
+        Self::under_profile(&profile(kind), root)
+    }
+
+    /// The same for a value whose meaning another profile gives.
+    pub fn under_profile(profile: &str, root: Constraint) -> Self {
         Self {
             contract_id: Contract::V1,
-            semantic_profile: profile(kind),
+            semantic_profile: profile.to_owned(),
             default_closure: Closure::default(),
             scopes: Vec::new(),
             root,
@@ -123,7 +128,11 @@ pub struct Closure {
 impl Closure {
     /// A posture over the members of the concern `kind`.
     pub fn new(kind: &str, posture: Posture) -> Self {
-        Self { posture, universe: Some(kind.to_owned()), profile: Some(profile(kind)) }
+        Self::under_profile(&profile(kind), kind, posture)
+    }
+
+    pub fn under_profile(profile: &str, universe: &str, posture: Posture) -> Self {
+        Self { posture, universe: Some(universe.to_owned()), profile: Some(profile.to_owned()) }
     }
 }
 

@@ -1,3 +1,4 @@
+mod constraint;
 mod manifest;
 mod operations;
 mod plan;

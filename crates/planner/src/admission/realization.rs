@@ -175,8 +175,9 @@ fn excuse_legacy(constraint: &SubstrateConstraint, finding: Finding) -> Finding 
 /// Each concern that gets no entry. It is then built as planned, with nothing left to the backend.
 pub(super) fn unbounded(authority: &Authority) -> impl Iterator<Item = Finding> {
     authority.entries().filter(|entry| entry.unbounded).map(|entry| {
-        let message =
-            format!("the choices for `{}` cannot be listed; give its variables `allowed_values`", entry.field_path());
+        let obstacle = entry.written.and_then(|written| written.constraint.as_ref().err());
+        let why = obstacle.map_or("give its variables `allowed_values`", |obstacle| obstacle.explanation());
+        let message = format!("the choices for `{}` cannot be listed: {why}", entry.field_path());
         Finding::fault("realization.authority-bound-unavailable", DOMAIN, entry.address, message).formal()
     })
 }

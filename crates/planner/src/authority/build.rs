@@ -49,7 +49,15 @@ impl Authority {
             by_address.entry(subject.address.clone()).or_default().push(index);
         }
         let substrates = substrates(scenario).map(|constraint| (constraint.address.clone(), constraint)).collect();
-        Self { subjects, nodes, content, by_address, substrates }
+        let is_open = |name: &str, pointer: &str| builder.postures.at(name, pointer).mode == AuthorityMode::Open;
+        Self {
+            profiles: runtime::profile_authority(scenario, &is_open),
+            subjects,
+            nodes,
+            content,
+            by_address,
+            substrates,
+        }
     }
 }
 

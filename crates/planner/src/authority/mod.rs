@@ -26,6 +26,8 @@ use crate::runtime::Written;
 /// The authority of a whole provisioning plan.
 #[derive(Default)]
 pub(crate) struct Authority {
+    /// What software refinements demand, if there are any.
+    pub(crate) profiles: Option<serde_json::Value>,
     /// Nodes and networks, then content, then what the planner derived; each in the author's order.
     subjects: Vec<Subject>,
     nodes: Range<usize>,
@@ -138,8 +140,8 @@ impl Subject {
                 scope: written.scope,
                 strength: written.strength,
                 bounds: &written.bounds,
-                constraint: written.constraint.as_ref(),
-                unbounded: written.constraint.is_none(),
+                constraint: written.constraint.as_ref().ok(),
+                unbounded: written.constraint.is_err(),
                 written: Some(written),
                 ..self.written(concern, written.mode, written.derived)
             },

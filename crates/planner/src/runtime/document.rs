@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use jsonptr::Token;
 use reeve_contracts::{
     Digest,
+    canonical::NotCanonical,
     constraint::{
         Alias, Choice, Closure, Constraint, ConstraintDocument, Identity, Keyed, Knowledge, Member, Origin, Posture,
         Presence, Rule, Scope, Sequence,
@@ -34,13 +35,48 @@ pub(super) struct Source<'a> {
     pub(super) is_open: &'a dyn Fn(&str) -> bool,
 }
 
+/// Why a concern has no document.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Obstacle {
+    UnlistedChoices,
+    SecretChoices,
+    NoIdentity,
+    TooLarge,
+    NoProjection,
+}
+
+impl Obstacle {
+    pub(crate) fn explanation(self) -> &'static str {
+        match self {
+            Self::UnlistedChoices => "a variable in it must be a whole value, and have distinct `allowed_values`",
+            Self::SecretChoices => "a variable in it stands where a secret may, so its values are not published",
+            Self::NoIdentity => "the members of a list in it cannot be told apart",
+            Self::TooLarge => "it is too large for a constraint document",
+            Self::NoProjection => "it has no canonical form",
+        }
+    }
+
+    fn unless(self, holds: bool) -> Result<(), Self> {
+        if holds { Ok(()) } else { Err(self) }
+    }
+}
+
+impl From<Malformed> for Obstacle {
+    fn from(_: Malformed) -> Self {
+        Self::NoProjection
+    }
+}
+
+impl From<NotCanonical> for Obstacle {
+    fn from(_: NotCanonical) -> Self {
+        Self::NoProjection
+    }
+}
+
 /// The document and its binding.
-///
-/// There is none if a variable has no `allowed_values` that may be published, if a member of a keyed list has no
-/// identity, or if the value is too large.
-pub(super) fn build(source: &Source<'_>) -> Result<(ConstraintDocument, Digest), Malformed> {
+pub(super) fn build(source: &Source<'_>) -> Result<(ConstraintDocument, Digest), Obstacle> {
     let projection = projection::constrained(source.concern, source.value, Side::Planned)?;
-    require(budget::holds_value(&projection))?;
+    Obstacle::TooLarge.unless(budget::holds_value(&projection))?;
     let root = Place {
         name: None,
         value: source.value,
@@ -57,13 +93,9 @@ pub(super) fn build(source: &Source<'_>) -> Result<(ConstraintDocument, Digest),
     let mut document = ConstraintDocument::new(source.concern.kind, root);
     document.default_closure = builder.scopes.first().map(|root| root.closure.clone()).unwrap_or_default();
     document.scopes = builder.scopes;
-    require(budget::holds_document(&document))?;
+    Obstacle::TooLarge.unless(budget::holds_document(&document))?;
     let binding = document.binding(&projection)?;
     Ok((document, binding))
-}
-
-fn require(holds: bool) -> Result<(), Malformed> {
-    if holds { Ok(()) } else { Err(Malformed) }
 }
 
 /// What a part of the projection was made from.
@@ -124,7 +156,7 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn constraint<'p>(&mut self, projection: &'p Value, place: &Place<'p>) -> Result<Constraint, Malformed> {
+    fn constraint<'p>(&mut self, projection: &'p Value, place: &Place<'p>) -> Result<Constraint, Obstacle> {
         let rule = match projection {
             Value::Object(fields) => self.record(fields, place)?,
             Value::Array(items) => self.list(items, place)?,
@@ -142,12 +174,13 @@ impl Builder<'_> {
         Ok(constraint)
     }
 
-    fn leaf(&self, scalar: &Value, place: &Place<'_>) -> Result<Rule, Malformed> {
+    fn leaf(&self, scalar: &Value, place: &Place<'_>) -> Result<Rule, Obstacle> {
         Ok(match place.text {
             Some(text) if text.has_variable() => {
                 let values = text.allowed_values();
-                require(!values.is_empty() && !place.is_classified)?;
-                require(values.iter().collect::<HashSet<_>>().len() == values.len())?;
+                Obstacle::SecretChoices.unless(!place.is_classified)?;
+                Obstacle::UnlistedChoices
+                    .unless(!values.is_empty() && values.iter().collect::<HashSet<_>>().len() == values.len())?;
                 Rule::Domain { domain: Choice::Enum { values: values.to_vec() } }
             }
             Some(text) if text.is_open() => Rule::Knowledge { state: Knowledge::Unknown },
@@ -163,29 +196,29 @@ impl Builder<'_> {
         closure
     }
 
-    fn record<'p>(&mut self, fields: &'p Map<String, Value>, place: &Place<'p>) -> Result<Rule, Malformed> {
+    fn record<'p>(&mut self, fields: &'p Map<String, Value>, place: &Place<'p>) -> Result<Rule, Obstacle> {
         self.open_scope(place);
         let place = Place { is_classified: place.is_classified || place.may_hold_secret(), ..place.clone() };
         let fields = fields.iter().map(|(name, field)| Ok((name.clone(), self.constraint(field, &place.field(name))?)));
-        Ok(Rule::Record { fields: fields.collect::<Result<_, Malformed>>()?, closure: Closure::default() })
+        Ok(Rule::Record { fields: fields.collect::<Result<_, Obstacle>>()?, closure: Closure::default() })
     }
 
-    fn list<'p>(&mut self, items: &'p [Value], place: &Place<'p>) -> Result<Rule, Malformed> {
+    fn list<'p>(&mut self, items: &'p [Value], place: &Place<'p>) -> Result<Rule, Obstacle> {
         let (concern, closure) = (self.source.concern, self.open_scope(place));
-        let sources = place.value.as_array().ok_or(Malformed)?.iter().enumerate();
+        let sources = place.value.as_array().ok_or(Obstacle::NoProjection)?.iter().enumerate();
         let projected = sources.filter(|(_, item)| place.name.is_some() || projection::covers(concern, item));
         let indexes: Vec<_> = projected.map(|(index, _)| index).collect();
-        require(indexes.len() == items.len())?;
+        Obstacle::NoProjection.unless(indexes.len() == items.len())?;
         let pairs = items.iter().zip(indexes);
         let Some(key) = self.key(place, items) else {
             let items = pairs.map(|(item, index)| self.constraint(item, &place.item(index, &index.to_string())));
             return Ok(Rule::Sequence(Sequence::new(items.collect::<Result<_, _>>()?)));
         };
         let members = pairs.map(|(item, index)| {
-            let identity = Identity::of(item, key).ok_or(Malformed)?;
+            let identity = Identity::of(item, key).ok_or(Obstacle::NoIdentity)?;
             Ok(Member { constraint: self.constraint(item, &place.item(index, &identity.token()?))?, identity })
         });
-        let mut keyed = Keyed::new(concern.kind, key, members.collect::<Result<_, Malformed>>()?, closure);
+        let mut keyed = Keyed::new(concern.kind, key, members.collect::<Result<_, Obstacle>>()?, closure);
         keyed.aliases = aliases(key, &keyed.members)?;
         Ok(Rule::Keyed(keyed.into()))
     }
@@ -203,36 +236,36 @@ impl Builder<'_> {
 }
 
 /// The other identities that members may be returned under, because a variable gave one. No two may share any.
-fn aliases(key: &[&str], members: &[Member]) -> Result<Vec<Alias>, Malformed> {
+fn aliases(key: &[&str], members: &[Member]) -> Result<Vec<Alias>, Obstacle> {
     let mut owners: HashMap<_, _> = members.iter().map(|member| (member.identity.clone(), &member.identity)).collect();
-    require(owners.len() == members.len())?;
+    Obstacle::NoIdentity.unless(owners.len() == members.len())?;
     let mut aliases = Vec::new();
     for member in members {
         for identity in identities(key, member)? {
             match owners.insert(identity.clone(), &member.identity) {
-                Some(owner) => require(*owner == member.identity)?,
+                Some(owner) => Obstacle::NoIdentity.unless(*owner == member.identity)?,
                 None => aliases.push(Alias { identity, target: member.identity.clone() }),
             }
         }
-        require(aliases.len() <= MAX_ALIASES)?;
+        Obstacle::TooLarge.unless(aliases.len() <= MAX_ALIASES)?;
     }
     Ok(aliases)
 }
 
 /// Every combination of the values that a member's identity fields may take.
-fn identities(key: &[&str], member: &Member) -> Result<Vec<Identity>, Malformed> {
-    let Rule::Record { fields, .. } = &member.constraint.rule else { return Err(Malformed) };
+fn identities(key: &[&str], member: &Member) -> Result<Vec<Identity>, Obstacle> {
+    let Rule::Record { fields, .. } = &member.constraint.rule else { return Err(Obstacle::NoIdentity) };
     let mut combinations = vec![Vec::new()];
     for (&field, own) in key.iter().zip(member.identity.parts()) {
         let choices = match fields.get(field).map(|field| &field.rule) {
             Some(Rule::Domain { domain: Choice::Enum { values } }) => values.as_slice(),
             _ => std::slice::from_ref(own),
         };
-        require(combinations.len() * choices.len() <= MAX_ALIASES)?;
+        Obstacle::TooLarge.unless(combinations.len() * choices.len() <= MAX_ALIASES)?;
         let extended = |start: &Vec<Value>| -> Vec<_> {
             choices.iter().map(|choice| [&start[..], std::slice::from_ref(choice)].concat()).collect()
         };
         combinations = combinations.iter().flat_map(extended).collect();
     }
-    combinations.into_iter().map(|parts| Identity::new(parts).ok_or(Malformed)).collect()
+    combinations.into_iter().map(|parts| Identity::new(parts).ok_or(Obstacle::NoIdentity)).collect()
 }

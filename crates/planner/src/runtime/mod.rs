@@ -8,6 +8,7 @@ mod concern;
 mod document;
 mod limits;
 mod projection;
+mod refinement;
 mod software;
 mod verdict;
 mod written;
@@ -22,7 +23,7 @@ use serde_json::Value;
 use self::concern::Family;
 pub(crate) use self::{
     concern::CONCERNS,
-    software::has_refinements,
+    refinement::{has_refinements, profile_authority},
     verdict::{Verdict, judge},
     written::{Written, written},
 };
@@ -35,7 +36,7 @@ pub(crate) enum Side {
     Observed,
 }
 
-/// A value that has no projection or no constraint document.
+/// A value that has no projection.
 #[derive(Debug)]
 pub(crate) struct Malformed;
 
@@ -63,7 +64,7 @@ pub(crate) enum Support {
 
 /// `written` is `None` for a concern that is open because the author left it out.
 pub(crate) fn support(concern: usize, written: Option<&Written>, mode: AuthorityMode, target: &Target) -> Support {
-    let root = written.and_then(|written| written.constraint.as_ref()).map(|(document, _)| &document.root);
+    let root = written.and_then(|written| written.constraint.as_ref().ok()).map(|(document, _)| &document.root);
     let structured =
         root.is_some_and(|root| matches!(root.rule, Rule::Record { .. } | Rule::Keyed(_) | Rule::Sequence(_)));
     let ranges = match CONCERNS[concern].family {

@@ -81,7 +81,8 @@ fn fields_mut(record: &mut Value) -> Result<&mut Map<String, Value>, Malformed> 
 
 fn mark_mount(mount: &mut Value, side: Side) -> Result<(), Malformed> {
     let kind_is_known = ["bind", "tmpfs", "volume", "image"].iter().any(|kind| mount["source_kind"] == *kind);
-    if side == Side::Observed && !kind_is_known {
+    // RAES cannot read any other kind back. What we recorded ourselves must compare equal, or it would never settle.
+    if side == Side::Observed && !kind_is_known && mount.get("source_present").is_none() {
         return Err(Malformed);
     }
     for field in ["source", "options"] {

@@ -1,19 +1,9 @@
-//! What a software component's version constraints, package reference and refinements add to its concern.
+//! What a software component's version constraints and package reference add to its concern.
 
 use reeve_contracts::constraint::{Choice, Constraint, Origin, Rule};
-use reeve_sdl::model::{Node, runtime::PackageIndex};
+use reeve_sdl::model::runtime::PackageIndex;
 
 use super::document::Source;
-
-/// Whether a node's software is refined by a domain profile, which a target must have pinned.
-pub(crate) fn has_refinements(node: &Node) -> bool {
-    let Some(runtime) = &node.runtime else { return false };
-    runtime.software_components.iter().any(|component| !component.refinements.is_empty())
-        || runtime.repository_state.iter().any(|state| {
-            state.repositories.iter().any(|repository| !repository.refinements.is_empty())
-                || state.trust_bindings.iter().any(|trust| !trust.refinements.is_empty())
-        })
-}
 
 /// Holds each component's versions to its ranges, and its package fields to the package that it refers to.
 pub(super) fn constrain_packages(root: &mut Constraint, source: &Source<'_>) {

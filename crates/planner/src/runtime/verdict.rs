@@ -21,7 +21,7 @@ pub(crate) enum Verdict {
     Outside,
 }
 
-/// `returned` may be as a plan has it or as a snapshot has it. `written` is `None` for an open concern that was left out.
+/// `returned` may be in the form of a plan or of a snapshot. `written` is `None` for an open concern that was left out.
 pub(crate) fn judge(
     concern: usize,
     written: Option<&Written>,
@@ -33,15 +33,15 @@ pub(crate) fn judge(
     if !is_well_formed(concern, returned) {
         return Err(Malformed);
     }
+    let recorded = projection::recorded(concern, returned, Side::Observed)?;
+    if projection::recorded(concern, planned, Side::Planned).is_ok_and(|planned| planned == recorded) {
+        return Ok(Verdict::AsPlanned);
+    }
     let projection = projection::constrained(concern, returned, Side::Observed)?;
     let constraint = written.map(|written| written.constraint.as_ref());
-    let is_allowed = constraint.is_none_or(|it| it.is_some_and(|(document, _)| document.admits(&projection)));
-    if !is_allowed || !is_offered(concern, projection, written.map_or(AuthorityMode::Open, |it| it.mode), target) {
-        return Ok(Verdict::Outside);
-    }
-    let planned = projection::recorded(concern, planned, Side::Planned).ok();
-    let is_planned = planned == Some(projection::recorded(concern, returned, Side::Observed)?);
-    Ok(if is_planned { Verdict::AsPlanned } else { Verdict::Within })
+    let is_allowed = constraint.is_none_or(|it| it.is_ok_and(|(document, _)| document.admits(&projection)));
+    let mode = written.map_or(AuthorityMode::Open, |written| written.mode);
+    Ok(if is_allowed && is_offered(concern, projection, mode, target) { Verdict::Within } else { Verdict::Outside })
 }
 
 fn is_offered(concern: &Concern, projection: Value, mode: AuthorityMode, target: &Target) -> bool {

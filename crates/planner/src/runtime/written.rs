@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::{
     commitment::is_blank,
     concern::{CONCERNS, Concern, Family},
-    document::{self, Source},
+    document::{self, Obstacle, Source},
     limits, projection,
 };
 
@@ -32,8 +32,8 @@ pub(crate) struct Written {
     pub derived: bool,
     pub scope: Option<VerificationScope>,
     pub strength: Option<ObservationStrength>,
-    /// The document and its binding. `None` if what was written cannot be published as one.
-    pub constraint: Option<(ConstraintDocument, Digest)>,
+    /// The document and its binding.
+    pub constraint: Result<(ConstraintDocument, Digest), Obstacle>,
     pub bounds: Vec<AuthorityBound>,
     pub(super) limits: Vec<limits::Demand>,
 }
@@ -46,9 +46,10 @@ pub(crate) fn written(scenario: &Scenario, name: &str, node: &Node, is_open: &dy
     };
     let dump = json!(runtime);
     let concerns = CONCERNS.iter().enumerate().filter_map(|(index, concern)| {
-        let text = text.at(&concern.pointer())?;
-        let value = dump.pointer(&concern.pointer())?;
-        let source = Source { concern, runtime, value, text, pointer: base.clone() + &concern.pointer(), is_open };
+        let text = concern.path.split('.').try_fold(text, |owner, field| owner.get(field))?;
+        let pointer = concern.pointer();
+        let value = dump.pointer(&pointer)?;
+        let source = Source { concern, runtime, value, text, pointer: format!("{base}{pointer}"), is_open };
         Some(Written::new(index, &source, scope(scenario, name, runtime, concern)))
     });
     concerns.collect()
@@ -60,7 +61,7 @@ impl Written {
         let members = value.as_array().filter(|members| !members.is_empty());
         let leaves = leaves(concern, text);
         let derived = leaves.iter().any(|leaf| leaf.has_variable());
-        let constraint = document::build(source).ok();
+        let constraint = document::build(source);
         let mut scopes = constraint.iter().flat_map(|(document, _)| &document.scopes);
         let mode = match leaves.iter().map(|leaf| leaf.explicitness()).min() {
             _ if scopes.any(|scope| scope.closure.posture == Posture::Open) => AuthorityMode::Open,

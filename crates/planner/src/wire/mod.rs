@@ -156,6 +156,7 @@ impl<'a> PlanView<'a> {
                 ("realization_envelope", Member::Small(json!(envelope))),
                 ("operation_id", Member::Small(Value::Null)),
             ]);
+            members.extend(compiled.authority.profiles.clone().map(|it| ("profile_authority", Member::Small(it))));
         } else {
             let started = steps.iter().filter(|step| step.action != ChangeAction::Delete);
             members

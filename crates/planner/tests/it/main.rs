@@ -4,6 +4,7 @@ mod diff;
 mod gate;
 mod order;
 mod resources;
+mod runtime;
 mod sections;
 mod support;
 mod wire;

@@ -4,6 +4,7 @@ mod limits;
 mod mistakes;
 mod model;
 mod robustness;
+mod runtime;
 mod secrets;
 mod sections;
 mod semantics;

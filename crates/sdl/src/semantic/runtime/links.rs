@@ -16,9 +16,11 @@ struct Link {
     what: &'static str,
     /// Whether anything goes while there is nothing at `to`: an author need not list every file or user.
     if_listed: bool,
-    /// The part of a reference that is looked up, if any is.
-    key: for<'r> fn(&Host<'_>, &'r str) -> Option<&'r str>,
+    key: Key,
 }
+
+/// The part of a reference that is looked up, if any is.
+type Key = for<'r> fn(&Host<'_>, &'r str) -> Option<&'r str>;
 
 const fn in_node(from: &'static [&'static str], to: &'static [&'static str], what: &'static str) -> Link {
     in_member("", from, to, what)
@@ -87,56 +89,132 @@ const FILES: &[&str] = &[
 const MAIL: &str = "mail_services";
 const MONITORING: &str = "security_monitoring_managers";
 
-#[rustfmt::skip]
 const LINKS: &[Link] = &[
-    Link { key: |host, reference| Some(own_service(host, reference)),
-        ..in_node(SERVICE_REFERENCES, &["services/name"], "one of this node's `services`") },
-    Link { if_listed: true, ..in_node(FILE_REFERENCES, FILES, "in this node's `filesystem_inventory` or its image's build") },
-    Link { if_listed: true, ..in_node(&["file_services/principals/local_user_ref", "mail_services/mailboxes/local_user_ref"],
-        &["runtime/local_identity/users/username"], "one of the users in `local_identity`") },
-    in_node(&["service_listeners/process_ref"],
-        &["runtime/processes/name", "runtime/processes/pid"], "the name or pid of one of this node's `processes`"),
-    in_node(&["network_detection_engines/sensor_ref"],
-        &["runtime/network_sensors/network_sensor_id"], "one of this node's `network_sensors`"),
-    in_node(&["datastore_services/authorization_ref", "platform_applications/authorization_ref"],
-        &["runtime/app_authorizations/app_authorization_id"], "one of this node's `app_authorizations`"),
-    in_node(&["orchestration_authorities/control_interface_ref"],
-        &["runtime/local_control_interfaces/control_interface_id"], "one of this node's `local_control_interfaces`"),
-
-    in_member("app_authorizations", &["permission_grants/role_ref", "role_mappings/role_ref"],
-        &["roles/role_id"], "a role of this authorization"),
+    in_node(SERVICE_REFERENCES, &["services/name"], "one of this node's `services`")
+        .by(|host, reference| Some(own_service(host, reference))),
+    in_node(FILE_REFERENCES, FILES, "in this node's `filesystem_inventory` or its image's build").if_listed(),
+    in_node(
+        &["file_services/principals/local_user_ref", "mail_services/mailboxes/local_user_ref"],
+        &["runtime/local_identity/users/username"],
+        "one of the users in `local_identity`",
+    )
+    .if_listed(),
+    in_node(
+        &["service_listeners/process_ref"],
+        &["runtime/processes/name", "runtime/processes/pid"],
+        "the name or pid of one of this node's `processes`",
+    ),
+    in_node(
+        &["network_detection_engines/sensor_ref"],
+        &["runtime/network_sensors/network_sensor_id"],
+        "one of this node's `network_sensors`",
+    ),
+    in_node(
+        &["datastore_services/authorization_ref", "platform_applications/authorization_ref"],
+        &["runtime/app_authorizations/app_authorization_id"],
+        "one of this node's `app_authorizations`",
+    ),
+    in_node(
+        &["orchestration_authorities/control_interface_ref"],
+        &["runtime/local_control_interfaces/control_interface_id"],
+        "one of this node's `local_control_interfaces`",
+    ),
+    in_member(
+        "app_authorizations",
+        &["permission_grants/role_ref", "role_mappings/role_ref"],
+        &["roles/role_id"],
+        "a role of this authorization",
+    ),
     in_member("database_services", &["grants/grantee_role_ref"], &["roles/role_id"], "a role of this service"),
-    in_member("datastore_services", &["mappings/partition_ref"], &["partitions/partition_id"], "a partition of this store"),
+    in_member(
+        "datastore_services",
+        &["mappings/partition_ref"],
+        &["partitions/partition_id"],
+        "a partition of this store",
+    ),
     in_member("datastore_services", &["templates/mapping_ref"], &["mappings/mapping_id"], "a mapping of this store"),
-    in_member("identity_authorities", &["relationships/source_ref", "relationships/target_ref", "policies/applies_to_refs"],
-        &["identity_authority_id", "services/service_id", "subjects/subject_id", "policies/policy_id",
-            "relationships/relationship_id"], "an id in this authority"),
-    Link { key: |_, subject| (subject != "anonymous" && subject != "guest").then_some(subject),
-        ..in_member("file_services", &["access_rules/subject_ref", "access_observations/subject_ref"],
-            &["principals/principal_id"], "a principal of this service, `anonymous` or `guest`") },
-    Link { key: |_, resource| resource.split(':').next(),
-        ..in_member("file_services", &["access_rules/resource_ref", "access_observations/resource_ref"],
-            &["shares/share_id"], "a share of this service") },
-    in_member("platform_applications", &["content_objects/references"],
-        &["content_objects/content_object_id"], "a content object of this platform"),
-    in_member("platform_applications", &["content_objects/marking_refs"], &["markings/marking_id"], "a marking of this platform"),
-
-    in_member(MAIL, &["listeners/component_ref", "settings/component_ref"],
-        &["components/component_id"], "a component of this service"),
-    in_member(MAIL, &["mailboxes/domain_ref", "aliases/domain_ref"], &["domains/domain_id"], "a domain of this service"),
+    in_member(
+        "identity_authorities",
+        &["relationships/source_ref", "relationships/target_ref", "policies/applies_to_refs"],
+        &[
+            "identity_authority_id",
+            "services/service_id",
+            "subjects/subject_id",
+            "policies/policy_id",
+            "relationships/relationship_id",
+        ],
+        "an id in this authority",
+    ),
+    in_member(
+        "file_services",
+        &["access_rules/subject_ref", "access_observations/subject_ref"],
+        &["principals/principal_id"],
+        "a principal of this service, `anonymous` or `guest`",
+    )
+    .by(|_, subject| (subject != "anonymous" && subject != "guest").then_some(subject)),
+    in_member(
+        "file_services",
+        &["access_rules/resource_ref", "access_observations/resource_ref"],
+        &["shares/share_id"],
+        "a share of this service",
+    )
+    .by(|_, resource| resource.split(':').next()),
+    in_member(
+        "platform_applications",
+        &["content_objects/references"],
+        &["content_objects/content_object_id"],
+        "a content object of this platform",
+    ),
+    in_member(
+        "platform_applications",
+        &["content_objects/marking_refs"],
+        &["markings/marking_id"],
+        "a marking of this platform",
+    ),
+    in_member(
+        MAIL,
+        &["listeners/component_ref", "settings/component_ref"],
+        &["components/component_id"],
+        "a component of this service",
+    ),
+    in_member(
+        MAIL,
+        &["mailboxes/domain_ref", "aliases/domain_ref"],
+        &["domains/domain_id"],
+        "a domain of this service",
+    ),
     in_member(MAIL, &["mailboxes/store_ref"], &["mailbox_stores/store_id"], "a mailbox store of this service"),
-    in_member(MAIL, &["aliases/target_refs"],
-        &["mailboxes/mailbox_id", "aliases/alias_id"], "a mailbox or alias of this service"),
-    in_member(MAIL, &["routing_rules/source_ref", "routing_rules/target_ref"],
-        &["mailboxes/mailbox_id", "aliases/alias_id", "domains/domain_id"], "a mailbox, alias or domain of this service"),
-
+    in_member(
+        MAIL,
+        &["aliases/target_refs"],
+        &["mailboxes/mailbox_id", "aliases/alias_id"],
+        "a mailbox or alias of this service",
+    ),
+    in_member(
+        MAIL,
+        &["routing_rules/source_ref", "routing_rules/target_ref"],
+        &["mailboxes/mailbox_id", "aliases/alias_id", "domains/domain_id"],
+        "a mailbox, alias or domain of this service",
+    ),
     in_member(MONITORING, &["agent_groups/member_refs"], &["agents/agent_id"], "an agent of this manager"),
     in_member(MONITORING, &["agents/group_refs"], &["agent_groups/group_id"], "an agent group of this manager"),
     in_member(MONITORING, &["settings/component_ref"], &["components/component_id"], "a component of this manager"),
-    in_member(MONITORING, &["detection_definitions/content_set_ref"],
-        &["content_sets/content_id"], "a content set of this manager"),
-    in_member(MONITORING, &["detection_definitions/if_sid_refs", "detection_definitions/if_matched_sid_refs",
-        "detection_definitions/parent_definition_refs"], &["detection_definitions/definition_id"], "a definition of this manager"),
+    in_member(
+        MONITORING,
+        &["detection_definitions/content_set_ref"],
+        &["content_sets/content_id"],
+        "a content set of this manager",
+    ),
+    in_member(
+        MONITORING,
+        &[
+            "detection_definitions/if_sid_refs",
+            "detection_definitions/if_matched_sid_refs",
+            "detection_definitions/parent_definition_refs",
+        ],
+        &["detection_definitions/definition_id"],
+        "a definition of this manager",
+    ),
 ];
 
 /// `NAME` for `nodes.THIS.services.NAME`.
@@ -160,6 +238,14 @@ pub(super) fn check(checker: &mut Checker<'_>, host: &Host<'_>) {
 }
 
 impl Link {
+    const fn if_listed(self) -> Self {
+        Self { if_listed: true, ..self }
+    }
+
+    const fn by(self, key: Key) -> Self {
+        Self { key, ..self }
+    }
+
     fn check(&self, checker: &mut Checker<'_>, host: &Host<'_>, user: &Tree, owner: &Tree) {
         let references: Vec<_> = self.from.iter().flat_map(|pattern| user.select(pattern)).collect();
         if references.is_empty() {
