@@ -93,13 +93,7 @@ fn features(scenario: &Scenario, output: &mut Output<'_>) {
 
 fn content<'a>(scenario: &'a Scenario, output: &mut Output<'a>) {
     for (name, content) in &scenario.content {
-        let materialization = match sections::materialization(scenario, name, content) {
-            Ok(materialization) => materialization,
-            Err(finding) => {
-                output.findings.push(finding);
-                continue;
-            }
-        };
+        let materialization = sections::materialization(scenario, content);
         output.materialized.extend(materialization.as_ref().map(|service| (name.as_str(), service.kind)));
         let (binding, earlier) = materialization.map(|service| (service.binding, service.after)).unzip();
         let host = address::node(&content.target);

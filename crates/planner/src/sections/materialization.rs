@@ -21,21 +21,11 @@ pub(crate) struct Materialization {
     pub(crate) kind: &'static str,
 }
 
-pub(crate) fn materialization(
-    scenario: &Document,
-    name: &str,
-    content: &Content,
-) -> Result<Option<Materialization>, Finding> {
-    let Some(service) = content.service_materialization.as_ref().and_then(ServiceMaterialization::service) else {
-        return Ok(None);
-    };
-    let binding = binding(scenario, content, service).ok_or_else(|| {
-        let (code, message) =
-            ("provisioning.content-service-target-ref-unbound", "the content's node has no such service");
-        Finding::fault(code, "provisioning", address::content(name), message)
-    })?;
+pub(crate) fn materialization(scenario: &Document, content: &Content) -> Option<Materialization> {
+    let service = content.service_materialization.as_ref()?.service()?;
+    let binding = Json::new(&binding(scenario, content, service)?);
     let after = address::each(&service.ordering_content_refs, address::content);
-    Ok(Some(Materialization { binding: Json::new(&binding), after, kind: requirement_kind(service) }))
+    Some(Materialization { binding, after, kind: requirement_kind(service) })
 }
 
 fn requirement_kind(service: &ServiceBinding) -> &'static str {

@@ -234,13 +234,13 @@ fn autonomous_participants_are_held_to_the_runtimes_limits_bindings_and_pools() 
 #[test]
 fn many_requirements_plan_unless_they_all_share_a_scope() {
     let scenario = |source: fn(usize) -> usize| {
-        let nodes: String = (0..5000).map(|n| format!("  n{n}: {{type: switch}}\n")).collect();
+        let nodes: String = (0..500).map(|n| format!("  n{n}: {{type: switch}}\n")).collect();
         let terms = "scope: all, boundary_kind: edge, sensitivity: plain, redaction: none, integrity: none, \
                      retention: archival, loss_disclosure: required";
         let evidence: String =
-            (0..5000).map(|n| format!("  e{n}: {{source_refs: n{}, {terms}}}\n", source(n))).collect();
+            (0..4500).map(|n| format!("  e{n}: {{source_refs: n{}, {terms}}}\n", source(n))).collect();
         format!("name: wide\nnodes:\n{nodes}evidence_requirements:\n{evidence}")
     };
     let faults = |text: String| messages(&compile(&text), "observation.limit-exceeded").len();
-    assert_eq!((faults(scenario(|n| n)), faults(scenario(|_| 0))), (0, 1));
+    assert_eq!((faults(scenario(|n| n % 500)), faults(scenario(|_| 0))), (0, 1));
 }

@@ -24,8 +24,8 @@ record! {
 
     /// Nodes of one tenant that are isolated together.
     pub struct DeploymentCell {
-        tenant_ref: String [non_empty(), refers_qualifiable(Section::DeploymentTenants)],
-        node_refs: Vec<String> [min_items(1), non_blank(), unique(), refers_qualifiable(Section::Nodes)],
+        tenant_ref: String [non_empty(), refers(Section::DeploymentTenants)],
+        node_refs: Vec<String> [min_items(1), non_blank(), unique(), refers(Section::Nodes)],
         cross_tenant_isolation: Var<CrossTenantIsolation>,
     }
 
@@ -38,7 +38,7 @@ record! {
     pub struct SharedService {
         tenant_isolation: Var<TenantIsolation>,
         workload_authentication: Var<WorkloadAuthentication>,
-        mutable_state_refs?: Vec<String> [non_blank(), unique(), refers_qualifiable(Section::PersistentVolumes)],
+        mutable_state_refs?: Vec<String> [non_blank(), unique(), refers(Section::PersistentVolumes)],
         mutable_state_owner: Var<StateOwner>,
         reset_generation_owner: Var<StateOwner>,
     }

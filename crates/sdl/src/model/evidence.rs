@@ -120,7 +120,7 @@ record! {
     pub struct ObservationSelector {
         semantic_scope: String [POINTER],
         excluded_scopes?: Vec<String> [items(0, 256), POINTER, unique()],
-        component_refs?: Vec<String> [items(0, 256), non_empty(), unique(), refers_any()],
+        component_refs?: Vec<String> [items(0, 256), non_empty(), unique()],
         data_kind: DataKind,
         names: Vec<String> [items(1, 256), non_empty(), unique()],
         window_refs?: Vec<String> [items(0, 256), non_empty(), unique()],

@@ -34,13 +34,13 @@ record! {
         dns_name?: String [DNS_NAME.or_empty().or_variable()],
         netbios_name?: String [NETBIOS_NAME.or_empty().or_variable()],
         /// The account that sets the domain up. It lives on one of the controllers.
-        authority_account_ref: String [non_empty(), refers_qualifiable(Section::Accounts)],
+        authority_account_ref: String [non_empty(), refers(Section::Accounts)],
     }
     check = Self::check;
 
     pub struct IdentityForest {
-        root_domain_ref: String [non_empty(), refers_qualifiable(Section::IdentityDomains)],
-        domain_refs: Vec<String> [min_items(1), non_blank(), unique(), refers_qualifiable(Section::IdentityDomains)],
+        root_domain_ref: String [non_empty(), refers(Section::IdentityDomains)],
+        domain_refs: Vec<String> [min_items(1), non_blank(), unique(), refers(Section::IdentityDomains)],
     }
 
     /// A service through which applications sign people in.
@@ -54,7 +54,7 @@ record! {
 
     /// The detail of a `joins_domain` relationship.
     pub struct DomainJoin {
-        controller_refs: Vec<String> [min_items(1), non_blank(), unique(), refers_qualifiable(Section::Nodes)],
+        controller_refs: Vec<String> [min_items(1), non_blank(), unique(), refers(Section::Nodes)],
     }
 
     /// The detail of a `forest_trusts` relationship.

@@ -182,8 +182,11 @@ impl ActivityPolicy {
     }
 
     fn check_budget(&self, check: &mut Check<'_>) {
-        let holds = (self.profile == BUDGETED_PROFILE) == check.wrote("resource_budget")
-            && (self.profile == BUDGETED_PROFILE) == self.resource_budget.is_some();
+        let holds = if self.profile == BUDGETED_PROFILE {
+            self.resource_budget.is_some()
+        } else {
+            !check.wrote("resource_budget")
+        };
         check.require(holds, "resource_budget", &format!("`{BUDGETED_PROFILE}` and `resource_budget` go together"));
         let Some(budget) = &self.resource_budget else { return };
         let own = budget.owned().filter(|(owner, dimension)| {

@@ -150,7 +150,7 @@ record! {
     }
 
     pub struct MemberRelation {
-        point: String [NAME, refers_qualifiable(Section::VariationPoints)],
+        point: String [NAME, refers(Section::VariationPoints)],
         members: Vec<String> [min_items(1), identifier(), unique()],
     }
 
@@ -226,11 +226,11 @@ impl Slot {
     }
 
     fn candidate(self) -> Target {
-        self.names.map_or(Target::Any, Target::Qualifiable)
+        self.names.map_or(Target::Any, Target::Bare)
     }
 
     fn mark_owner(self, check: &mut Check<'_>) {
-        check.refers("owner", Target::Qualifiable(self.section));
+        check.refers("owner", Target::Bare(self.section));
     }
 }
 

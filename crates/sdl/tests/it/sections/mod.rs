@@ -52,7 +52,8 @@ fn references_follow_a_module_into_its_namespace() {
     let policy = autonomous.behavior_specifications["lab.__private.polling"].autonomous_execution.as_ref().unwrap();
     assert_eq!((policy.clock_ref(), policy.actions()), ("lab.__private.main", vec!["lab.__private.browse"]));
 
-    assert_eq!(imported(IDENTITY).domain_topology().nodes["lab.__private.desk"][0].domain, "lab.__private.corp");
+    let identity = imported(&IDENTITY.replace("accounts.partner", "partner").replace("identity_domains.", ""));
+    assert_eq!(identity.domain_topology().nodes["lab.__private.desk"][0].domain, "lab.__private.corp");
     assert_eq!(imported(TENANCY).deployment_cells["lab.__private.back"].node_refs, ["lab.__private.search"]);
     assert_eq!(imported(PARTICIPANTS).agents["lab.__private.ada"].entity, "lab.__private.staff");
 
