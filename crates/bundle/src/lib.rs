@@ -1,6 +1,9 @@
-//! Gathers a scenario's files from disk into a [`Bundle`].
+//! Gathers a scenario's files, from disk and from OCI registries, into a [`Bundle`].
 //!
 //! This runs in the client. The daemon is sent the bundle, and never opens a path that a request names.
+
+mod oci;
+mod save;
 
 use std::{
     fs::File,
@@ -8,7 +11,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use reeve_sdl::{Bundle, limits::FILE_BYTES};
+pub use oci::{PullError, Registries};
+use reeve_sdl::{
+    Bundle, Resolution,
+    limits::FILE_BYTES,
+    registry::{self, Pulled, Supplier, Wanted},
+};
+pub use save::{SaveError, save};
 
 /// A file that could not be read.
 #[derive(Debug, thiserror::Error)]
@@ -24,21 +33,73 @@ pub enum ReadError {
     NotUtf8 { path: PathBuf, line: usize },
     #[error("{} is a link to a file outside the scenario's folder", path.display())]
     Outside { path: PathBuf },
+    #[error("cannot import oci:{module}: {cause}")]
+    Pull { module: String, cause: PullError },
 }
 
-/// Reads the scenario at `path`, with its side file, its local imports and their lock files and trust policies.
+/// Reads the scenario at `path`, with its side file, its imports and their lock files and trust policies.
 ///
 /// # Errors
-/// If the scenario is missing, or any of those files cannot be read. Whether they are valid is not judged here.
+/// If the scenario is missing, or any of those files cannot be had. Whether they are valid is not judged here.
 pub fn read(path: impl AsRef<Path>) -> Result<Bundle, ReadError> {
+    read_with(path, &Registries::from_env())
+}
+
+/// Like [`read`], with a cache and logins of the caller's choosing.
+///
+/// # Errors
+/// As [`read`].
+pub fn read_with(path: impl AsRef<Path>, registries: &Registries) -> Result<Bundle, ReadError> {
+    read_alone(&path)?.gather(&mut Folder::of(path.as_ref(), registries))
+}
+
+/// Reads the scenario at `path`, and resolves its imports afresh, for a lock file.
+///
+/// # Errors
+/// As [`read`].
+pub fn resolve(path: impl AsRef<Path>, registries: &Registries) -> Result<Resolution, ReadError> {
+    Resolution::gather(read_alone(&path)?, &mut Folder::of(path.as_ref(), registries))
+}
+
+/// Reads only the file at `path`.
+///
+/// # Errors
+/// If it is missing, too large or not text.
+pub fn read_alone(path: impl AsRef<Path>) -> Result<Bundle, ReadError> {
     let path = path.as_ref();
-    let text = read_text(path)?;
-    let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    Bundle::new(name, text).gather(&mut |relative| match read_inside(folder, relative) {
-        Err(ReadError::Missing { .. }) => Ok(None),
-        other => other.map(Some),
-    })
+    Ok(Bundle::new(path.file_name().unwrap_or(path.as_os_str()).to_string_lossy(), read_text(path)?))
+}
+
+/// A scenario's folder, and the modules that were pulled for it.
+struct Folder<'a> {
+    path: &'a Path,
+    puller: oci::Puller<'a>,
+}
+
+impl<'a> Folder<'a> {
+    fn of(scenario: &'a Path, registries: &'a Registries) -> Self {
+        let path = scenario.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        Self { path, puller: oci::Puller::new(registries) }
+    }
+}
+
+impl Supplier for Folder<'_> {
+    type Error = ReadError;
+
+    fn read(&mut self, path: &str) -> Result<Option<String>, ReadError> {
+        if registry::is_pulled(path) {
+            return self.puller.file(path).map(|bytes| as_text(Path::new(path), bytes.to_vec())).transpose();
+        }
+        match read_inside(self.path, path) {
+            Err(ReadError::Missing { .. }) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    fn pull(&mut self, wanted: &Wanted) -> Result<Pulled, ReadError> {
+        let module = format!("{}/{}", wanted.registry, wanted.repository);
+        self.puller.pull(wanted).map_err(|cause| ReadError::Pull { module, cause })
+    }
 }
 
 /// Reads a file that the scenario names, which may be a stranger's: no link may lead it elsewhere.
@@ -58,7 +119,12 @@ fn read_inside(folder: &Path, relative: &str) -> Result<String, ReadError> {
 fn read_text(path: &Path) -> Result<String, ReadError> {
     let mut bytes = Vec::new();
     let read = File::open(path).and_then(|file| file.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
-    if read.map_err(|cause| failure(path, cause))? > FILE_BYTES {
+    read.map_err(|cause| failure(path, cause))?;
+    as_text(path, bytes)
+}
+
+fn as_text(path: &Path, bytes: Vec<u8>) -> Result<String, ReadError> {
+    if bytes.len() > FILE_BYTES {
         return Err(ReadError::TooLarge { path: path.into() });
     }
     String::from_utf8(bytes).map_err(|error| {

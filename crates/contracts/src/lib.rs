@@ -19,6 +19,7 @@ mod snapshot;
 pub mod strict;
 mod target;
 mod timestamp;
+pub mod transformation;
 mod vocabulary;
 mod waiver;
 

@@ -88,7 +88,7 @@ pub(crate) fn is_destructive(change: &Change) -> bool {
     change.action == ChangeAction::Delete || change.effect == Effect::Replace
 }
 
-fn row(change: &Change) -> Row<'_> {
+pub(crate) fn row(change: &Change) -> Row<'_> {
     let effect = match (change.action, change.effect) {
         (ChangeAction::Delete, _) => "delete",
         (ChangeAction::Create, _) => "create",

@@ -12,6 +12,7 @@ use crate::terminal::style;
 macro_rules! examples {
     ($($line:literal),+ $(,)?) => { concat!("\x1b[1m\x1b[32mExamples:\x1b[0m", $("\n  ", $line),+) };
 }
+pub(crate) use examples;
 
 const STYLES: clap::builder::Styles = clap::builder::Styles::plain()
     .header(style::GOOD.bold())
@@ -89,6 +90,8 @@ pub(crate) enum Command {
     /// List past operations, newest first
     #[command(after_help = examples!("reeve history", "reeve history --limit 100 --format json"))]
     History(History),
+    #[command(flatten)]
+    Authoring(crate::commands::authoring::Authoring),
     /// Serve the HTTP API until interrupted
     #[command(after_help = examples!("reeve serve", "reeve serve --listen 127.0.0.1:9000 --backend sim"))]
     Serve(Serve),

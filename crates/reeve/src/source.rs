@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use reeve_bundle::ReadError;
+use reeve_bundle::{PullError, ReadError};
 use reeve_contracts::Diagnostic;
 use reeve_planner::Compiled;
 use reeve_sdl::{Bundle, Parameters, Problem, Report, Scenario, Severity, Style};
@@ -25,11 +25,11 @@ pub(crate) struct Source {
 
 impl Source {
     pub(crate) fn read(path: &Path) -> Result<Self, Failure> {
-        let bundle = reeve_bundle::read(path).map_err(|error| {
-            let names_no_file = matches!(error, ReadError::Missing { .. }) || path.is_dir();
-            Failure::new(if names_no_file { Exit::Usage } else { Exit::Refused }, error.to_string())
-        })?;
-        Ok(Self { folder: path.parent().unwrap_or(path).to_owned(), bundle })
+        Ok(Self::new(path, reeve_bundle::read(path).map_err(|error| unread(path, &error))?))
+    }
+
+    pub(crate) fn new(path: &Path, bundle: Bundle) -> Self {
+        Self { folder: path.parent().unwrap_or(path).to_owned(), bundle }
     }
 
     pub(crate) fn parameters(&self, variables: &Variables) -> Result<Parameters, Failure> {
@@ -71,8 +71,18 @@ impl Source {
         self.folder.join(place).display().to_string()
     }
 
-    fn refuse(&self, report: &Report) -> Failure {
+    pub(crate) fn refuse(&self, report: &Report) -> Failure {
         self.show(report);
         Failure::explained(Exit::Refused)
     }
+}
+
+pub(crate) fn unread(path: &Path, error: &ReadError) -> Failure {
+    let exit = match error {
+        ReadError::Missing { .. } => Exit::Usage,
+        ReadError::Pull { cause: PullError::Unreachable(_), .. } => Exit::Unable,
+        _ if path.is_dir() => Exit::Usage,
+        _ => Exit::Refused,
+    };
+    Failure::new(exit, error.to_string())
 }

@@ -40,6 +40,10 @@ impl Bundle {
         Self { side_file: Some(text.into()), ..self }
     }
 
+    pub(crate) fn with_root_text(self, text: impl Into<Arc<str>>) -> Self {
+        Self { root_text: text.into(), ..self }
+    }
+
     pub fn root_name(&self) -> &str {
         &self.root_name
     }

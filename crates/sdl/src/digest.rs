@@ -28,7 +28,7 @@ pub fn digest(bundle: &Bundle) -> Result<Digest, Report> {
     digest.ok_or_else(|| loader.report())
 }
 
-fn of(mut tree: Tree) -> Option<Digest> {
+pub(crate) fn of(mut tree: Tree) -> Option<Digest> {
     if tree.get("variation_points").is_some_and(|points| points.children().next().is_none()) {
         tree.remove("variation_points");
     }

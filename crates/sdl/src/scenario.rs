@@ -109,7 +109,7 @@ pub fn variables(bundle: &Bundle) -> Result<Map<Variable>, Report> {
 /// A bundle that has no error.
 pub(crate) struct Checked {
     pub(crate) unit: Unit,
-    declarations: Declarations,
+    pub(crate) declarations: Declarations,
     side_file: SideFile,
 }
 

@@ -1,3 +1,8 @@
+#![allow(clippy::unwrap_used)]
+
+mod oci;
+mod registry;
+
 use std::{fs, io, path::Path};
 
 use reeve_bundle::ReadError;

@@ -1,5 +1,6 @@
 //! A module for each command.
 
+pub(crate) mod authoring;
 mod down;
 mod dry_run;
 mod env;
@@ -37,6 +38,7 @@ pub(crate) fn run(Cli { command, place }: Cli) -> Outcome {
         Command::History(args) => as_client(async |_| history::run(place, args).await),
         Command::Token(command) => as_client(async |_| token::run(place, command).await),
         Command::Env(command) => as_client(async |_| env::run(place, command).await),
+        Command::Authoring(command) => authoring::run(place, command),
         Command::Serve(args) => as_engine(async |interrupt| serve::run(place, args, interrupt).await),
         Command::OnDemandEngine => as_engine(async |_| engine::run_on_demand(&place.state).await),
     }

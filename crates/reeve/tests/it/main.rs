@@ -1,6 +1,7 @@
 //! Tests of the real binary.
 #![allow(clippy::unwrap_used)]
 
+mod authoring;
 mod building;
 mod engine;
 mod harness;

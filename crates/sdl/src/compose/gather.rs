@@ -1,12 +1,15 @@
 //! Finds the files that a scenario needs, for whoever can read them.
 
+use std::collections::HashMap;
+
 use super::{
-    lock::{self, LOCK_FILE, TRUST_FILE},
+    lock::{self, LOCK_FILE, Lock, TRUST_FILE, TrustPolicy},
+    registry::{Pulled, Supplier, is_pulled},
     resolve::{Request, beside},
 };
 use crate::{
     Bundle,
-    decode::decode,
+    decode::{Decode, decode},
     limits::{self, Usage},
     model::Import,
     read,
@@ -14,46 +17,74 @@ use crate::{
     sources::without_bom,
 };
 
-impl Bundle {
-    /// Adds the side file, and each module, lock file and trust policy that the root needs, at any depth.
-    ///
-    /// `read` is given a path from the root's folder, which never leaves it, and returns `None` if there is no such
-    /// file. What is missing or malformed is left for [`validate`](crate::validate) to report.
-    ///
-    /// # Errors
-    /// The first error of `read`.
-    pub fn gather<E>(mut self, read: &mut dyn FnMut(&str) -> Result<Option<String>, E>) -> Result<Self, E> {
-        if let Some(text) = read(&self.side_file_name())? {
-            self = self.with_side_file(text);
+/// What governs the imports of one file.
+pub(super) struct Policies {
+    pub(super) lock: Option<Lock>,
+    pub(super) trust: Option<TrustPolicy>,
+}
+
+impl Policies {
+    /// Those beside `path`. One that is malformed counts as absent here, and validation reports it.
+    pub(super) fn of(bundle: &Bundle, path: &str, usage: &mut Usage) -> Self {
+        fn read<T: Decode>(bundle: &Bundle, path: &str, name: &str, usage: &mut Usage) -> Option<T> {
+            lock::read(name, without_bom(bundle.file(&beside(path, name)?)?), 0, usage, &mut Findings::default())
         }
-        let mut usage = Usage::default();
-        let mut pending = vec![(String::new(), imports(self.root_text(), &mut usage))];
-        let mut budget = limits::IMPORTS;
-        while let Some((importer, wanted)) = pending.pop() {
-            let policies = [LOCK_FILE, TRUST_FILE].map(|name| beside(&importer, name).unwrap_or_default());
-            for path in policies.iter().filter(|_| !wanted.is_empty()) {
-                if let Some(text) = if self.file(path).is_none() { read(path)? } else { None } {
-                    self = self.with_file(path, text);
-                }
-            }
-            let lock = self.file(&policies[0]).map(without_bom);
-            let lock = lock.and_then(|text| lock::read(LOCK_FILE, text, 0, &mut usage, &mut Findings::default()));
-            for Request { path, .. } in wanted.iter().filter_map(|it| Request::new(it, &importer, lock.as_ref()).ok()) {
-                if budget == 0 || path == self.root_name() || self.file(&path).is_some() {
-                    continue;
-                }
-                budget -= 1;
-                if let Some(text) = read(&path)? {
-                    pending.push((path.clone(), imports(&text, &mut usage)));
-                    self = self.with_file(path, text);
-                }
-            }
-        }
-        Ok(self)
+        Self { lock: read(bundle, path, LOCK_FILE, usage), trust: read(bundle, path, TRUST_FILE, usage) }
     }
 }
 
-fn imports(text: &str, usage: &mut Usage) -> Vec<Import> {
+impl Bundle {
+    /// Adds the side file, and each module, lock file and trust policy that the root needs, at any depth.
+    ///
+    /// What is missing or malformed is left for [`validate`](crate::validate) to report.
+    ///
+    /// # Errors
+    /// The first error of `supplier`.
+    pub fn gather<E>(mut self, supplier: &mut dyn Supplier<Error = E>) -> Result<Self, E> {
+        if let Some(text) = supplier.read(&self.side_file_name())? {
+            self = self.with_side_file(text);
+        }
+        gather(self, supplier).map(|(bundle, _)| bundle)
+    }
+}
+
+/// Adds what the imports need. Also gives what was pulled, by path.
+pub(super) fn gather<E>(
+    mut bundle: Bundle,
+    supplier: &mut dyn Supplier<Error = E>,
+) -> Result<(Bundle, HashMap<String, Pulled>), E> {
+    let (mut usage, mut pulls, mut budget) = (Usage::default(), HashMap::new(), limits::IMPORTS);
+    // A file, the file whose policies govern it, and its imports.
+    let mut pending = vec![(String::new(), String::new(), imports(bundle.root_text(), &mut usage))];
+    while let Some((importer, governor, wanted)) = pending.pop() {
+        for path in [LOCK_FILE, TRUST_FILE].iter().filter(|_| !wanted.is_empty()).filter_map(|it| beside(&governor, it))
+        {
+            if let Some(text) = if bundle.file(&path).is_none() { supplier.read(&path)? } else { None } {
+                bundle = bundle.with_file(path, text);
+            }
+        }
+        let policies = Policies::of(&bundle, &governor, &mut usage);
+        for Request { path, wanted, .. } in wanted.iter().filter_map(|it| Request::new(it, &importer, &policies).ok()) {
+            // Each import of one module may have its own pins and policy, so each is pulled.
+            let is_new = path != bundle.root_name() && bundle.file(&path).is_none();
+            if budget == 0 || !(is_new || wanted.is_some()) {
+                continue;
+            }
+            budget -= 1;
+            if let Some(wanted) = wanted {
+                pulls.insert(path.clone(), supplier.pull(&wanted)?);
+            }
+            if let Some(text) = supplier.read(&path)? {
+                let governor = if is_pulled(&path) { &governor } else { &path };
+                pending.push((path.clone(), governor.clone(), imports(&text, &mut usage)));
+                bundle = bundle.with_file(path, text);
+            }
+        }
+    }
+    Ok((bundle, pulls))
+}
+
+pub(super) fn imports(text: &str, usage: &mut Usage) -> Vec<Import> {
     // Most files import nothing, and need not be parsed twice to learn it.
     if !text.to_ascii_lowercase().contains("imports") {
         return Vec::new();

@@ -3,12 +3,15 @@
 mod gather;
 pub mod lock;
 mod namespace;
+pub mod registry;
+pub(crate) mod resolution;
 mod resolve;
 
 use std::collections::HashSet;
 
+use gather::Policies;
 use indexmap::IndexSet;
-use lock::{LOCK_FILE, Lock, TRUST_FILE, TrustPolicy};
+use lock::{LOCK_FILE, TRUST_FILE};
 use resolve::Request;
 
 use crate::{
@@ -45,8 +48,7 @@ pub(crate) struct Composer<'a> {
 /// What governs the imports of one file.
 struct Importer<'a> {
     path: &'a str,
-    lock: Option<Lock>,
-    trusts_local: bool,
+    policies: Policies,
 }
 
 impl<'a> Composer<'a> {
@@ -92,10 +94,12 @@ impl<'a> Composer<'a> {
     }
 
     fn importer(&mut self, file: u32) -> Option<Importer<'a>> {
-        let path = if file == ROOT { "" } else { &self.sources.get(file).path };
-        let trust: Option<TrustPolicy> = self.policy(path, TRUST_FILE)?;
-        let trusts_local = trust.is_none_or(|trust| trust.allow_unsigned_local_sources);
-        Some(Importer { path, lock: self.policy(path, LOCK_FILE)?, trusts_local })
+        let sources = self.sources;
+        let path = |file: u32| if file == ROOT { "" } else { sources.get(file).path.as_str() };
+        // A module from a registry cannot bring policies of its own.
+        let governor = self.chain.iter().copied().chain([file]).map(path).rfind(|path| !registry::is_pulled(path))?;
+        let policies = Policies { trust: self.policy(governor, TRUST_FILE)?, lock: self.policy(governor, LOCK_FILE)? };
+        Some(Importer { path: path(file), policies })
     }
 
     /// The file called `name` beside `path`, if there is one.
@@ -106,8 +110,8 @@ impl<'a> Composer<'a> {
 
     fn import(&mut self, unit: &mut Unit, importer: &Importer<'_>, import: &Import, declaration: &Tree) -> Option<()> {
         let source = declaration.get("source").or(declaration.get("path")).unwrap_or(declaration).span;
-        let request = self.require(Request::new(import, importer.path, importer.lock.as_ref()), source)?;
-        let file = self.require(self.locate(&request, importer), source)?;
+        let request = self.require(Request::new(import, importer.path, &importer.policies), source)?;
+        let file = self.require(self.locate(&request), source)?;
         let module = self.read(file)?;
         let descriptor = self.require(descriptor(&module.document, &unit.document, &request), source)?;
         self.require(request.check_version(&descriptor), declaration.get("version").map_or(source, |it| it.span))?;
@@ -121,10 +125,7 @@ impl<'a> Composer<'a> {
         Some(())
     }
 
-    fn locate(&self, request: &Request, importer: &Importer<'_>) -> Result<u32, String> {
-        if !importer.trusts_local {
-            return Err(format!("`{TRUST_FILE}` forbids local imports"));
-        }
+    fn locate(&self, request: &Request) -> Result<u32, String> {
         let file = self.sources.find(&request.path).ok_or_else(|| format!("there is no file `{}`", request.path))?;
         if let Some(first) = self.chain.iter().position(|importer| *importer == file) {
             let cycle = self.chain[first..].iter().chain([&file]).map(|file| &*self.sources.get(*file).path);

@@ -8,12 +8,14 @@ mod macros;
 mod record;
 pub(crate) mod rules;
 mod scalar;
+mod schema;
 mod shape;
 mod variable;
 mod word;
 
 pub(crate) use macros::{fallback, field_name, pattern, record, tagged, words};
 pub(crate) use record::{Check, Fields, defaults, duplicates, tag};
+pub use schema::{scenario_schema, side_file_schema};
 pub(crate) use shape::{Field, Record, Shape};
 pub use variable::{Governed, Var};
 pub(crate) use word::{listed, word};

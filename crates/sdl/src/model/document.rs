@@ -65,6 +65,6 @@ record! {
     }
 }
 
-fn is_short_node_name(name: &str) -> bool {
+pub(crate) fn is_short_node_name(name: &str) -> bool {
     name.rsplit('.').next().is_some_and(|local| local.len() <= MAX_NODE_NAME_LENGTH)
 }

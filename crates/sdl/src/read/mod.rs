@@ -2,10 +2,13 @@
 
 mod keys;
 mod legacy;
+mod migrated;
 mod newer;
 mod scalar;
 mod tabs;
 pub(crate) mod yaml;
+
+pub(crate) use migrated::migrated;
 
 use crate::{
     limits::Usage,

@@ -1,3 +1,4 @@
+mod format;
 mod imports;
 mod legacy;
 mod limits;
@@ -10,5 +11,6 @@ mod sections;
 mod semantics;
 mod side_file;
 mod support;
+mod transform;
 mod variables;
 mod yaml;
