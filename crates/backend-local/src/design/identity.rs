@@ -150,7 +150,8 @@ impl Directory {
             return shortfalls.refuse(concern, format!("{name:?} cannot be a user of /etc/passwd"));
         }
         let mut field = |authored: &str, is_sound: bool| {
-            if !authored.is_empty() && !(is_sound && is_field(authored)) {
+            let fits = authored.is_empty() || (is_sound && is_field(authored));
+            if !fits {
                 shortfalls.refuse(concern, format!("{authored:?} cannot be the home, shell or full name of {name:?}"));
                 return None;
             }

@@ -1,3 +1,5 @@
+#![allow(clippy::unwrap_used)]
+
 mod constraint;
 mod manifest;
 mod operations;

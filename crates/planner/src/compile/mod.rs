@@ -120,10 +120,10 @@ fn depend(resource: &mut Resource, addresses: impl IntoIterator<Item = Address>)
 }
 
 /// Each node, template and role that `bound` gives, in the author's order.
-fn bindings<'a>(
-    scenario: &'a Scenario,
+fn bindings(
+    scenario: &Scenario,
     bound: fn(&Node) -> &reeve_sdl::model::Map<String>,
-) -> impl Iterator<Item = (&'a str, &'a str, &'a str)> {
+) -> impl Iterator<Item = (&str, &str, &str)> {
     scenario.nodes.iter().flat_map(move |(node_name, node)| {
         bound(node).iter().map(move |(template, role)| (node_name.as_str(), template.as_str(), role.as_str()))
     })

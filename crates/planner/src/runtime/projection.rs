@@ -168,12 +168,10 @@ fn text(scalar: &Value) -> String {
     scalar.as_str().map_or_else(|| scalar.to_string(), str::to_owned)
 }
 
+type SetVisitor<'a> = dyn Fn(&mut Value, &[&str]) -> Result<(), Malformed> + 'a;
+
 /// Calls `visit` on each nested list that is a set, with its key, innermost first.
-fn each_set(
-    concern: &Concern,
-    value: &mut Value,
-    visit: &dyn Fn(&mut Value, &[&str]) -> Result<(), Malformed>,
-) -> Result<(), Malformed> {
+fn each_set(concern: &Concern, value: &mut Value, visit: &SetVisitor<'_>) -> Result<(), Malformed> {
     match value {
         Value::Array(items) => items.iter_mut().try_for_each(|item| each_set(concern, item, visit)),
         Value::Object(fields) => fields.iter_mut().try_for_each(|(name, field)| {

@@ -1,3 +1,5 @@
+#![allow(clippy::unwrap_used)]
+
 mod admission;
 mod authority;
 mod diff;

@@ -1,5 +1,5 @@
 //! Tests of the real binary.
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::print_stderr, clippy::unwrap_used)]
 
 mod authoring;
 mod building;
