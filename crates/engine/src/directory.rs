@@ -27,19 +27,24 @@ pub enum ClaimError {
     Held { path: PathBuf, pid: Option<u32> },
     #[error("{} holds other files and is not a state directory; name a new or empty one", path.display())]
     Foreign { path: PathBuf },
+    #[error("this user may not use {}; if it holds a lab, run Reeve as the user who brought that up", path.display())]
+    Denied { path: PathBuf },
     #[error("cannot use {} as the state directory: {source}", path.display())]
     Io { path: PathBuf, source: io::Error },
 }
 
 impl StateDirectory {
-    /// Whether an engine has ever stored anything in `path`.
+    /// Whether an engine has stored anything in `path`, or may have, if it cannot be looked into.
     pub fn exists(path: &Path) -> bool {
         Store::exists_in(path)
     }
 
     /// Makes the directory if need be, private to its owner and ignored by git, and returns its absolute path.
     pub fn create(path: &Path) -> Result<PathBuf, ClaimError> {
-        let io = |source| ClaimError::Io { path: path.to_owned(), source };
+        let io = |source: io::Error| match source.kind() {
+            io::ErrorKind::PermissionDenied if path.exists() => ClaimError::Denied { path: path.to_owned() },
+            _ => ClaimError::Io { path: path.to_owned(), source },
+        };
         fs::create_dir_all(path).map_err(io)?;
         // The lock file is made first, so whoever sees any other file of ours sees it too.
         let occupied = fs::read_dir(path).map_err(io)?.flatten().any(|entry| entry.file_name() != "lost+found");

@@ -1,6 +1,6 @@
 //! Opening a SQLite store. All that is particular to SQLite is here.
 
-use std::{path::Path, sync::Arc};
+use std::{io, path::Path, sync::Arc};
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use sqlx::{AnyConnection, Connection, Row, any::AnyPoolOptions, migrate::Migrator};
@@ -16,20 +16,26 @@ static MIGRATIONS: Migrator = sqlx::migrate!("migrations/sqlite");
 const DATABASE_FILE: &str = "reeve.db";
 const KEY_FILE: &str = "reeve.key";
 const READERS: u32 = 4;
+/// SQLite's 512, less the longest suffix that it adds.
+const MAX_PATH_BYTES: usize = 504;
 
 /// Takes the write lock at once, so that a transaction never fails halfway for the want of it.
 pub(crate) const BEGIN_WRITE: &str = "BEGIN IMMEDIATE";
 
 impl Store {
-    /// Whether `directory` holds a store.
+    /// Whether `directory` holds a store. One that cannot be looked into may, and opening it says what is wrong.
     pub fn exists_in(directory: &Path) -> bool {
-        directory.join(DATABASE_FILE).exists()
+        directory.join(DATABASE_FILE).try_exists().unwrap_or(true)
     }
 
     /// Opens the store in `directory`, making or migrating it as needed. The caller must be its only user.
     pub async fn open(directory: &Path) -> Result<Self, Error> {
         sqlx::any::install_default_drivers();
         let path = std::path::absolute(directory.join(DATABASE_FILE)).map_err(Error::file(directory))?;
+        if path.as_os_str().len() > MAX_PATH_BYTES {
+            let why = format!("SQLite takes no path over {MAX_PATH_BYTES} bytes; keep the state in a shorter one");
+            return Err(Error::file(path)(io::Error::new(io::ErrorKind::InvalidFilename, why)));
+        }
         let url = format!("sqlite:{}?mode=rwc", percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC));
 
         let mut connection = AnyConnection::connect(&url).await?;

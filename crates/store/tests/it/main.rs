@@ -187,3 +187,18 @@ async fn a_file_that_is_no_database_is_an_error_and_is_left_as_it_is() {
     assert!(matches!(Store::open(folder.path()).await, Err(Error::Database(_))));
     assert_eq!(std::fs::read_to_string(file).unwrap(), text);
 }
+
+#[tokio::test]
+async fn a_path_that_is_too_long_is_named_as_the_cause() {
+    let folder = TempDir::new().unwrap();
+    let deep = folder.path().join(["d".repeat(200), "e".repeat(200), "f".repeat(200)].join("/"));
+    std::fs::create_dir_all(&deep).unwrap();
+    assert!(Store::open(&deep).await.unwrap_err().to_string().contains("no path over 504 bytes"));
+}
+
+#[test]
+fn a_directory_that_cannot_be_looked_into_is_not_taken_for_empty() {
+    let (file, empty) = (tempfile::NamedTempFile::new().unwrap(), TempDir::new().unwrap());
+    assert!(Store::exists_in(file.path()));
+    assert!(!Store::exists_in(empty.path()) && !Store::exists_in(&empty.path().join("missing")));
+}
