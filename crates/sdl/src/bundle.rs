@@ -37,7 +37,8 @@ impl Bundle {
 
     #[must_use]
     pub fn with_side_file(self, text: impl Into<Arc<str>>) -> Self {
-        Self { side_file: Some(text.into()), ..self }
+        // TOML keeps a carriage return inside a string of several lines, where a shell would take it for a letter.
+        Self { side_file: Some(text.into().replace("\r\n", "\n").into()), ..self }
     }
 
     pub(crate) fn with_root_text(self, text: impl Into<Arc<str>>) -> Self {

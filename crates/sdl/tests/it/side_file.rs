@@ -43,3 +43,9 @@ fn an_unknown_key_or_name_is_an_error_at_its_place() {
         assert_eq!((&*problem.place.file, &*marked(text, &problem)), ("range.reeve.toml", place));
     }
 }
+
+#[test]
+fn a_command_of_several_lines_is_the_same_when_saved_with_crlf() {
+    let scenario = load_bundle(&bundle("[feature.site]\r\nrun = \"\"\"\r\none\r\ntwo\\r\\n\"\"\"\r\n"));
+    assert_eq!(scenario.side_file().feature["site"].run.argv()[2], "one\ntwo\r\n", "an escape is kept");
+}
