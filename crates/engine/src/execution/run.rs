@@ -2,7 +2,10 @@
 //!
 //! One commit carries the outcomes of the last round and the intents of the next, so wide graphs need few.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
 
 use reeve_backend::{Change, Effect, Progress, Realized};
 use reeve_contracts::{Address, Diagnostic, Digest, Domain, OperationState, ResourceType};
@@ -13,7 +16,7 @@ use super::{
     graph::{self, Task},
     ledger::Held,
     schedule::{Schedule, TaskId},
-    stop::Stop,
+    stop::{GRACE, Stop},
 };
 use crate::{
     Error, Failure, Happening, Stage,
@@ -51,7 +54,7 @@ pub(super) struct Run<'a, 'turn> {
     placed_on: HashMap<&'a Address, Vec<&'a Address>>,
     attempts: HashMap<usize, Attempt>,
     /// The steps whose latest call has not been answered.
-    open: BTreeSet<usize>,
+    open: BTreeMap<usize, Stage>,
     /// For each step that can no longer be done, the step whose failure stopped it.
     stopped_by: HashMap<usize, usize>,
 }
@@ -139,11 +142,13 @@ impl<'a, 'turn> Run<'a, 'turn> {
                 flights.spawn(self.launch(call, mark, notify.clone()));
             }
 
+            // A start mostly waits, and the node goes on starting without it.
+            let patience = if self.open.values().all(|stage| *stage == Stage::Start) { Duration::ZERO } else { GRACE };
             tokio::select! {
                 biased;
                 Some(answer) = flights.join_next() => self.answered(&mut schedule, answer?),
                 Some((step, note)) = notes.recv() => self.note(step, &note),
-                () = self.stop.abandon() => break,
+                () = self.stop.abandon(patience) => break,
             }
             while let Some(answer) = flights.try_join_next() {
                 self.answered(&mut schedule, answer?);
@@ -192,7 +197,7 @@ impl<'a, 'turn> Run<'a, 'turn> {
         let (address, effect) = (step.address(), step.effect());
         let begun = Happening::Begun { stage, resource_type: step.resource.resource_type, action: step.action, effect };
         self.ledger.journal(Some(address), &begun);
-        self.open.insert(at);
+        self.open.insert(at, stage);
         if stage == Stage::Start {
             return Ok(());
         }
@@ -241,7 +246,7 @@ impl<'a, 'turn> Run<'a, 'turn> {
     }
 
     fn note(&mut self, step: usize, note: &str) {
-        if self.open.contains(&step) {
+        if self.open.contains_key(&step) {
             self.ledger.waiting(self.draft.steps[step].address(), note);
         }
     }
@@ -288,7 +293,7 @@ impl<'a, 'turn> Run<'a, 'turn> {
 
     /// Finds out what became of the calls that were given up. Returns whether any cannot be told.
     async fn settle_open_calls(&mut self) -> bool {
-        let open = self.open.iter().filter_map(|&at| {
+        let open = self.open.keys().filter_map(|&at| {
             let step = &self.draft.steps[at];
             let held = self.attempts.get(&at).map(|&Attempt { digest, mark, .. }| Held { digest, mark });
             match &step.work {

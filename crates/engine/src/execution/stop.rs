@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use crate::lane::Stops;
 
 /// How long calls in flight may take to settle after a cancel or a shutdown. `down` gives them no time.
-const GRACE: Duration = Duration::from_secs(10);
+pub(super) const GRACE: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Reason {
@@ -25,7 +25,8 @@ pub(super) struct Stop {
     yields_to_down: bool,
     stops: watch::Receiver<Stops>,
     closing: CancellationToken,
-    deadline: Option<Instant>,
+    /// When a cancel or a shutdown was first seen.
+    asked: Option<Instant>,
 }
 
 impl Stop {
@@ -35,7 +36,7 @@ impl Stop {
         stops: watch::Receiver<Stops>,
         closing: CancellationToken,
     ) -> Self {
-        Self { operation, yields_to_down, stops, closing, deadline: None }
+        Self { operation, yields_to_down, stops, closing, asked: None }
     }
 
     /// Why nothing new may start, if that is so.
@@ -51,18 +52,18 @@ impl Stop {
     }
 
     /// Resolves when what is in flight must be given up. It is safe to cancel.
-    pub(super) async fn abandon(&mut self) {
+    pub(super) async fn abandon(&mut self, patience: Duration) {
         loop {
             self.stops.mark_unchanged();
             match self.reason() {
                 Some(Reason::Down) => return,
-                Some(_) => _ = self.deadline.get_or_insert_with(|| Instant::now() + GRACE),
+                Some(_) => _ = self.asked.get_or_insert_with(Instant::now),
                 None => {}
             }
             tokio::select! {
                 Ok(()) = self.stops.changed() => {}
-                () = self.closing.cancelled(), if self.deadline.is_none() => {}
-                () = tokio::time::sleep_until(self.deadline.unwrap_or_else(Instant::now)), if self.deadline.is_some() => return,
+                () = self.closing.cancelled(), if self.asked.is_none() => {}
+                () = tokio::time::sleep_until(self.asked.unwrap_or_else(Instant::now) + patience), if self.asked.is_some() => return,
             }
         }
     }
@@ -72,7 +73,7 @@ impl Stop {
         tokio::select! {
             biased;
             result = call => Some(result),
-            () = self.abandon() => None,
+            () = self.abandon(GRACE) => None,
         }
     }
 }

@@ -176,6 +176,19 @@ async fn down_cancels_a_hung_create_and_all_that_waits_behind_it() {
 }
 
 #[tokio::test]
+async fn a_cancel_gives_up_on_a_node_that_is_starting_and_the_next_up_goes_on_from_there() {
+    let lab = Lab::new().await;
+    lab.sim.inject(Start, &at(WEB), Fault::HangBefore);
+    let id = lab.begin_up(&shop()).await;
+    lab.until_called(id, Start, WEB).await;
+    lab.env.cancel(&Actor::owner(), id).await.unwrap();
+
+    let status = lab.env.wait(id).await.unwrap();
+    assert_eq!((status.state, status.changed_addresses.contains(&at(WEB))), (Cancelled, false));
+    assert_eq!(lab.up(&shop()).await, calls(&[(Apply, WEB), (Start, WEB)]));
+}
+
+#[tokio::test]
 async fn a_queued_operation_is_cancelled_at_once_and_reads_do_not_wait() {
     let lab = Lab::new().await;
     lab.sim.inject(Apply, &at(DB), Fault::HangBefore);
