@@ -1,6 +1,10 @@
 //! Building, starting and looking at a node.
 
-use std::time::Duration;
+use std::{
+    collections::BTreeSet,
+    net::{IpAddr, SocketAddr},
+    time::Duration,
+};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use reeve_backend::{Error, Instance, Interface, Observed, Presence, ProcessState, Progress, Realized, Service};
@@ -13,7 +17,7 @@ use crate::{
     design::{Listener, NodeDesign},
     fault::{Fault, Result},
     protocol::{
-        Activity, Call, Difference, Failure, Identities, NodeCall, NodeSight, NodeSpec, Placement, Sockets,
+        Activity, Call, Difference, Failure, Identities, NodeCall, NodeSight, NodeSpec, Placement, Socket, Sockets,
         WorkloadSight,
     },
     target::{SUBSTRATE, System},
@@ -100,7 +104,10 @@ async fn await_ready(
                 )));
             }
             Some(listener) if started.elapsed() >= LISTENER_PATIENCE => {
-                return Err(fail(format!("after {LISTENER_PATIENCE:?} nothing in `{instance}` listens on {listener}")));
+                let open = open_ports(&sockets);
+                return Err(fail(format!(
+                    "after {LISTENER_PATIENCE:?} nothing in `{instance}` listens on {listener}{open}"
+                )));
             }
             Some(listener) if started.elapsed() >= NOTEWORTHY && announced.replace(listener) != Some(listener) => {
                 progress.waiting(format!("for {} to listen on {listener}", listener.name));
@@ -110,6 +117,16 @@ async fn await_ready(
         sleep(pause).await;
         pause = LONGEST_PAUSE.min(pause * 5 / 4);
     }
+}
+
+/// What is listened on instead, which is often the whole explanation.
+fn open_ports(sockets: &[Socket]) -> String {
+    let open = sockets.iter().filter_map(|socket| match *socket {
+        Socket::Tcp(address, port) | Socket::Udp(address, port) => Some(SocketAddr::new(address, port).to_string()),
+        Socket::Unix(_) => None,
+    });
+    let open: Vec<_> = open.collect::<BTreeSet<_>>().into_iter().take(8).collect();
+    if open.is_empty() { String::new() } else { format!(", but on {}", open.join(", ")) }
 }
 
 /// Says how a process ended, with its last words, which must not be able to drive a terminal.
@@ -151,7 +168,13 @@ async fn look(client: &Client, design: &NodeDesign, spec: &NodeSpec) -> Result<S
     let sockets =
         if design.listeners.is_empty() && design.services.is_empty() { Sockets::Skipped } else { Sockets::Listed };
     let call = NodeCall::CheckWorkload(design.workload.clone(), design.environment.clone(), sockets);
-    let WorkloadSight { difference, activity, os_release } = client.ask(&spec.instance, &call).await?;
+    let WorkloadSight { difference, mut activity, os_release } = client.ask(&spec.instance, &call).await?;
+    // A socket outlives the address that it was bound to, and nothing can reach it then.
+    let is_own = |bound: &IpAddr| outside.addresses.iter().any(|(_, own)| *own == bound.to_canonical());
+    activity.sockets.retain(|socket| match socket {
+        Socket::Tcp(bound, _) => is_own(bound) || bound.to_canonical().is_loopback() || bound.is_unspecified(),
+        Socket::Udp(..) | Socket::Unix(_) => true,
+    });
     let identities =
         match client.ask(&spec.instance, &NodeCall::Check(spec.resource.clone(), design.own_identities())).await {
             Err(Fault::Absent(_)) => Some("its users have not been made".to_owned()),

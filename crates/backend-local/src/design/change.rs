@@ -21,7 +21,7 @@ fn between(old: &Design, new: &Design) -> (Effect, Option<String>) {
         _ if old == new => (Effect::RecordOnly, None),
         (Design::Node(old), Design::Node(new)) => between_nodes(old, new),
         (Design::Network { spec: old, .. }, Design::Network { spec, .. }) if old == spec => {
-            (Effect::InPlace, Some("ACLs".into()))
+            (Effect::InPlace, Some("its ACLs change".into()))
         }
         _ => (Effect::InPlace, allocation(new)),
     }
@@ -35,13 +35,18 @@ fn between_nodes(old: &NodeDesign, new: &NodeDesign) -> (Effect, Option<String>)
         (pairs().any(|(old, new)| old.shape != new.shape), Effect::Replace, "its host name or mounts change"),
         (old.workload.programs != new.workload.programs, Effect::Restart, "its processes change"),
         (runs && old.environment != new.environment, Effect::Restart, "its environment changes"),
-        (old.instances.len() > new.instances.len(), Effect::InPlace, "its last instances are deleted"),
+        (
+            old.instances.len() > new.instances.len(),
+            Effect::InPlace,
+            "its last instances are deleted, with their files",
+        ),
         (old.instances.len() < new.instances.len(), Effect::InPlace, "instances are added"),
         (pairs().any(|(old, new)| old.links != new.links), Effect::InPlace, &format!("now on {}", addresses(new))),
-        (old.rules != new.rules, Effect::InPlace, "ACLs"),
+        (old.rules != new.rules, Effect::InPlace, "its ACLs change"),
     ];
-    let change = changes.into_iter().find(|(happens, ..)| *happens);
-    change.map_or((Effect::InPlace, None), |(_, effect, why)| (effect, Some(why.to_owned())))
+    let happening = changes.into_iter().filter(|(happens, ..)| *happens);
+    let (effects, reasons): (Vec<_>, Vec<_>) = happening.map(|(_, effect, why)| (effect, why)).unzip();
+    (effects.into_iter().max().unwrap_or(Effect::InPlace), (!reasons.is_empty()).then(|| reasons.join("; ")))
 }
 
 fn allocation(design: &Design) -> Option<String> {

@@ -131,10 +131,15 @@ impl Directory {
                 )
             }));
         }
+        let given: Vec<_> = self.users.keys().take(5).map(String::as_str).collect();
+        let given = if given.is_empty() { String::new() } else { format!(" (this node has {})", given.join(", ")) };
         let is_word = |name: &str| !name.is_empty() && name.parse::<u32>().is_err();
         for (concern, name, group) in named {
             if is_word(name) && !self.users.contains_key(name) && !["root", "nobody"].contains(&name) {
-                shortfalls.refuse(concern, format!("no account gives the user {name:?}; its stand-in is a plain user"));
+                shortfalls.refuse(
+                    concern,
+                    format!("no account gives the user {name:?}{given}; its stand-in is a plain user"),
+                );
                 self.user(&Wish { name, ..Wish::default() }, entries, concern, shortfalls);
             }
             if is_word(group) && !self.groups.contains(group) {

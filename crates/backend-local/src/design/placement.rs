@@ -88,7 +88,7 @@ fn feature(
     shortfalls: &mut Shortfalls<'_>,
 ) -> Option<Feature> {
     let Some(command) = command else {
-        shortfalls.disclose("feature", "the side file gives it no `run`");
+        shortfalls.disclose("feature", "no side file (NAME.reeve.toml beside NAME.sdl.yaml) gives it a `run`");
         return None;
     };
     let mut environment = Vec::new();

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, HashMap},
     mem,
+    os::unix::fs::symlink,
     path::Path,
 };
 
@@ -12,7 +13,7 @@ use rustix::fs::AtFlags;
 use super::{
     files::{self, Found, Ownership},
     passwd::Table,
-    root::Root,
+    root::{Root, name_table},
 };
 use crate::{
     fault::{Context, Fault, Result},
@@ -31,6 +32,7 @@ pub(super) struct Claim {
 
 pub(super) struct Contents {
     ids: IdMap,
+    serial: u64,
     pub claims: BTreeMap<Address, Claim>,
     /// How many claims each path has. Two resources may be swapping paths.
     claimants: HashMap<String, usize>,
@@ -38,8 +40,8 @@ pub(super) struct Contents {
 }
 
 impl Contents {
-    pub(super) fn new(ids: IdMap) -> Self {
-        Self { ids, claims: BTreeMap::new(), claimants: HashMap::new(), inventory: BTreeMap::new() }
+    pub(super) fn new(ids: IdMap, serial: u64) -> Self {
+        Self { ids, serial, claims: BTreeMap::new(), claimants: HashMap::new(), inventory: BTreeMap::new() }
     }
 
     pub(super) fn place(&mut self, root: &mut Root, resource: &Address, content: &Content) -> Result<()> {
@@ -63,6 +65,9 @@ impl Contents {
         let claimants = self.claimants.entry(claim.path.clone()).or_insert(1);
         if *claimants == 1 && claim.removable {
             files::remove(&claim.path, if claim.mode.is_some() { AtFlags::empty() } else { AtFlags::REMOVEDIR })?;
+            if claim.path == "/etc/hosts" && Found::exactly_at(&claim.path).is_err() {
+                symlink(name_table(self.serial), &claim.path).doing("restore /etc/hosts")?;
+            }
         }
         *claimants -= 1;
         self.claims.remove(resource);

@@ -85,7 +85,7 @@ impl Init {
             exits: ChildExits::watch().doing("watch for children")?,
             callers: Vec::new(),
             accounts: Accounts::new(birth.ids),
-            contents: Contents::new(birth.ids),
+            contents: Contents::new(birth.ids, birth.serial),
             spawner: Spawner::new(birth.ids),
             log: Log::default(),
             features: Features::default(),

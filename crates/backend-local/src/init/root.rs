@@ -123,7 +123,12 @@ fn write_identity(birth: &Birth<'_>) -> io::Result<()> {
     let etc = Path::new(OWN).join("upper/etc");
     fs::create_dir_all(&etc)?;
     fs::write(etc.join("hostname"), format!("{}\n", birth.shape.hostname))?;
-    symlink(format!("/.reeve/{}", link_name(birth.serial)), etc.join("hosts"))
+    symlink(name_table(birth.serial), etc.join("hosts"))
+}
+
+/// Where `/etc/hosts` leads.
+pub(super) fn name_table(serial: u64) -> String {
+    format!("/.reeve/{}", link_name(serial))
 }
 
 fn mount_programs() -> Result<()> {

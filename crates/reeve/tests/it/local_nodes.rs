@@ -185,3 +185,42 @@ fn a_nodes_root_is_not_the_hosts_and_cannot_move_its_walls() {
     sh(&lab, "other", "test -e /usr/local/bin/reeve-test");
     assert!(!Path::new("/usr/local/bin/reeve-test").exists());
 }
+
+#[test]
+fn names_come_back_when_content_no_longer_replaces_the_hosts_file() {
+    let lab = up();
+    let generated = sh(&lab, "app", "cat /etc/hosts");
+    let own = "  own: {type: file, target: app, path: /etc/hosts, text: mine}\n";
+    lab.edit("content:\n", &format!("content:\n{own}"));
+    lab.ok("up lab.sdl.yaml");
+    assert_eq!(sh(&lab, "app", "cat /etc/hosts"), "mine");
+
+    lab.edit(own, "");
+    lab.ok("up lab.sdl.yaml");
+    assert_eq!(sh(&lab, "app", "cat /etc/hosts"), generated);
+}
+
+#[test]
+fn a_listener_on_an_address_that_the_node_has_lost_is_not_ready() {
+    if !host_has("python3") {
+        return;
+    }
+    let lab = Lab::with(
+        "name: lab
+nodes:
+  lan: {type: switch}
+  web:
+    type: compute
+    runtime:
+      processes: [{name: site, command: [python3, -m, http.server, --bind, 10.5.0.20, '80']}]
+      service_listeners: [{service_listener_id: site, address: 10.5.0.20, port: 80}]
+infrastructure:
+  lan: {properties: {cidr: 10.5.0.0/24, gateway: 10.5.0.1}}
+  web: {links: [lan], properties: [{lan: 10.5.0.20}]}
+",
+    );
+    lab.ok("up lab.sdl.yaml");
+    lab.edit("{lan: 10.5.0.20}", "{lan: 10.5.0.21}");
+    let run = lab.run("up lab.sdl.yaml");
+    assert!(run.code == Some(4) && run.stderr.contains("does not listen on 10.5.0.20:80"), "{run}");
+}
