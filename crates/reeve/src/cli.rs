@@ -143,6 +143,9 @@ pub(crate) struct Variables {
     /// Set one of the scenario's variables; may be repeated
     #[arg(long = "var", value_name = "NAME=VALUE", value_parser = assignment)]
     pub(crate) values: Vec<(String, String)>,
+    /// Take variables from a YAML or JSON mapping; may be repeated. Later files win, and --var wins over all
+    #[arg(long = "var-file", value_name = "FILE")]
+    pub(crate) files: Vec<PathBuf>,
 }
 
 /// A scenario, and how it is to be built.

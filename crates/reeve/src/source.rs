@@ -1,6 +1,9 @@
 //! A scenario file: reading it, and showing problems at their places in it.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use reeve_bundle::{PullError, ReadError};
 use reeve_contracts::Diagnostic;
@@ -34,7 +37,11 @@ impl Source {
 
     pub(crate) fn parameters(&self, variables: &Variables) -> Result<Parameters, Failure> {
         let texts = variables.values.iter().map(|(name, text)| (name.as_str(), text.as_str()));
-        Parameters::from_texts(&self.bundle, texts).map_err(|report| self.refuse(&report))
+        let given = Parameters::from_texts(&self.bundle, texts).map_err(|report| self.refuse(&report))?;
+        let mut files = variables.files.iter().map(|file| read_variables(file));
+        Ok(files
+            .try_fold(Parameters::new(), |earlier, later| later.map(|it| earlier.overridden_by(it)))?
+            .overridden_by(given))
     }
 
     /// Loads the scenario, and shows its errors or its warnings.
@@ -75,6 +82,14 @@ impl Source {
         self.show(report);
         Failure::explained(Exit::Refused)
     }
+}
+
+/// Its errors come without an excerpt, since such a file is where people keep secrets.
+fn read_variables(file: &Path) -> Result<Parameters, Failure> {
+    let name = file.display().to_string();
+    let text = fs::read_to_string(file)
+        .map_err(|error| Failure::because(Exit::Usage, format!("cannot read {name}"), &error))?;
+    Parameters::from_file(&name, &text).map_err(|report| Failure::new(Exit::Refused, report.to_string()))
 }
 
 pub(crate) fn unread(path: &Path, error: &ReadError) -> Failure {

@@ -3,7 +3,15 @@ use std::{collections::BTreeMap, fmt};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::{Bundle, Report, model::VariableType};
+use crate::{
+    Bundle, Report,
+    limits::Usage,
+    model::VariableType,
+    read::yaml,
+    report::{Code, Findings},
+    sources::{ROOT, Sources},
+    tree::Value,
+};
 
 /// The values of a scenario's variables, by name. `Debug` shows only the names.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +43,38 @@ impl Parameters {
             kind => text.trim().to_lowercase().parse().ok().filter(|value| kind.admits(value)),
         };
         Ok(texts.map(|(name, text)| (name.to_owned(), typed(name, text).unwrap_or_else(|| text.into()))).collect())
+    }
+
+    /// Reads a YAML or JSON mapping of names to values, as from `--var-file`. `name` is the file's, for messages.
+    ///
+    /// # Errors
+    /// If it is no such mapping. The report has places and no values, which may be secrets.
+    pub fn from_file(name: &str, text: &str) -> Result<Self, Report> {
+        let (sources, mut findings) = (Sources::of(&Bundle::new(name, text)), Findings::default());
+        let tree =
+            yaml::parse(sources.get(ROOT).text(), ROOT, &mut Usage::default(), &mut findings).unwrap_or_default();
+        if tree.entries().is_none() && !tree.is_null() {
+            findings
+                .error(Code::Parse, tree.span, format!("the file holds {}", tree.kind()))
+                .hint("write `NAME: VALUE`");
+        }
+        let entries = || tree.entries().into_iter().flatten();
+        for (name, entry) in
+            entries().filter(|(_, it)| matches!(it.value, Value::Null | Value::List(_) | Value::Map(_)))
+        {
+            findings.error(Code::Model, entry.focus(), format!("`{name}` must be a text, a number, true or false"));
+        }
+        if findings.errors() > 0 {
+            return Err(Report::new(findings, &sources));
+        }
+        Ok(entries().map(|(name, entry)| (name.clone(), entry.to_json())).collect())
+    }
+
+    /// These, and then `later`, whose values stand where both have one.
+    #[must_use]
+    pub fn overridden_by(mut self, later: Self) -> Self {
+        self.0.extend(later.0);
+        self
     }
 
     #[must_use]

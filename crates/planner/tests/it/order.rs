@@ -1,4 +1,7 @@
+use std::collections::BTreeSet;
+
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
+use reeve_contracts::ChangeAction;
 use reeve_planner::{Compiled, StandIn};
 
 use crate::support::*;
@@ -58,5 +61,25 @@ proptest! {
         });
         prop_assert_eq!(resources.len(), 12);
         prop_assert_eq!(respected, !compiled.has_errors());
+    }
+
+    #[test]
+    fn applying_a_plan_to_any_snapshot_leaves_nothing_to_plan(
+        before in vec(vec(0..8_usize, 0..3), 1..8),
+        after in vec(vec(0..8_usize, 0..3), 1..8),
+    ) {
+        let [before, after] = [before, after].map(|mut edges| {
+            edges.iter_mut().enumerate().for_each(|(node, on)| {
+                *on = on.iter().copied().filter(|other| *other < node).collect::<BTreeSet<_>>().into_iter().collect();
+            });
+            graph(&edges)
+        });
+        let mut snapshot = applied(&before);
+        let diff = after.diff(&snapshot.iter().collect(), &BTreeSet::new());
+        for step in diff.changes() {
+            snapshot.retain(|entry| entry.address != step.resource.address);
+            snapshot.extend((step.action != ChangeAction::Delete).then(|| step.resource.clone()));
+        }
+        prop_assert_eq!(after.diff(&snapshot.iter().collect(), &BTreeSet::new()).changes().count(), 0);
     }
 }

@@ -89,6 +89,28 @@ fn a_variable_is_read_by_its_type_and_an_unknown_one_is_refused() {
 }
 
 #[test]
+fn variables_come_from_files_and_the_later_source_wins() {
+    let lab = Lab::with(
+        "name: lab\nvariables: {cpus: {type: integer}, ram: {type: string}}
+nodes: {web: {type: compute, resources: {ram: '${ram}', cpu: '${cpus}'}}}",
+    );
+    lab.write("first.yaml", "\u{feff}# Small.\r\ncpus: 1\r\nram: 1 KiB\r\n");
+    lab.write("second.json", r#"{"cpus": 2}"#);
+    let resources = |options: &str| {
+        let plan = lab.json(&format!("plan lab.sdl.yaml --format json {options}"));
+        let resources = &plan["provisioning"]["operations"][0]["payload"]["spec"]["node"]["resources"];
+        (resources["cpu"].as_u64().unwrap(), resources["ram"].as_u64().unwrap())
+    };
+    assert_eq!(resources("--var-file first.yaml --var-file second.json"), (2, 1024));
+    assert_eq!(resources("--var cpus=3 --var-file first.yaml"), (3, 1024));
+
+    lab.write("bad.yaml", "cpus: 1\nram: [hunter2]\n");
+    let bad = lab.run("plan lab.sdl.yaml --var-file bad.yaml");
+    assert!(bad.code == Some(1) && bad.stderr.contains("bad.yaml:2:1") && !bad.stderr.contains("hunter2"), "{bad}");
+    assert_eq!(lab.run("plan lab.sdl.yaml --var-file absent.yaml").code, Some(2));
+}
+
+#[test]
 fn reconcile_shows_the_way_from_one_file_to_another() {
     let lab = Lab::with(LAB);
     lab.write(

@@ -1,3 +1,5 @@
+#![allow(clippy::unwrap_used)]
+
 mod format;
 mod imports;
 mod legacy;
