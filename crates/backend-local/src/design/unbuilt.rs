@@ -33,8 +33,9 @@ pub(super) fn node(planned: &PlannedNode, shortfalls: &mut Shortfalls<'_>) {
     if let Some(source) = &planned.node.source {
         shortfalls.refuse("source", format!("the node runs the host's programs, not the image {:?}", source.name));
     }
-    if planned.node.resources.is_some() {
-        shortfalls.disclose("resources", "RAM and CPU are not limited");
+    if let Some(resources) = &planned.node.resources {
+        let (ram, cpu) = (size(resources.ram.value().unwrap_or_default()), resources.cpu.value().unwrap_or_default());
+        shortfalls.disclose("resources", format!("it is not limited to {ram} of RAM and {cpu} CPU"));
     }
     let infrastructure = &planned.infrastructure;
     let count = infrastructure.count.value().map_or(1, i64::unsigned_abs);
@@ -51,6 +52,14 @@ pub(super) fn node(planned: &PlannedNode, shortfalls: &mut Shortfalls<'_>) {
             shortfalls.disclose("runtime-local-identity", "`sudo_rules` are not built");
         }
     }
+}
+
+/// In the largest unit that divides it, which is the one that its author most likely wrote.
+fn size(bytes: i64) -> String {
+    let decimal = ["kB", "MB", "GB", "TB"].into_iter().zip((1..).map(|power| 1000_i64.pow(power)));
+    let binary = ["KiB", "MiB", "GiB", "TiB"].into_iter().zip((1..).map(|power| 1024_i64.pow(power)));
+    let exact = decimal.chain(binary).filter(|(_, unit)| bytes % unit == 0).max_by_key(|(_, unit)| *unit);
+    exact.map_or_else(|| format!("{bytes} bytes"), |(name, unit)| format!("{} {name}", bytes / unit))
 }
 
 /// The target discloses these concerns, which is not enough where a node cannot do its work without them.

@@ -81,6 +81,8 @@ pub(super) fn weigh(
             obstacles.push(obstacle(error, waivable));
         }
     }
+    // A backend would only report the scenario's own mistakes again, with less to say about where they are.
+    let errors = if generation.stoppers().next().is_some() { Vec::new() } else { errors };
     obstacles.extend(errors.into_iter().map(|error| obstacle(error, false)));
 
     let mut waivers = planned.waivers;

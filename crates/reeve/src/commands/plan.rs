@@ -20,7 +20,8 @@ pub(crate) async fn run(place: &Place, args: Plan) -> Outcome {
         Format::Json => drop(terminal::document(&envelope(&preview))?),
         Format::Text => drop(terminal::result(build::describe(&preview))?),
     }
-    if !preview.obstacles.is_empty() {
+    // A mistake that RAES lets pass has been shown as a warning, and stops only `up`.
+    if preview.obstacles.iter().any(|obstacle| !obstacle.code.starts_with("sdl.")) {
         return Err(
             request.explain_obstacles(&format!("`up` cannot build this on {}", preview.backend), &preview.obstacles)
         );

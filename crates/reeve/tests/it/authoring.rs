@@ -55,7 +55,7 @@ fn fmt_checks_and_then_rewrites() {
     --- stdout
     lab.sdl.yaml: would rewrite old spellings of fields, `type: vm`
     --- stderr
-    hint: written out, `type: vm` demands a virtual machine; where a backend has none, `up` then needs --stand-in
+    hint: written out, `type: vm` demands a virtual machine; delete that constraint if any host will do
     ");
     assert_eq!(text(&lab, "lab.sdl.yaml"), OLD);
     let changed = json!([{"file": "lab.sdl.yaml", "migrations": ["field-spelling", "vm-node"]}]);

@@ -224,3 +224,25 @@ infrastructure:
     let run = lab.run("up lab.sdl.yaml");
     assert!(run.code == Some(4) && run.stderr.contains("does not listen on 10.5.0.20:80"), "{run}");
 }
+
+#[test]
+fn a_plan_shows_memory_as_it_was_written() {
+    for ram in ["4 GB", "512 MiB"] {
+        let lab =
+            Lab::with(&format!("name: lab\nnodes: {{web: {{type: compute, resources: {{ram: {ram}, cpu: 2}}}}}}"));
+        let plan = lab.ok("plan lab.sdl.yaml");
+        assert!(plan.contains(&format!("{ram} of RAM and 2 CPU")), "{plan}");
+    }
+}
+
+#[test]
+fn an_address_claimed_twice_is_a_warning_to_plan_and_stops_up() {
+    let twice = "{links: [lan], properties: [{lan: 10.0.0.5}]}";
+    let lab = Lab::with(&format!(
+        "name: lab\nnodes: {{lan: {{type: switch}}, a: {{type: compute}}, b: {{type: compute}}}}
+infrastructure: {{lan: {{properties: {{cidr: 10.0.0.0/24, gateway: 10.0.0.1}}}}, a: {twice}, b: {twice}}}"
+    ));
+    let runs = ["plan lab.sdl.yaml", "plan lab.sdl.yaml --strict", "up lab.sdl.yaml"].map(|line| lab.run(line));
+    assert!(runs.iter().all(|run| run.stderr.contains("10.0.0.5")));
+    assert_eq!(runs.map(|run| run.code), [Some(0), Some(1), Some(1)]);
+}

@@ -112,6 +112,7 @@ impl<'a> Composer<'a> {
         let source = declaration.get("source").or(declaration.get("path")).unwrap_or(declaration).span;
         let request = self.require(Request::new(import, importer.path, &importer.policies), source)?;
         let file = self.require(self.locate(&request), source)?;
+        self.findings.note_import(file, source);
         let module = self.read(file)?;
         let descriptor = self.require(descriptor(&module.document, &unit.document, &request), source)?;
         self.require(request.check_version(&descriptor), declaration.get("version").map_or(source, |it| it.span))?;

@@ -59,7 +59,11 @@ impl Request {
         let mut pins = self.digests.iter().filter(|(digest, _)| !digest.is_empty()).peekable();
         let Some(actual) = pins.peek().map(|_| Digest::of(text.as_bytes())) else { return Ok(()) };
         match pins.find(|(digest, _)| digest.strip_prefix("sha256:").unwrap_or(digest) != actual.hex()) {
-            Some((_, who)) => Err(format!("`{}` is not the file that {who} pins: its digest is {actual}", self.path)),
+            Some((_, who)) => Err(format!(
+                "`{}` is not the file that {who} pins: its digest is {actual}. If the change is meant, pin it again; \
+                 `reeve lock` renews a lock file",
+                self.path
+            )),
             None => Ok(()),
         }
     }

@@ -1,7 +1,9 @@
 //! A problem as the stages record it: placed by bytes, and not yet by file name and line.
 
+use std::collections::HashMap;
+
 use super::{Code, Severity};
-use crate::tree::Span;
+use crate::{sources::ROOT, tree::Span};
 
 pub(crate) struct Finding {
     pub(crate) code: Code,
@@ -37,6 +39,8 @@ impl Finding {
 pub(crate) struct Findings {
     list: Vec<Finding>,
     errors: usize,
+    /// Where each module was first imported, which was in a file that had been reached before it.
+    imports: HashMap<u32, Span>,
 }
 
 impl Findings {
@@ -62,7 +66,19 @@ impl Findings {
         self.errors
     }
 
-    pub(crate) fn into_list(self) -> Vec<Finding> {
+    pub(crate) fn note_import(&mut self, module: u32, at: Span) {
+        if module != ROOT {
+            self.imports.entry(module).or_insert(at);
+        }
+    }
+
+    /// A finding in a module comes with the chain of imports that leads to it.
+    pub(crate) fn into_list(mut self) -> Vec<Finding> {
+        let importer = |span: &Span| self.imports.get(&span.file).copied();
+        for finding in &mut self.list {
+            let chain = std::iter::successors(importer(&finding.span), importer);
+            finding.related.extend(chain.map(|import| (import, "imported here".to_owned())));
+        }
         self.list
     }
 }

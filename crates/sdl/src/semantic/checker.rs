@@ -160,6 +160,12 @@ pub(super) fn refuse_undeclared(root: &Tree, section: Section, name: &str, span:
     let finding = findings.error(Code::Validation, span, format!("`{name}` is not declared in `{section}`"));
     if section == Section::Infrastructure && root.get("nodes").is_some_and(|nodes| nodes.get(name).is_some()) {
         finding.hint(format!("`{name}` is a node, but needs an entry there too, such as `{name}: 1`"));
+    } else if let Some((namespace, bare)) = name.rsplit_once(".__private.")
+        && names.is_some_and(|names| names.contains_key(&format!("{namespace}.{bare}")))
+    {
+        finding.hint(format!(
+            "the module exports `{bare}` under `{section}`, so it must export it under this section too"
+        ));
     } else if let Some((meant, entry)) = meant.and_then(|meant| names?.get_key_value(meant)) {
         finding.suggest(Some(meant)).also(entry.key_span, "declared here");
     }

@@ -129,3 +129,22 @@ fn a_trust_policy_can_forbid_local_imports() {
     let bundle = importing(PLAIN).with_file("raes-trust.yaml", "allow_unsigned_local_sources: false");
     only(&reeve_sdl::validate(&bundle), Severity::Error, "forbids local imports");
 }
+
+#[test]
+fn a_problem_in_a_module_shows_the_imports_that_lead_to_it() {
+    let importing = |file: &str| format!("imports: [{{source: 'local:{file}', namespace: m}}]\n");
+    let module =
+        |exports: &str, rest: &str| format!("name: m\nmodule: {{id: a/b, version: 1.0.0, exports: {exports}}}\n{rest}");
+    let problem = |inner: String| {
+        let bundle = reeve_sdl::Bundle::new("lab.sdl.yaml", format!("name: lab\n{}", importing("outer.yaml")))
+            .with_file("outer.yaml", module("{}", &importing("inner.yaml")))
+            .with_file("inner.yaml", inner);
+        reeve_sdl::validate(&bundle).problems.remove(0)
+    };
+    let typo = problem(module("{}", "nodes: {c: {type: compute, resorces: 1}}"));
+    let chain: Vec<_> = typo.related.iter().map(|it| (it.place.file.as_str(), it.place.line)).collect();
+    assert_eq!((typo.place.file.as_str(), chain), ("inner.yaml", vec![("outer.yaml", 3), ("lab.sdl.yaml", 2)]));
+
+    let half_exported = problem(module("{nodes: [c]}", "nodes: {c: {type: compute}}\ninfrastructure: {c: 1}"));
+    assert!(half_exported.hint.unwrap().contains("exports `c` under `nodes`"));
+}

@@ -55,9 +55,7 @@ pub(super) fn run(args: &Args) -> Outcome {
         }
     }
     if changed.iter().any(|(_, migrations)| migrations.contains(&Migration::VmNode)) {
-        terminal::hint(
-            "written out, `type: vm` demands a virtual machine; where a backend has none, `up` then needs --stand-in",
-        );
+        terminal::hint("written out, `type: vm` demands a virtual machine; delete that constraint if any host will do");
     }
     Ok(if exit == Exit::Done && args.check && !changed.is_empty() { Exit::Refused } else { exit })
 }

@@ -117,8 +117,10 @@ fn canonicalize(file: &Path, format: Format) -> Outcome {
     if read.map_err(|error| Failure::because(Exit::Usage, &cannot, &error))? > FILE_BYTES {
         return Err(Failure::new(Exit::Refused, format!("{cannot}: it is larger than {} MiB", FILE_BYTES >> 20)));
     }
-    let (bytes, report) =
-        transformation::canonicalize(&document).map_err(|error| Failure::because(Exit::Refused, &cannot, &error))?;
+    let (bytes, report) = transformation::canonicalize(&document).map_err(|error| {
+        Failure::because(Exit::Refused, &cannot, &error)
+            .with_hint("it takes a JSON contract; for a scenario, see `reeve fmt`")
+    })?;
     match format {
         Format::Json => terminal::document(&report)?,
         // With no newline, so that the output has the report's digest.
