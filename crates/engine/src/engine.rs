@@ -76,12 +76,7 @@ impl Engine {
         self.0.directory.path()
     }
 
-    /// Whether no operation is being admitted or run.
-    pub fn is_idle(&self) -> bool {
-        *self.0.tasks.borrow() == 0
-    }
-
-    /// Resolves once the engine [is idle](Self::is_idle). It is safe to cancel.
+    /// Resolves once no operation is being admitted or run. It is safe to cancel.
     pub async fn idle(&self) {
         // `self` holds the sender, so the wait cannot fail.
         let _ = self.0.tasks.subscribe().wait_for(|tasks| *tasks == 0).await;

@@ -3,7 +3,7 @@
 use std::{fmt, str::FromStr, sync::Arc};
 
 use reeve_backend::{Backend, Command, LogStream, Process, Scope};
-use reeve_contracts::{Address, ChangeAction, OperationId, RuntimeSnapshot, Status, Waiver};
+use reeve_contracts::{OperationId, RuntimeSnapshot, Status, Waiver};
 use reeve_store::{OperationNumber, OperationRecord, Store};
 
 use crate::{Actor, Engine, Error, Event, Permission, Request, access::audit_record, job::Job, lane::Lane};
@@ -111,12 +111,6 @@ impl Environment {
     /// The operations that are running or waiting, in the order in which they run.
     pub async fn queue(&self) -> Result<Vec<HistoryEntry>, Error> {
         self.store().unfinished(self.name.as_str()).await?.into_iter().map(HistoryEntry::read).collect()
-    }
-
-    /// What an operation did to each entry of the snapshot, by address.
-    pub async fn outcomes(&self, id: OperationId) -> Result<Vec<(Address, ChangeAction)>, Error> {
-        let outcomes = self.store().outcomes(self.name.as_str(), self.record(id).await?.number).await?;
-        Ok(outcomes.into_iter().map(|outcome| (outcome.address, outcome.action)).collect())
     }
 
     /// Waits for an operation to end. It is safe to cancel.

@@ -79,7 +79,7 @@ impl Environment {
             backend: Some(record.backend.clone()),
             revision: record.revision,
             operations: self.queue().await?,
-            not_realized: stored.disclosures,
+            not_realized: stored.disclosures.all().to_vec(),
         })
     }
 }

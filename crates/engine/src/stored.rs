@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, btree_map::Entry};
 
 use reeve_backend::{Holding, Intent};
-use reeve_contracts::{Address, Resource, Waiver};
+use reeve_contracts::{Address, Resource};
 use reeve_store::{EnvironmentRecord, Owed, State};
 
-use crate::{Config, Environment, Error, error::decode, off_thread};
+use crate::{Config, Environment, Error, error::decode, off_thread, planning::Waivers};
 
 #[derive(Debug, Default)]
 pub(crate) struct Stored {
@@ -17,7 +17,7 @@ pub(crate) struct Stored {
     /// All that the backend may hold: the snapshot's provisioning entries, and whatever was tried and did not succeed.
     pub(crate) held: BTreeMap<Address, Holding>,
     pub(crate) owed: Owed,
-    pub(crate) disclosures: Vec<Waiver>,
+    pub(crate) disclosures: Waivers,
 }
 
 impl Stored {
@@ -32,7 +32,13 @@ impl Stored {
             }
         }
         let entries = state.entries.into_iter().map(|entry| (entry.address.clone(), entry.into())).collect();
-        Ok(Self { record: state.environment, entries, held, owed: state.owed, disclosures: state.disclosures })
+        Ok(Self {
+            record: state.environment,
+            entries,
+            held,
+            owed: state.owed,
+            disclosures: state.disclosures.into_iter().collect(),
+        })
     }
 
     pub(crate) fn revision(&self) -> u64 {

@@ -98,11 +98,11 @@ impl Draft {
             extent.covers(held.domain()) && compiled.resource(&held.address).is_none() && !spared
         };
 
-        let mut provisioning =
-            Provisioning { waivers: stored.disclosures.iter().cloned().collect(), ..Default::default() };
-        if extent.covers(Domain::Provisioning) {
-            provisioning = Provisioning::decide(&generation, &substrate, &stored, &diff, &goes).await?;
-        }
+        let provisioning = if extent.covers(Domain::Provisioning) {
+            Provisioning::decide(&generation, &substrate, &stored, &diff, &goes).await?
+        } else {
+            Provisioning { waivers: stored.disclosures.clone(), ..Default::default() }
+        };
         let Provisioning { mut needs, shared, empties, waivers, obstacles } = provisioning;
         let owed = needs.iter_mut().filter_map(|(address, (need, _))| Some((address.clone(), need.owed.take()?)));
         let owed: Owed = owed.collect();
@@ -138,7 +138,7 @@ impl Draft {
             owed: Owed::new(),
             diff: Diff::default(),
             entries: stored.entries,
-            disclosed: stored.disclosures.into_iter().collect(),
+            disclosed: stored.disclosures,
         }
     }
 
@@ -188,7 +188,6 @@ impl Provisioning {
         let Prepared { mut decisions, shared, shortfalls, errors, .. } =
             substrate.prepare(&Proposal::new(&wanted, &stored.held, &observed)).await?;
         let (waivers, obstacles) = waivers::weigh(generation, shortfalls, errors);
-        let disclosed: Waivers = stored.disclosures.iter().cloned().collect();
 
         // Plan order puts a node before all that is placed on it.
         let mut needs = BTreeMap::<Address, (Need, _)>::new();
@@ -205,7 +204,7 @@ impl Provisioning {
                 presence: observed.get(address).map(|Observed { presence, .. }| presence),
                 owed: stored.owed.get(address).map(String::as_str),
                 node_is_rebuilt: matches!(node, Some(Work::Build { effect: Effect::Create | Effect::Replace, .. })),
-                waivers_changed: !waivers.agree_on(&disclosed, address),
+                waivers_changed: !waivers.agree_on(&stored.disclosures, address),
             };
             needs.insert(address.clone(), (facts.need(), note));
         }
