@@ -1,0 +1,1 @@
+//! A Reeve backend in another process, and the protocol that it speaks.

@@ -1,0 +1,1 @@
+//! Judges a Reeve backend or a RAES server from outside.

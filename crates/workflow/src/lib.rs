@@ -1,0 +1,1 @@
+//! Pure state machines that run workflows, timelines and evaluation.
