@@ -1,1 +1,7 @@
 //! Judges a Reeve backend or a RAES server from outside.
+
+mod profile;
+mod report;
+
+pub use profile::Profile;
+pub use report::{Basis, Case, Corpus, Outcome, Report, Verdict};
