@@ -40,10 +40,11 @@ CREATE TABLE environments (
     -- The number of the latest journal record.
     sequence      BIGINT NOT NULL,
     revision      BIGINT NOT NULL,
+    -- The latest revision that changed an entry. Those since have changed only results.
+    entries_since BIGINT NOT NULL DEFAULT 0,
     -- The scenario that it should match; NULL once taken down.
     desired       TEXT REFERENCES sealed (digest),
     scenario_name TEXT,
-    envelope      TEXT,
     created_at    BIGINT NOT NULL
 ) WITHOUT ROWID;
 
@@ -148,7 +149,6 @@ CREATE TABLE history (
     -- The snapshot entry; NULL for a delete.
     entry         TEXT,
     authority     TEXT,
-    result        TEXT,
     PRIMARY KEY (environment, operation, address)
 );
 

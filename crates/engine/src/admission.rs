@@ -11,6 +11,7 @@ use serde_json::json;
 
 use crate::{
     Actor, Desired, Environment, Error, Permission,
+    act::Petition,
     job::Job,
     now, off_thread,
     planning::{Draft, StoredPlan, coherence},
@@ -47,7 +48,7 @@ pub(crate) fn new_receipt(context: AdmissionContext) -> Receipt {
 impl Environment {
     /// Makes `desired` the environment's scenario, and takes it through its three plans as one operation.
     ///
-    /// With a `base_revision`, it is refused or fails if the snapshot is at any other.
+    /// With a `base_revision`, it is refused or fails if an entry has changed since that revision.
     pub async fn up(
         &self,
         actor: &Actor,
@@ -72,7 +73,7 @@ impl Environment {
         if !draft.obstacles.is_empty() {
             return Err(Error::Unbuildable(Arc::new(draft.preview(&generation))));
         }
-        if let Err(stale) = coherence::at_revision(base_revision, draft.revision) {
+        if let Err(stale) = coherence::at_revision(base_revision, &draft) {
             return self.refuse(candidate, stale).await;
         }
         let sealed = self.store().seal(&Json::new(&generation.desired))?;
@@ -133,6 +134,34 @@ impl Environment {
         let job =
             Job::Apply { plan: recorded.digest, scenario, name, domain: plan.domain(), revision: recorded.revision };
         self.admit(candidate, job.into()).await
+    }
+
+    /// Admits an [act](crate::act). `objection` is awaited only for a request that is no retry, and refuses it.
+    #[allow(dead_code)]
+    pub(crate) async fn petition(
+        &self,
+        actor: &Actor,
+        petition: Petition<'_>,
+        key: Option<&str>,
+        objection: impl Future<Output = Result<Option<Diagnostic>, Error>>,
+    ) -> Result<Receipt, Error> {
+        let Petition { act, action, permission, kind, request, run_id, parent } = petition;
+        self.authorize(actor, permission, action).await?;
+        let commitment = request_commitment(kind, request)?;
+        let mut context = self.context(actor, run_id, kind, commitment);
+        context.parent_operation_id = parent;
+        let candidate = self.candidate(actor, action, context, key, commitment)?;
+        if let Some(first) = self.replay(&candidate).await? {
+            return Ok(first);
+        }
+        let Some(objection) = objection.await.transpose() else {
+            return self.admit(candidate, Job::Act(act).into()).await;
+        };
+        // What is objected to may be the work of a twin that was admitted since the key was looked up.
+        match self.replay(&candidate).await? {
+            Some(first) => Ok(first),
+            None => self.refuse(candidate, objection?).await,
+        }
     }
 
     /// Asks an operation to start nothing new and to settle what is in flight. Returns its status as it is now.

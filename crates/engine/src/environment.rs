@@ -89,6 +89,12 @@ impl Environment {
         Ok(self.store().snapshot(self.name.as_str()).await?)
     }
 
+    /// The snapshot as it was at a revision.
+    pub async fn snapshot_at(&self, revision: u64) -> Result<RuntimeSnapshot, Error> {
+        let found = self.store().snapshot_at(self.name.as_str(), revision).await?;
+        found.ok_or_else(|| Error::NotFound(format!("the environment `{}` has no revision {revision}", self.name)))
+    }
+
     pub async fn revision(&self) -> Result<u64, Error> {
         Ok(self.store().environment(self.name.as_str()).await?.map_or(0, |record| record.revision))
     }

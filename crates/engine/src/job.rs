@@ -4,7 +4,7 @@ use reeve_contracts::{Digest, Domain};
 use reeve_store::OperationRecord;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, error::decode};
+use crate::{Error, act::Act, error::decode};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "job", rename_all = "kebab-case")]
@@ -27,6 +27,15 @@ pub(crate) enum Job {
     },
     /// A plan that asks for nothing.
     Nothing,
+    Act(Act),
+}
+
+/// An environment's two queues. Each runs its operations one at a time, in the order admitted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Queue {
+    Plans,
+    /// For what must not wait for a build.
+    Acts,
 }
 
 /// What a caller asked of an operation.
@@ -41,6 +50,8 @@ pub enum Request {
     Plan {
         scenario_name: Option<String>,
     },
+    /// Something that is not a plan. The operation's kind says what.
+    Act,
 }
 
 impl Job {
@@ -48,11 +59,15 @@ impl Job {
         decode(&record.job, "operation")
     }
 
+    pub(crate) fn queue(&self) -> Queue {
+        if let Self::Act(act) = self { act.queue() } else { Queue::Plans }
+    }
+
     /// The sealed scenario that it makes the desired one.
     pub(crate) fn scenario(&self) -> Option<Digest> {
         match self {
             Self::Up { scenario, .. } | Self::Apply { scenario, .. } => Some(*scenario),
-            Self::Down | Self::Nothing => None,
+            Self::Down | Self::Nothing | Self::Act(_) => None,
         }
     }
 
@@ -63,7 +78,7 @@ impl Job {
             Self::Apply { scenario, name, domain, .. } => {
                 Self::Up { scenario, name, domain: Some(domain), base_revision: None }
             }
-            Self::Down | Self::Nothing => self,
+            Self::Down | Self::Nothing | Self::Act(_) => self,
         }
     }
 
@@ -72,7 +87,7 @@ impl Job {
         match self {
             Self::Down | Self::Up { domain: None, .. } => true,
             Self::Up { .. } | Self::Apply { .. } => self.scenario() != earlier.scenario(),
-            Self::Nothing => false,
+            Self::Nothing | Self::Act(_) => false,
         }
     }
 
@@ -82,6 +97,7 @@ impl Job {
             Self::Up { name, .. } | Self::Apply { name, .. } => Request::Plan { scenario_name: Some(name) },
             Self::Down => Request::Down,
             Self::Nothing => Request::Plan { scenario_name: None },
+            Self::Act(_) => Request::Act,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What one environment's requests and its worker share in memory.
+//! What one environment's requests and its workers share in memory.
 //!
 //! The queue itself is the store. Nothing here is needed after a crash: it only says when to look, and when to stop.
 
@@ -11,11 +11,12 @@ use reeve_contracts::OperationId;
 use reeve_store::{EnvironmentRecord, Lease, OperationNumber};
 use tokio::sync::watch;
 
-use crate::{Error, planning::Draft};
+use crate::{Error, job::Queue, planning::Draft};
 
 #[derive(Debug, Default)]
 pub(crate) struct Lane {
-    worker: Mutex<Worker>,
+    /// One for each queue.
+    workers: [Mutex<Worker>; 2],
     /// The draft that the latest admission made, to save making it again if nothing has happened since.
     draft: Mutex<Option<(OperationId, Draft)>>,
     lease: OnceLock<Lease>,
@@ -57,8 +58,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Lane {
     /// Says that there is work. Returns whether a worker must be started for it.
-    pub(crate) fn summon(&self) -> bool {
-        let mut worker = lock(&self.worker);
+    pub(crate) fn summon(&self, queue: Queue) -> bool {
+        let mut worker = lock(&self.workers[queue as usize]);
         let absent = *worker == Worker::Absent;
         *worker = if absent { Worker::Working } else { Worker::Summoned };
         self.progress.send_replace(None);
@@ -66,11 +67,12 @@ impl Lane {
     }
 
     /// The worker has run out of work, or met `fault`. Returns whether it must look again.
-    pub(crate) fn dismiss(&self, fault: Option<Error>) -> bool {
-        let mut worker = lock(&self.worker);
+    pub(crate) fn dismiss(&self, queue: Queue, fault: Option<Error>) -> bool {
+        let mut worker = lock(&self.workers[queue as usize]);
         let summoned = *worker == Worker::Summoned;
         *worker = if summoned { Worker::Working } else { Worker::Absent };
-        self.progress.send_replace(fault.filter(|_| !summoned));
+        // The other queue's fault stands until both are summoned again.
+        self.progress.send_modify(|standing| *standing = fault.filter(|_| !summoned).or(standing.take()));
         summoned
     }
 

@@ -9,6 +9,7 @@
 //! Start at [`Engine`] and [`Environment`].
 
 mod access;
+mod act;
 mod admission;
 mod config;
 mod directory;

@@ -1,4 +1,4 @@
-//! Runs one environment's operations, one at a time and in the order admitted.
+//! Runs one environment's operations: those of each queue one at a time, in the order admitted.
 
 use std::panic::AssertUnwindSafe;
 
@@ -7,34 +7,45 @@ use reeve_contracts::OperationState;
 use reeve_store::OperationRecord;
 use tracing::Instrument;
 
-use crate::{Environment, Error, execution::Turn, job::Job, recovery};
+use crate::{
+    Environment, Error, act,
+    execution::Turn,
+    job::{Job, Queue},
+    recovery,
+};
 
-/// Makes sure that a worker reads the environment's queue after this call.
+/// Makes sure that a worker reads each of the environment's queues after this call.
 pub(crate) fn wake(environment: &Environment) {
+    [Queue::Plans, Queue::Acts].into_iter().for_each(|queue| summon(environment, queue));
+}
+
+fn summon(environment: &Environment, queue: Queue) {
     let lane = environment.lane();
-    if !lane.summon() {
+    if !lane.summon(queue) {
         return;
     }
     let worker = environment.clone();
     environment.engine.spawn(async move {
         loop {
-            let drained = AssertUnwindSafe(drain(&worker)).catch_unwind().await;
+            let drained = AssertUnwindSafe(drain(&worker, queue)).catch_unwind().await;
             // An operation that this leaves `running` is recovered when the worker is next woken.
             let fault = drained.unwrap_or_else(|_| Err(Error::Internal("an operation panicked".into()))).err();
             if let Some(fault) = fault.as_ref().filter(|fault| !matches!(fault, Error::ShuttingDown)) {
                 tracing::error!(environment = %worker.name, "operations have stopped: {fault}");
             }
-            if !lane.dismiss(fault) {
+            if !lane.dismiss(queue, fault) {
                 break;
             }
         }
     });
 }
 
-async fn drain(environment: &Environment) -> Result<(), Error> {
+async fn drain(environment: &Environment, own: Queue) -> Result<(), Error> {
     let lane = environment.lane();
     loop {
         let mut queue = environment.store().unfinished(environment.name.as_str()).await?;
+        let oldest = queue.first().map(|queued| queued.number);
+        queue.retain(|queued| Job::of(queued).map_or(Queue::Plans, |job| job.queue()) == own);
         if queue.is_empty() {
             return Ok(());
         }
@@ -46,7 +57,7 @@ async fn drain(environment: &Environment) -> Result<(), Error> {
             lane.take_down(down.number);
         }
         let next = queue.remove(0);
-        lane.forget_before(next.number);
+        lane.forget_before(oldest.unwrap_or(next.number));
         let span = tracing::info_span!("operation", environment = %environment.name, id = %next.status.operation_id);
         take_up(environment, next).instrument(span).await?;
     }
@@ -54,6 +65,9 @@ async fn drain(environment: &Environment) -> Result<(), Error> {
 
 async fn take_up(environment: &Environment, record: OperationRecord) -> Result<(), Error> {
     let turn = Turn::new(environment, record).await?;
+    if let Job::Act(act) = &turn.job {
+        return act::take_up(&turn, act).await;
+    }
     // Only this worker runs operations here, so one that is already `running` was interrupted.
     if turn.record.status.state == OperationState::Running { recovery::settle(&turn).await } else { turn.run().await }
 }

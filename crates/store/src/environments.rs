@@ -1,6 +1,6 @@
 //! Environments, and the fence that gives each one a single owner.
 
-use reeve_contracts::{Digest, Json, Timestamp};
+use reeve_contracts::{Digest, Timestamp};
 use sqlx::{AnyConnection, any::AnyRow};
 
 use crate::{
@@ -19,10 +19,11 @@ pub struct EnvironmentRecord {
     /// The number of the latest journal record. While it stands still, nothing in the environment has changed.
     pub sequence: u64,
     pub revision: u64,
+    /// The latest revision that changed an entry. Those since have changed only results.
+    pub entries_since: u64,
     /// The sealed scenario that it should match; `None` once taken down.
     pub desired: Option<Digest>,
     pub scenario_name: Option<String>,
-    pub envelope: Option<Json>,
     pub created_at: Timestamp,
 }
 
@@ -45,9 +46,9 @@ impl EnvironmentRecord {
             fence: row.number("fence")?,
             sequence: row.number("sequence")?,
             revision: row.number("revision")?,
+            entries_since: row.number("entries_since")?,
             desired: row.optional_parsed("desired")?,
             scenario_name: row.optional_text("scenario_name")?,
-            envelope: row.optional_json("envelope")?,
             created_at: row.time("created_at")?,
         })
     }
@@ -56,6 +57,16 @@ impl EnvironmentRecord {
 impl Lease {
     pub fn fence(&self) -> u64 {
         self.fence
+    }
+
+    /// Checks the fence, and returns the latest revision. No other write can move it before this one commits.
+    pub(crate) async fn revision(&self, connection: &mut AnyConnection) -> Result<u64, Error> {
+        let row = sql!(
+            "UPDATE environments SET fence = fence WHERE name = $1 AND fence = $2 RETURNING revision",
+            self.environment.as_str(),
+            self.fence,
+        );
+        row.fetch_optional(connection).await?.ok_or(Error::Fenced)?.number("revision")
     }
 
     /// Checks the fence and takes `count` journal numbers. Returns the number before the first of them.

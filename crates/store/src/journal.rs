@@ -77,8 +77,6 @@ pub struct Published {
     pub holding: Option<Digest>,
     pub authority: Option<Json>,
     pub provenance: Vec<Provenance>,
-    /// The first state of a workflow, an objective or a condition.
-    pub result: Option<Json>,
 }
 
 /// What is committed together.
@@ -223,7 +221,6 @@ async fn put_outcomes(
             resource_type.as_str(),
             published.map(|published| Json::new(&published.entry)).as_ref(),
             published.and_then(|published| published.authority.as_ref()),
-            published.and_then(|published| published.result.as_ref()),
         ]);
         provenance.extend(published.iter().flat_map(|published| &published.provenance).zip(0..).map(|(entry, n)| {
             row![
@@ -241,7 +238,7 @@ async fn put_outcomes(
         }));
     }
     let head = "INSERT INTO history
-        (environment, operation, address, action, mark, holding, resource_type, entry, authority, result)";
+        (environment, operation, address, action, mark, holding, resource_type, entry, authority)";
     with_values(connection, head, history, "").await?;
     let head = "INSERT INTO provenance (environment, operation, address, position, field_path, domain,
         requirement_kind, explicitness, provenance, governing_scope)";

@@ -15,7 +15,9 @@ mod open;
 mod operations;
 mod plans;
 mod publish;
+mod results;
 mod sealed;
+mod snapshot;
 mod sql;
 mod state;
 mod summary;
@@ -32,6 +34,7 @@ pub use operations::{Admission, Claim, NewOperation, OperationNumber, OperationR
 pub use plans::{Commencement, DesiredScenario, RecordedPlan, Recording};
 pub use publish::Conclusion;
 use reeve_contracts::Digest;
+pub use results::{HistoryField, RecordField, ResultEvent, ResultWrite};
 pub use sealed::Sealed;
 pub use state::{HoldingRecord, State};
 pub use summary::Counts;

@@ -4,7 +4,7 @@ use reeve_contracts::{Address, Diagnostic, Json, OperationState, Timestamp};
 use sqlx::AnyConnection;
 
 use crate::{
-    Batch, Error, Lease, OperationNumber, Store, journal, operations,
+    Batch, Error, Lease, OperationNumber, ResultWrite, Store, journal, operations, results,
     sql::{Columns, sql},
 };
 
@@ -14,10 +14,22 @@ pub struct Conclusion {
     pub state: OperationState,
     pub diagnostics: Vec<Diagnostic>,
     pub changed_addresses: Vec<Address>,
-    /// The identity of the envelope under which its resources were realized, if it realized any.
-    pub envelope: Option<Json>,
+    /// Written after its outcomes are published, which ends the earlier results of the entries that they change.
+    pub results: Vec<ResultWrite>,
     /// What is still to be written.
     pub batch: Batch,
+}
+
+impl Conclusion {
+    /// A success that changes only results.
+    pub fn succeeded(changed_addresses: Vec<Address>, results: Vec<ResultWrite>) -> Self {
+        Self { changed_addresses, results, ..Self::unchanged(OperationState::Succeeded, Vec::new()) }
+    }
+
+    /// An ending that changes nothing.
+    pub fn unchanged(state: OperationState, diagnostics: Vec<Diagnostic>) -> Self {
+        Self { state, diagnostics, changed_addresses: Vec::new(), results: Vec::new(), batch: Batch::default() }
+    }
 }
 
 /// Each takes the environment and the operation. Their number is fixed, and the rows that they touch follow the change.
@@ -40,7 +52,7 @@ const PUBLISH: [&str; 5] = [
 ];
 
 impl Store {
-    /// Ends a running operation and publishes its outcomes, whatever its state. The revision moves only if it had any.
+    /// Ends a running operation and publishes its outcomes, whatever its state. The revision moves only on a change.
     pub async fn conclude(
         &self,
         lease: &Lease,
@@ -56,14 +68,14 @@ impl Store {
     }
 }
 
-async fn conclude(
+pub(crate) async fn conclude(
     connection: &mut AnyConnection,
     lease: &Lease,
     operation: OperationNumber,
     at: Timestamp,
     conclusion: Conclusion,
 ) -> Result<(), Error> {
-    let Conclusion { state, diagnostics, changed_addresses, envelope, batch } = conclusion;
+    let Conclusion { state, diagnostics, changed_addresses, results, batch } = conclusion;
     let environment = lease.environment.as_str();
     if !batch.is_empty() {
         journal::append(connection, lease, operation, at, batch).await?;
@@ -71,19 +83,25 @@ async fn conclude(
     operations::transition(connection, lease, operation, OperationState::Running, state, at).await?;
 
     let advance = sql!(
-        "UPDATE environments SET revision = revision + 1, envelope = COALESCE($3, envelope)
+        "UPDATE environments SET revision = revision + 1, entries_since = revision + 1
          WHERE name = $1 AND EXISTS (SELECT 1 FROM history WHERE environment = $1 AND operation = $2)
          RETURNING revision",
         environment,
         operation.0,
-        envelope.as_ref(),
     );
-    let revision = advance.fetch_optional(&mut *connection).await?.map(|row| row.number("revision")).transpose()?;
-    if revision.is_some() {
-        for statement in PUBLISH {
-            sql!(statement, environment, operation.0).execute(&mut *connection).await?;
+    let revision = match advance.fetch_optional(&mut *connection).await? {
+        Some(row) => {
+            let revision = row.number("revision")?;
+            for statement in PUBLISH {
+                sql!(statement, environment, operation.0).execute(&mut *connection).await?;
+            }
+            results::end_with_entries(connection, environment, operation, revision).await?;
+            results::write(connection, environment, revision, &results).await?;
+            Some(revision)
         }
-    }
+        None if results.is_empty() => None,
+        None => results::publish(connection, lease, &results).await?,
+    };
     sql!(
         "UPDATE operations SET revision = $3, diagnostics = $4, changed_addresses = $5
          WHERE environment = $1 AND number = $2",

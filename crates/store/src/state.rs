@@ -1,10 +1,11 @@
 //! Reading what an environment holds now.
 
-use reeve_contracts::{Address, Digest, Domain, Json, Provenance, RuntimeSnapshot, SnapshotEntry, Waiver};
+use reeve_contracts::{Address, Digest, Json, SnapshotEntry, Waiver};
 use sqlx::{AnyConnection, any::AnyRow};
 
 use crate::{
     EnvironmentRecord, Error, Owed, Store, environments,
+    snapshot::{self, Revision},
     sql::{Columns, sql},
 };
 
@@ -35,7 +36,7 @@ impl Store {
     pub async fn state(&self, name: &str) -> Result<State, Error> {
         let mut read = self.readers.begin().await?;
         let Some(environment) = environments::find(&mut read, name).await? else { return Ok(State::default()) };
-        let entries = entry_rows(&mut read, name).await?;
+        let entries = snapshot::entries(&mut read, name, Revision::Latest).await?;
         let holdings = sql!(
             "SELECT h.address, h.digest, h.sequence, h.settled, h.intent, s.ciphertext
              FROM holdings h LEFT JOIN sealed s ON h.intent IS NULL AND s.digest = h.digest WHERE h.environment = $1",
@@ -51,43 +52,11 @@ impl Store {
         let read_owed = |row: &AnyRow| Ok((row.parsed("address")?, row.text("reason")?));
         Ok(State {
             environment: Some(environment),
-            entries: entries.iter().map(|row| row.json("entry")).collect::<Result<_, _>>()?,
+            entries,
             holdings,
             owed: owed.iter().map(read_owed).collect::<Result<_, Error>>()?,
             disclosures,
         })
-    }
-
-    /// The latest published snapshot and its revision. An environment that does not exist is empty, at revision 0.
-    pub async fn snapshot(&self, name: &str) -> Result<(u64, RuntimeSnapshot), Error> {
-        let mut snapshot = RuntimeSnapshot::default();
-        let mut read = self.readers.begin().await?;
-        let Some(environment) = environments::find(&mut read, name).await? else { return Ok((0, snapshot)) };
-        let entries = entry_rows(&mut read, name).await?;
-        let provenance = sql!(
-            "SELECT p.* FROM snapshot s CROSS JOIN provenance p
-             WHERE s.environment = $1 AND p.environment = s.environment AND p.operation = s.operation
-             AND p.address = s.address ORDER BY s.address, p.position",
-            name,
-        );
-        let provenance = provenance.fetch_all(&mut *read).await?;
-        read.commit().await?;
-
-        for row in &entries {
-            let entry: SnapshotEntry = row.json("entry")?;
-            if let Some(result) = row.optional_json("result")? {
-                let (results, histories) = match entry.domain {
-                    Domain::Orchestration => (&mut snapshot.orchestration_results, &mut snapshot.orchestration_history),
-                    _ => (&mut snapshot.evaluation_results, &mut snapshot.evaluation_history),
-                };
-                results.insert(entry.address.clone(), result);
-                histories.insert(entry.address.clone(), Vec::new());
-            }
-            snapshot.entries.insert(entry.address.clone(), entry);
-        }
-        snapshot.realization_provenance = provenance.iter().map(read_provenance).collect::<Result<_, _>>()?;
-        snapshot.realization_envelope = environment.envelope;
-        Ok((environment.revision, snapshot))
     }
 
     pub async fn disclosures(&self, name: &str) -> Result<Vec<Waiver>, Error> {
@@ -118,32 +87,8 @@ impl Store {
     }
 }
 
-/// `CROSS JOIN` makes SQLite start from the snapshot, so the cost does not grow with the history.
-async fn entry_rows(connection: &mut AnyConnection, name: &str) -> Result<Vec<AnyRow>, Error> {
-    let find = sql!(
-        "SELECT h.entry, h.result FROM snapshot s CROSS JOIN history h
-         WHERE s.environment = $1 AND h.environment = s.environment AND h.operation = s.operation
-         AND h.address = s.address ORDER BY s.address",
-        name,
-    );
-    Ok(find.fetch_all(connection).await?)
-}
-
 async fn disclosures(connection: &mut AnyConnection, name: &str) -> Result<Vec<Waiver>, Error> {
     let find = sql!("SELECT * FROM disclosures WHERE environment = $1 ORDER BY address, concern", name);
     let read = |row: &AnyRow| Ok(Waiver::new(row.text("address")?, row.text("concern")?, row.text("reason")?));
     find.fetch_all(connection).await?.iter().map(read).collect()
-}
-
-fn read_provenance(row: &AnyRow) -> Result<Provenance, Error> {
-    let mut provenance = Provenance::new(
-        row.parsed("address")?,
-        row.text("field_path")?,
-        row.text("requirement_kind")?,
-        row.parsed("explicitness")?,
-        row.parsed("provenance")?,
-        row.optional_text("governing_scope")?,
-    );
-    provenance.domain = row.text("domain")?;
-    Ok(provenance)
 }

@@ -10,7 +10,7 @@ use reeve_contracts::{
     SnapshotEntry,
 };
 use reeve_planner::gate;
-use reeve_store::{Batch, Conclusion, NewHolding, Outcome, Published};
+use reeve_store::{Batch, Conclusion, NewHolding, Outcome, Published, RecordField, ResultWrite};
 
 use super::{Turn, results};
 use crate::{
@@ -29,6 +29,7 @@ pub(crate) struct Ledger<'a> {
     generation: Option<Arc<Generation>>,
     waivers: Waivers,
     batch: Batch,
+    results: Vec<ResultWrite>,
     /// The resources that have had their last event.
     ended: HashSet<Address>,
     changed: Vec<Address>,
@@ -77,8 +78,8 @@ impl Verdict {
 
 impl<'a> Ledger<'a> {
     pub(crate) fn new(turn: &'a Turn<'a>, generation: Option<Arc<Generation>>, waivers: Waivers) -> Self {
-        let (batch, ended, changed, diagnostics) = Default::default();
-        Self { turn, generation, waivers, batch, ended, changed, diagnostics }
+        let (batch, results, ended, changed, diagnostics) = Default::default();
+        Self { turn, generation, waivers, batch, results, ended, changed, diagnostics }
     }
 
     pub(crate) fn has_ended(&self, address: &Address) -> bool {
@@ -175,8 +176,8 @@ impl<'a> Ledger<'a> {
             holding: held.map(|held| held.digest),
             authority: generation.compiled.authority(&address),
             provenance,
-            result: results::pending(planned, generation.desired.run_id().unwrap_or("default"), now()),
         };
+        self.results.extend(results::pending(planned, generation.desired.run_id().unwrap_or("default"), now()));
         let mark = held.map_or(0, |held| held.mark);
         self.batch.outcomes.push(Outcome { address, resource_type, action, mark, published: Some(published) });
         self.settled(change);
@@ -265,10 +266,12 @@ impl<'a> Ledger<'a> {
         let provisioned = self.changed.iter().any(|address| Domain::Provisioning.owns(address));
         let generation = self.generation.as_ref().filter(|_| provisioned);
         let envelope = generation.and_then(|generation| generation.compiled.target().envelope());
+        let identity = envelope.map(|envelope| Json::new(&envelope.identity()));
+        self.results.extend(identity.map(|identity| ResultWrite::Put(RecordField::Envelope, String::new(), identity)));
         self.changed.sort();
         let conclusion = Conclusion {
             state,
-            envelope: envelope.map(|envelope| Json::new(&envelope.identity())),
+            results: self.results,
             diagnostics: self.diagnostics,
             changed_addresses: self.changed,
             batch: self.batch,

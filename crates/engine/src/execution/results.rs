@@ -1,6 +1,7 @@
 //! The status and the first result that an entry is published with.
 
 use reeve_contracts::{Domain, Json, Resource, ResourceType, Timestamp};
+use reeve_store::{RecordField, ResultWrite};
 use serde_json::{Map, Value, json};
 
 pub(super) fn status(resource: &Resource) -> &'static str {
@@ -12,7 +13,7 @@ pub(super) fn status(resource: &Resource) -> &'static str {
 }
 
 /// RAES wants a result for every workflow, objective and condition binding, even before it has run.
-pub(super) fn pending(resource: &Resource, run_id: &str, at: Timestamp) -> Option<Json> {
+pub(super) fn pending(resource: &Resource, run_id: &str, at: Timestamp) -> Option<ResultWrite> {
     let result = match resource.resource_type {
         ResourceType::Workflow => json!({
             "state_schema_version": "workflow-step-state/v1",
@@ -42,7 +43,9 @@ pub(super) fn pending(resource: &Resource, run_id: &str, at: Timestamp) -> Optio
         }),
         _ => return None,
     };
-    Some(Json::new(&result))
+    let field =
+        if resource.domain() == Domain::Orchestration { RecordField::Workflow } else { RecordField::Evaluation };
+    Some(ResultWrite::Put(field, resource.address.to_string(), Json::new(&result)))
 }
 
 fn pending_steps(workflow: &Resource) -> Map<String, Value> {

@@ -99,7 +99,7 @@ impl<'a> Turn<'a> {
     async fn draft(&self, current: Option<Draft>) -> Result<Option<Draft>, Unfit> {
         let environment = self.environment;
         let draft = match &self.job {
-            Job::Nothing => return Ok(None),
+            Job::Nothing | Job::Act(_) => return Ok(None),
             Job::Down => {
                 let stored = environment.stored().await?;
                 let backend = stored.record.as_ref().map(|record| record.backend.as_str());
@@ -110,7 +110,7 @@ impl<'a> Turn<'a> {
                     Some(draft) => draft,
                     None => self.converge(*scenario, domain.map_or(Extent::Whole, Extent::Domain)).await?,
                 };
-                coherence::at_revision(*base_revision, draft.revision)?;
+                coherence::at_revision(*base_revision, &draft)?;
                 draft
             }
             Job::Apply { plan, scenario, domain, revision, .. } => {

@@ -4,13 +4,17 @@ use std::collections::BTreeSet;
 
 use reeve_contracts::{Address, Diagnostic, Domain};
 
+use super::Draft;
+
 pub(crate) fn stale(address: &str, why: &str) -> Diagnostic {
     Diagnostic::error("runtime.plan-stale", "runtime", address, format!("{why}; plan again"))
 }
 
-pub(crate) fn at_revision(expected: Option<u64>, current: u64) -> Result<(), Diagnostic> {
+/// A revision that changed only results, as a run makes all the time, leaves a draft as good as it was.
+pub(crate) fn at_revision(expected: Option<u64>, draft: &Draft) -> Result<(), Diagnostic> {
+    let current = draft.revision;
     match expected {
-        Some(expected) if expected != current => {
+        Some(expected) if !(draft.entries_since..=current).contains(&expected) => {
             Err(stale("", &format!("the plan was made against revision {expected}, and the snapshot is at {current}")))
         }
         _ => Ok(()),

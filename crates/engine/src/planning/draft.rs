@@ -41,6 +41,8 @@ pub(crate) struct Draft {
     /// The state of the environment that it was made against.
     pub(crate) sequence: u64,
     pub(crate) revision: u64,
+    /// The first revision that had these entries.
+    pub(super) entries_since: u64,
     pub(crate) substrate: Substrate,
     /// `None` when the environment is taken down.
     pub(crate) generation: Option<Arc<Generation>>,
@@ -128,6 +130,7 @@ impl Draft {
         Self {
             sequence: stored.sequence(),
             revision: stored.revision(),
+            entries_since: stored.record.as_ref().map_or(0, |record| record.entries_since),
             substrate,
             generation: None,
             steps: Vec::new(),

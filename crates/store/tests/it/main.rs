@@ -1,6 +1,8 @@
 //! The store's guarantees, on a real SQLite file.
 #![allow(clippy::unwrap_used)]
 
+mod results;
+
 use reeve_contracts::{
     Address, AdmissionContext, ChangeAction, Digest, Json, OperationKind, OperationState, Receipt, Resource,
     ResourceType, Role, SnapshotEntry, Timestamp,
@@ -60,15 +62,14 @@ impl Running {
     }
 
     async fn conclude(&self, state: OperationState, batch: Batch) -> Result<(), Error> {
-        let conclusion = Conclusion { state, diagnostics: vec![], changed_addresses: vec![], envelope: None, batch };
+        let conclusion = Conclusion { batch, ..Conclusion::unchanged(state, vec![]) };
         self.store.conclude(&self.lease, self.number, NOW, conclusion).await
     }
 }
 
 fn success((holding, mark): (Digest, u64)) -> Batch {
     let entry = SnapshotEntry::new(Resource::new(web(), ResourceType::Node, Json::default()), "applied");
-    let published =
-        Some(Published { entry, holding: Some(holding), authority: None, provenance: vec![], result: None });
+    let published = Some(Published { entry, holding: Some(holding), authority: None, provenance: vec![] });
     let outcome =
         Outcome { address: web(), resource_type: ResourceType::Node, action: ChangeAction::Create, mark, published };
     Batch { outcomes: vec![outcome], ..Batch::default() }

@@ -1,0 +1,80 @@
+//! Acts: the short operations that are not plans.
+//!
+//! An act is admitted, audited and moved through ADR-104's states like any operation, but by default in a queue of
+//! its own, so it never waits for a build. It decides in `perform`, and all that it decided is written in the
+//! transaction that ends it. So one that a crash interrupted has had no effect, and is performed again.
+#![allow(dead_code, unreachable_code, unused_variables)]
+
+use reeve_contracts::{Diagnostic, OperationId, OperationKind, OperationState};
+use reeve_store::Conclusion;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Error, Permission, execution::Turn, job::Queue, now};
+
+/// What an act is to do. It is stored in clear, so it holds no secret.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "act", rename_all = "kebab-case")]
+pub(crate) enum Act {}
+
+impl Act {
+    pub(crate) fn queue(&self) -> Queue {
+        Queue::Acts
+    }
+
+    /// One that has an effect outside the store must ask [`Turn::was_interrupted`] before it has it again.
+    async fn perform(&self, turn: &Turn<'_>) -> Result<Conclusion, Error> {
+        match *self {}
+    }
+}
+
+/// A request for an act, as [`Environment::petition`](crate::Environment::petition) admits it.
+pub(crate) struct Petition<'a> {
+    pub(crate) act: Act,
+    /// What the audit log calls it. Each route has its own, so that one key cannot serve two.
+    pub(crate) action: &'static str,
+    pub(crate) permission: Permission,
+    pub(crate) kind: OperationKind,
+    /// What the operation's context commits to.
+    pub(crate) request: Value,
+    pub(crate) run_id: Option<&'a str>,
+    pub(crate) parent: Option<OperationId>,
+}
+
+impl Petition<'_> {
+    pub(crate) fn new(act: Act, action: &'static str, kind: OperationKind, request: Value) -> Self {
+        Self { act, action, permission: Permission::Submit, kind, request, run_id: None, parent: None }
+    }
+}
+
+impl Turn<'_> {
+    /// Whether an earlier worker began this operation, and did not end it.
+    pub(crate) fn was_interrupted(&self) -> bool {
+        self.record.status.state == OperationState::Running
+    }
+}
+
+pub(crate) async fn take_up(turn: &Turn<'_>, act: &Act) -> Result<(), Error> {
+    let Turn { environment, lease, record, .. } = turn;
+    let (store, lane) = (environment.store(), environment.lane());
+    if !turn.was_interrupted() {
+        let started = store.leave_queue(lease, record.number, OperationState::Running, now()).await?;
+        lane.committed();
+        if started.is_none() {
+            return Ok(());
+        }
+    }
+    let conclusion = match act.perform(turn).await {
+        Ok(conclusion) => conclusion,
+        Err(Error::ShuttingDown) => return Err(Error::ShuttingDown),
+        // Left running, it would hold up every act behind it.
+        Err(error) => {
+            let why = Diagnostic::error("runtime.control-plane.rejected", "runtime", "", error.to_string());
+            Conclusion::unchanged(OperationState::Failed, vec![why])
+        }
+    };
+    tracing::info!(state = %conclusion.state, "ended");
+    store.conclude(lease, record.number, now(), conclusion).await?;
+    lane.committed();
+    Ok(())
+}

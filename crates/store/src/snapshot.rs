@@ -1,0 +1,110 @@
+//! Reading a published revision whole.
+
+use reeve_contracts::{Provenance, RuntimeSnapshot, SnapshotEntry};
+use sqlx::{AnyConnection, AssertSqlSafe, any::AnyRow};
+
+use crate::{
+    Error, Store, environments, results,
+    sql::{Columns, Statement, sql},
+};
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Revision {
+    Latest,
+    /// Its cost grows with the environment's history, where that of the latest does not.
+    Earlier(u64),
+}
+
+impl Revision {
+    /// `columns` of `table`, which is keyed like `history`, for the outcomes that make up this revision.
+    ///
+    /// `CROSS JOIN` makes SQLite start from the snapshot.
+    pub(crate) fn select(self, environment: &str, columns: &str, table: &str, order: &str) -> Statement {
+        let text = |outcomes: &str| {
+            AssertSqlSafe(format!(
+                "SELECT {columns} FROM {outcomes} s CROSS JOIN {table} t WHERE s.environment = $1
+                 AND t.environment = s.environment AND t.operation = s.operation AND t.address = s.address
+                 ORDER BY {order}"
+            ))
+        };
+        match self {
+            Self::Latest => sql!(text("snapshot"), environment),
+            Self::Earlier(revision) => {
+                let outcomes = "(SELECT h.environment, h.address, MAX(h.operation) AS operation
+                    FROM operations o CROSS JOIN history h WHERE o.environment = $1 AND o.revision <= $2
+                    AND h.environment = o.environment AND h.operation = o.number GROUP BY h.environment, h.address)";
+                sql!(text(outcomes), environment, revision)
+            }
+        }
+    }
+
+    fn results(self, environment: &str) -> Statement {
+        match self {
+            Self::Latest => sql!(
+                "SELECT key, field, document FROM results WHERE environment = $1 AND until IS NULL
+                 ORDER BY key, field, position",
+                environment,
+            ),
+            Self::Earlier(revision) => sql!(
+                "SELECT key, field, document FROM results
+                 WHERE environment = $1 AND since <= $2 AND (until IS NULL OR until > $2) ORDER BY key, field, position",
+                environment,
+                revision,
+            ),
+        }
+    }
+}
+
+impl Store {
+    /// The latest published snapshot and its revision. An environment that does not exist is empty, at revision 0.
+    pub async fn snapshot(&self, name: &str) -> Result<(u64, RuntimeSnapshot), Error> {
+        let mut read = self.readers.begin().await?;
+        let revision = environments::find(&mut read, name).await?.map_or(0, |record| record.revision);
+        let snapshot = snapshot(&mut read, name, Revision::Latest).await?;
+        read.commit().await?;
+        Ok((revision, snapshot))
+    }
+
+    /// The snapshot as it was at `revision`, or `None` if there has been no such revision yet.
+    pub async fn snapshot_at(&self, name: &str, revision: u64) -> Result<Option<RuntimeSnapshot>, Error> {
+        let mut read = self.readers.begin().await?;
+        if revision > environments::find(&mut read, name).await?.map_or(0, |record| record.revision) {
+            return Ok(None);
+        }
+        let snapshot = snapshot(&mut read, name, Revision::Earlier(revision)).await?;
+        read.commit().await?;
+        Ok(Some(snapshot))
+    }
+}
+
+async fn snapshot(connection: &mut AnyConnection, name: &str, at: Revision) -> Result<RuntimeSnapshot, Error> {
+    let mut snapshot = results::snapshot_of(&at.results(name).fetch_all(&mut *connection).await?)?;
+    let entries = entries(connection, name, at).await?;
+    snapshot.entries = entries.into_iter().map(|entry| (entry.address.clone(), entry)).collect();
+    let provenance = at.select(name, "t.*", "provenance", "s.address, t.position").fetch_all(connection).await?;
+    snapshot.realization_provenance = provenance.iter().map(read_provenance).collect::<Result<_, _>>()?;
+    Ok(snapshot)
+}
+
+pub(crate) async fn entries(
+    connection: &mut AnyConnection,
+    name: &str,
+    at: Revision,
+) -> Result<Vec<SnapshotEntry>, Error> {
+    let rows = at.select(name, "t.entry", "history", "s.address").fetch_all(connection).await?;
+    // The last outcome of an address that was deleted has no entry.
+    rows.iter().filter_map(|row| row.optional_json("entry").transpose()).collect()
+}
+
+pub(crate) fn read_provenance(row: &AnyRow) -> Result<Provenance, Error> {
+    let mut provenance = Provenance::new(
+        row.parsed("address")?,
+        row.text("field_path")?,
+        row.text("requirement_kind")?,
+        row.parsed("explicitness")?,
+        row.parsed("provenance")?,
+        row.optional_text("governing_scope")?,
+    );
+    provenance.domain = row.text("domain")?;
+    Ok(provenance)
+}
