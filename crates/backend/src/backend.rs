@@ -2,7 +2,8 @@ use async_trait::async_trait;
 use reeve_contracts::{Address, Json, Target};
 
 use crate::{
-    Change, Command, Error, Holding, Intent, LogStream, Observed, Prepared, Process, Proposal, Realized, Scope,
+    Change, Command, Error, Evaluator, Hints, Holding, Intent, LogStream, Observed, Orchestrator, ParticipantRuntime,
+    PlanProvisioner, Prepared, Process, Proposal, Realized, Scope,
 };
 
 /// A substrate on which scenarios are built. A simple one gives its `target`, `apply`, `delete` and `observe`.
@@ -72,6 +73,12 @@ pub trait Backend: Send + Sync + 'static {
         Err(Error::unsupported("list what it built"))
     }
 
+    /// Removes something that [`list`](Self::list) named and of which no intent is known. That it is gone is success.
+    async fn discard(&self, scope: &Scope, address: &Address) -> Result<(), Error> {
+        let _ = (scope, address);
+        Err(Error::unsupported("remove what it has no intent for"))
+    }
+
     /// Removes what `begin` made, and any stray that carries this scope's labels, once no resource is left.
     async fn release(&self, scope: &Scope) -> Result<(), Error> {
         let _ = scope;
@@ -88,5 +95,31 @@ pub trait Backend: Send + Sync + 'static {
     async fn logs(&self, scope: &Scope, node: Option<&str>) -> Result<LogStream, Error> {
         let _ = (scope, node);
         Err(Error::unsupported("show a node's logs"))
+    }
+
+    /// Says when something may have drifted, from now on. Without it the engine only looks at intervals.
+    async fn watch(&self, scope: &Scope) -> Result<Hints, Error> {
+        let _ = scope;
+        Err(Error::unsupported("watch for drift"))
+    }
+
+    /// `Some` if this backend applies only whole plans. The engine then never calls `apply`, `start` or `delete`.
+    fn plan_provisioner(&self) -> Option<&dyn PlanProvisioner> {
+        None
+    }
+
+    /// The backend's own orchestrator. With none, the engine runs workflows itself, through [`exec`](Self::exec).
+    fn orchestrator(&self) -> Option<&dyn Orchestrator> {
+        None
+    }
+
+    /// The backend's own evaluator. With none, the engine probes conditions itself, through [`exec`](Self::exec).
+    fn evaluator(&self) -> Option<&dyn Evaluator> {
+        None
+    }
+
+    /// The backend's own participant runtime. With none, the engine keeps episodes itself.
+    fn participant_runtime(&self) -> Option<&dyn ParticipantRuntime> {
+        None
     }
 }

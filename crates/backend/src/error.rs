@@ -1,8 +1,12 @@
+use serde::{Deserialize, Serialize};
+
 /// Why a backend call failed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The work was tried and did not succeed.
+    #[default]
     Failed,
     /// The node or user that the call names is not there.
     NotFound,
@@ -13,13 +17,19 @@ pub enum ErrorKind {
 }
 
 /// A failed backend call, in words for the person who wrote the scenario.
-#[derive(Debug, Clone, thiserror::Error)]
+#[derive(Debug, Clone, thiserror::Error, Serialize, Deserialize)]
 #[error("{message}")]
 pub struct Error {
+    #[serde(default)]
     kind: ErrorKind,
     message: String,
     hint: Option<String>,
+    #[serde(default = "unless_denied")]
     may_have_effect: bool,
+}
+
+fn unless_denied() -> bool {
+    true
 }
 
 impl Error {

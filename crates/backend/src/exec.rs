@@ -3,6 +3,7 @@
 use std::{fmt, pin::Pin, time::Duration};
 
 use futures_util::{future::BoxFuture, stream::BoxStream};
+use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::Error;
@@ -27,7 +28,8 @@ impl Command {
 }
 
 /// How a command or a process ended. As in a shell, one that cannot be run has code 126, and one not found 127.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Exit {
     Code(i32),
     Signal(i32),

@@ -51,7 +51,7 @@ impl FeatureCommand {
 }
 
 /// The intents whose effects may exist at one address. There is at least one.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Holding {
     latest: Intent,
     earlier: Vec<Intent>,
@@ -91,7 +91,7 @@ impl Holding {
 }
 
 /// One resource's part in an operation.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Change {
     pub intent: Intent,
@@ -99,6 +99,7 @@ pub struct Change {
     pub effect: Effect,
     /// What was asked for before at this address, whose leftovers the call removes.
     pub previous: Option<Holding>,
+    #[serde(skip)]
     pub progress: Progress,
 }
 
@@ -132,7 +133,8 @@ impl fmt::Debug for Progress {
 }
 
 /// A backend's account of one resource, which the gate holds to the plan. The default says "as planned".
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Realized {
     /// The planned payload with the backend's choices filled in, where the plan left any open.

@@ -4,6 +4,7 @@
 //! something real, and says what it sees. See [`Backend`].
 
 mod backend;
+mod components;
 mod error;
 mod exec;
 mod intent;
@@ -13,13 +14,15 @@ mod offer;
 mod planned;
 mod prepare;
 mod scope;
+mod whole;
 
 pub use async_trait::async_trait;
 pub use backend::Backend;
+pub use components::{EpisodeMove, Evaluator, Orchestrator, ParticipantRuntime, Report, Reports};
 pub use error::{Error, ErrorKind};
 pub use exec::{Command, Exit, LogLine, LogStream, Process};
 pub use intent::{Change, FeatureCommand, Holding, Inputs, Intent, Progress, Realized};
-pub use observe::{Instance, Interface, Observed, Presence, ProcessState, Service};
+pub use observe::{Hint, Hints, Instance, Interface, Observed, Presence, ProcessState, Service};
 pub use offer::Offer;
 pub use planned::{
     Placed, PlannedFeature, PlannedNode, planned_account, planned_content, planned_feature, planned_node,
@@ -29,3 +32,14 @@ pub use prepare::{Decision, Effect, Prepared, Proposal, Shortfall, Wanted};
 /// The types that the `planned_*` readers return.
 pub use reeve_sdl::model;
 pub use scope::Scope;
+pub use whole::{Outcomes, PlanProvisioner, WholePlan};
+
+// So that a backend needs no other dependency.
+pub use futures_util;
+pub use reeve_contracts::{
+    self as contracts, Address, Diagnostic, Json, Observation, ObservationStrength, ObservedValue, Resource,
+    ResourceType, Target, VerificationScope, Waiver,
+};
+pub use serde;
+pub use serde_json;
+pub use tokio;

@@ -2,10 +2,15 @@
 
 use std::net::IpAddr;
 
+use futures_util::stream::BoxStream;
+use reeve_contracts::Address;
+use serde::{Deserialize, Serialize};
+
 use crate::Realized;
 
 /// How what is there compares with an intent.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Presence {
     /// All is as intended, and a node is started and ready. It carries what a successful build would return.
     Present(Realized),
@@ -17,11 +22,12 @@ pub enum Presence {
 }
 
 /// One look at one resource.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Observed {
     pub presence: Presence,
     /// For a node, each of its instances that is there.
+    #[serde(default)]
     pub instances: Vec<Instance>,
 }
 
@@ -32,7 +38,8 @@ impl From<Presence> for Observed {
 }
 
 /// One running copy of a node.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Instance {
     pub name: String,
@@ -48,7 +55,7 @@ impl Instance {
 }
 
 /// An instance's place on a network.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Interface {
     pub network: String,
@@ -62,7 +69,7 @@ impl Interface {
 }
 
 /// A port that the scenario names.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Service {
     pub name: String,
@@ -77,12 +84,13 @@ impl Service {
 }
 
 /// A process that the backend started.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ProcessState {
     pub name: String,
     /// How it ended; `None` while it runs.
     pub exit: Option<crate::Exit>,
+    #[serde(default)]
     pub restarts: u32,
 }
 
@@ -91,3 +99,16 @@ impl ProcessState {
         Self { name: name.into(), exit, restarts }
     }
 }
+
+/// Word that something may have drifted. It says when to look, never what to do: the engine then observes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Hint {
+    Resource(Address),
+    /// The backend cannot tell which, or has lost count.
+    Anything,
+}
+
+/// Hints may be repeated, merged or lost. The stream ends when the backend can watch no longer.
+pub type Hints = BoxStream<'static, Hint>;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use reeve_contracts::{Address, Diagnostic, Json, Resource, Waiver};
+use serde::{Deserialize, Serialize};
 
 use crate::{Holding, Inputs, Observed};
 
@@ -24,7 +25,7 @@ reeve_contracts::vocabulary! {
 }
 
 /// A provisioning resource that the scenario wants.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Wanted {
     pub resource: Resource,
@@ -60,11 +61,12 @@ impl<'a> Proposal<'a> {
 }
 
 /// How one resource is to be built.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Decision {
     /// Every choice that the backend makes (names, addresses, ids), free of secrets. It is stored with the intent.
     /// Keep it to this resource's own needs: when it changes, the resource is planned as an update.
+    #[serde(default)]
     pub binding: Json,
     /// What it takes to get there from the holding. The engine raises it to [`Effect::Create`] for what is absent
     /// or is placed on a node that is rebuilt, and to [`Effect::InPlace`] for what has drifted or is owed.
@@ -85,7 +87,8 @@ impl Decision {
 }
 
 /// A part of the scenario that the backend will not build. If the operation runs at all, it has been waived.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Shortfall {
     /// The build goes on, and says so.
     Disclosed(Waiver),
@@ -94,7 +97,8 @@ pub enum Shortfall {
 }
 
 /// The result of [`prepare`](crate::Backend::prepare).
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Prepared {
     /// A resource with no decision has no binding, and is changed in place if its payload or inputs differ.

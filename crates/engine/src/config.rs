@@ -1,12 +1,22 @@
 use std::{collections::BTreeMap, fmt, num::NonZeroUsize, sync::Arc};
 
-use reeve_backend::Backend;
+use reeve_backend::{Backend, async_trait};
+
+use crate::Error;
+
+/// Backends that are opened when an environment first needs them, such as those that are other programs.
+#[async_trait]
+pub trait Catalogue: Send + Sync + 'static {
+    /// `None` if it has no backend of that name. Any caller of the API can choose the name.
+    async fn open(&self, name: &str) -> Result<Option<Arc<dyn Backend>>, reeve_backend::Error>;
+}
 
 /// What an engine is made of. It knows its backends only by name and by trait.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Config {
     backends: BTreeMap<String, Arc<dyn Backend>>,
+    catalogue: Option<Arc<dyn Catalogue>>,
     default_backend: String,
     /// The most backend calls that one operation has in flight.
     pub concurrency: NonZeroUsize,
@@ -26,7 +36,8 @@ impl Config {
     /// Starts with one backend, which is the default.
     pub fn new(name: &str, backend: impl Backend) -> Self {
         let concurrency = const { NonZeroUsize::new(64).expect("not zero") };
-        let config = Self { backends: BTreeMap::new(), default_backend: name.into(), concurrency, queue_depth: 256 };
+        let (backends, catalogue) = Default::default();
+        let config = Self { backends, catalogue, default_backend: name.into(), concurrency, queue_depth: 256 };
         config.with_backend(name, backend)
     }
 
@@ -36,9 +47,15 @@ impl Config {
         self
     }
 
+    /// Where to look for a backend that is not one of this configuration's own.
+    #[must_use]
+    pub fn with_catalogue(self, catalogue: impl Catalogue) -> Self {
+        Self { catalogue: Some(Arc::new(catalogue)), ..self }
+    }
+
     /// Chooses the backend for an environment that is empty, when its request names none.
     pub fn with_default(self, name: &str) -> Result<Self, UnknownBackend> {
-        self.backend(name)?;
+        self.backends.get(name).ok_or_else(|| self.unknown(name))?;
         Ok(Self { default_backend: name.into(), ..self })
     }
 
@@ -46,9 +63,16 @@ impl Config {
         &self.default_backend
     }
 
-    pub(crate) fn backend(&self, name: &str) -> Result<Arc<dyn Backend>, UnknownBackend> {
-        let unknown = || UnknownBackend { name: name.into(), known: self.backends.keys().cloned().collect() };
-        self.backends.get(name).cloned().ok_or_else(unknown)
+    pub(crate) async fn backend(&self, name: &str) -> Result<Arc<dyn Backend>, Error> {
+        let found = match (self.backends.get(name), &self.catalogue) {
+            (None, Some(catalogue)) => catalogue.open(name).await?,
+            (own, _) => own.cloned(),
+        };
+        Ok(found.ok_or_else(|| self.unknown(name))?)
+    }
+
+    fn unknown(&self, name: &str) -> UnknownBackend {
+        UnknownBackend { name: name.into(), known: self.backends.keys().cloned().collect() }
     }
 }
 

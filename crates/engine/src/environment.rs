@@ -176,7 +176,7 @@ impl Environment {
         let record = self.store().environment(self.name.as_str()).await?.filter(|record| record.desired.is_some());
         let record =
             record.ok_or_else(|| Error::NotFound(format!("nothing is up in the environment `{}`", self.name)))?;
-        Ok((self.engine.config().backend(&record.backend)?, self.engine.scope(&record.name, record.fence)))
+        Ok((self.engine.config().backend(&record.backend).await?, self.engine.scope(&record.name, record.fence)))
     }
 
     /// Shows `look` an operation, now and after each commit, until it has an answer.

@@ -115,6 +115,6 @@ impl Environment {
     pub(crate) async fn generation(&self, scenario: Digest) -> Result<Generation, Error> {
         let desired: Desired = decode(&self.store().unseal(scenario).await?, "scenario")?;
         let backend = desired.backend.clone().unwrap_or_default();
-        Generation::compile(desired, &backend, self.engine.config().backend(&backend)?.target()).await
+        Generation::compile(desired, &backend, self.engine.config().backend(&backend).await?.target()).await
     }
 }

@@ -31,7 +31,7 @@ mod summary;
 mod worker;
 
 pub use access::{Actor, Permission};
-pub use config::{Config, UnknownBackend};
+pub use config::{Catalogue, Config, UnknownBackend};
 pub use directory::{ClaimError, StateDirectory};
 pub use engine::{Engine, EnvironmentListing};
 pub use environment::{Environment, EnvironmentName, HistoryEntry};

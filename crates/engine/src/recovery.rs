@@ -112,7 +112,7 @@ async fn observe(turn: &Turn<'_>, ledger: &mut Ledger<'_>, changes: &[&StoredCha
 
     let stored = crate::stored::Stored { record: state.environment, ..Default::default() };
     let backend = stored.record.as_ref().map(|record| record.backend.as_str());
-    let verdicts = ledger.observe(&environment.substrate(&stored, backend)?, &open).await;
+    let verdicts = ledger.observe(&environment.substrate(&stored, backend).await?, &open).await;
     open.iter().zip(&verdicts).for_each(|(call, verdict)| ledger.diagnose(verdict.diagnostic(&call.change.address)));
     Ok(verdicts)
 }

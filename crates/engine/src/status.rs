@@ -52,7 +52,7 @@ impl Environment {
     pub async fn status(&self) -> Result<EnvironmentStatus, Error> {
         let stored = self.stored().await?;
         let Some(record) = &stored.record else { return Ok(EnvironmentStatus::default()) };
-        let mut observed = self.substrate(&stored, None)?.survey(&stored.held).await;
+        let mut observed = self.substrate(&stored, None).await?.survey(&stored.held).await;
         let mut generation = None;
         if let Some(scenario) = record.desired {
             generation = Some(self.generation(scenario).await?);

@@ -54,7 +54,6 @@ impl Stored {
         let in_use = self.record.as_ref().filter(|record| record.desired.is_some() || !self.held.is_empty());
         match (in_use, asked) {
             (Some(record), Some(asked)) if asked != record.backend && !self.held.is_empty() => {
-                config.backend(asked)?;
                 Err(Error::Conflict(format!(
                     "the environment `{}` is built on {}; take it down before building on {asked}, or use another",
                     record.name, record.backend

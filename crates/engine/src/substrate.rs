@@ -4,11 +4,12 @@ use std::{collections::BTreeMap, fmt, panic::AssertUnwindSafe, sync::Arc};
 
 use futures_util::FutureExt;
 use reeve_backend::{
-    Backend, Change, Effect, Error, Holding, Intent, Observed, Prepared, Presence, Proposal, Realized, Scope,
+    Backend, Change, Effect, Error, Holding, Intent, Observed, Outcomes, Prepared, Presence, Proposal, Realized, Scope,
+    WholePlan,
 };
 use reeve_contracts::{Address, Json, Target};
 
-use crate::{Config, Environment, UnknownBackend, stored::Stored};
+use crate::{Config, Environment, stored::Stored};
 
 #[derive(Clone)]
 pub(crate) struct Substrate {
@@ -23,8 +24,8 @@ async fn guarded<T>(call: impl Future<Output = Result<T, Error>>) -> Result<T, E
 }
 
 impl Substrate {
-    pub(crate) fn new(config: &Config, name: &str, scope: Scope) -> Result<Self, UnknownBackend> {
-        Ok(Self { name: name.into(), backend: config.backend(name)?, scope: Arc::new(scope) })
+    pub(crate) async fn new(config: &Config, name: &str, scope: Scope) -> Result<Self, crate::Error> {
+        Ok(Self { name: name.into(), backend: config.backend(name).await?, scope: Arc::new(scope) })
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -58,6 +59,15 @@ impl Substrate {
         guarded(self.backend.delete(&self.scope, holding)).await
     }
 
+    pub(crate) fn applies_whole_plans(&self) -> bool {
+        self.backend.plan_provisioner().is_some()
+    }
+
+    pub(crate) async fn apply_plan(&self, whole: &WholePlan) -> Result<Outcomes, Error> {
+        let provisioner = self.backend.plan_provisioner().ok_or_else(|| Error::unsupported("apply a whole plan"))?;
+        guarded(provisioner.apply_plan(&self.scope, whole)).await
+    }
+
     pub(crate) async fn release(&self) -> Result<(), Error> {
         guarded(self.backend.release(&self.scope)).await
     }
@@ -87,9 +97,9 @@ impl fmt::Debug for Substrate {
 
 impl Environment {
     /// The backend that a request for `asked` gets, under this engine's fence.
-    pub(crate) fn substrate(&self, stored: &Stored, asked: Option<&str>) -> Result<Substrate, crate::Error> {
+    pub(crate) async fn substrate(&self, stored: &Stored, asked: Option<&str>) -> Result<Substrate, crate::Error> {
         let config = self.engine.config();
         let fence = stored.record.as_ref().map_or(reeve_store::FIRST_FENCE, |record| self.lane().lease(record).fence());
-        Ok(Substrate::new(config, stored.backend_for(asked, config)?, self.engine.scope(self.name.as_str(), fence))?)
+        Substrate::new(config, stored.backend_for(asked, config)?, self.engine.scope(self.name.as_str(), fence)).await
     }
 }

@@ -165,7 +165,8 @@ impl Compiled {
     }
 }
 
-fn deletes(gone: &[&Resource], domain: Domain) -> Vec<Step> {
+/// The steps that delete those of `gone` that are in `domain`, dependents first.
+pub fn deletes(gone: &[&Resource], domain: Domain) -> Vec<Step> {
     let gone: Vec<&Resource> = gone.iter().copied().filter(|entry| entry.domain() == domain).collect();
     let delete = |index: usize| Step { action: ChangeAction::Delete, resource: gone[index].clone(), cause: None };
     Graph::new(&gone).order().into_iter().rev().map(delete).collect()

@@ -24,7 +24,7 @@ mod wire;
 pub use compile::compile;
 pub use compiled::Compiled;
 pub use diagram::Diagram;
-pub use diff::{Baseline, Cause, Diff, Step};
+pub use diff::{Baseline, Cause, Diff, Step, deletes};
 pub use explain::Decision;
 pub use finding::{StandIn, Waived};
 pub use reconcile::{Reconciliation, reconcile};

@@ -82,6 +82,10 @@ impl<'a> Ledger<'a> {
         Self { turn, generation, waivers, batch, results, ended, changed, diagnostics }
     }
 
+    pub(crate) fn operation(&self) -> reeve_contracts::OperationId {
+        self.turn.record.status.operation_id
+    }
+
     pub(crate) fn has_ended(&self, address: &Address) -> bool {
         self.ended.contains(address)
     }

@@ -83,7 +83,10 @@ impl<'a, 'turn> Run<'a, 'turn> {
         let draft = self.draft;
         let calls_backend = draft.steps.iter().any(|step| step.effect() > Effect::RecordOnly);
         let mut whole = draft.empties || !calls_backend || self.call_once(draft.substrate.begin(&draft.shared)).await;
-        if whole && draft.changes().any(|step| step.resource.domain() == Domain::Provisioning) {
+        let mut unobservable = false;
+        if whole && draft.substrate.applies_whole_plans() {
+            unobservable = super::whole::provision(draft, self.ledger, self.stop, self.planned_mark).await?;
+        } else if whole && draft.changes().any(|step| step.resource.domain() == Domain::Provisioning) {
             // Deletes go first, since what is new may take their addresses and paths.
             self.drive(graph::deletes(&draft.steps)).await?;
             self.drive(graph::builds(&draft.steps)).await?;
@@ -100,7 +103,7 @@ impl<'a, 'turn> Run<'a, 'turn> {
             return Ok(OperationState::Succeeded);
         }
 
-        let unobservable = self.settle_open_calls().await;
+        unobservable |= self.settle_open_calls().await;
         for (at, step) in draft.steps.iter().enumerate().filter(|(_, step)| step.is_change()) {
             self.ledger.skip(step.address(), self.stopped_by.get(&at).map(|&failed| draft.steps[failed].address()));
         }

@@ -103,7 +103,7 @@ impl<'a> Turn<'a> {
             Job::Down => {
                 let stored = environment.stored().await?;
                 let backend = stored.record.as_ref().map(|record| record.backend.as_str());
-                Draft::down(environment.substrate(&stored, backend)?, stored)
+                Draft::down(environment.substrate(&stored, backend).await?, stored)
             }
             Job::Up { scenario, domain, base_revision, .. } => {
                 let draft = match current {
@@ -134,7 +134,7 @@ impl<'a> Turn<'a> {
     async fn converge(&self, scenario: Digest, extent: Extent<'_>) -> Result<Draft, Error> {
         let generation = Arc::new(self.environment.generation(scenario).await?);
         let stored = self.environment.stored().await?;
-        let substrate = self.environment.substrate(&stored, Some(generation.backend()))?;
+        let substrate = self.environment.substrate(&stored, Some(generation.backend())).await?;
         Draft::converge(generation, substrate, stored, extent).await
     }
 

@@ -65,7 +65,7 @@ impl Environment {
     /// The draft for a scenario that a caller has just sent.
     pub(crate) async fn draft_request(&self, desired: Desired) -> Result<(Draft, Arc<Generation>), Error> {
         let stored = self.stored().await?;
-        let substrate = self.substrate(&stored, desired.backend.as_deref())?;
+        let substrate = self.substrate(&stored, desired.backend.as_deref()).await?;
         Draft::of_request(desired, substrate, stored).await
     }
 }

@@ -3,6 +3,7 @@
 pub(crate) mod coherence;
 mod draft;
 mod fields;
+mod handover;
 mod plans;
 mod preview;
 mod stored_plan;

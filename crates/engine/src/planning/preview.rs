@@ -64,7 +64,7 @@ pub async fn preview(
     let stored = Stored::default();
     let directory = directory::backend_directory(state, environment.as_str());
     let scope = Scope::new("0", environment.as_str(), reeve_store::FIRST_FENCE, directory);
-    let substrate = Substrate::new(config, stored.backend_for(desired.backend.as_deref(), config)?, scope)?;
+    let substrate = Substrate::new(config, stored.backend_for(desired.backend.as_deref(), config)?, scope).await?;
     let (draft, generation) = Draft::of_request(desired, substrate, stored).await?;
     Ok(draft.preview(&generation))
 }

@@ -1,0 +1,91 @@
+//! Provisioning on a backend that applies only whole plans: every intent, one call, then every outcome.
+
+use reeve_backend::{Change, Progress, WholePlan};
+use reeve_contracts::{Domain, Plan};
+
+use super::{Held, Ledger, Open, Verdict, stop::Stop};
+use crate::{
+    Error, Happening, Stage,
+    planning::{Draft, Step, Work},
+};
+
+/// Returns whether the call was given up, and what it left cannot be told.
+pub(super) async fn provision(
+    draft: &Draft,
+    ledger: &mut Ledger<'_>,
+    stop: &mut Stop,
+    planned_mark: u64,
+) -> Result<bool, Error> {
+    let Plan::Provisioning(plan) = draft.plan_for_backend(Domain::Provisioning, ledger.operation())? else {
+        return Ok(false);
+    };
+    let steps = || draft.changes().filter(|step| step.resource.domain() == Domain::Provisioning);
+    let mut whole = WholePlan::new(*plan, Vec::new(), Vec::new());
+    let mut open = Vec::new();
+    for step in steps() {
+        open.extend(intend(step, ledger, &mut whole)?);
+    }
+    if !open.is_empty() {
+        let mark = ledger.commit().await?;
+        open.iter_mut().flat_map(|call| &mut call.held).for_each(|held| held.mark = mark);
+        let Some(mut answer) = stop.or(draft.substrate.apply_plan(&whole)).await else {
+            return Ok(observe(draft, ledger, &open).await);
+        };
+        for Open { change, held, .. } in &open {
+            let outcome = answer.as_mut().map_err(|error| error.clone()).and_then(|outcomes| {
+                let silence = || Err(reeve_backend::Error::failed("the backend's result leaves this resource out"));
+                outcomes.remove(&change.address).unwrap_or_else(silence)
+            });
+            match (outcome, held) {
+                (Ok(realized), Some(held)) => _ = ledger.built(change, *held, &realized),
+                (Ok(_), None) => ledger.enter(change),
+                (Err(error), _) => ledger.fail(Some(&change.address), error.into()),
+            }
+        }
+    }
+    if !ledger.has_errors() {
+        steps().try_for_each(|step| record(step, ledger, planned_mark))?;
+    }
+    Ok(false)
+}
+
+/// Enters a step's intent and adds it to the call, if it needs the backend.
+fn intend<'a>(step: &'a Step, ledger: &mut Ledger<'_>, whole: &mut WholePlan) -> Result<Option<Open<'a>>, Error> {
+    let (stage, intent, held) = match &step.work {
+        Work::Build { intent, effect, previous } => {
+            whole.builds.push(Change::new(intent.clone(), *effect, previous.clone(), Progress::default()));
+            (Stage::Apply, intent, Some(Held { digest: ledger.hold(intent)?, mark: 0 }))
+        }
+        Work::Delete(holding) => {
+            whole.deletes.push(holding.clone());
+            (Stage::Delete, holding.latest(), None)
+        }
+        Work::Nothing | Work::Entry | Work::Record { .. } => return Ok(None),
+    };
+    let (resource_type, action, effect) = (step.resource.resource_type, step.action, step.effect());
+    ledger.journal(Some(step.address()), &Happening::Begun { stage, resource_type, action, effect });
+    ledger.owe(step.address(), "its last change has not finished");
+    Ok(Some(Open { change: step.into(), intent, held }))
+}
+
+/// Settles a step that changes only the records.
+fn record(step: &Step, ledger: &mut Ledger<'_>, mark: u64) -> Result<(), Error> {
+    match &step.work {
+        Work::Nothing => ledger.settled(&step.into()),
+        Work::Entry => ledger.enter(&step.into()),
+        Work::Record { intent, realized } => {
+            let held = Held { digest: ledger.hold(intent)?, mark };
+            ledger.built(&step.into(), held, realized);
+        }
+        Work::Build { .. } | Work::Delete(_) => {}
+    }
+    Ok(())
+}
+
+async fn observe(draft: &Draft, ledger: &mut Ledger<'_>, open: &[Open<'_>]) -> bool {
+    let verdicts = ledger.observe(&draft.substrate, open).await;
+    for (call, verdict) in open.iter().zip(&verdicts).filter(|(_, verdict)| **verdict == Verdict::Unobservable) {
+        ledger.diagnose(verdict.diagnostic(&call.change.address));
+    }
+    verdicts.contains(&Verdict::Unobservable)
+}
