@@ -5,6 +5,8 @@
 
 mod backend;
 mod components;
+#[doc(hidden)]
+pub mod drive;
 mod error;
 mod exec;
 mod intent;

@@ -5,7 +5,10 @@ use std::{
     sync::Arc,
 };
 
-use reeve_backend::{Effect, Holding, Observed, Prepared, Proposal, Wanted};
+use reeve_backend::{
+    Effect, Holding, Observed, Prepared, Proposal, Wanted,
+    drive::{Facts, Need},
+};
 use reeve_contracts::{Address, ChangeAction, Domain, Json, Resource, Waiver};
 use reeve_planner::{Baseline, Diff};
 use reeve_store::Owed;
@@ -13,7 +16,6 @@ use reeve_store::Owed;
 use super::{
     Obstacle, Step, Work,
     waivers::{self, Waivers},
-    work::{Facts, Need},
 };
 use crate::{Desired, Environment, Error, generation::Generation, stored::Stored, substrate::Substrate};
 

@@ -1,9 +1,8 @@
-//! What each resource needs, given what the plan, the store and the backend say of it.
+//! One resource's part in an operation.
 
-use reeve_backend::{Decision, Effect, Holding, Intent, Presence, Realized, Wanted};
+use reeve_backend::{Effect, drive::Work};
 use reeve_contracts::{Address, ChangeAction, Resource};
 
-/// One resource's part in an operation.
 #[derive(Debug)]
 pub(crate) struct Step {
     /// As planned, secrets included; for a delete, as it is held.
@@ -14,25 +13,6 @@ pub(crate) struct Step {
     pub(crate) note: Option<String>,
     /// It deletes what a failed attempt left behind, of which no snapshot or RAES plan knows.
     pub(crate) is_cleanup: bool,
-}
-
-#[derive(Debug)]
-pub(crate) enum Work {
-    /// Not even a record changes.
-    Nothing,
-    /// Its entry is written or removed. No backend holds it, or it goes with its node.
-    Entry,
-    /// What is there already meets a new intent, as `realized` shows.
-    Record {
-        intent: Intent,
-        realized: Realized,
-    },
-    Build {
-        intent: Intent,
-        effect: Effect,
-        previous: Option<Holding>,
-    },
-    Delete(Holding),
 }
 
 impl Step {
@@ -53,78 +33,6 @@ impl Step {
             Work::Build { effect, .. } => effect,
             Work::Delete(_) => Effect::InPlace,
             Work::Nothing | Work::Entry | Work::Record { .. } => Effect::RecordOnly,
-        }
-    }
-}
-
-/// All that is known of one wanted resource.
-pub(super) struct Facts<'a> {
-    pub(super) wanted: Wanted,
-    /// Whether the planner found a difference, with nothing owed.
-    pub(super) differs: bool,
-    pub(super) decision: Option<Decision>,
-    pub(super) holding: Option<&'a Holding>,
-    pub(super) presence: Option<&'a Presence>,
-    /// Why it is marked as owed, if it is.
-    pub(super) owed: Option<&'a str>,
-    pub(super) node_is_rebuilt: bool,
-    pub(super) waivers_changed: bool,
-}
-
-pub(super) struct Need {
-    pub(super) work: Work,
-    /// Why it needs work even if its payload is unchanged.
-    pub(super) owed: Option<String>,
-}
-
-impl Facts<'_> {
-    pub(super) fn need(mut self) -> Need {
-        let (binding, proposed) = self.decision.take().map(|decision| (decision.binding, decision.effect)).unzip();
-        let damage = self.damage();
-        let intent = Intent::new(self.wanted.resource, self.wanted.inputs, binding.unwrap_or_default());
-        let Some(holding) = self.holding else {
-            return Need { work: Work::Build { intent, effect: Effect::Create, previous: None }, owed: None };
-        };
-        let before = holding.latest();
-        let edited = self.differs && before.resource.payload != intent.resource.payload;
-        let by_default = if edited || before.inputs != intent.inputs { Effect::InPlace } else { Effect::RecordOnly };
-        let proposed = proposed.unwrap_or(by_default);
-
-        let outside_change = if before.inputs != intent.inputs {
-            Some("its entry in the side file changed")
-        } else if before.binding != intent.binding || proposed > Effect::RecordOnly {
-            Some("what it relies on changed")
-        } else {
-            self.waivers_changed.then_some("what is not realized of it changed")
-        };
-        let effect = match &damage {
-            Some((Effect::Create, _)) => Effect::Create,
-            Some((least, _)) => proposed.max(*least),
-            None => proposed,
-        };
-        let owed = damage.map(|(_, why)| why).or(outside_change.map(str::to_owned));
-        let build = |intent, effect| Work::Build { intent, effect, previous: Some(holding.clone()) };
-        let work = match self.presence {
-            _ if effect > Effect::RecordOnly => build(intent, effect),
-            _ if owed.is_none() && (!self.differs || *before == intent) => Work::Nothing,
-            Some(Presence::Present(realized)) if realized.payload.is_none() => {
-                Work::Record { intent, realized: realized.clone() }
-            }
-            // The gate needs the backend's account of the new intent, and only a call can give one.
-            _ => build(intent, Effect::InPlace),
-        };
-        Need { work, owed }
-    }
-
-    /// The least that it takes to trust a held resource again, and why. What cannot be seen is not damage.
-    fn damage(&self) -> Option<(Effect, String)> {
-        let unsettled = self.holding.is_some_and(|holding| holding.as_settled().is_none());
-        match (self.presence, self.owed) {
-            _ if self.node_is_rebuilt => Some((Effect::Create, "its node is built again".into())),
-            (Some(Presence::Absent), _) => Some((Effect::Create, "it is missing".into())),
-            (Some(Presence::Different(how)), _) => Some((Effect::InPlace, how.clone())),
-            (_, Some(why)) => Some((Effect::InPlace, why.into())),
-            _ => unsettled.then(|| (Effect::InPlace, "an earlier attempt did not finish".into())),
         }
     }
 }
