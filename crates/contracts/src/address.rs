@@ -70,3 +70,10 @@ impl fmt::Debug for Address {
         fmt::Debug::fmt(&self.0, f)
     }
 }
+
+crate::schema::written_as!(Address {
+    "description": "The name of a resource, such as `provision.node.web`.",
+    "type": "string",
+    "maxLength": MAX_BYTES,
+    "pattern": r"^([a-z0-9][a-z0-9_-]{0,63}|__private)(\.([a-z0-9][a-z0-9_-]{0,63}|__private))+$",
+});

@@ -2,10 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Address, Digest, ObservationStrength, Origin, VerificationScope, constraint::ConstraintDocument};
+use crate::{
+    Address, Digest, ObservationStrength, Origin, VerificationScope,
+    constraint::ConstraintDocument,
+    strict::{all_distinct, is_name_set},
+};
 
 crate::vocabulary! {
     pub enum AuthorityMode {
@@ -47,7 +52,7 @@ crate::vocabulary! {
 }
 
 /// A finite description of the values that are allowed.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub enum ValueDomain {
@@ -80,11 +85,48 @@ pub enum ValueDomain {
     },
 }
 
+// JSON has no NaN.
+impl Eq for ValueDomain {}
+
 pub(crate) const fn yes() -> bool {
     true
 }
 
 impl ValueDomain {
+    /// Whether it allows something, and names nothing twice.
+    pub(crate) fn is_sound(&self) -> bool {
+        let is_scalar = |value: &Value| value.is_string() || value.is_number() || value.is_boolean();
+        match self {
+            Self::Exact { value } => is_scalar(value),
+            Self::Enum { values } => {
+                !values.is_empty() && values.iter().all(is_scalar) && all_distinct(values.iter().map(Value::to_string))
+            }
+            Self::Boolean { .. } => true,
+            Self::NumericInterval { numeric_type, lower, upper, lower_closed, upper_closed } => {
+                (*numeric_type == NumericType::Number || (lower.fract() == 0.0 && upper.fract() == 0.0))
+                    && (lower < upper || (lower == upper && *lower_closed && *upper_closed))
+            }
+            Self::GovernedReference { authority, allowed_refs } => {
+                !authority.is_empty() && !allowed_refs.is_empty() && is_name_set(allowed_refs)
+            }
+            Self::Record { fields, .. } => {
+                !fields.is_empty() && fields.iter().all(|(name, domain)| !name.is_empty() && !domain.is_empty())
+            }
+        }
+    }
+
+    /// Whether it allows exactly one value.
+    pub(crate) fn is_single(&self) -> bool {
+        match self {
+            Self::Exact { .. } => true,
+            Self::Enum { values } => values.len() == 1,
+            Self::Boolean { value } => value.is_some(),
+            Self::NumericInterval { lower, upper, .. } => lower == upper,
+            Self::GovernedReference { allowed_refs, .. } => allowed_refs.len() == 1,
+            Self::Record { .. } => false,
+        }
+    }
+
     /// Whether the scalar `candidate` is allowed. Types count: `1` is neither `1.0` nor `true`.
     pub fn contains(&self, candidate: &Value) -> bool {
         match self {
@@ -105,7 +147,7 @@ impl ValueDomain {
 }
 
 /// The values allowed at one leaf of a constrained concern.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct AuthorityBound {
@@ -122,7 +164,7 @@ impl AuthorityBound {
 }
 
 /// What a backend may do about one concern of one resource, as a submitted plan states it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct AuthorityEntry {
@@ -176,7 +218,7 @@ impl AuthorityEntry {
 }
 
 /// What a compute node may run on.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct SubstrateConstraint {

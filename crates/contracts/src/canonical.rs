@@ -106,3 +106,5 @@ impl Serialize for Digest {
         serializer.collect_str(self)
     }
 }
+
+crate::schema::written_as!(Digest { "type": "string", "pattern": "^sha256:[0-9a-f]{64}$" });

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 crate::vocabulary! {
@@ -61,7 +62,7 @@ crate::vocabulary! {
 }
 
 /// What holds in one scope for one purpose, once every rule has been weighed.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ObservationDemand {
     /// A JSON pointer into the scenario. A list item with an identity is `@` and that identity's digest.
@@ -86,7 +87,7 @@ pub struct ObservationDemand {
 }
 
 /// The data that a demand is about.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Selector {
     pub semantic_scope: String,

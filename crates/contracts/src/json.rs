@@ -51,3 +51,5 @@ impl fmt::Debug for Json {
         write!(f, "Json({} bytes)", self.as_str().len())
     }
 }
+
+crate::schema::written_as!(Json { "description": "Any JSON value." });

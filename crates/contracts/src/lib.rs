@@ -9,19 +9,26 @@ pub mod constraint;
 pub mod demand;
 mod diagnostic;
 mod envelope;
+pub mod episode;
+pub mod evaluation;
 mod json;
 pub mod manifest;
 mod observation;
 mod operation;
 pub mod plan;
+mod record;
 mod resource;
+mod schema;
 mod snapshot;
 pub mod strict;
 mod target;
+mod text;
 mod timestamp;
 pub mod transformation;
+pub mod truth;
 mod vocabulary;
 mod waiver;
+pub mod workflow;
 
 pub use address::{Address, InvalidAddress};
 pub use authority::{
@@ -41,10 +48,20 @@ pub use operation::{
     Status, request_commitment,
 };
 pub use plan::{Plan, PlanOperation, PlanScope, ScopeId};
+pub use record::Details;
 pub use resource::{ChangeAction, Domain, Resource, ResourceType};
 pub use snapshot::{RuntimeSnapshot, SnapshotEntry};
 pub use strict::InvalidDocument;
 pub use target::Target;
-pub use timestamp::Timestamp;
+pub use text::{EmptyText, Text};
+pub use timestamp::{Timestamp, WrittenTime};
 pub use vocabulary::UnknownTerm;
 pub use waiver::Waiver;
+
+/// What [`vocabulary!`] expands to in other crates.
+#[doc(hidden)]
+pub mod __private {
+    pub use schemars::{JsonSchema, Schema, SchemaGenerator};
+
+    pub use crate::vocabulary::{read_word, words_schema};
+}

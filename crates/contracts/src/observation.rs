@@ -1,5 +1,6 @@
 //! SEM-218 records: what a backend saw of a concern, and on whose authority the concern has its value.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Address;
@@ -25,7 +26,7 @@ crate::vocabulary! {
 }
 
 /// A backend's evidence that one concern of a resource is as its result says.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Observation {
     /// A requirement kind such as `runtime-processes`; `operating-system` stands for the three OS kinds.
@@ -36,7 +37,7 @@ pub struct Observation {
 }
 
 /// The two kinds of observation that carry a value.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum ObservedValue {
@@ -74,7 +75,7 @@ crate::vocabulary! {
 }
 
 /// Who chose the value of one realized concern. The gate computes it, and it never holds the value.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Provenance {
     pub address: Address,

@@ -2,9 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, Domain, Json, Provenance, Resource, ResourceType};
+use crate::{
+    Address, Domain, Json, Provenance, Resource, ResourceType,
+    episode::{Episode, EpisodeEvent},
+    evaluation::{EvaluationEvent, EvaluationResult},
+    truth::TruthResult,
+    workflow::{WorkflowEvent, WorkflowResult},
+};
 
 crate::vocabulary! {
     #[derive(Default)]
@@ -15,7 +22,7 @@ crate::vocabulary! {
 }
 
 /// One resource in a snapshot. Its payload is the planned one without secrets, never what a backend learnt.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct SnapshotEntry {
@@ -55,19 +62,19 @@ impl From<SnapshotEntry> for Resource {
 }
 
 /// One published revision of an environment. Every field is written, empty or not.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct RuntimeSnapshot {
     schema_version: SchemaVersion,
     pub entries: BTreeMap<Address, SnapshotEntry>,
-    pub orchestration_results: BTreeMap<Address, Json>,
-    pub orchestration_history: BTreeMap<Address, Vec<Json>>,
-    pub evaluation_results: BTreeMap<Address, Json>,
-    pub evaluation_history: BTreeMap<Address, Vec<Json>>,
-    pub proposition_truth_results: BTreeMap<Address, Json>,
-    pub participant_episode_results: BTreeMap<String, Json>,
-    pub participant_episode_history: BTreeMap<String, Vec<Json>>,
+    pub orchestration_results: BTreeMap<Address, WorkflowResult>,
+    pub orchestration_history: BTreeMap<Address, Vec<WorkflowEvent>>,
+    pub evaluation_results: BTreeMap<Address, EvaluationResult>,
+    pub evaluation_history: BTreeMap<Address, Vec<EvaluationEvent>>,
+    pub proposition_truth_results: BTreeMap<Address, TruthResult>,
+    pub participant_episode_results: BTreeMap<String, Episode>,
+    pub participant_episode_history: BTreeMap<String, Vec<EpisodeEvent>>,
     pub participant_episode_closure_records: BTreeMap<String, Vec<Json>>,
     pub participant_behavior_history: BTreeMap<String, Vec<Json>>,
     pub participant_control_history: BTreeMap<String, Vec<Json>>,

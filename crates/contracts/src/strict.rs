@@ -17,6 +17,22 @@ impl InvalidDocument {
     pub(crate) fn new(at: impl Into<String>, problem: impl Into<String>) -> Self {
         Self { at: at.into(), problem: problem.into() }
     }
+
+    /// The same problem, in a document that holds this one at `parent`.
+    #[must_use]
+    pub fn within(self, parent: impl fmt::Display) -> Self {
+        Self { at: format!("{parent}.{}", self.at).trim_matches('.').to_owned(), ..self }
+    }
+
+    /// serde carries an error as text, so one from a record further in is taken apart again.
+    pub(crate) fn from_serde(error: &serde_path_to_error::Error<serde_json::Error>) -> Self {
+        let message = error.inner().to_string();
+        let inner = match message.strip_prefix('`').and_then(|rest| rest.split_once("`: ")) {
+            Some((at, problem)) => Self::new(at, problem),
+            None => Self::new("", without_value(&message)),
+        };
+        inner.within(error.path())
+    }
 }
 
 impl fmt::Display for InvalidDocument {
@@ -28,8 +44,10 @@ impl fmt::Display for InvalidDocument {
     }
 }
 
+pub(crate) type Checked = Result<(), InvalidDocument>;
+
 /// Fails with `problem` at `at` unless the rule `holds`.
-pub(crate) fn require(holds: bool, at: &str, problem: &str) -> Result<(), InvalidDocument> {
+pub(crate) fn require(holds: bool, at: &str, problem: &str) -> Checked {
     if holds { Ok(()) } else { Err(InvalidDocument::new(at, problem)) }
 }
 
@@ -39,15 +57,23 @@ pub(crate) fn all_distinct<T: Ord>(items: impl IntoIterator<Item = T>) -> bool {
     items.windows(2).all(|pair| pair[0] != pair[1])
 }
 
+/// Whether no name is empty and none is repeated.
+pub(crate) fn is_name_set(names: &[String]) -> bool {
+    names.iter().all(|name| !name.is_empty()) && all_distinct(names)
+}
+
+/// Fails at the first of these fields that is empty.
+pub(crate) fn require_filled(fields: &[(&str, &str)]) -> Checked {
+    fields.iter().try_for_each(|(at, text)| require(!text.is_empty(), at, "expected some text"))
+}
+
 /// Reads a JSON object, refusing repeated keys and integers that have no canonical form.
 pub fn from_slice<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, InvalidDocument> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     serde_json::from_slice::<Unambiguous>(bytes).map_err(|error| InvalidDocument::new("", error.to_string()))?;
     require(bytes.trim_ascii_start().starts_with(b"{"), "", "expected a JSON object")?;
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(bytes)).map_err(|error| {
-        let at = error.path().to_string();
-        InvalidDocument::new(at.trim_start_matches('.'), without_value(&error.inner().to_string()))
-    })
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(bytes))
+        .map_err(|error| InvalidDocument::from_serde(&error))
 }
 
 /// serde quotes what it found before it says what it expected.

@@ -1,13 +1,41 @@
 use std::{collections::BTreeSet, sync::Arc};
 
-use crate::{BackendManifest, InvalidDocument, Provenance, RealizationEnvelope, manifest::RealizationSupport};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    BackendManifest, InvalidDocument, Provenance, RealizationEnvelope, manifest::RealizationSupport, record::record,
+};
 
 /// What a plan is made for: all that the planner knows about one backend. Cheap to clone.
-#[derive(Debug, Clone, PartialEq)]
+///
+/// As JSON it has `manifest`, `realization_envelope` and `disclosed`, and is checked as it is read.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "Parts")]
 pub struct Target {
     manifest: Arc<BackendManifest>,
+    #[serde(rename = "realization_envelope")]
     envelope: Option<Arc<RealizationEnvelope>>,
     disclosed: Arc<BTreeSet<String>>,
+}
+
+record! {
+    #[schemars(rename = "TargetParts")]
+    struct Parts {
+        manifest: BackendManifest,
+        realization_envelope: Option<RealizationEnvelope>,
+        #[serde(default)]
+        disclosed: BTreeSet<String>,
+    }
+}
+
+impl TryFrom<Parts> for Target {
+    type Error = InvalidDocument;
+
+    fn try_from(parts: Parts) -> Result<Self, InvalidDocument> {
+        let target = Self::new(parts.manifest, parts.realization_envelope).map_err(|error| error.within("manifest"))?;
+        Ok(target.disclosing(parts.disclosed))
+    }
 }
 
 impl Target {

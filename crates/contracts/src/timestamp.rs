@@ -1,6 +1,9 @@
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
+
+use crate::Text;
 
 /// An instant, written as RAES writes it: RFC 3339 in UTC, with microseconds.
 ///
@@ -36,5 +39,37 @@ impl fmt::Display for Timestamp {
 impl Serialize for Timestamp {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+crate::schema::written_as!(Timestamp { "type": "string", "format": "date-time" });
+
+/// A time in a result or a history, kept as its writer spelt it. RAES asks only that it is not empty.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct WrittenTime(Text);
+
+impl WrittenTime {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// `None` unless it is ISO 8601. A time with no offset is in UTC.
+    pub fn instant(&self) -> Option<Timestamp> {
+        let in_utc =
+            |_| self.0.parse::<jiff::civil::DateTime>().and_then(|time| jiff::tz::Offset::UTC.to_timestamp(time));
+        self.0.parse::<jiff::Timestamp>().or_else(in_utc).ok().map(Timestamp::from)
+    }
+}
+
+impl From<Timestamp> for WrittenTime {
+    fn from(instant: Timestamp) -> Self {
+        Self(Text::known(instant))
+    }
+}
+
+impl fmt::Display for WrittenTime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
     }
 }

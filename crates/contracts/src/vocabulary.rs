@@ -1,5 +1,9 @@
 //! Closed sets of words, each spelt one way on the wire, in SQL and on a terminal.
 
+use std::fmt;
+
+use serde::{Deserializer, de};
+
 /// A word that is not in the closed set that was expected.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("`{found}` is not one of {}", expected.join(", "))]
@@ -15,7 +19,33 @@ impl UnknownTerm {
     }
 }
 
-/// Declares an enum of fixed words with `ALL`, `as_str`, `Display`, `FromStr` and serde support.
+/// Reads one of `words`, and gives its position. Every vocabulary shares this code, which keeps builds short.
+pub fn read_word<'de, D: Deserializer<'de>>(
+    deserializer: D,
+    words: &'static [&'static str],
+) -> Result<usize, D::Error> {
+    struct OneOf(&'static [&'static str]);
+
+    impl de::Visitor<'_> for OneOf {
+        type Value = usize;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            write!(f, "one of `{}`", self.0.join("`, `"))
+        }
+
+        fn visit_str<E: de::Error>(self, found: &str) -> Result<usize, E> {
+            self.0.iter().position(|word| *word == found).ok_or_else(|| E::unknown_variant(found, self.0))
+        }
+    }
+
+    deserializer.deserialize_str(OneOf(words))
+}
+
+pub fn words_schema(words: &[&str]) -> schemars::Schema {
+    schemars::json_schema!({ "type": "string", "enum": words })
+}
+
+/// Declares an enum of fixed words with `ALL`, `as_str`, `Display`, `FromStr`, serde support and a JSON Schema.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! vocabulary {
@@ -23,9 +53,9 @@ macro_rules! vocabulary {
         $($(#[$variant_meta:meta])* $variant:ident = $word:literal),+ $(,)?
     }) => {
         $(#[$meta])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, ::serde::Serialize, ::serde::Deserialize)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         $visibility enum $name {
-            $($(#[$variant_meta])* #[serde(rename = $word)] $variant),+
+            $($(#[$variant_meta])* $variant),+
         }
 
         impl $name {
@@ -37,6 +67,36 @@ macro_rules! vocabulary {
                 match self {
                     $(Self::$variant => $word),+
                 }
+            }
+        }
+
+        impl ::serde::Serialize for $name {
+            fn serialize<S: ::serde::Serializer>(&self, serializer: S) -> ::std::result::Result<S::Ok, S::Error> {
+                serializer.serialize_str(self.as_str())
+            }
+        }
+
+        impl<'de> ::serde::Deserialize<'de> for $name {
+            fn deserialize<D: ::serde::Deserializer<'de>>(deserializer: D) -> ::std::result::Result<Self, D::Error> {
+                $crate::__private::read_word(deserializer, &[$($word),+]).map(|position| Self::ALL[position])
+            }
+        }
+
+        impl $crate::__private::JsonSchema for $name {
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn schema_name() -> ::std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn schema_id() -> ::std::borrow::Cow<'static, str> {
+                concat!(module_path!(), "::", stringify!($name)).into()
+            }
+
+            fn json_schema(_: &mut $crate::__private::SchemaGenerator) -> $crate::__private::Schema {
+                $crate::__private::words_schema(&[$($word),+])
             }
         }
 
@@ -56,3 +116,17 @@ macro_rules! vocabulary {
         }
     };
 }
+
+/// Declares the type of a field that has one value, such as a document's version.
+macro_rules! constant {
+    ($name:ident = $word:literal) => {
+        $crate::vocabulary! {
+            #[derive(Default)]
+            enum $name {
+                #[default]
+                Only = $word,
+            }
+        }
+    };
+}
+pub(crate) use constant;

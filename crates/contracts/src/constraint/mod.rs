@@ -4,6 +4,7 @@ mod check;
 mod version;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -69,7 +70,7 @@ crate::vocabulary! {
 }
 
 /// RAES's `recursive-realization-constraint-v1`, with the kinds of node that a planner writes.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ConstraintDocument {
     #[serde(default)]
@@ -84,7 +85,7 @@ pub struct ConstraintDocument {
     definitions: NoDefinitions,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct NoDefinitions {}
 
@@ -116,7 +117,7 @@ fn profile(kind: &str) -> String {
     format!("raes/{kind}/v1")
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Closure {
@@ -137,7 +138,7 @@ impl Closure {
 }
 
 /// The closure at one place and below it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Scope {
@@ -155,7 +156,7 @@ impl Scope {
 }
 
 /// One node of a document.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Constraint {
     #[serde(default)]
@@ -184,8 +185,9 @@ impl Constraint {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "kebab-case", deny_unknown_fields)]
+#[schemars(!deny_unknown_fields)]
 pub enum Rule {
     Literal {
         value: Value,
@@ -213,7 +215,7 @@ pub enum Rule {
 }
 
 /// The values that a scalar may take.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "kebab-case", deny_unknown_fields)]
 pub enum Choice {
     Enum { values: Vec<Value> },
@@ -221,7 +223,7 @@ pub enum Choice {
 }
 
 /// A list whose items are matched by position.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Sequence {
@@ -241,7 +243,7 @@ impl Sequence {
 }
 
 /// A list whose members are matched by identity, in any order.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Keyed {
@@ -276,7 +278,7 @@ const fn max_items() -> usize {
     MAX_ITEMS
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Member {
     pub identity: Identity,
@@ -284,7 +286,7 @@ pub struct Member {
 }
 
 /// Another identity under which the member `target` may be returned.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Alias {
     pub identity: Identity,
@@ -292,7 +294,7 @@ pub struct Alias {
 }
 
 /// The values of a member's identity fields.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Identity(Vec<Value>);
 

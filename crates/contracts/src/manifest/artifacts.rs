@@ -1,9 +1,10 @@
 //! How a backend comes by the artifacts that sources name.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// One mechanism, and the routes by which a backend can use it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ArtifactSupport {
@@ -12,7 +13,7 @@ pub struct ArtifactSupport {
     pub supported_routes: Vec<ArtifactRoute>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ArtifactMechanism {
@@ -22,7 +23,7 @@ pub struct ArtifactMechanism {
     pub digest: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ArtifactRoute {

@@ -1,12 +1,13 @@
 //! What a participant runtime offers to the participants that it drives itself.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::SupportLevel;
 
 /// An action that one implementation can take, on exactly these targets.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ExecutionBinding {
@@ -25,7 +26,7 @@ pub struct ExecutionBinding {
 }
 
 /// The budgets that a participant runtime can enforce. A resource kind is a term, or pins a domain profile.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct BudgetSupport {
@@ -45,7 +46,7 @@ pub struct BudgetSupport {
 }
 
 /// How much of one resource an owner has.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ResourcePool {

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, num::NonZeroU64};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{BudgetSupport, ExecutionBinding};
@@ -19,7 +20,7 @@ crate::vocabulary! {
 }
 
 /// What runs injects, timelines and workflows.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Orchestrator {
@@ -40,7 +41,7 @@ pub struct Orchestrator {
 }
 
 /// What judges conditions, propositions and objectives.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Evaluator {
@@ -69,7 +70,7 @@ pub struct Evaluator {
 }
 
 /// What hosts participants.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ParticipantRuntime {
@@ -117,7 +118,7 @@ pub struct ParticipantRuntime {
 }
 
 /// The level at which one participant feature is supported, and where that is documented.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct FeatureSupport {
@@ -134,7 +135,7 @@ pub struct FeatureSupport {
 }
 
 /// What captures evidence: the `observation` component.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Capture {
@@ -157,7 +158,7 @@ pub struct Capture {
 }
 
 /// One kind of evidence that a backend can capture.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct CaptureOffer {
@@ -191,7 +192,7 @@ pub struct CaptureOffer {
 }
 
 /// What cleans up between trials.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Cleanup {
@@ -206,7 +207,7 @@ pub struct Cleanup {
 }
 
 /// What keeps the clocks of a time model.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Time {

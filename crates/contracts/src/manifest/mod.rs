@@ -5,10 +5,11 @@ mod autonomy;
 mod components;
 mod features;
 mod rules;
-mod terms;
+pub(crate) mod terms;
 
 use std::{collections::BTreeMap, num::NonZeroU64};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -38,7 +39,7 @@ crate::vocabulary! {
 }
 
 /// A manifest. [`Target`](crate::Target) holds one whose rules have been checked.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct BackendManifest {
@@ -60,15 +61,16 @@ pub struct BackendManifest {
     pub configuration_registry: Option<Value>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "ApparatusIdentity")]
 #[non_exhaustive]
 pub struct Identity {
     pub name: String,
     pub version: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Compatibility {
@@ -76,7 +78,7 @@ pub struct Compatibility {
 }
 
 /// Ties a list of terms in the manifest to a family of concepts.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ConceptBinding {
@@ -85,7 +87,7 @@ pub struct ConceptBinding {
 }
 
 /// Which demands a backend meets, and how well it can show that it did.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct RealizationSupport {
@@ -107,7 +109,7 @@ pub struct RealizationSupport {
 }
 
 /// How closely one concern can be, or was, looked at.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ObservationCapability {
@@ -116,7 +118,7 @@ pub struct ObservationCapability {
 }
 
 /// The values that a backend can give one per-process limit.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ProcessLimitCapability {
@@ -130,7 +132,7 @@ pub struct ProcessLimitCapability {
 }
 
 /// The components of a backend.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Capabilities {
@@ -150,7 +152,7 @@ pub struct Capabilities {
 }
 
 /// What a backend builds. A profile or an artifact kind is a term, or an object that pins a domain profile.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Provisioner {
@@ -189,7 +191,7 @@ pub struct Provisioner {
 }
 
 /// The releases of one distribution that a backend can give a node.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct OperatingSystem {

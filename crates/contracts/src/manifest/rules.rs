@@ -5,10 +5,8 @@ use serde_json::Value;
 use super::{terms::*, *};
 use crate::{
     InvalidDocument, RealizationEnvelope,
-    strict::{all_distinct, require},
+    strict::{Checked, all_distinct, require},
 };
-
-type Checked = Result<(), InvalidDocument>;
 
 impl BackendManifest {
     pub(crate) fn validate(&self, envelope: Option<&RealizationEnvelope>) -> Checked {
@@ -59,7 +57,6 @@ impl BackendManifest {
 impl RealizationSupport {
     fn validate(&self) -> Checked {
         let constrains = !self.supported_constraint_kinds.is_empty();
-        let limits = &self.process_resource_limits;
         require(!self.domain.is_empty(), "domain", "expected a name")?;
         require(is_filled(&self.disclosure_kinds), "disclosure_kinds", "expected a kind")?;
         require(constrains || !self.supported_exact_requirement_kinds.is_empty(), "", "nothing is supported")?;
@@ -67,6 +64,12 @@ impl RealizationSupport {
         require(consistent, "support_mode", "exact-only support has no constraint kinds")?;
         let seen = self.observation_capabilities.values().all(|c| c.observation_strength != ObservationStrength::None);
         require(seen, "observation_capabilities", "a strength of `none` is no capability")?;
+        ProcessLimitCapability::validate_all(&self.process_resource_limits)
+    }
+}
+
+impl ProcessLimitCapability {
+    pub(crate) fn validate_all(limits: &[Self]) -> Checked {
         let at = "process_resource_limits";
         require(all_distinct(limits.iter().map(|limit| &limit.resource)), at, "a resource is repeated")?;
         limits.iter().try_for_each(|limit| {
@@ -115,20 +118,8 @@ impl Provisioner {
         SERVICE_PROFILES.check("supported_service_materialization_profiles", service_profiles)?;
         let accounts_agree = self.supports_accounts != self.supported_account_features.is_empty();
         require(accounts_agree, "supports_accounts", "accounts and their features go together")?;
-        self.validate_systems()?;
+        OperatingSystem::validate_all(&self.operating_systems, &|family| has(&self.supported_os_families, family))?;
         self.validate_artifacts()
-    }
-
-    fn validate_systems(&self) -> Checked {
-        let (at, rows) = ("operating_systems", &self.operating_systems);
-        require(all_distinct(rows.iter().map(|row| (&row.family, &row.distribution))), at, "a row is repeated")?;
-        rows.iter().try_for_each(|row| {
-            DISTRIBUTIONS.check(at, [&row.distribution])?;
-            require(has(&self.supported_os_families, &row.family), at, "a row's family is not supported")?;
-            let belongs = family_of(&row.distribution).is_none_or(|family| family == row.family);
-            require(belongs, at, "a distribution is of another family")?;
-            require(is_filled(&row.versions) && all_distinct(&row.versions), at, "expected distinct versions")
-        })
     }
 
     fn validate_artifacts(&self) -> Checked {
@@ -142,6 +133,20 @@ impl Provisioner {
         require(agree, "supports_generated_artifacts", "generated artifacts and their kinds go together")?;
         let random = words(kinds).any(|kind| kind == "random_value");
         require(random != scopes.is_empty(), "supported_regeneration_scopes", "these and `random_value` go together")
+    }
+}
+
+impl OperatingSystem {
+    pub(crate) fn validate_all(rows: &[Self], is_supported: &dyn Fn(&str) -> bool) -> Checked {
+        let at = "operating_systems";
+        require(all_distinct(rows.iter().map(|row| (&row.family, &row.distribution))), at, "a row is repeated")?;
+        rows.iter().try_for_each(|row| {
+            DISTRIBUTIONS.check(at, [&row.distribution])?;
+            require(is_supported(&row.family), at, "a row's family is not supported")?;
+            let belongs = family_of(&row.distribution).is_none_or(|family| family == row.family);
+            require(belongs, at, "a distribution is of another family")?;
+            require(is_filled(&row.versions) && all_distinct(&row.versions), at, "expected distinct versions")
+        })
     }
 }
 
@@ -254,7 +259,7 @@ impl Time {
 }
 
 fn within(parent: &str) -> impl FnOnce(InvalidDocument) -> InvalidDocument {
-    move |error| InvalidDocument::new(format!("{parent}.{}", error.at).trim_end_matches('.'), error.problem)
+    move |error| error.within(parent)
 }
 
 fn has(terms: &[String], term: &str) -> bool {

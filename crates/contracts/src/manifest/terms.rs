@@ -4,23 +4,23 @@ use crate::{InvalidDocument, strict::require};
 
 /// A set of words, written with spaces between them.
 #[derive(Clone, Copy)]
-pub(super) enum Terms {
+pub(crate) enum Terms {
     Closed(&'static str),
     /// Also admits extensions, spelt `x-OWNER:TERM`.
     Extensible(&'static str),
 }
 
 impl Terms {
-    pub(super) fn words(self) -> impl Iterator<Item = &'static str> {
+    pub(crate) fn words(self) -> impl Iterator<Item = &'static str> {
         let (Self::Closed(words) | Self::Extensible(words)) = self;
         words.split(' ')
     }
 
-    pub(super) fn contains(self, term: &str) -> bool {
+    pub(crate) fn contains(self, term: &str) -> bool {
         self.words().any(|word| word == term) || (matches!(self, Self::Extensible(_)) && is_extension(term))
     }
 
-    pub(super) fn check<T: AsRef<str>>(
+    pub(crate) fn check<T: AsRef<str>>(
         self,
         at: &str,
         terms: impl IntoIterator<Item = T>,
@@ -32,7 +32,7 @@ impl Terms {
     }
 
     /// As [`check`](Self::check), for a list that may not be empty.
-    pub(super) fn check_some(self, at: &str, terms: &[String]) -> Result<(), InvalidDocument> {
+    pub(crate) fn check_some(self, at: &str, terms: &[String]) -> Result<(), InvalidDocument> {
         require(!terms.is_empty(), at, "expected at least one term")?;
         self.check(at, terms)
     }
@@ -45,7 +45,7 @@ fn is_extension(term: &str) -> bool {
 }
 
 /// The family that a well-known distribution belongs to.
-pub(super) fn family_of(distribution: &str) -> Option<&'static str> {
+pub(crate) fn family_of(distribution: &str) -> Option<&'static str> {
     match distribution {
         "ubuntu" | "debian" | "rocky-linux" | "red-hat-enterprise-linux" => Some("linux"),
         "windows-server" | "windows-client" => Some("windows"),
@@ -54,7 +54,7 @@ pub(super) fn family_of(distribution: &str) -> Option<&'static str> {
     }
 }
 
-pub(super) const CONTRACTS: Terms = Terms::Closed(
+pub(crate) const CONTRACTS: Terms = Terms::Closed(
     "backend-manifest-v2 backend-realization-preparation-v1 realization-envelope-v1 plan-realization-profiles-v1 \
      artifact-requirement-v1 provisioning-plan-v1 orchestration-plan-v1 evaluation-plan-v1 operation-receipt-v1 \
      operation-status-v1 runtime-snapshot-v1 workflow-result-envelope-v1 workflow-history-event-stream-v1 \
@@ -70,15 +70,15 @@ pub(super) const CONTRACTS: Terms = Terms::Closed(
      experiment-capture-spec-v1 experiment-evidence-record-v1 experiment-derived-measure-v1 experiment-run-v1 \
      trial-cleanup-plan-v1 trial-cleanup-receipt-v1 time-model-v1 time-runtime-state-v1 realized-time-model-v1",
 );
-pub(super) const CLEANUP_CONTRACTS: Terms = Terms::Closed("trial-cleanup-plan-v1 trial-cleanup-receipt-v1");
-pub(super) const TIME_CONTRACTS: Terms = Terms::Closed("time-model-v1 time-runtime-state-v1 realized-time-model-v1");
-pub(super) const CONCEPT_FAMILIES: Terms = Terms::Closed(
+pub(crate) const CLEANUP_CONTRACTS: Terms = Terms::Closed("trial-cleanup-plan-v1 trial-cleanup-receipt-v1");
+pub(crate) const TIME_CONTRACTS: Terms = Terms::Closed("time-model-v1 time-runtime-state-v1 realized-time-model-v1");
+pub(crate) const CONCEPT_FAMILIES: Terms = Terms::Closed(
     "assets identities relationships observables actions-and-events tools-and-artifacts scenarios \
      tasks-runs-studies behavioral-relations episodes runtime-inventory apparatus-declarations \
      realization-and-disclosure provenance-and-evidence time-and-apparatus",
 );
 /// What a concept binding may name, below `capabilities.`.
-pub(super) const BINDING_SCOPES: Terms = Terms::Closed(
+pub(crate) const BINDING_SCOPES: Terms = Terms::Closed(
     "provisioner.supported_node_types provisioner.supported_os_families provisioner.supported_node_architectures \
      provisioner.supported_content_types provisioner.supported_account_features \
      provisioner.supported_domain_profiles provisioner.supported_service_materialization_profiles \
@@ -89,33 +89,33 @@ pub(super) const BINDING_SCOPES: Terms = Terms::Closed(
      time.supported_authority_kinds time.supported_advancement_modes time.supported_synchronization_modes \
      time.supported_constraint_kinds",
 );
-pub(super) const NODE_TYPES: Terms = Terms::Extensible("compute switch");
-pub(super) const SUBSTRATES: Terms = Terms::Extensible("virtual-machine operating-system-container physical-device");
-pub(super) const OS_FAMILIES: Terms = Terms::Extensible("linux windows macos freebsd other");
-pub(super) const DISTRIBUTIONS: Terms =
+pub(crate) const NODE_TYPES: Terms = Terms::Extensible("compute switch");
+pub(crate) const SUBSTRATES: Terms = Terms::Extensible("virtual-machine operating-system-container physical-device");
+pub(crate) const OS_FAMILIES: Terms = Terms::Extensible("linux windows macos freebsd other");
+pub(crate) const DISTRIBUTIONS: Terms =
     Terms::Extensible("ubuntu debian rocky-linux red-hat-enterprise-linux windows-server windows-client solaris");
-pub(super) const ARCHITECTURES: Terms = Terms::Extensible("x86_64 aarch64");
-pub(super) const CONTENT_TYPES: Terms = Terms::Extensible("file dataset directory");
-pub(super) const ACCOUNT_FEATURES: Terms =
+pub(crate) const ARCHITECTURES: Terms = Terms::Extensible("x86_64 aarch64");
+pub(crate) const CONTENT_TYPES: Terms = Terms::Extensible("file dataset directory");
+pub(crate) const ACCOUNT_FEATURES: Terms =
     Terms::Extensible("groups mail spn shell home disabled auth_method credential_bindings");
-pub(super) const DOMAIN_PROFILES: Terms = Terms::Extensible("active_directory");
-pub(super) const SERVICE_PROFILES: Terms = Terms::Extensible("service-content-v1 service-search-index-schema-v1");
-pub(super) const ARTIFACT_KINDS: Terms =
+pub(crate) const DOMAIN_PROFILES: Terms = Terms::Extensible("active_directory");
+pub(crate) const SERVICE_PROFILES: Terms = Terms::Extensible("service-content-v1 service-search-index-schema-v1");
+pub(crate) const ARTIFACT_KINDS: Terms =
     Terms::Closed("certificate_bundle rendered_config ssh_key_bundle random_value");
-pub(super) const DELIVERY_MODES: Terms = Terms::Closed("mount environment env_file content_text");
-pub(super) const REGENERATION_SCOPES: Terms = Terms::Closed("per_run per_instantiation once");
-pub(super) const PROCESS_LIMITS: Terms = Terms::Closed("open_file_descriptors locked_memory_bytes");
-pub(super) const PROCESS_LIMIT_SCOPES: Terms = Terms::Closed("process subtree");
-pub(super) const ORCHESTRATOR_SECTIONS: Terms = Terms::Extensible("injects events scripts stories workflows");
-pub(super) const WORKFLOW_FEATURES: Terms = Terms::Closed(
+pub(crate) const DELIVERY_MODES: Terms = Terms::Closed("mount environment env_file content_text");
+pub(crate) const REGENERATION_SCOPES: Terms = Terms::Closed("per_run per_instantiation once");
+pub(crate) const PROCESS_LIMITS: Terms = Terms::Closed("open_file_descriptors locked_memory_bytes");
+pub(crate) const PROCESS_LIMIT_SCOPES: Terms = Terms::Closed("process subtree");
+pub(crate) const ORCHESTRATOR_SECTIONS: Terms = Terms::Extensible("injects events scripts stories workflows");
+pub(crate) const WORKFLOW_FEATURES: Terms = Terms::Closed(
     "decision switch retry call parallel-barrier failure-transitions cancellation timeouts compensation \
      objective-steps scaffolded-steps",
 );
-pub(super) const STATE_PREDICATES: Terms = Terms::Closed("outcome-matching attempt-counts");
-pub(super) const EVALUATOR_SECTIONS: Terms = Terms::Extensible("conditions propositions assertions objectives");
-pub(super) const TRUTH_OUTCOMES: Terms = Terms::Closed("true false unknown unsupported");
-pub(super) const PARTICIPANT_ROLES: Terms = Terms::Extensible("blue green red white");
-pub(super) const BEHAVIOR_FEATURES: Terms = Terms::Extensible(
+pub(crate) const STATE_PREDICATES: Terms = Terms::Closed("outcome-matching attempt-counts");
+pub(crate) const EVALUATOR_SECTIONS: Terms = Terms::Extensible("conditions propositions assertions objectives");
+pub(crate) const TRUTH_OUTCOMES: Terms = Terms::Closed("true false unknown unsupported");
+pub(crate) const PARTICIPANT_ROLES: Terms = Terms::Extensible("blue green red white");
+pub(crate) const BEHAVIOR_FEATURES: Terms = Terms::Extensible(
     "action_contracts autonomous_execution attribution_support behavior_history effects failure_classes \
      observation_boundaries outcome_interpretation preconditions state_transitions temporal_contracts \
      participant_declassification participant_directed_inject_delivery participant_egress_projection \
@@ -123,23 +123,23 @@ pub(super) const BEHAVIOR_FEATURES: Terms = Terms::Extensible(
      participant_transformation participant_boundary_flow_resolution participant_final_sink_mediation \
      participant_quarantined_processing participant_processing_role_trust participant_monitor_topology",
 );
-pub(super) const INTERACTION_FEATURES: Terms =
+pub(crate) const INTERACTION_FEATURES: Terms =
     Terms::Extensible("contention coordination interference shared_state_change");
-pub(super) const CAPTURE_KINDS: Terms = Terms::Extensible("artifact log observation packet-capture telemetry trace");
-pub(super) const CHANNEL_KINDS: Terms = Terms::Extensible(
+pub(crate) const CAPTURE_KINDS: Terms = Terms::Extensible("artifact log observation packet-capture telemetry trace");
+pub(crate) const CHANNEL_KINDS: Terms = Terms::Extensible(
     "backend-log evaluation-history file-artifact packet-capture participant-observation runtime-snapshot \
      workflow-history",
 );
-pub(super) const SEALING_MODES: Terms = Terms::Extensible("digest immutable-store signed-attestation");
-pub(super) const AVAILABILITIES: Terms = Terms::Closed("available unsupported unavailable");
-pub(super) const FIDELITIES: Terms = Terms::Closed("complete lossy");
-pub(super) const DISCLOSURES: Terms = Terms::Closed("full redacted withheld");
-pub(super) const EXPORT_POLICIES: Terms = Terms::Closed("not-required available unavailable withheld prohibited");
-pub(super) const TIME_DOMAINS: Terms = Terms::Closed("wall_clock monotonic simulated logical external");
-pub(super) const TIME_AUTHORITIES: Terms = Terms::Closed("runtime backend system external");
-pub(super) const TIME_ADVANCEMENT: Terms = Terms::Closed("real_time dilated stepped event_driven externally_paced");
-pub(super) const TIME_SYNCHRONIZATION: Terms = Terms::Closed("none authority barrier conservative");
-pub(super) const TIME_MAPPINGS: Terms = Terms::Closed("identity affine_rational");
-pub(super) const TIME_CONSTRAINTS: Terms = Terms::Closed("precedence duration window deadline cadence");
-pub(super) const TIME_RESETS: Terms = Terms::Closed("unsupported new_segment_zero new_segment_preserve_value");
-pub(super) const TIME_REPLAYS: Terms = Terms::Closed("unsupported restart_from_anchor restore_recorded_advances");
+pub(crate) const SEALING_MODES: Terms = Terms::Extensible("digest immutable-store signed-attestation");
+pub(crate) const AVAILABILITIES: Terms = Terms::Closed("available unsupported unavailable");
+pub(crate) const FIDELITIES: Terms = Terms::Closed("complete lossy");
+pub(crate) const DISCLOSURES: Terms = Terms::Closed("full redacted withheld");
+pub(crate) const EXPORT_POLICIES: Terms = Terms::Closed("not-required available unavailable withheld prohibited");
+pub(crate) const TIME_DOMAINS: Terms = Terms::Closed("wall_clock monotonic simulated logical external");
+pub(crate) const TIME_AUTHORITIES: Terms = Terms::Closed("runtime backend system external");
+pub(crate) const TIME_ADVANCEMENT: Terms = Terms::Closed("real_time dilated stepped event_driven externally_paced");
+pub(crate) const TIME_SYNCHRONIZATION: Terms = Terms::Closed("none authority barrier conservative");
+pub(crate) const TIME_MAPPINGS: Terms = Terms::Closed("identity affine_rational");
+pub(crate) const TIME_CONSTRAINTS: Terms = Terms::Closed("precedence duration window deadline cadence");
+pub(crate) const TIME_RESETS: Terms = Terms::Closed("unsupported new_segment_zero new_segment_preserve_value");
+pub(crate) const TIME_REPLAYS: Terms = Terms::Closed("unsupported restart_from_anchor restore_recorded_advances");

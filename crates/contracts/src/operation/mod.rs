@@ -6,6 +6,7 @@ mod state;
 use std::{fmt, str::FromStr};
 
 pub use context::{AdmissionContext, OperationKind, Role, request_commitment};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use state::{IllegalTransition, OperationState};
 use uuid::Uuid;
@@ -13,7 +14,7 @@ use uuid::Uuid;
 use crate::{Address, Diagnostic, Domain, Timestamp};
 
 /// The identity of an operation, a UUID.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct OperationId(Uuid);
 
@@ -52,8 +53,9 @@ crate::vocabulary! {
 }
 
 /// The answer to a mutation (`operation-receipt-v1`). A refused one names an operation that was never stored.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "OperationReceipt")]
 #[non_exhaustive]
 pub struct Receipt {
     #[serde(default)]
@@ -86,8 +88,9 @@ impl Receipt {
 }
 
 /// Where an operation stands (`operation-status-v1`).
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "OperationStatus")]
 #[non_exhaustive]
 pub struct Status {
     #[serde(default)]

@@ -5,6 +5,7 @@ mod operation;
 mod rules;
 mod scope;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -20,7 +21,7 @@ use crate::{
 };
 
 /// `provisioning-plan-v1`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ProvisioningPlan {
     #[serde(default)]
@@ -40,20 +41,20 @@ pub struct ProvisioningPlan {
     pub preparation: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub profile_authority: Option<Value>,
-    #[serde(default, skip_serializing, deserialize_with = "newer::execution")]
-    purpose: (),
-    #[serde(default, skip_serializing, deserialize_with = "newer::null")]
-    materialization_source: (),
-    #[serde(default, skip_serializing, deserialize_with = "newer::no")]
-    augmentation_scope_required: (),
-    #[serde(default, skip_serializing, deserialize_with = "newer::null")]
-    inventory_attempt_id: (),
-    #[serde(default, skip_serializing, deserialize_with = "newer::no")]
-    inventory_refresh: (),
+    #[serde(default, skip_serializing)]
+    purpose: newer::Execution,
+    #[serde(default, skip_serializing)]
+    materialization_source: newer::Null,
+    #[serde(default, skip_serializing)]
+    augmentation_scope_required: newer::No,
+    #[serde(default, skip_serializing)]
+    inventory_attempt_id: newer::Null,
+    #[serde(default, skip_serializing)]
+    inventory_refresh: newer::No,
 }
 
 /// `orchestration-plan-v1`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OrchestrationPlan {
     #[serde(default)]
@@ -64,18 +65,18 @@ pub struct OrchestrationPlan {
     pub diagnostics: Vec<Map<String, Value>>,
     #[serde(default)]
     pub observation_demands: Vec<ObservationDemand>,
-    #[serde(default, skip_serializing, deserialize_with = "newer::execution")]
-    purpose: (),
-    #[serde(default, skip_serializing, deserialize_with = "newer::null")]
-    materialization_source: (),
-    #[serde(default, skip_serializing, deserialize_with = "newer::no")]
-    augmentation_scope_required: (),
-    #[serde(default, skip_serializing, deserialize_with = "newer::null")]
-    operation_id: (),
+    #[serde(default, skip_serializing)]
+    purpose: newer::Execution,
+    #[serde(default, skip_serializing)]
+    materialization_source: newer::Null,
+    #[serde(default, skip_serializing)]
+    augmentation_scope_required: newer::No,
+    #[serde(default, skip_serializing)]
+    operation_id: newer::Null,
 }
 
 /// `evaluation-plan-v1`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EvaluationPlan {
     #[serde(default)]
@@ -88,18 +89,18 @@ pub struct EvaluationPlan {
     pub instantiation_id: Option<ScopeId>,
     #[serde(default)]
     pub observation_demands: Vec<ObservationDemand>,
-    #[serde(default, skip_serializing, deserialize_with = "newer::execution")]
-    purpose: (),
-    #[serde(default, skip_serializing, deserialize_with = "newer::null")]
-    materialization_source: (),
-    #[serde(default, skip_serializing, deserialize_with = "newer::no")]
-    augmentation_scope_required: (),
-    #[serde(default, skip_serializing, deserialize_with = "newer::null")]
-    operation_id: (),
+    #[serde(default, skip_serializing)]
+    purpose: newer::Execution,
+    #[serde(default, skip_serializing)]
+    materialization_source: newer::Null,
+    #[serde(default, skip_serializing)]
+    augmentation_scope_required: newer::No,
+    #[serde(default, skip_serializing)]
+    operation_id: newer::Null,
 }
 
 /// A plan of any domain.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum Plan {

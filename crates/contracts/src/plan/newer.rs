@@ -1,7 +1,7 @@
-//! Readers for the fields that RAES 8.1.0 added to plans. Reeve reads each at its default and at no other value.
+//! The fields that RAES 8.1.0 added to plans. Reeve reads each at its default and at no other value.
 
 use serde::{Deserialize, Deserializer, de::Error};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 fn only<'de, D: Deserializer<'de>>(deserializer: D, default: Value) -> Result<(), D::Error> {
     if Value::deserialize(deserializer)? == default {
@@ -10,18 +10,19 @@ fn only<'de, D: Deserializer<'de>>(deserializer: D, default: Value) -> Result<()
     Err(D::Error::custom(format_args!("this field of RAES 8.1.0 is supported only at its default, `{default}`")))
 }
 
-pub(super) fn null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<(), D::Error> {
-    only(deserializer, Value::Null)
+macro_rules! defaults {
+    ($($name:ident = $default:tt),+) => {$(
+        #[derive(Debug, Clone, Default, PartialEq, Eq)]
+        pub(super) struct $name;
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                only(deserializer, json!($default)).map(|()| Self)
+            }
+        }
+
+        crate::schema::written_as!(inline $name { "const": $default });
+    )+};
 }
 
-pub(super) fn no<'de, D: Deserializer<'de>>(deserializer: D) -> Result<(), D::Error> {
-    only(deserializer, false.into())
-}
-
-pub(super) fn empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<(), D::Error> {
-    only(deserializer, Value::Array(Vec::new()))
-}
-
-pub(super) fn execution<'de, D: Deserializer<'de>>(deserializer: D) -> Result<(), D::Error> {
-    only(deserializer, "execution".into())
-}
+defaults!(Null = null, No = false, Empty = [], Execution = "execution");

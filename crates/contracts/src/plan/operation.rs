@@ -1,3 +1,4 @@
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -5,13 +6,14 @@ use super::newer;
 use crate::{Address, ChangeAction, Json, Resource, ResourceType};
 
 /// One step of a plan.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PlanOperation {
     pub action: ChangeAction,
     pub address: Address,
     pub resource_type: ResourceType,
     #[serde(default = "empty_object")]
+    #[schemars(with = "Map<String, Value>")]
     pub payload: Json,
     #[serde(default)]
     pub ordering_dependencies: Vec<Address>,
@@ -19,10 +21,10 @@ pub struct PlanOperation {
     pub refresh_dependencies: Vec<Address>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub profile_bindings: Vec<Value>,
-    #[serde(default, skip_serializing, deserialize_with = "newer::null")]
-    execution_policy: (),
-    #[serde(default, skip_serializing, deserialize_with = "newer::empty")]
-    execution_policy_scopes: (),
+    #[serde(default, skip_serializing)]
+    execution_policy: newer::Null,
+    #[serde(default, skip_serializing)]
+    execution_policy_scopes: newer::Empty,
 }
 
 fn empty_object() -> Json {
@@ -39,8 +41,8 @@ impl PlanOperation {
             ordering_dependencies: resource.ordering_dependencies,
             refresh_dependencies: resource.refresh_dependencies,
             profile_bindings: Vec::new(),
-            execution_policy: (),
-            execution_policy_scopes: (),
+            execution_policy: newer::Null,
+            execution_policy_scopes: newer::Empty,
         }
     }
 

@@ -1,9 +1,10 @@
 use std::{fmt, str::FromStr};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The run and the instantiation that a plan is for. Generated values are renewed when these change.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct PlanScope {
     pub run_id: Option<ScopeId>,
@@ -57,3 +58,5 @@ impl fmt::Display for ScopeId {
         f.pad(&self.0)
     }
 }
+
+crate::schema::written_as!(ScopeId { "type": "string", "pattern": "^[A-Za-z0-9][A-Za-z0-9._:-]{0,127}$" });

@@ -1,59 +1,17 @@
-//! The realization envelope: a backend's account of how it realizes each concern.
+//! The envelope of a backend whose manifest says all that there is to say.
 
-use std::fmt::Write as _;
-
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::{Contract, RealizationEnvelope, Schema, digest};
 use crate::{
-    Digest, ObservationStrength,
+    ObservationStrength,
     manifest::{ProcessLimitCapability, Provisioner},
 };
 
-crate::vocabulary! {
-    #[derive(Default)]
-    enum Contract {
-        #[default]
-        V1 = "realization-envelope-v1",
-    }
-}
-
-crate::vocabulary! {
-    #[derive(Default)]
-    enum Schema {
-        #[default]
-        V1 = "realization-envelope/v1",
-    }
-}
-
-/// Names one envelope, in manifests, plans and snapshots.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct EnvelopeIdentity {
-    #[serde(default)]
-    contract_id: Contract,
-    pub envelope_id: String,
-    #[serde(default)]
-    schema_version: Schema,
-    pub digest: Digest,
-    pub configuration_digest: Digest,
-}
-
-/// A `realization-envelope-v1` whose expression bounds nothing: the manifest alone says what is admitted.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[serde(transparent)]
-pub struct RealizationEnvelope {
-    document: Value,
-    #[serde(skip)]
-    identity: EnvelopeIdentity,
-    #[serde(skip)]
-    substrate: String,
-    #[serde(skip)]
-    process_limits: Vec<ProcessLimitCapability>,
-}
-
 impl RealizationEnvelope {
     /// Describes `provisioner`, whose nodes run on `substrate` and whose work is checked with `strength`.
+    ///
+    /// The expression bounds nothing: the manifest alone says what is admitted.
     pub fn describe(
         id: &str,
         substrate: &str,
@@ -65,11 +23,11 @@ impl RealizationEnvelope {
         let configuration_digest = digest(&configuration);
         configuration["configuration_digest"] = json!(configuration_digest);
         let mut document = json!({
-            "schema_version": Schema::V1,
-            "contract_id": Contract::V1,
+            "schema_version": Schema::Only,
+            "contract_id": Contract::Only,
             "id": id,
             "expression": {
-                "schema_version": Schema::V1, "id": id, "scope": "scenario",
+                "schema_version": Schema::Only, "id": id, "scope": "scenario",
                 "domains": {}, "bindings": [], "closure": [],
                 "witness_policy": null, "source_ref": null, "contract_id": null, "digest": null,
             },
@@ -78,37 +36,7 @@ impl RealizationEnvelope {
         });
         let digest = digest(&document);
         document["digest"] = json!(digest);
-        let identity = EnvelopeIdentity {
-            contract_id: Contract::V1,
-            envelope_id: id.to_owned(),
-            schema_version: Schema::V1,
-            digest,
-            configuration_digest,
-        };
-        Self { document, identity, substrate: substrate.to_owned(), process_limits: process_limits.to_vec() }
-    }
-
-    pub fn identity(&self) -> &EnvelopeIdentity {
-        &self.identity
-    }
-
-    /// The mechanism of the `compute-substrate` concern, such as `operating-system-container`.
-    pub fn substrate(&self) -> &str {
-        &self.substrate
-    }
-
-    /// Whether the backend realizes `concern`, and has more than its own driver's word for the result.
-    pub fn observes(&self, concern: &str) -> bool {
-        let independent = [ObservationStrength::DaemonObserved, ObservationStrength::GuestObserved];
-        self.document["concerns"].as_array().into_iter().flatten().any(|claim| {
-            claim["concern"] == concern
-                && independent.iter().any(|strength| claim["observation_strength"] == strength.as_str())
-        })
-    }
-
-    /// The configuration's `process_resource_limits`.
-    pub fn process_limits(&self) -> &[ProcessLimitCapability] {
-        &self.process_limits
+        Self::new(document, digest, configuration_digest, process_limits.to_vec())
     }
 }
 
@@ -164,18 +92,4 @@ fn concerns(substrate: &str, strength: ObservationStrength, provisioner: &Provis
         claim("resource-allocation", None, strength),
         claim("service", None, strength),
     ]
-}
-
-/// Not RFC 8785: RAES hashes sorted, compact JSON with everything outside printable ASCII escaped.
-fn digest(document: &Value) -> Digest {
-    let mut sorted = document.clone();
-    sorted.sort_all_objects();
-    let mut ascii = String::new();
-    for unit in sorted.to_string().encode_utf16() {
-        match u8::try_from(unit) {
-            Ok(byte) if byte < 0x7f => ascii.push(byte.into()),
-            _ => write!(ascii, "\\u{unit:04x}").expect("a string takes any text"),
-        }
-    }
-    Digest::of(ascii.as_bytes())
 }
