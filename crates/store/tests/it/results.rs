@@ -1,5 +1,9 @@
 //! Result fields: records, histories and the revisions that they make.
 
+use reeve_contracts::{
+    episode,
+    workflow::{WorkflowEvent, WorkflowEventType::StepStarted, WorkflowResult},
+};
 use reeve_store::{HistoryField, RecordField, ResultWrite};
 
 use super::*;
@@ -7,12 +11,23 @@ use super::*;
 const DRILL: &str = "orchestration.workflow.drill";
 const ANN: &str = "participant.behavior.ann";
 
+fn result(run_id: &str) -> Json {
+    Json::new(&WorkflowResult::pending(run_id, NOW, []))
+}
+
 fn put(field: RecordField, key: &str, text: &str) -> ResultWrite {
-    ResultWrite::Put(field, key.into(), Json::new(text))
+    let first = episode::Request::Initialize(Default::default());
+    let document = match field {
+        RecordField::Episode => {
+            Json::new(&episode::advance(&key.parse().unwrap(), None, &first, NOW, &|_| false).unwrap().episode)
+        }
+        _ => result(text),
+    };
+    ResultWrite::Put(field, key.into(), document)
 }
 
 fn append(field: HistoryField, key: &str, text: &str) -> ResultWrite {
-    ResultWrite::Append(field, key.into(), Json::new(text))
+    ResultWrite::Append(field, key.into(), Json::new(&WorkflowEvent::new(StepStarted, NOW).with_step(text)))
 }
 
 /// Creates, updates or deletes the workflow's entry in an operation of its own.
@@ -31,7 +46,9 @@ async fn change(store: &Store, id: u128, action: ChangeAction, results: Vec<Resu
 
 async fn history(store: &Store, after: u64, limit: u64) -> Vec<(u64, String)> {
     let page = store.result_history(LAB, HistoryField::Workflow, DRILL, after, limit).await.unwrap();
-    page.into_iter().map(|event| (event.position, event.document.parse().unwrap())).collect()
+    page.into_iter()
+        .map(|event| (event.position, event.document.parse::<WorkflowEvent>().unwrap().step_name.unwrap()))
+        .collect()
 }
 
 #[tokio::test]
@@ -43,7 +60,7 @@ async fn a_change_of_results_is_one_revision_that_changes_no_entry_and_a_repeat_
     assert_eq!(store.write_results(&lease, writes).await.unwrap(), Some(2));
     assert_eq!(store.write_results(&lease, vec![running.clone()]).await.unwrap(), None);
 
-    assert_eq!(store.result(LAB, RecordField::Workflow, DRILL).await.unwrap(), Some(Json::new("running")));
+    assert_eq!(store.result(LAB, RecordField::Workflow, DRILL).await.unwrap(), Some(result("running")));
     assert_eq!(store.changed_since(LAB, 1).await.unwrap(), [].into());
     let environment = store.environment(LAB).await.unwrap().unwrap();
     assert_eq!((environment.revision, environment.entries_since), (2, 1));
