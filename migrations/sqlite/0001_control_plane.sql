@@ -148,6 +148,8 @@ CREATE TABLE history (
     resource_type TEXT   NOT NULL,
     -- The snapshot entry; NULL for a delete.
     entry         TEXT,
+    -- If the payload holds a secret, `entry` has null in its place, and this names it in `sealed`.
+    sealed_payload TEXT,
     authority     TEXT,
     PRIMARY KEY (environment, operation, address)
 );

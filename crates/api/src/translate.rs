@@ -28,6 +28,7 @@ pub(crate) fn scenario_errors(report: &engine::Report) -> Vec<wire::Obstacle> {
         place: Some(problem.place.to_string()),
         hint: problem.hint.clone(),
         stand_in_waives: false,
+        is_warning: problem.severity == engine::Severity::Stop,
     });
     errors.collect()
 }
@@ -40,6 +41,7 @@ pub(crate) fn obstacle(obstacle: &engine::Obstacle) -> wire::Obstacle {
         place: obstacle.place.clone(),
         hint: None,
         stand_in_waives: obstacle.stand_in_waives,
+        is_warning: obstacle.is_warning,
     }
 }
 

@@ -99,8 +99,7 @@ impl Generation {
     }
 
     pub(crate) fn secrets(&self) -> &Secrets {
-        let private = self.compiled.resources().iter().filter(|resource| self.is_private(resource));
-        self.secrets.get_or_init(|| Secrets::of(private.map(|resource| &resource.payload)))
+        self.secrets.get_or_init(|| Secrets::of(self.compiled.resources().iter().map(|resource| &resource.payload)))
     }
 }
 

@@ -1,41 +1,77 @@
-//! Keeps a scenario's secret values out of what a backend says, which may quote a program's output.
+//! Finds a scenario's secret values wherever they turn up: in a payload that is about to be stored, or in what a
+//! backend says, which may quote a program's output.
 
-use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
+use aho_corasick::{AhoCorasick, MatchKind};
 use reeve_contracts::Json;
 use serde_json::Value;
 
 const MASK: &str = "[secret]";
+const CLASSIFICATION: &str = "secret_fixture";
+/// A quote within a JSON string is escaped, so only a member is spelt like this.
+const SENSITIVE_CONTENT: &str = r#""sensitive":true"#;
 
-/// Longest first, so that one which contains another is masked whole.
-pub(crate) struct Secrets(Vec<String>);
+/// `None` if the values are too many to search for, and then any text may hold one.
+pub(crate) struct Secrets(Option<AhoCorasick>);
 
 impl Secrets {
     pub(crate) fn of<'a>(payloads: impl Iterator<Item = &'a Json>) -> Self {
-        let mut values = Vec::new();
-        payloads.filter_map(|payload| payload.parse().ok()).for_each(|payload| gather(&payload, &mut values));
-        values.sort_by(|a, b| (Reverse(a.len()), a).cmp(&(Reverse(b.len()), b)));
-        values.dedup();
-        Self(values)
+        let mut values = BTreeSet::new();
+        let classified = payloads.filter(|payload| payload.as_str().contains(CLASSIFICATION));
+        classified.filter_map(|payload| payload.parse().ok()).for_each(|payload| gather(&payload, &mut values));
+        // The longest, so that one which contains another is masked whole.
+        Self(AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(values).ok())
+    }
+
+    pub(crate) fn occur_in(&self, text: &str) -> bool {
+        self.0.as_ref().is_none_or(|values| values.is_match(text))
+    }
+
+    /// Whether a document is stored only under seal: it marks something as secret, or repeats what is marked elsewhere.
+    pub(crate) fn must_seal(&self, document: &Json) -> bool {
+        let text = document.as_str();
+        text.contains(CLASSIFICATION) || text.contains(SENSITIVE_CONTENT) || self.occur_in(text)
     }
 
     pub(crate) fn mask(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
+        let Some(values) = &self.0 else { return MASK.into() };
+        let mut masked = String::new();
+        values.replace_all_with(text, &mut masked, |_, _, masked| {
+            masked.push_str(MASK);
+            true
+        });
+        masked
     }
 }
 
-/// RAES marks a secret by a classification beside its `value`.
-fn gather(part: &Value, values: &mut Vec<String>) {
+/// RAES marks a field `F` as secret by `F_classification` or `F_sensitivity`, and `value` also by the bare words.
+fn gather(part: &Value, values: &mut BTreeSet<String>) {
     match part {
         Value::Array(items) => items.iter().for_each(|item| gather(item, values)),
         Value::Object(members) => {
-            if members.values().any(|member| member == "secret_fixture")
-                && let Some(Value::String(value)) = members.get("value")
-            {
-                // Output is quoted by the line, so a key of many lines may show only in part.
-                values.extend(value.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned));
+            for (mark, _) in members.iter().filter(|(_, member)| *member == CLASSIFICATION) {
+                let fields = match mark.rsplit_once('_') {
+                    None | Some(("value", _)) => vec!["value", "values"],
+                    Some((field, _)) => vec![field],
+                };
+                fields.into_iter().filter_map(|field| members.get(field)).for_each(|secret| spellings(secret, values));
             }
             members.values().for_each(|member| gather(member, values));
+        }
+        _ => {}
+    }
+}
+
+fn spellings(secret: &Value, values: &mut BTreeSet<String>) {
+    match secret {
+        Value::Array(items) => items.iter().for_each(|item| spellings(item, values)),
+        // Output is quoted by the line, so a key of many lines may show only in part.
+        Value::String(text) => {
+            for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+                let quoted = Value::from(line).to_string();
+                values.extend([line.to_owned(), quoted[1..quoted.len() - 1].to_owned()]);
+            }
         }
         _ => {}
     }

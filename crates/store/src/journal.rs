@@ -73,10 +73,22 @@ pub struct Outcome {
 #[derive(Debug, Clone)]
 pub struct Published {
     pub entry: SnapshotEntry,
+    /// If the payload holds a secret, it is stored only in this form.
+    pub sealed_payload: Option<Sealed>,
     /// The holding that is now the only one at this address, if a backend holds the resource.
     pub holding: Option<Digest>,
     pub authority: Option<Json>,
     pub provenance: Vec<Provenance>,
+}
+
+impl Published {
+    fn entry_in_clear(&self) -> Json {
+        let mut entry = self.entry.clone();
+        if self.sealed_payload.is_some() {
+            entry.payload = Json::default();
+        }
+        Json::new(&entry)
+    }
 }
 
 /// What is committed together.
@@ -219,7 +231,8 @@ async fn put_outcomes(
             *mark,
             published.and_then(|published| published.holding),
             resource_type.as_str(),
-            published.map(|published| Json::new(&published.entry)).as_ref(),
+            published.map(Published::entry_in_clear).as_ref(),
+            published.and_then(|published| published.sealed_payload.as_ref()).map(Sealed::digest),
             published.and_then(|published| published.authority.as_ref()),
         ]);
         provenance.extend(published.iter().flat_map(|published| &published.provenance).zip(0..).map(|(entry, n)| {
@@ -237,8 +250,10 @@ async fn put_outcomes(
             ]
         }));
     }
+    let secrets = outcomes.iter().filter_map(|outcome| outcome.published.as_ref()?.sealed_payload.clone());
+    sealed::put(connection, secrets.collect()).await?;
     let head = "INSERT INTO history
-        (environment, operation, address, action, mark, holding, resource_type, entry, authority)";
+        (environment, operation, address, action, mark, holding, resource_type, entry, sealed_payload, authority)";
     with_values(connection, head, history, "").await?;
     let head = "INSERT INTO provenance (environment, operation, address, position, field_path, domain,
         requirement_kind, explicitness, provenance, governing_scope)";

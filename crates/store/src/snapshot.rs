@@ -8,6 +8,8 @@ use crate::{
     sql::{Columns, Statement, sql},
 };
 
+const ENTRY: &str = "t.entry, t.sealed_payload AS digest, (SELECT ciphertext FROM sealed WHERE digest = t.sealed_payload) AS ciphertext";
+
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Revision {
     Latest,
@@ -60,7 +62,7 @@ impl Store {
     pub async fn snapshot(&self, name: &str) -> Result<(u64, RuntimeSnapshot), Error> {
         let mut read = self.readers.begin().await?;
         let revision = environments::find(&mut read, name).await?.map_or(0, |record| record.revision);
-        let snapshot = snapshot(&mut read, name, Revision::Latest).await?;
+        let snapshot = self.read_snapshot(&mut read, name, Revision::Latest).await?;
         read.commit().await?;
         Ok((revision, snapshot))
     }
@@ -71,29 +73,43 @@ impl Store {
         if revision > environments::find(&mut read, name).await?.map_or(0, |record| record.revision) {
             return Ok(None);
         }
-        let snapshot = snapshot(&mut read, name, Revision::Earlier(revision)).await?;
+        let snapshot = self.read_snapshot(&mut read, name, Revision::Earlier(revision)).await?;
         read.commit().await?;
         Ok(Some(snapshot))
     }
-}
 
-async fn snapshot(connection: &mut AnyConnection, name: &str, at: Revision) -> Result<RuntimeSnapshot, Error> {
-    let mut snapshot = results::snapshot_of(&at.results(name).fetch_all(&mut *connection).await?)?;
-    let entries = entries(connection, name, at).await?;
-    snapshot.entries = entries.into_iter().map(|entry| (entry.address.clone(), entry)).collect();
-    let provenance = at.select(name, "t.*", "provenance", "s.address, t.position").fetch_all(connection).await?;
-    snapshot.realization_provenance = provenance.iter().map(read_provenance).collect::<Result<_, _>>()?;
-    Ok(snapshot)
-}
+    async fn read_snapshot(
+        &self,
+        connection: &mut AnyConnection,
+        name: &str,
+        at: Revision,
+    ) -> Result<RuntimeSnapshot, Error> {
+        let mut snapshot = results::snapshot_of(&at.results(name).fetch_all(&mut *connection).await?)?;
+        let entries = self.read_entries(connection, name, at).await?;
+        snapshot.entries = entries.into_iter().map(|entry| (entry.address.clone(), entry)).collect();
+        let provenance = at.select(name, "t.*", "provenance", "s.address, t.position").fetch_all(connection).await?;
+        snapshot.realization_provenance = provenance.iter().map(read_provenance).collect::<Result<_, _>>()?;
+        Ok(snapshot)
+    }
 
-pub(crate) async fn entries(
-    connection: &mut AnyConnection,
-    name: &str,
-    at: Revision,
-) -> Result<Vec<SnapshotEntry>, Error> {
-    let rows = at.select(name, "t.entry", "history", "s.address").fetch_all(connection).await?;
-    // The last outcome of an address that was deleted has no entry.
-    rows.iter().filter_map(|row| row.optional_json("entry").transpose()).collect()
+    pub(crate) async fn read_entries(
+        &self,
+        connection: &mut AnyConnection,
+        name: &str,
+        at: Revision,
+    ) -> Result<Vec<SnapshotEntry>, Error> {
+        let rows = at.select(name, ENTRY, "history", "s.address").fetch_all(connection).await?;
+        // The last outcome of an address that was deleted has no entry.
+        rows.iter().filter_map(|row| self.read_entry(row).transpose()).collect()
+    }
+
+    fn read_entry(&self, row: &AnyRow) -> Result<Option<SnapshotEntry>, Error> {
+        let mut entry: Option<SnapshotEntry> = row.optional_json("entry")?;
+        if let (Some(entry), Some(_)) = (&mut entry, row.optional_text("digest")?) {
+            entry.payload = self.unseal_row(row)?;
+        }
+        Ok(entry)
+    }
 }
 
 pub(crate) fn read_provenance(row: &AnyRow) -> Result<Provenance, Error> {

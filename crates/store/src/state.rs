@@ -5,7 +5,7 @@ use sqlx::{AnyConnection, any::AnyRow};
 
 use crate::{
     EnvironmentRecord, Error, Owed, Store, environments,
-    snapshot::{self, Revision},
+    snapshot::Revision,
     sql::{Columns, sql},
 };
 
@@ -36,7 +36,7 @@ impl Store {
     pub async fn state(&self, name: &str) -> Result<State, Error> {
         let mut read = self.readers.begin().await?;
         let Some(environment) = environments::find(&mut read, name).await? else { return Ok(State::default()) };
-        let entries = snapshot::entries(&mut read, name, Revision::Latest).await?;
+        let entries = self.read_entries(&mut read, name, Revision::Latest).await?;
         let holdings = sql!(
             "SELECT h.address, h.digest, h.sequence, h.settled, h.intent, s.ciphertext
              FROM holdings h LEFT JOIN sealed s ON h.intent IS NULL AND s.digest = h.digest WHERE h.environment = $1",

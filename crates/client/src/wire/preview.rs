@@ -105,4 +105,6 @@ pub struct Obstacle {
     pub hint: Option<String>,
     /// Whether `stand_in` would turn it into a waiver.
     pub stand_in_waives: bool,
+    /// Whether it is a mistake that leaves the scenario valid for RAES. It stops a build, and not a plan.
+    pub is_warning: bool,
 }

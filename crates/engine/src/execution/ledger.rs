@@ -115,7 +115,8 @@ impl<'a> Ledger<'a> {
     /// Records that an intent's effects may exist from the next commit on.
     pub(super) fn hold(&mut self, intent: &Intent) -> Result<Digest, Error> {
         let (address, document) = (intent.resource.address.clone(), Json::new(intent));
-        let holding = if self.generation.as_ref().is_none_or(|generation| generation.is_private(&intent.resource)) {
+        let is_private = |of: &Generation| of.is_private(&intent.resource) || of.secrets().must_seal(&document);
+        let holding = if self.generation.as_deref().is_none_or(is_private) {
             NewHolding::sealed(address, self.turn.environment.store().seal(&document)?)
         } else {
             NewHolding::plain(address, document)
@@ -175,7 +176,17 @@ impl<'a> Ledger<'a> {
         let Some(planned) = generation.compiled.resource(&address) else { return };
         let resource = Resource::new(address.clone(), resource_type, payload)
             .with_dependencies(planned.ordering_dependencies.clone(), planned.refresh_dependencies.clone());
+        let is_secret = generation.secrets().must_seal(&resource.payload);
+        let sealed_payload = match is_secret.then(|| self.turn.environment.store().seal(&resource.payload)).transpose()
+        {
+            Ok(sealed) => sealed,
+            Err(error) => {
+                let failure = Failure::new("runtime.control-plane.rejected", error.to_string());
+                return self.fail(Some(&address), Failure { may_have_effect: true, ..failure });
+            }
+        };
         let published = Published {
+            sealed_payload,
             entry: SnapshotEntry::new(resource, results::status(planned)),
             holding: held.map(|held| held.digest),
             authority: generation.compiled.authority(&address),

@@ -1,7 +1,9 @@
-//! Which fields of a resource an edit changed. Both sides are in the snapshot's form, which holds no secret.
+//! Which fields of a resource an edit changed. No secret value is shown.
 
 use reeve_contracts::Json;
 use serde_json::Value;
+
+use crate::secrets::Secrets;
 
 /// A longer value is not shown, nor is one of several lines.
 const MAX_SHOWN_BYTES: usize = 48;
@@ -15,10 +17,15 @@ pub struct FieldChange {
     pub values: Option<(String, String)>,
 }
 
-pub(super) fn changed(before: &Json, after: &Json) -> Vec<FieldChange> {
+pub(super) fn changed(before: &Json, after: &Json, secrets: &Secrets) -> Vec<FieldChange> {
+    let former = Secrets::of([before].into_iter());
     let [before, after] = [before, after].map(|payload| payload.parse::<Value>().unwrap_or_default()["spec"].take());
     let mut changes = Vec::new();
     compare(&before, &after, &mut Vec::new(), &mut changes);
+    let is_secret = |value: &str| former.occur_in(value) || secrets.occur_in(value);
+    for change in &mut changes {
+        change.values.take_if(|(before, after)| is_secret(before) || is_secret(after));
+    }
     changes
 }
 

@@ -110,7 +110,9 @@ impl Draft {
             reeve_planner::Cause::Payload => {
                 let payloads = self.entries.get(address).zip(generation.compiled.recorded(address));
                 Cause::Edited(
-                    payloads.map(|(before, after)| fields::changed(&before.payload, after)).unwrap_or_default(),
+                    payloads
+                        .map(|(before, after)| fields::changed(&before.payload, after, generation.secrets()))
+                        .unwrap_or_default(),
                 )
             }
             reeve_planner::Cause::Credentials => Cause::Credentials,

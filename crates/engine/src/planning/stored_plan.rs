@@ -6,7 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use reeve_backend::Effect;
-use reeve_contracts::{Address, ChangeAction, Diagnostic, Digest, Domain, Json, ResourceType, Waiver};
+use reeve_contracts::{
+    Address, ChangeAction, Diagnostic, Digest, Domain, Json, RealizationEnvelope, ResourceType, Waiver,
+};
 use serde::{Deserialize, Serialize};
 
 use super::{Draft, Step, Work, coherence};
@@ -108,5 +110,6 @@ fn compiled_digest(generation: &Generation, domain: Domain) -> Digest {
     let resources = compiled.resources().iter().filter(|resource| resource.domain() == domain);
     let resources: Vec<_> =
         resources.map(|resource| (&resource.address, compiled.recorded(&resource.address))).collect();
-    Digest::of(Json::new(&resources).as_str().as_bytes())
+    let envelope = compiled.target().envelope().map(RealizationEnvelope::identity);
+    Digest::of(Json::new(&(resources, envelope)).as_str().as_bytes())
 }

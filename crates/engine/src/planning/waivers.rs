@@ -19,6 +19,8 @@ pub struct Obstacle {
     pub place: Option<String>,
     /// Whether accepting stand-ins would turn it into a waiver.
     pub stand_in_waives: bool,
+    /// Whether it is a mistake that leaves the scenario valid for RAES. It stops a build, and not a plan.
+    pub is_warning: bool,
 }
 
 /// Sorted by address and concern, with one waiver for each pair.
@@ -62,15 +64,16 @@ pub(super) fn weigh(
 ) -> (Waivers, Vec<Obstacle>) {
     let stand_in = generation.desired.stand_in;
     let planned = generation.compiled.waive(if stand_in { StandIn::Allowed } else { StandIn::Refused });
-    let obstacle = |diagnostic: Diagnostic, stand_in_waives| {
+    let obstacle = |mut diagnostic: Diagnostic, stand_in_waives| {
+        diagnostic.message = generation.secrets().mask(&diagnostic.message);
         let place = diagnostic.address.parse().ok().and_then(|address| generation.place(&address));
-        Obstacle { diagnostic, place, stand_in_waives }
+        Obstacle { diagnostic, place, stand_in_waives, is_warning: false }
     };
 
     let stoppers = generation.stoppers().map(|problem| {
         let message = problem.hint.iter().fold(problem.message.clone(), |message, hint| format!("{message}; {hint}"));
         let diagnostic = Diagnostic::error(&problem.code, "sdl", "", message);
-        Obstacle { diagnostic, place: Some(problem.place.to_string()), stand_in_waives: false }
+        Obstacle { diagnostic, place: Some(problem.place.to_string()), stand_in_waives: false, is_warning: true }
     });
     let mut obstacles: Vec<_> = stoppers.collect();
     if !planned.errors.is_empty() {
@@ -99,5 +102,6 @@ pub(super) fn weigh(
             Shortfall::Refused(waiver) | Shortfall::Disclosed(waiver) => waivers.push(waiver),
         }
     }
+    waivers.iter_mut().for_each(|waiver| waiver.reason = generation.secrets().mask(&waiver.reason));
     (waivers.into_iter().collect(), obstacles)
 }

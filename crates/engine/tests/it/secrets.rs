@@ -37,6 +37,47 @@ async fn no_secret_is_in_the_state_directory_or_in_what_is_read_back() {
     assert!(!seen.contains("hunter2"));
 }
 
+/// Secrets that RAES keeps in a snapshot as they are written. Each has `word` in it.
+fn with_uncommitted_secrets(word: &str) -> Value {
+    let secret = |name: &str| json!([{"name": "KEY", "value": format!("{word}-\"{name}"), "value_classification": "secret_fixture"}]);
+    let mut scenario =
+        shop_with(&["nodes", "web", "source"], json!({"name": "web", "build": {"build_args": secret("build")}}));
+    let mount = json!({
+        "target": "/keys", "source": format!("/srv/{word}"), "source_sensitivity": "secret_fixture",
+        "options": [format!("password={word}")], "options_sensitivity": "secret_fixture",
+    });
+    scenario["nodes"]["cache"]["runtime"] = json!({"mounts": [mount], "environment": secret("variable")});
+    let command = ["serve", &format!("--key={word}-\"variable")];
+    scenario["nodes"]["db"]["runtime"] = json!({"processes": [{"name": "serve", "command": command}]});
+    scenario["content"]["rows"]["text"] = json!(format!("{word}-rows"));
+    scenario["content"]["rows"]["sensitive"] = json!(true);
+    scenario
+}
+
+#[tokio::test]
+async fn a_secret_that_the_snapshot_must_hold_is_sealed_and_the_next_plan_changes_nothing() {
+    let lab = Lab::new().await;
+    let asked = |word| {
+        let mut desired = desired(&with_uncommitted_secrets(word));
+        desired.stand_in = true;
+        desired
+    };
+    succeeded(lab.settle(lab.env.up(&Actor::owner(), asked("hunter2"), None, None).await.unwrap()).await);
+    assert_eq!(lab.env.preview(&Actor::owner(), asked("hunter2")).await.unwrap().changes, []);
+    let snapshot = lab.env.snapshot_at(1).await.unwrap();
+    for address in [WEB, CACHE, DB, ROWS] {
+        assert!(snapshot.entries[&at(address)].payload.as_str().contains("hunter2"), "{address}");
+    }
+
+    let edit = lab.env.preview(&Actor::owner(), asked("hunter2-new")).await.unwrap();
+    let mut seen = format!("{:?} {:?}", edit.changes, edit.waivers);
+    assert!(seen.contains("source.build.build_args.KEY.value"), "{seen}");
+    for file in ["reeve.db", "reeve.db-wal"] {
+        seen += &String::from_utf8_lossy(&std::fs::read(lab.engine.directory().join(file)).unwrap());
+    }
+    assert!(seen.contains("/srv/page") && !seen.contains("hunter2"));
+}
+
 #[tokio::test]
 async fn a_credential_is_applied_again_only_when_it_has_changed() {
     let lab = Lab::new().await;

@@ -21,7 +21,7 @@ pub(crate) async fn run(place: &Place, args: Plan) -> Outcome {
         Format::Text => drop(terminal::result(build::describe(&preview))?),
     }
     // A mistake that RAES lets pass has been shown as a warning, and stops only `up`.
-    if preview.obstacles.iter().any(|obstacle| !obstacle.code.starts_with("sdl.")) {
+    if preview.obstacles.iter().any(|obstacle| !obstacle.is_warning) {
         return Err(
             request.explain_obstacles(&format!("`up` cannot build this on {}", preview.backend), &preview.obstacles)
         );
