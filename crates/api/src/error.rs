@@ -49,7 +49,7 @@ impl From<Error> for ApiError {
                 problem.obstacles = preview.obstacles.iter().map(translate::obstacle).collect()
             }
             Error::Backend(error) => problem.hint = error.hint().map(str::to_owned),
-            Error::Store(_) | Error::Internal(_) => tracing::error!(%error, "a request failed"),
+            Error::Store(_) | Error::StoreFull | Error::Internal(_) => tracing::error!(%error, "a request failed"),
             _ => {}
         }
         Self { status, problem }
@@ -64,7 +64,9 @@ fn status_of(error: &Error) -> StatusCode {
         Error::Forbidden { .. } | Error::UnrecordedPlan => StatusCode::FORBIDDEN,
         Error::NotFound(_) => StatusCode::NOT_FOUND,
         Error::Conflict(_) => StatusCode::CONFLICT,
-        Error::Busy | Error::ShuttingDown | Error::Store(_) => StatusCode::SERVICE_UNAVAILABLE,
+        Error::Busy | Error::ShuttingDown | Error::Store(_) | Error::StoreFull | Error::TakenOver => {
+            StatusCode::SERVICE_UNAVAILABLE
+        }
         Error::Backend(error) => match error.kind() {
             BackendErrorKind::NotFound => StatusCode::NOT_FOUND,
             BackendErrorKind::Host | BackendErrorKind::Unsupported => StatusCode::NOT_IMPLEMENTED,

@@ -19,6 +19,8 @@ pub enum Call {
 pub enum Fault {
     FailBefore,
     FailAfter,
+    /// It fails before its effect, and says that this will pass.
+    Transient,
     HangBefore,
     HangAfter,
     /// It has its effect, and then panics.

@@ -88,6 +88,7 @@ impl SimBackend {
         }
         match fault {
             Some(Fault::FailBefore) => return Err(Error::failed("a simulated failure").without_effect()),
+            Some(Fault::Transient) => return Err(Error::failed("a simulated hiccup").without_effect().transient()),
             Some(Fault::HangBefore) => std::future::pending().await,
             _ => self.in_world(scope, effect)?,
         }

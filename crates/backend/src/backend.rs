@@ -80,6 +80,8 @@ pub trait Backend: Send + Sync + 'static {
     }
 
     /// Removes what `begin` made, and any stray that carries this scope's labels, once no resource is left.
+    ///
+    /// A `down` calls it even if deletes failed or hung, and then observes. Remove what is left, or fail: never forget it.
     async fn release(&self, scope: &Scope) -> Result<(), Error> {
         let _ = scope;
         Ok(())

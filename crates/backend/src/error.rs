@@ -26,6 +26,8 @@ pub struct Error {
     hint: Option<String>,
     #[serde(default = "unless_denied")]
     may_have_effect: bool,
+    #[serde(default)]
+    transient: bool,
 }
 
 fn unless_denied() -> bool {
@@ -35,7 +37,7 @@ fn unless_denied() -> bool {
 impl Error {
     /// A failure that may have changed something; see [`without_effect`](Self::without_effect).
     pub fn failed(message: impl Into<String>) -> Self {
-        Self { kind: ErrorKind::Failed, message: message.into(), hint: None, may_have_effect: true }
+        Self { kind: ErrorKind::Failed, message: message.into(), hint: None, may_have_effect: true, transient: false }
     }
 
     pub fn not_found(message: impl Into<String>) -> Self {
@@ -62,6 +64,16 @@ impl Error {
     #[must_use]
     pub fn without_effect(self) -> Self {
         Self { may_have_effect: false, ..self }
+    }
+
+    /// Says that the same call may well succeed in a moment. The engine then makes it again, a few times.
+    #[must_use]
+    pub fn transient(self) -> Self {
+        Self { transient: true, ..self }
+    }
+
+    pub fn is_transient(&self) -> bool {
+        self.transient
     }
 
     pub fn kind(&self) -> ErrorKind {

@@ -1,6 +1,6 @@
 //! The ways to ask for a change. Each checks the role, then the idempotency key, then the request itself.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use reeve_contracts::{
     Address, AdmissionContext, ChangeAction, Diagnostic, Digest, Domain, Json, OperationId, OperationKind,
@@ -10,15 +10,17 @@ use reeve_store::{Admission, Claim, NewOperation, OperationRecord, Room, Sealed}
 use serde_json::json;
 
 use crate::{
-    Actor, Desired, Environment, Error, Permission,
+    Actor, Environment, Error, Order, Permission,
     act::Petition,
-    job::Job,
+    job::{Job, Purpose},
     now, off_thread,
     planning::{Draft, StoredPlan, coherence},
     worker,
 };
 
 const MAX_KEY_BYTES: usize = 256;
+/// The audit action by which recovery knows that an interrupted operation is not to be finished.
+pub(crate) const CANCEL: &str = "cancel";
 
 /// A request whose caller and content are known, on its way to being an operation.
 struct Candidate<'a> {
@@ -46,30 +48,43 @@ pub(crate) fn new_receipt(context: AdmissionContext) -> Receipt {
 }
 
 impl Environment {
-    /// Makes `desired` the environment's scenario, and takes it through its three plans as one operation.
+    /// Makes a scenario the desired one, and takes it through its three plans as one operation.
     ///
     /// With a `base_revision`, it is refused or fails if an entry has changed since that revision.
     pub async fn up(
         &self,
         actor: &Actor,
-        desired: Desired,
+        order: impl Into<Order>,
         base_revision: Option<u64>,
         key: Option<&str>,
     ) -> Result<Receipt, Error> {
         self.authorize(actor, Permission::Plan, "up").await?;
+        self.converge_on(actor, order.into(), Purpose::Up, base_revision, key).await
+    }
+
+    /// The actor has been authorized.
+    pub(crate) async fn converge_on(
+        &self,
+        actor: &Actor,
+        order: Order,
+        purpose: Purpose,
+        base_revision: Option<u64>,
+        key: Option<&str>,
+    ) -> Result<Receipt, Error> {
         // A commitment is public and a scenario may hold secrets, so it commits to a keyed digest.
-        let scenario = self.store().keyed_digest(Json::new(&desired).as_str().as_bytes());
+        let scenario =
+            self.store().keyed_digest(Json::new(&(&order.desired, &order.directions, &purpose)).as_str().as_bytes());
         let request =
             json!({ "scenario": scenario, "base_revision": base_revision.map(|revision| revision.to_string()) });
         let kind = OperationKind::Provisioning;
         let commitment = request_commitment(kind, request)?;
-        let context = self.context(actor, desired.run_id(), kind, commitment);
-        let candidate = self.candidate(actor, "up", context, key, commitment)?;
+        let context = self.context(actor, order.desired.run_id(), kind, commitment);
+        let candidate = self.candidate(actor, purpose.action(), context, key, commitment)?;
         if let Some(first) = self.replay(&candidate).await? {
             return Ok(first);
         }
 
-        let (draft, generation) = self.draft_request(desired).await?;
+        let (draft, generation) = self.draft_request(order).await?;
         if !draft.obstacles.is_empty() {
             return Err(Error::Unbuildable(Arc::new(draft.preview(&generation))));
         }
@@ -77,7 +92,8 @@ impl Environment {
             return self.refuse(candidate, stale).await;
         }
         let sealed = self.store().seal(&Json::new(&generation.desired))?;
-        let job = Job::Up { scenario: sealed.digest(), name: generation.name().into(), domain: None, base_revision };
+        let (name, directions) = (generation.name().into(), draft.directions.clone());
+        let job = Job::Up { scenario: sealed.digest(), name, domain: None, base_revision, directions, purpose };
         self.admit(candidate, Work { job, scenario: Some(sealed), draft: Some(draft) }).await
     }
 
@@ -85,6 +101,16 @@ impl Environment {
     ///
     /// It fails with [`Error::NotFound`] in an environment that never had an operation, and makes none.
     pub async fn down(&self, actor: &Actor, key: Option<&str>) -> Result<Receipt, Error> {
+        self.down_within(actor, None, key).await
+    }
+
+    /// [`down`](Self::down), giving each delete `timeout` before the backend is released as a whole.
+    pub async fn down_within(
+        &self,
+        actor: &Actor,
+        timeout: Option<Duration>,
+        key: Option<&str>,
+    ) -> Result<Receipt, Error> {
         self.authorize(actor, Permission::Plan, "down").await?;
         if self.store().environment(self.name.as_str()).await?.is_none() {
             return Err(Error::NotFound(format!("there is no environment `{}`", self.name)));
@@ -92,7 +118,7 @@ impl Environment {
         let kind = OperationKind::Provisioning;
         let commitment = request_commitment(kind, json!({ "scenario": null }))?;
         let candidate = self.candidate(actor, "down", self.context(actor, None, kind, commitment), key, commitment)?;
-        self.admit(candidate, Job::Down.into()).await
+        self.admit(candidate, Job::Down { timeout }.into()).await
     }
 
     /// Submits one plan, as RAES's routes do. Unless it is empty, [`record_plans`](Self::record_plans) made it.
@@ -172,7 +198,7 @@ impl Environment {
         let Some(environment) = environment.filter(|_| !record.status.state.is_terminal()) else {
             return Ok(record.status);
         };
-        let mut audit = crate::access::audit_record(Some(actor), Some(&self.name), "cancel", None);
+        let mut audit = crate::access::audit_record(Some(actor), Some(&self.name), CANCEL, None);
         audit.operation_id = Some(id);
         self.store().audit(audit).await?;
         let lane = self.lane();
@@ -235,7 +261,8 @@ impl Environment {
         if self.engine.is_shutting_down() {
             return Err(Error::ShuttingDown);
         }
-        let (config, id, is_down) = (self.engine.config(), candidate.receipt.operation_id, work.job == Job::Down);
+        let (config, id, is_down) =
+            (self.engine.config(), candidate.receipt.operation_id, matches!(work.job, Job::Down { .. }));
         let operation = NewOperation {
             environment: self.name.to_string(),
             backend: work.draft.as_ref().map_or(config.default_backend(), |draft| draft.substrate.name()).to_owned(),

@@ -1,8 +1,11 @@
-use std::{collections::BTreeMap, fmt, num::NonZeroUsize, sync::Arc};
+use std::{collections::BTreeMap, fmt, num::NonZeroUsize, sync::Arc, time::Duration};
 
 use reeve_backend::{Backend, async_trait};
 
-use crate::Error;
+use crate::{Backoff, Error};
+
+const CALL_BACKOFF: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(30) };
+const STORE_BACKOFF: Backoff = Backoff { first: Duration::from_millis(100), longest: Duration::from_secs(5) };
 
 /// Backends that are opened when an environment first needs them, such as those that are other programs.
 #[async_trait]
@@ -22,6 +25,10 @@ pub struct Config {
     pub concurrency: NonZeroUsize,
     /// The most unfinished operations in one environment. `down` is admitted whatever the count.
     pub queue_depth: u64,
+    /// The pauses between the tries of one backend call.
+    pub call_backoff: Backoff,
+    /// The pauses before work that a fault of the store has stopped is taken up again.
+    pub store_backoff: Backoff,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -37,7 +44,15 @@ impl Config {
     pub fn new(name: &str, backend: impl Backend) -> Self {
         let concurrency = const { NonZeroUsize::new(64).expect("not zero") };
         let (backends, catalogue) = Default::default();
-        let config = Self { backends, catalogue, default_backend: name.into(), concurrency, queue_depth: 256 };
+        let config = Self {
+            backends,
+            catalogue,
+            default_backend: name.into(),
+            concurrency,
+            queue_depth: 256,
+            call_backoff: CALL_BACKOFF,
+            store_backoff: STORE_BACKOFF,
+        };
         config.with_backend(name, backend)
     }
 

@@ -90,6 +90,11 @@ impl Engine {
         self.0.closing.cancel();
     }
 
+    /// What keeps admitted operations from running in some environment. After a store's fault, it tries again itself.
+    pub fn stalls(&self) -> Vec<Error> {
+        self.0.lanes.lock().unwrap_or_else(PoisonError::into_inner).values().filter_map(|lane| lane.stall()).collect()
+    }
+
     pub fn is_shutting_down(&self) -> bool {
         self.0.closing.is_cancelled()
     }

@@ -35,6 +35,10 @@ pub enum Error {
     /// The store could not be read or written; the message says why.
     #[error("{0}")]
     Store(String),
+    #[error("{}", reeve_store::Error::Full)]
+    StoreFull,
+    #[error("{}", reeve_store::Error::Fenced)]
+    TakenOver,
     #[error("a bug in Reeve: {0}")]
     Internal(String),
 }
@@ -43,6 +47,8 @@ impl From<reeve_store::Error> for Error {
     fn from(error: reeve_store::Error) -> Self {
         match error {
             reeve_store::Error::Closed => Self::ShuttingDown,
+            reeve_store::Error::Full => Self::StoreFull,
+            reeve_store::Error::Fenced => Self::TakenOver,
             error => Self::Store(error.to_string()),
         }
     }

@@ -43,6 +43,13 @@ pub enum Happening {
     Waiting {
         note: String,
     },
+    /// Its call failed as `reason` says, and is made again after a pause, for the `retry`th time of at most `of`.
+    Retrying {
+        retry: u32,
+        of: u32,
+        pause_ms: u64,
+        reason: String,
+    },
     /// The resource is as planned. Only a change that is not record-only was `Begun`.
     Settled {
         resource_type: ResourceType,
@@ -106,6 +113,7 @@ impl Happening {
             Self::Begun { .. } => "begun",
             Self::Made => "made",
             Self::Waiting { .. } => "waiting",
+            Self::Retrying { .. } => "retrying",
             Self::Settled { .. } => "settled",
             Self::Failed(_) => "error",
             Self::Skipped { .. } => "skipped",

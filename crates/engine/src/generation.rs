@@ -110,9 +110,13 @@ impl fmt::Debug for Generation {
 }
 
 impl Environment {
+    pub(crate) async fn sealed_scenario(&self, scenario: Digest) -> Result<Desired, Error> {
+        decode(&self.store().unseal(scenario).await?, "scenario")
+    }
+
     /// Compiles a scenario that was sealed in the store.
     pub(crate) async fn generation(&self, scenario: Digest) -> Result<Generation, Error> {
-        let desired: Desired = decode(&self.store().unseal(scenario).await?, "scenario")?;
+        let desired = self.sealed_scenario(scenario).await?;
         let backend = desired.backend.clone().unwrap_or_default();
         Generation::compile(desired, &backend, self.engine.config().backend(&backend).await?.target()).await
     }

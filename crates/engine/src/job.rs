@@ -1,10 +1,12 @@
 //! What an admitted operation is to do. This is stored, so that any later engine can run it.
 
-use reeve_contracts::{Digest, Domain};
+use std::time::Duration;
+
+use reeve_contracts::{Address, Digest, Domain};
 use reeve_store::OperationRecord;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, act::Act, error::decode};
+use crate::{Directions, Error, act::Act, error::decode};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "job", rename_all = "kebab-case")]
@@ -15,8 +17,14 @@ pub(crate) enum Job {
         name: String,
         domain: Option<Domain>,
         base_revision: Option<u64>,
+        /// By address.
+        directions: Directions,
+        purpose: Purpose,
     },
-    Down,
+    /// With a limit on each delete, if not the usual one.
+    Down {
+        timeout: Option<Duration>,
+    },
     /// Carry out a stored plan, unless something that it touches has changed since `revision`.
     Apply {
         plan: Digest,
@@ -28,6 +36,29 @@ pub(crate) enum Job {
     /// A plan that asks for nothing.
     Nothing,
     Act(Act),
+}
+
+/// Why a scenario is taken through its plans.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Purpose {
+    #[default]
+    Up,
+    /// It holds only for as long as its scenario is the desired one, so it never undoes another request.
+    Reset(Address),
+    /// To the scenario of this revision.
+    Rollback(u64),
+}
+
+impl Purpose {
+    /// What the audit log calls the request.
+    pub(crate) fn action(&self) -> &'static str {
+        match self {
+            Self::Up => "up",
+            Self::Reset(_) => "reset",
+            Self::Rollback(_) => "rollback",
+        }
+    }
 }
 
 /// An environment's two queues. Each runs its operations one at a time, in the order admitted.
@@ -46,6 +77,13 @@ pub enum Request {
         scenario_name: String,
     },
     Down,
+    Reset {
+        node: Address,
+    },
+    Rollback {
+        scenario_name: String,
+        revision: u64,
+    },
     /// One plan, through RAES's routes. An empty one has no scenario.
     Plan {
         scenario_name: Option<String>,
@@ -67,25 +105,32 @@ impl Job {
     pub(crate) fn scenario(&self) -> Option<Digest> {
         match self {
             Self::Up { scenario, .. } | Self::Apply { scenario, .. } => Some(*scenario),
-            Self::Down | Self::Nothing | Self::Act(_) => None,
+            Self::Down { .. } | Self::Nothing | Self::Act(_) => None,
         }
     }
 
     /// The job that finishes this one, once this one has passed its checks and may have had effects.
     pub(crate) fn remainder(self) -> Self {
         match self {
-            Self::Up { scenario, name, domain, .. } => Self::Up { scenario, name, domain, base_revision: None },
-            Self::Apply { scenario, name, domain, .. } => {
-                Self::Up { scenario, name, domain: Some(domain), base_revision: None }
+            // What is still to be replaced is marked as owed by now, and what has been must not be again.
+            Self::Up { scenario, name, domain, mut directions, purpose, .. } => {
+                directions.replace.clear();
+                Self::Up { scenario, name, domain, base_revision: None, directions, purpose }
             }
-            Self::Down | Self::Nothing | Self::Act(_) => self,
+            Self::Apply { scenario, name, domain, .. } => {
+                let (base_revision, directions, purpose) = Default::default();
+                Self::Up { scenario, name, domain: Some(domain), base_revision, directions, purpose }
+            }
+            Self::Down { .. } | Self::Nothing | Self::Act(_) => self,
         }
     }
 
     /// Whether finishing `earlier` after this would be needless, or would undo this.
     pub(crate) fn supersedes(&self, earlier: &Self) -> bool {
         match self {
-            Self::Down | Self::Up { domain: None, .. } => true,
+            Self::Down { .. } => true,
+            Self::Up { purpose: Purpose::Reset(_), .. } => false,
+            Self::Up { domain: None, directions, .. } if directions.targets.is_empty() => true,
             Self::Up { .. } | Self::Apply { .. } => self.scenario() != earlier.scenario(),
             Self::Nothing | Self::Act(_) => false,
         }
@@ -93,9 +138,13 @@ impl Job {
 
     pub(crate) fn request(self) -> Request {
         match self {
+            Self::Up { purpose: Purpose::Reset(node), .. } => Request::Reset { node },
+            Self::Up { name, purpose: Purpose::Rollback(revision), .. } => {
+                Request::Rollback { scenario_name: name, revision }
+            }
             Self::Up { name, domain: None, .. } => Request::Up { scenario_name: name },
             Self::Up { name, .. } | Self::Apply { name, .. } => Request::Plan { scenario_name: Some(name) },
-            Self::Down => Request::Down,
+            Self::Down { .. } => Request::Down,
             Self::Nothing => Request::Plan { scenario_name: None },
             Self::Act(_) => Request::Act,
         }

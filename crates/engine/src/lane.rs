@@ -23,6 +23,8 @@ pub(crate) struct Lane {
     stops: watch::Sender<Stops>,
     /// Changes after every commit. It holds the error that stopped the worker, if one did.
     progress: watch::Sender<Option<Error>>,
+    /// The error that stopped each worker. Unlike `progress`, it stands while the worker tries again.
+    stalls: Mutex<[Option<Error>; 2]>,
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -70,6 +72,7 @@ impl Lane {
     pub(crate) fn dismiss(&self, queue: Queue, fault: Option<Error>) -> bool {
         let mut worker = lock(&self.workers[queue as usize]);
         let summoned = *worker == Worker::Summoned;
+        lock(&self.stalls)[queue as usize].clone_from(&fault);
         *worker = if summoned { Worker::Working } else { Worker::Absent };
         // The other queue's fault stands until both are summoned again.
         self.progress.send_modify(|standing| *standing = fault.filter(|_| !summoned).or(standing.take()));
@@ -106,7 +109,13 @@ impl Lane {
         self.stops.subscribe()
     }
 
+    /// What keeps operations from running here, if anything does.
+    pub(crate) fn stall(&self) -> Option<Error> {
+        lock(&self.stalls).iter().flatten().next().cloned()
+    }
+
     pub(crate) fn committed(&self) {
+        *lock(&self.stalls) = Default::default();
         self.progress.send_modify(|_| ());
     }
 

@@ -11,7 +11,9 @@
 mod access;
 mod act;
 mod admission;
+mod backoff;
 mod config;
+mod directions;
 mod directory;
 mod engine;
 mod environment;
@@ -28,10 +30,13 @@ mod status;
 mod stored;
 mod substrate;
 mod summary;
+mod tools;
 mod worker;
 
 pub use access::{Actor, Permission};
+pub use backoff::Backoff;
 pub use config::{Catalogue, Config, UnknownBackend};
+pub use directions::{Directions, Order};
 pub use directory::{ClaimError, StateDirectory};
 pub use engine::{Engine, EnvironmentListing};
 pub use environment::{Environment, EnvironmentName, HistoryEntry};

@@ -3,12 +3,13 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use reeve_backend::Intent;
-use reeve_contracts::{Address, ChangeAction, Diagnostic, OperationState};
+use reeve_contracts::{Address, Diagnostic, OperationState};
 
 use crate::{
-    Error, Event, Failure, Happening,
+    Error, Event, Failure, Happening, Stage,
+    admission::CANCEL,
     error::decode,
-    execution::{Held, Ledger, Open, Turn, Verdict},
+    execution::{Held, Ledger, Open, Reason, Turn, Verdict},
     planning::{StoredChange, StoredPlan},
 };
 
@@ -16,7 +17,7 @@ use crate::{
 #[derive(Debug)]
 enum Progress {
     /// A call was begun, and nothing says how it ended.
-    Open,
+    Open(Stage),
     /// A node that was made, and whose start was never begun.
     Made,
     Settled,
@@ -25,7 +26,7 @@ enum Progress {
 
 pub(crate) async fn settle(turn: &Turn<'_>) -> Result<(), Error> {
     let job = turn.job.clone();
-    let ((mut ledger, state), rest) = match turn.record.plan {
+    let ((mut ledger, mut state), rest) = match turn.record.plan {
         Some(plan) => {
             let plan = StoredPlan::read(&turn.environment.store().plan(plan).await?)?;
             (examine(turn, plan).await?, job.remainder())
@@ -33,13 +34,23 @@ pub(crate) async fn settle(turn: &Turn<'_>) -> Result<(), Error> {
         // No effect comes before the plan is stored, and no check has been passed, so the job is done over.
         None => ((Ledger::new(turn, None, Default::default()), OperationState::Failed), job),
     };
-    if state != OperationState::Succeeded {
+    if state != OperationState::Succeeded && was_called_off(turn).await? {
+        if state == OperationState::Failed {
+            state = OperationState::Cancelled;
+        }
+    } else if state != OperationState::Succeeded {
         let message = "the engine stopped before this operation had ended; a later operation does what is left";
         ledger.diagnose(Diagnostic::error("runtime.control-plane.interrupted", "runtime", "", message));
         turn.leave_to_a_child(rest).await?;
     }
     tracing::warn!(%state, "settled an operation that was interrupted");
     ledger.conclude(state).await
+}
+
+/// A cancel is audited before it is acknowledged, so it outlives the engine that took it.
+async fn was_called_off(turn: &Turn<'_>) -> Result<bool, Error> {
+    let by_down = turn.stop().reason() == Some(Reason::Down);
+    Ok(by_down || turn.environment.store().was_audited(turn.record.status.operation_id, CANCEL).await?)
 }
 
 async fn examine<'a>(turn: &'a Turn<'a>, plan: StoredPlan) -> Result<(Ledger<'a>, OperationState), Error> {
@@ -55,7 +66,7 @@ async fn examine<'a>(turn: &'a Turn<'a>, plan: StoredPlan) -> Result<(Ledger<'a>
         match journal.remove(&change.address) {
             Some(Progress::Settled) => ledger.recall_settled(change),
             Some(Progress::Failed(failure)) => ledger.recall_failure(Some(&change.address), &failure),
-            Some(Progress::Open) => open.push(change),
+            Some(Progress::Open(stage)) => open.push((change, stage)),
             Some(Progress::Made) | None => {}
         }
     }
@@ -80,13 +91,14 @@ async fn replay(turn: &Turn<'_>) -> Result<BTreeMap<Address, Progress>, Error> {
     for record in records {
         let Event { address: Some(address), happening, .. } = Event::read(record)? else { continue };
         let progress = match happening {
-            Happening::Begun { .. } => Progress::Open,
+            Happening::Begun { stage, .. } => Progress::Open(stage),
             Happening::Made => Progress::Made,
             Happening::Settled { .. } => Progress::Settled,
             Happening::Failed(failure) => Progress::Failed(failure),
             Happening::Entered { .. }
             | Happening::Planned { .. }
             | Happening::Waiting { .. }
+            | Happening::Retrying { .. }
             | Happening::Skipped { .. } => continue,
         };
         resources.insert(address, progress);
@@ -94,17 +106,20 @@ async fn replay(turn: &Turn<'_>) -> Result<BTreeMap<Address, Progress>, Error> {
     Ok(resources)
 }
 
-async fn observe(turn: &Turn<'_>, ledger: &mut Ledger<'_>, changes: &[&StoredChange]) -> Result<Vec<Verdict>, Error> {
+async fn observe(
+    turn: &Turn<'_>,
+    ledger: &mut Ledger<'_>,
+    calls: &[(&StoredChange, Stage)],
+) -> Result<Vec<Verdict>, Error> {
     let environment = turn.environment;
     let state = environment.store().state(&turn.record.environment).await?;
     // Holdings come oldest first, so this keeps the latest of each address: the intent of the open call.
     let latest: BTreeMap<_, _> = state.holdings.iter().map(|holding| (&holding.address, holding)).collect();
     let mut intents = Vec::new();
-    for change in changes {
+    for (change, stage) in calls {
         let lost = || Error::Store(format!("the intent for {} is lost", change.address));
         let holding = latest.get(&change.address).ok_or_else(lost)?;
-        let held =
-            (change.action != ChangeAction::Delete).then_some(Held { digest: holding.digest, mark: holding.mark });
+        let held = (*stage != Stage::Delete).then_some(Held { digest: holding.digest, mark: holding.mark });
         intents.push((*change, decode::<Intent>(&holding.intent, "intent")?, held));
     }
     let open: Vec<_> =
@@ -112,7 +127,12 @@ async fn observe(turn: &Turn<'_>, ledger: &mut Ledger<'_>, changes: &[&StoredCha
 
     let stored = crate::stored::Stored { record: state.environment, ..Default::default() };
     let backend = stored.record.as_ref().map(|record| record.backend.as_str());
-    let verdicts = ledger.observe(&environment.substrate(&stored, backend).await?, &open).await;
+    let mut verdicts = None;
+    // A backend that cannot be opened now must not keep the operation running for ever.
+    if let Ok(substrate) = environment.substrate(&stored, backend).await {
+        verdicts = turn.stop().look(ledger.observe(&substrate, &open)).await;
+    }
+    let verdicts = verdicts.unwrap_or_else(|| vec![Verdict::Unobservable; open.len()]);
     open.iter().zip(&verdicts).for_each(|(call, verdict)| ledger.diagnose(verdict.diagnostic(&call.change.address)));
     Ok(verdicts)
 }

@@ -41,6 +41,11 @@ impl Stored {
         })
     }
 
+    /// What the backend may hold, as it was last intended.
+    pub(crate) fn held_resources(&self) -> Vec<&Resource> {
+        self.held.values().map(|holding| &holding.latest().resource).collect()
+    }
+
     pub(crate) fn revision(&self) -> u64 {
         self.record.as_ref().map_or(0, |record| record.revision)
     }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt, panic::AssertUnwindSafe, sync::Arc};
 
 use futures_util::FutureExt;
 use reeve_backend::{
-    Backend, Change, Effect, Error, Holding, Intent, Observed, Outcomes, Prepared, Presence, Proposal, Realized, Scope,
+    Backend, Change, Error, Holding, Intent, Observed, Outcomes, Prepared, Presence, Proposal, Realized, Scope,
     WholePlan,
 };
 use reeve_contracts::{Address, Json, Target};
@@ -45,9 +45,6 @@ impl Substrate {
     }
 
     pub(crate) async fn apply(&self, change: &Change) -> Result<Realized, Error> {
-        if let Some(previous) = change.previous.as_ref().filter(|_| change.effect == Effect::Replace) {
-            self.delete(previous).await?;
-        }
         guarded(self.backend.apply(&self.scope, change)).await
     }
 

@@ -16,26 +16,39 @@ use crate::{
 
 /// Makes sure that a worker reads each of the environment's queues after this call.
 pub(crate) fn wake(environment: &Environment) {
-    [Queue::Plans, Queue::Acts].into_iter().for_each(|queue| summon(environment, queue));
+    [Queue::Plans, Queue::Acts].into_iter().for_each(|queue| summon(environment, queue, 0));
 }
 
-fn summon(environment: &Environment, queue: Queue) {
+fn summon(environment: &Environment, queue: Queue, earlier_faults: u32) {
     let lane = environment.lane();
     if !lane.summon(queue) {
         return;
     }
     let worker = environment.clone();
     environment.engine.spawn(async move {
-        loop {
+        let fault = loop {
             let drained = AssertUnwindSafe(drain(&worker, queue)).catch_unwind().await;
             // An operation that this leaves `running` is recovered when the worker is next woken.
             let fault = drained.unwrap_or_else(|_| Err(Error::Internal("an operation panicked".into()))).err();
             if let Some(fault) = fault.as_ref().filter(|fault| !matches!(fault, Error::ShuttingDown)) {
                 tracing::error!(environment = %worker.name, "operations have stopped: {fault}");
             }
-            if !lane.dismiss(queue, fault) {
-                break;
+            if !lane.dismiss(queue, fault.clone()) {
+                break fault;
             }
+        };
+        if matches!(fault, Some(Error::Store(_) | Error::StoreFull)) {
+            come_back(worker, queue, earlier_faults.saturating_add(1));
+        }
+    });
+}
+
+/// The pause is not counted as work, so an engine that serves nobody leaves, and the next one takes the queue up.
+fn come_back(environment: Environment, queue: Queue, faults: u32) {
+    tokio::spawn(async move {
+        let pause = tokio::time::sleep(environment.engine.config().store_backoff.pause(faults));
+        if environment.engine.closing().run_until_cancelled(pause).await.is_some() {
+            summon(&environment, queue, faults);
         }
     });
 }
@@ -53,7 +66,7 @@ async fn drain(environment: &Environment, own: Queue) -> Result<(), Error> {
             return Err(Error::ShuttingDown);
         }
         // A `down` that an earlier engine admitted cancels what precedes it too.
-        if let Some(down) = queue.iter().rfind(|queued| matches!(Job::of(queued), Ok(Job::Down))) {
+        if let Some(down) = queue.iter().rfind(|queued| matches!(Job::of(queued), Ok(Job::Down { .. }))) {
             lane.take_down(down.number);
         }
         let next = queue.remove(0);

@@ -1,6 +1,10 @@
 use std::{io, path::PathBuf, sync::Arc};
 
 use reeve_contracts::IllegalTransition;
+use sqlx::migrate::MigrateError;
+
+const START_OVER: &str = "bring back a backup with `reeve restore`, or move reeve.db and reeve.key out of the state \
+                          directory and run `reeve up`, which builds the lab afresh";
 
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
@@ -8,12 +12,16 @@ pub enum Error {
     #[error("the database failed: {0}")]
     Database(#[source] Arc<sqlx::Error>),
     #[error("the database cannot be brought to this version's format: {0}")]
-    Migration(#[source] Arc<sqlx::migrate::MigrateError>),
-    #[error("the database is damaged: {0}")]
+    Migration(#[source] Arc<MigrateError>),
+    #[error("the database is damaged: {0}; {START_OVER}")]
     Damaged(String),
+    #[error("the disk that holds Reeve's state is full; nothing acknowledged is lost, so make room and try again")]
+    Full,
+    #[error("{} is missing, and the database cannot be read without it; put it back, {START_OVER}", .0.display())]
+    NoKey(PathBuf),
     #[error("cannot use {}: {source}", path.display())]
     File { path: PathBuf, source: Arc<io::Error> },
-    #[error("{} is not the key that sealed this store; put the original back", .0.display())]
+    #[error("{} is not the key that sealed this store; put the original back, {START_OVER}", .0.display())]
     WrongKey(PathBuf),
     #[error("the system gave no random bytes: {0}")]
     Random(#[from] getrandom::Error),
@@ -30,12 +38,25 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn file(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
-        |source| Self::File { path: path.into(), source: Arc::new(source) }
+        |source| match source.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::Full,
+            _ => Self::File { path: path.into(), source: Arc::new(source) },
+        }
     }
 }
 
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
-        Self::Database(Arc::new(error))
+        crate::open::diagnose(&error).unwrap_or_else(|| Self::Database(Arc::new(error)))
+    }
+}
+
+impl From<MigrateError> for Error {
+    fn from(error: MigrateError) -> Self {
+        let diagnosed = match &error {
+            MigrateError::Execute(cause) | MigrateError::ExecuteMigration(cause, _) => crate::open::diagnose(cause),
+            _ => None,
+        };
+        diagnosed.unwrap_or_else(|| Self::Migration(Arc::new(error)))
     }
 }

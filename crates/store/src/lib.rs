@@ -11,6 +11,7 @@ mod error;
 mod history;
 mod journal;
 mod keys;
+mod lineage;
 mod open;
 mod operations;
 mod plans;

@@ -25,7 +25,7 @@ pub(crate) const BEGIN_WRITE: &str = "BEGIN IMMEDIATE";
 impl Store {
     /// Whether `directory` holds a store. One that cannot be looked into may, and opening it says what is wrong.
     pub fn exists_in(directory: &Path) -> bool {
-        directory.join(DATABASE_FILE).try_exists().unwrap_or(true)
+        [DATABASE_FILE, KEY_FILE].iter().any(|file| directory.join(file).try_exists().unwrap_or(true))
     }
 
     /// Opens the store in `directory`, making or migrating it as needed. The caller must be its only user.
@@ -36,11 +36,16 @@ impl Store {
             let why = format!("SQLite takes no path over {MAX_PATH_BYTES} bytes; keep the state in a shorter one");
             return Err(Error::file(path)(io::Error::new(io::ErrorKind::InvalidFilename, why)));
         }
+        // SQLite takes a file that is gone or empty for a new database, which would forget the lab without a word.
+        // The key is made only after the tables are.
+        if directory.join(KEY_FILE).exists() && !path.metadata().is_ok_and(|database| database.len() > 0) {
+            return Err(Error::Damaged(format!("{DATABASE_FILE} is missing or empty")));
+        }
         let url = format!("sqlite:{}?mode=rwc", percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC));
 
         let mut connection = AnyConnection::connect(&url).await?;
         sqlx::raw_sql("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL").execute(&mut connection).await?;
-        MIGRATIONS.run_direct(None, &mut connection, false).await.map_err(|error| Error::Migration(Arc::new(error)))?;
+        MIGRATIONS.run_direct(None, &mut connection, false).await?;
         let (id, keys) = identify(&mut connection, &directory.join(KEY_FILE)).await?;
 
         let readers = AnyPoolOptions::new().max_connections(READERS).test_before_acquire(false);
@@ -50,9 +55,27 @@ impl Store {
     }
 }
 
+/// The failures that a user can do something about, by SQLite's result codes.
+pub(crate) fn diagnose(error: &sqlx::Error) -> Option<Error> {
+    const CORRUPT: u32 = 11;
+    const FULL: u32 = 13;
+    const NOT_A_DATABASE: u32 = 26;
+    /// The log's index could not grow.
+    const IOERR_SHMSIZE: u32 = 4874;
+    let error = error.as_database_error()?;
+    let code: u32 = error.code()?.parse().ok()?;
+    match code & 0xff {
+        CORRUPT | NOT_A_DATABASE => Some(Error::Damaged(error.message().to_owned())),
+        primary => (primary == FULL || code == IOERR_SHMSIZE).then_some(Error::Full),
+    }
+}
+
 /// The store's id and key, both made on first use. A lost key is never replaced, as that would lose the secrets.
 async fn identify(connection: &mut AnyConnection, key_file: &Path) -> Result<(String, Keys), Error> {
     if let Some(row) = sqlx::query("SELECT id, key_digest FROM store").fetch_optional(&mut *connection).await? {
+        if key_file.try_exists().is_ok_and(|exists| !exists) {
+            return Err(Error::NoKey(key_file.to_owned()));
+        }
         let (id, keys): (String, _) = (row.try_get("id")?, Keys::read(key_file)?);
         let fits = row.try_get::<String, _>("key_digest")? == keys.digest(id.as_bytes()).to_string();
         return if fits { Ok((id, keys)) } else { Err(Error::WrongKey(key_file.to_owned())) };

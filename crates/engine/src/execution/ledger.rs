@@ -108,6 +108,11 @@ impl<'a> Ledger<'a> {
         self.journal(Some(address), &Happening::Waiting { note: self.mask(note) });
     }
 
+    pub(super) fn retrying(&mut self, address: &Address, retry: u32, of: u32, pause: std::time::Duration, why: &str) {
+        let pause_ms = pause.as_millis().try_into().unwrap_or(u64::MAX);
+        self.journal(Some(address), &Happening::Retrying { retry, of, pause_ms, reason: self.mask(why) });
+    }
+
     pub(super) fn owe(&mut self, address: &Address, why: &str) {
         self.batch.owed.insert(address.clone(), why.to_owned());
     }
@@ -243,7 +248,10 @@ impl<'a> Ledger<'a> {
         let judge =
             |Open { change, held, .. }: &Open| match (seen.get(&change.address).map(|seen| &seen.presence), held) {
                 (Some(Presence::Absent), None) => {
-                    self.enter(change);
+                    // The delete of a replacement is only its first half.
+                    if change.action == ChangeAction::Delete {
+                        self.enter(change);
+                    }
                     Verdict::Applied
                 }
                 (Some(Presence::Present(realized)), Some(held)) => {

@@ -1,7 +1,9 @@
 //! Carrying out one operation.
 
+mod flight;
 mod graph;
 mod ledger;
+mod patience;
 mod results;
 mod run;
 mod schedule;
@@ -10,4 +12,5 @@ mod turn;
 mod whole;
 
 pub(crate) use ledger::{Held, Ledger, Open, Verdict};
+pub(crate) use stop::Reason;
 pub(crate) use turn::Turn;

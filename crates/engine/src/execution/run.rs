@@ -2,25 +2,29 @@
 //!
 //! One commit carries the outcomes of the last round and the intents of the next, so wide graphs need few.
 
+mod ending;
+
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, VecDeque},
     time::Duration,
 };
 
 use reeve_backend::{Change, Effect, Progress, Realized};
-use reeve_contracts::{Address, Diagnostic, Digest, Domain, OperationState, ResourceType};
+use reeve_contracts::{Address, ChangeAction, Digest, ResourceType};
 use tokio::{sync::mpsc, task::JoinSet};
 
 use super::{
-    Ledger, Open, Verdict,
-    graph::{self, Task},
+    Ledger,
+    flight::{self, Flight},
+    graph::Task,
     ledger::Held,
+    patience::{Patience, Setback},
     schedule::{Schedule, TaskId},
     stop::{GRACE, Stop},
 };
 use crate::{
-    Error, Failure, Happening, Stage,
-    planning::{Draft, Step, Work},
+    Config, Error, Failure, Happening, Stage,
+    planning::{Draft, Step, TO_BE_REPLACED, Work},
 };
 
 /// Progress notes beyond this many between two commits are dropped.
@@ -32,9 +36,17 @@ struct Call {
     task: TaskId,
     step: usize,
     stage: Stage,
+    /// How often it has failed.
+    failures: u32,
+    /// Whether any of those failures may have had an effect.
+    left_traces: bool,
 }
 
-type Answer = (Call, Result<Realized, reeve_backend::Error>);
+enum Landing {
+    Answered(Call, Result<Realized, Setback>),
+    /// The pause before a retry is over.
+    Rested(Call),
+}
 
 /// A build that has begun and is not yet settled.
 struct Attempt {
@@ -47,16 +59,22 @@ pub(super) struct Run<'a, 'turn> {
     draft: &'a Draft,
     ledger: &'a mut Ledger<'turn>,
     stop: &'a mut Stop,
-    concurrency: usize,
+    config: &'a Config,
     /// The mark of what was found owed in planning, which is all that a record-only change answers.
     planned_mark: u64,
     /// The placements that exist on each node, which a rebuild of it loses.
     placed_on: HashMap<&'a Address, Vec<&'a Address>>,
+    /// Dropped with an error, a run drops its calls: an engine that cannot write calls no backend.
+    flights: JoinSet<Landing>,
+    /// Calls that follow an earlier one of the same task: a retry, or the second half of a replacement.
+    due: VecDeque<Call>,
     attempts: HashMap<usize, Attempt>,
     /// The steps whose latest call has not been answered.
     open: BTreeMap<usize, Stage>,
     /// For each step that can no longer be done, the step whose failure stopped it.
     stopped_by: HashMap<usize, usize>,
+    /// The deletes of a `down` that failed. They count only if releasing the backend leaves them too.
+    withheld: BTreeMap<usize, Failure>,
 }
 
 impl<'a, 'turn> Run<'a, 'turn> {
@@ -64,125 +82,103 @@ impl<'a, 'turn> Run<'a, 'turn> {
         draft: &'a Draft,
         ledger: &'a mut Ledger<'turn>,
         stop: &'a mut Stop,
-        concurrency: usize,
+        config: &'a Config,
         planned_mark: u64,
     ) -> Self {
         let mut placed_on = HashMap::<_, Vec<_>>::new();
-        for step in draft.steps.iter().filter(|step| matches!(step.work, Work::Build { previous: Some(_), .. })) {
-            step.resource
-                .placed_on()
-                .into_iter()
-                .for_each(|node| placed_on.entry(node).or_default().push(step.address()));
-        }
-        let (attempts, open, stopped_by) = Default::default();
-        Self { draft, ledger, stop, concurrency, planned_mark, placed_on, attempts, open, stopped_by }
-    }
-
-    /// Does all the work that can be done, and returns the state in which the operation ends.
-    pub(super) async fn finish(mut self) -> Result<OperationState, Error> {
-        let draft = self.draft;
-        let calls_backend = draft.steps.iter().any(|step| step.effect() > Effect::RecordOnly);
-        let mut whole = draft.empties || !calls_backend || self.call_once(draft.substrate.begin(&draft.shared)).await;
-        let mut unobservable = false;
-        if whole && draft.substrate.applies_whole_plans() {
-            unobservable = super::whole::provision(draft, self.ledger, self.stop, self.planned_mark).await?;
-        } else if whole && draft.changes().any(|step| step.resource.domain() == Domain::Provisioning) {
-            // Deletes go first, since what is new may take their addresses and paths.
-            self.drive(graph::deletes(&draft.steps)).await?;
-            self.drive(graph::builds(&draft.steps)).await?;
-        }
-        let (provisioning, entries): (Vec<_>, Vec<_>) =
-            draft.changes().partition(|step| step.resource.domain() == Domain::Provisioning);
-        whole &= !self.ledger.has_errors() && provisioning.iter().all(|step| self.ledger.has_ended(step.address()));
-        if whole && draft.empties {
-            self.ledger.commit().await?;
-            whole = self.call_once(draft.substrate.release()).await;
-        }
-        if whole {
-            entries.into_iter().for_each(|step| self.ledger.enter(&step.into()));
-            return Ok(OperationState::Succeeded);
-        }
-
-        unobservable |= self.settle_open_calls().await;
-        for (at, step) in draft.steps.iter().enumerate().filter(|(_, step)| step.is_change()) {
-            self.ledger.skip(step.address(), self.stopped_by.get(&at).map(|&failed| draft.steps[failed].address()));
-        }
-        Ok(match self.stop.reason() {
-            _ if unobservable => OperationState::Indeterminate,
-            Some(_) => OperationState::Cancelled,
-            None if self.ledger.has_errors() => OperationState::Failed,
-            None => {
-                let message = "what is left waits on itself: a store is ordered after something that needs it";
-                self.ledger.fail(None, Failure::new("provisioning.ordering-cycle", message));
-                OperationState::Failed
+        for step in &draft.steps {
+            if let Work::Build { previous: Some(previous), .. } = &step.work
+                && let Some(node) = previous.latest().resource.placed_on()
+            {
+                placed_on.entry(node).or_default().push(step.address());
             }
-        })
-    }
-
-    /// Makes a call that concerns the whole environment. Returns whether it succeeded.
-    async fn call_once(&mut self, call: impl Future<Output = Result<(), reeve_backend::Error>>) -> bool {
-        let answer = self.stop.or(call).await;
-        answer.is_some_and(|answer| answer.map_err(|error| self.ledger.fail(None, error.into())).is_ok())
+        }
+        let (flights, due, attempts, open, stopped_by, withheld) = Default::default();
+        Self {
+            draft,
+            ledger,
+            stop,
+            config,
+            planned_mark,
+            placed_on,
+            flights,
+            due,
+            attempts,
+            open,
+            stopped_by,
+            withheld,
+        }
     }
 
     async fn drive(&mut self, mut schedule: Schedule<Task>) -> Result<(), Error> {
-        // Dropped with an error, it drops its calls: an engine that cannot write calls no backend.
-        let mut flights = JoinSet::<Answer>::new();
         let (notify, mut notes) = mpsc::channel::<(usize, String)>(NOTES);
         loop {
-            let mut calls = Vec::new();
-            while flights.len() + calls.len() < self.concurrency
-                && self.stop.reason().is_none()
-                && let Some((id, task)) = schedule.next_ready()
-            {
-                calls.extend(self.take_up(&mut schedule, id, task)?);
-            }
-            if calls.is_empty() && flights.is_empty() {
+            let calls = self.intend_what_is_ready(&mut schedule)?;
+            if calls.is_empty() && self.flights.is_empty() {
                 return Ok(());
             }
             let mark = self.ledger.commit().await?;
             for call in calls {
-                flights.spawn(self.launch(call, mark, notify.clone()));
+                self.launch(call, mark, notify.clone());
             }
 
             // A start mostly waits, and the node goes on starting without it.
             let patience = if self.open.values().all(|stage| *stage == Stage::Start) { Duration::ZERO } else { GRACE };
             tokio::select! {
                 biased;
-                Some(answer) = flights.join_next() => self.answered(&mut schedule, answer?),
+                Some(landing) = self.flights.join_next() => self.land(&mut schedule, landing?),
                 Some((step, note)) = notes.recv() => self.note(step, &note),
                 () = self.stop.abandon(patience) => break,
             }
-            while let Some(answer) = flights.try_join_next() {
-                self.answered(&mut schedule, answer?);
+            while let Some(landing) = self.flights.try_join_next() {
+                self.land(&mut schedule, landing?);
             }
             while let Ok((step, note)) = notes.try_recv() {
                 self.note(step, &note);
             }
         }
         // "Absent" means nothing while a call may still be working, so each is seen to be dead first.
-        flights.abort_all();
-        while let Some(answer) = flights.join_next().await {
-            answer.into_iter().for_each(|answer| self.answered(&mut schedule, answer));
+        self.flights.abort_all();
+        while let Some(landing) = self.flights.join_next().await {
+            landing.into_iter().for_each(|landing| self.land(&mut schedule, landing));
         }
         Ok(())
     }
 
-    /// Does a task that needs no backend, or enters the intent of the call that it needs.
-    fn take_up(&mut self, schedule: &mut Schedule<Task>, id: TaskId, task: Task) -> Result<Option<Call>, Error> {
+    /// Enters the intents of as many calls as may begin now, and does the tasks that need none.
+    fn intend_what_is_ready(&mut self, schedule: &mut Schedule<Task>) -> Result<Vec<Call>, Error> {
+        let mut calls = Vec::new();
+        while self.flights.len() + calls.len() < self.config.concurrency.get() && self.stop.reason().is_none() {
+            if let Some(call) = self.due.pop_front() {
+                self.intend(call)?;
+                calls.push(call);
+            } else if let Some((id, task)) = schedule.next_ready() {
+                self.take_up(schedule, id, task)?;
+            } else {
+                break;
+            }
+        }
+        Ok(calls)
+    }
+
+    /// Does a task that needs no backend, or makes the first call that it needs due.
+    fn take_up(&mut self, schedule: &mut Schedule<Task>, id: TaskId, task: Task) -> Result<(), Error> {
         let (at, stage) = match task {
-            Task::Change(at) if matches!(self.draft.steps[at].work, Work::Delete(_)) => (at, Stage::Delete),
+            Task::Change(at) if self.draft.steps[at].doomed().is_some() => (at, Stage::Delete),
             Task::Change(at) => (at, Stage::Apply),
             Task::Start(at) if self.attempts.contains_key(&at) => (at, Stage::Start),
             Task::Start(_) | Task::Junction => {
                 schedule.complete(id);
-                return Ok(None);
+                return Ok(());
             }
         };
-        let (step, call) = (&self.draft.steps[at], Call { task: id, step: at, stage });
+        let (step, call) = (&self.draft.steps[at], Call { task: id, step: at, stage, failures: 0, left_traces: false });
         let mut passed = true;
         match &step.work {
-            Work::Build { .. } | Work::Delete(_) => return self.intend(call).map(|()| Some(call)),
+            Work::Build { .. } | Work::Delete(_) => {
+                self.due.push_back(call);
+                return Ok(());
+            }
             Work::Nothing if step.is_change() => self.ledger.settled(&step.into()),
             Work::Nothing => {}
             Work::Entry => self.ledger.enter(&step.into()),
@@ -192,7 +188,7 @@ impl<'a, 'turn> Run<'a, 'turn> {
             }
         }
         self.advance(schedule, call, passed);
-        Ok(None)
+        Ok(())
     }
 
     fn intend(&mut self, Call { step: at, stage, .. }: Call) -> Result<(), Error> {
@@ -204,48 +200,40 @@ impl<'a, 'turn> Run<'a, 'turn> {
         if stage == Stage::Start {
             return Ok(());
         }
-        self.ledger.owe(address, "its last change has not finished");
-        if let Work::Build { intent, .. } = &step.work {
+        let clears = stage == Stage::Delete && effect == Effect::Replace;
+        self.ledger.owe(address, if clears { TO_BE_REPLACED } else { "its last change has not finished" });
+        if let (Work::Build { intent, .. }, Stage::Apply) = (&step.work, stage) {
             let digest = self.ledger.hold(intent)?;
             self.attempts.insert(at, Attempt { digest, mark: 0, realized: Realized::default() });
         }
         // Without these marks, a node rebuilt just before a crash would never get its files back.
-        let lost = self.placed_on.get(address).filter(|_| matches!(effect, Effect::Create | Effect::Replace));
+        let loses_files = stage == Stage::Delete || effect == Effect::Create;
+        let lost = self.placed_on.get(address).filter(|_| loses_files);
         lost.into_iter().flatten().for_each(|placed| self.ledger.owe(placed, "its node was built again"));
         Ok(())
     }
 
     /// The call itself. It is made only once its intent is durable under `mark`.
-    fn launch(
-        &mut self,
-        call: Call,
-        mark: u64,
-        notify: mpsc::Sender<(usize, String)>,
-    ) -> impl Future<Output = Answer> + use<> {
-        enum Request {
-            Build(Box<Change>),
-            Delete(reeve_backend::Holding),
-        }
+    fn launch(&mut self, call: Call, mark: u64, notify: mpsc::Sender<(usize, String)>) {
         if let Some(attempt) = self.attempts.get_mut(&call.step).filter(|_| call.stage == Stage::Apply) {
             attempt.mark = mark;
         }
-        let request = match &self.draft.steps[call.step].work {
-            Work::Build { intent, effect, previous } => {
+        let step = &self.draft.steps[call.step];
+        let flight = match (&step.work, step.doomed()) {
+            (_, Some(holding)) if call.stage == Stage::Delete => Flight::Delete(holding.clone()),
+            (Work::Build { intent, effect, previous }, _) => {
                 let progress = Progress::new(move |note| _ = notify.try_send((call.step, note)));
-                Request::Build(Box::new(Change::new(intent.clone(), *effect, previous.clone(), progress)))
+                let change = Change::new(intent.clone(), *effect, previous.clone(), progress);
+                if call.stage == Stage::Start { Flight::Start(change) } else { Flight::Apply(change) }
             }
-            Work::Delete(holding) => Request::Delete(holding.clone()),
-            Work::Nothing | Work::Entry | Work::Record { .. } => unreachable!("only builds and deletes are intended"),
+            _ => unreachable!("only builds and deletes are intended"),
         };
-        let substrate = self.draft.substrate.clone();
-        async move {
-            let answer = match request {
-                Request::Build(change) if call.stage == Stage::Start => substrate.start(&change).await,
-                Request::Build(change) => substrate.apply(&change).await,
-                Request::Delete(holding) => substrate.delete(&holding).await.map(|()| Realized::default()),
-            };
-            (call, answer)
-        }
+        let flown = flight.fly(self.draft.substrate.clone(), self.patience(call).timeout);
+        self.flights.spawn(async move { Landing::Answered(call, flown.await) });
+    }
+
+    fn patience(&self, call: Call) -> Patience {
+        Patience::with(&self.draft.steps[call.step], call.stage, &self.draft.directions)
     }
 
     fn note(&mut self, step: usize, note: &str) {
@@ -254,32 +242,61 @@ impl<'a, 'turn> Run<'a, 'turn> {
         }
     }
 
-    fn answered(&mut self, schedule: &mut Schedule<Task>, (call, answer): Answer) {
-        let step = &self.draft.steps[call.step];
-        self.open.remove(&call.step);
-        let passed = match (answer, self.attempts.remove(&call.step)) {
-            (Err(error), _) => {
-                let first_call = call.stage == Stage::Apply && matches!(step.work, Work::Build { previous: None, .. });
-                if first_call && !error.may_have_effect() {
-                    self.ledger.retract(step.address());
-                }
-                self.ledger.fail(Some(step.address()), error.into());
-                false
-            }
-            (Ok(_), None) => {
-                self.ledger.enter(&step.into());
-                true
-            }
-            (Ok(realized), Some(attempt)) if call.stage == Stage::Apply && is_node(step) => {
-                self.ledger.journal(Some(step.address()), &Happening::Made);
-                self.attempts.insert(call.step, Attempt { realized, ..attempt });
-                true
-            }
-            (Ok(latest), Some(Attempt { digest, mark, realized })) => {
-                self.ledger.built(&step.into(), Held { digest, mark }, &realized.then(latest))
-            }
+    fn land(&mut self, schedule: &mut Schedule<Task>, landing: Landing) {
+        let (call, answer) = match landing {
+            Landing::Rested(call) => return self.due.push_back(call),
+            Landing::Answered(call, answer) => (call, answer),
         };
+        self.open.remove(&call.step);
+        match answer {
+            Ok(realized) => self.succeeded(schedule, call, realized),
+            Err(setback) => self.set_back(schedule, call, setback),
+        }
+    }
+
+    fn succeeded(&mut self, schedule: &mut Schedule<Task>, call: Call, latest: Realized) {
+        let step = &self.draft.steps[call.step];
+        let mut passed = true;
+        match self.attempts.remove(&call.step) {
+            None if step.action != ChangeAction::Delete => {
+                return self.due.push_back(Call { stage: Stage::Apply, failures: 0, ..call });
+            }
+            None => self.ledger.enter(&step.into()),
+            Some(attempt) if call.stage == Stage::Apply && is_node(step) => {
+                self.ledger.journal(Some(step.address()), &Happening::Made);
+                self.attempts.insert(call.step, Attempt { realized: latest, ..attempt });
+            }
+            Some(Attempt { digest, mark, realized }) => {
+                passed = self.ledger.built(&step.into(), Held { digest, mark }, &realized.then(latest));
+            }
+        }
         self.advance(schedule, call, passed);
+    }
+
+    fn set_back(&mut self, schedule: &mut Schedule<Task>, call: Call, setback: Setback) {
+        let (step, retries) = (&self.draft.steps[call.step], self.patience(call).retries_after(&setback));
+        let left_traces = call.left_traces || setback.may_have_effect();
+        let failure = Failure { may_have_effect: left_traces, ..setback.into() };
+        if call.failures < retries && self.stop.reason().is_none() {
+            let retry = Call { failures: call.failures + 1, left_traces, ..call };
+            let pause = self.config.call_backoff.pause(retry.failures);
+            self.ledger.retrying(step.address(), retry.failures, retries, pause, &failure.message);
+            self.flights.spawn(async move {
+                flight::rest(pause).await;
+                Landing::Rested(retry)
+            });
+            return;
+        }
+        self.attempts.remove(&call.step);
+        if call.stage == Stage::Apply && matches!(step.work, Work::Build { previous: None, .. }) && !left_traces {
+            self.ledger.retract(step.address());
+        }
+        if self.draft.takes_down() {
+            self.withheld.insert(call.step, failure);
+        } else {
+            self.ledger.fail(Some(step.address()), failure);
+        }
+        self.advance(schedule, call, false);
     }
 
     /// A failure stops what depends on it, and nothing else.
@@ -292,27 +309,6 @@ impl<'a, 'turn> Run<'a, 'turn> {
                 self.stopped_by.entry(stopped).or_insert(call.step);
             }
         }
-    }
-
-    /// Finds out what became of the calls that were given up. Returns whether any cannot be told.
-    async fn settle_open_calls(&mut self) -> bool {
-        let open = self.open.keys().filter_map(|&at| {
-            let step = &self.draft.steps[at];
-            let held = self.attempts.get(&at).map(|&Attempt { digest, mark, .. }| Held { digest, mark });
-            match &step.work {
-                Work::Build { intent, .. } => Some(Open { change: step.into(), intent, held }),
-                Work::Delete(holding) => Some(Open { change: step.into(), intent: holding.latest(), held: None }),
-                Work::Nothing | Work::Entry | Work::Record { .. } => None,
-            }
-        });
-        let open: Vec<_> = open.collect();
-        let verdicts = self.ledger.observe(&self.draft.substrate, &open).await;
-        let unobservable = open.iter().zip(verdicts).filter(|(_, verdict)| *verdict == Verdict::Unobservable);
-        let diagnostics: Vec<Diagnostic> =
-            unobservable.map(|(call, verdict)| verdict.diagnostic(&call.change.address)).collect();
-        let any = !diagnostics.is_empty();
-        diagnostics.into_iter().for_each(|diagnostic| self.ledger.diagnose(diagnostic));
-        any
     }
 }
 

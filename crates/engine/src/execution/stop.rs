@@ -6,20 +6,23 @@ use reeve_store::OperationNumber;
 use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
 
+use super::patience::BUILD_TIMEOUT;
 use crate::lane::Stops;
 
 /// How long calls in flight may take to settle after a cancel or a shutdown. `down` gives them no time.
 pub(super) const GRACE: Duration = Duration::from_secs(10);
+/// How much longer than that a look at what they left may take.
+const LAST_LOOK: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Reason {
+pub(crate) enum Reason {
     Down,
     Cancel,
     Shutdown,
 }
 
 #[derive(Debug)]
-pub(super) struct Stop {
+pub(crate) struct Stop {
     operation: OperationNumber,
     /// A `down` is never cut short by the next one.
     yields_to_down: bool,
@@ -40,7 +43,7 @@ impl Stop {
     }
 
     /// Why nothing new may start, if that is so.
-    pub(super) fn reason(&self) -> Option<Reason> {
+    pub(crate) fn reason(&self) -> Option<Reason> {
         let stops = self.stops.borrow();
         if self.yields_to_down && stops.takes_down(self.operation) {
             Some(Reason::Down)
@@ -65,6 +68,19 @@ impl Stop {
                 () = self.closing.cancelled(), if self.asked.is_none() => {}
                 () = tokio::time::sleep_until(self.asked.unwrap_or_else(Instant::now) + patience), if self.asked.is_some() => return,
             }
+        }
+    }
+
+    /// The result of a look at the backend, unless that is stuck. A stuck backend must not hold up a `down`.
+    pub(crate) async fn look<T>(&mut self, look: impl Future<Output = T>) -> Option<T> {
+        let enough = async {
+            self.abandon(GRACE).await;
+            tokio::time::sleep(LAST_LOOK).await;
+        };
+        tokio::select! {
+            biased;
+            seen = tokio::time::timeout(BUILD_TIMEOUT, look) => seen.ok(),
+            () = enough => None,
         }
     }
 

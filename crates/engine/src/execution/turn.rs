@@ -11,9 +11,9 @@ use super::{
     stop::{Reason, Stop},
 };
 use crate::{
-    Environment, Error, Failure, Happening,
+    Directions, Environment, Error, Failure, Happening,
     admission::new_receipt,
-    job::Job,
+    job::{Job, Purpose},
     now,
     planning::{Draft, Extent, StoredPlan, Waivers, coherence},
 };
@@ -56,11 +56,16 @@ impl<'a> Turn<'a> {
         Ok(Self { environment, lease: environment.lane().lease(&owner), job: Job::of(&record)?, record })
     }
 
+    pub(crate) fn stop(&self) -> Stop {
+        let (environment, yields_to_down) = (self.environment, !matches!(self.job, Job::Down { .. }));
+        Stop::new(self.record.number, yields_to_down, environment.lane().stops(), environment.engine.closing().clone())
+    }
+
     pub(crate) async fn run(&self) -> Result<(), Error> {
         let Self { environment, lease, record, job } = self;
         let lane = environment.lane();
         let admitted_with = lane.take_draft(record.status.operation_id);
-        let mut stop = Stop::new(record.number, *job != Job::Down, lane.stops(), environment.engine.closing().clone());
+        let mut stop = self.stop();
         let state = match stop.reason() {
             Some(Reason::Shutdown) => return Ok(()),
             Some(Reason::Down | Reason::Cancel) => OperationState::Cancelled,
@@ -85,8 +90,7 @@ impl<'a> Turn<'a> {
                 ledger = Ledger::new(self, draft.generation.clone(), draft.waivers.clone());
                 let mark = self.commence(&draft, &mut ledger).await?;
                 rest = rest.remainder();
-                let concurrency = environment.engine.config().concurrency.get();
-                Run::new(&draft, &mut ledger, &mut stop, concurrency, mark).finish().await?
+                Run::new(&draft, &mut ledger, &mut stop, environment.engine.config(), mark).finish().await?
             }
         };
         if state != OperationState::Succeeded && stop.reason() == Some(Reason::Shutdown) {
@@ -100,15 +104,27 @@ impl<'a> Turn<'a> {
         let environment = self.environment;
         let draft = match &self.job {
             Job::Nothing | Job::Act(_) => return Ok(None),
-            Job::Down => {
+            Job::Down { timeout } => {
                 let stored = environment.stored().await?;
                 let backend = stored.record.as_ref().map(|record| record.backend.as_str());
-                Draft::down(environment.substrate(&stored, backend).await?, stored)
+                let mut draft = Draft::down(environment.substrate(&stored, backend).await?, stored);
+                draft.directions.timeouts.extend(timeout.map(|timeout| (Directions::ALL.into(), timeout)));
+                draft
             }
-            Job::Up { scenario, domain, base_revision, .. } => {
+            Job::Up { scenario, domain, base_revision, directions, purpose, .. } => {
+                if let Purpose::Reset(node) = purpose {
+                    let record = environment.store().environment(&self.record.environment).await?;
+                    if record.and_then(|record| record.desired) != Some(*scenario) {
+                        return Err(
+                            coherence::stale(node.as_str(), "the scenario changed while the reset waited").into()
+                        );
+                    }
+                }
                 let draft = match current {
                     Some(draft) => draft,
-                    None => self.converge(*scenario, domain.map_or(Extent::Whole, Extent::Domain)).await?,
+                    None => {
+                        self.converge(*scenario, domain.map_or(Extent::Directed(directions), Extent::Domain)).await?
+                    }
                 };
                 coherence::at_revision(*base_revision, &draft)?;
                 draft

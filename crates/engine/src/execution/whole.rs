@@ -1,11 +1,13 @@
 //! Provisioning on a backend that applies only whole plans: every intent, one call, then every outcome.
 
+use std::time::Duration;
+
 use reeve_backend::{Change, Progress, WholePlan};
 use reeve_contracts::{Domain, Plan};
 
-use super::{Held, Ledger, Open, Verdict, stop::Stop};
+use super::{Held, Ledger, Open, Verdict, flight::within, patience::Setback, stop::Stop};
 use crate::{
-    Error, Happening, Stage,
+    Directions, Error, Happening, Stage,
     planning::{Draft, Step, Work},
 };
 
@@ -28,8 +30,15 @@ pub(super) async fn provision(
     if !open.is_empty() {
         let mark = ledger.commit().await?;
         open.iter_mut().flat_map(|call| &mut call.held).for_each(|held| held.mark = mark);
-        let Some(mut answer) = stop.or(draft.substrate.apply_plan(&whole)).await else {
-            return Ok(observe(draft, ledger, &open).await);
+        // A whole plan may take any time, so only an operator's limit holds for it.
+        let limit = draft.directions.timeouts.get(Directions::ALL).copied().unwrap_or(Duration::MAX);
+        let mut answer = match stop.or(within(limit, draft.substrate.apply_plan(&whole))).await {
+            Some(Some(answer)) => answer,
+            Some(None) => {
+                ledger.fail(None, Setback::TimedOut(limit).into());
+                return Ok(observe(draft, ledger, stop, &open).await);
+            }
+            None => return Ok(observe(draft, ledger, stop, &open).await),
         };
         for Open { change, held, .. } in &open {
             let outcome = answer.as_mut().map_err(|error| error.clone()).and_then(|outcomes| {
@@ -82,8 +91,10 @@ fn record(step: &Step, ledger: &mut Ledger<'_>, mark: u64) -> Result<(), Error> 
     Ok(())
 }
 
-async fn observe(draft: &Draft, ledger: &mut Ledger<'_>, open: &[Open<'_>]) -> bool {
-    let verdicts = ledger.observe(&draft.substrate, open).await;
+/// Finds out what became of calls that were given up. Returns whether any cannot be told.
+pub(super) async fn observe(draft: &Draft, ledger: &mut Ledger<'_>, stop: &mut Stop, open: &[Open<'_>]) -> bool {
+    let verdicts = stop.look(ledger.observe(&draft.substrate, open)).await;
+    let verdicts = verdicts.unwrap_or_else(|| vec![Verdict::Unobservable; open.len()]);
     for (call, verdict) in open.iter().zip(&verdicts).filter(|(_, verdict)| **verdict == Verdict::Unobservable) {
         ledger.diagnose(verdict.diagnostic(&call.change.address));
     }

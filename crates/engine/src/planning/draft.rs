@@ -14,15 +14,16 @@ use reeve_planner::{Baseline, Diff};
 use reeve_store::Owed;
 
 use super::{
-    Obstacle, Step, Work,
+    Obstacle, Step, TO_BE_REPLACED, Work, targets,
     waivers::{self, Waivers},
 };
-use crate::{Desired, Environment, Error, generation::Generation, stored::Stored, substrate::Substrate};
+use crate::{Directions, Environment, Error, Order, generation::Generation, stored::Stored, substrate::Substrate};
 
 /// How much of a scenario an operation is for.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Extent<'a> {
-    Whole,
+    /// The whole, or what an operator's directions pick from it. They name resources by address.
+    Directed(&'a Directions),
     Domain(Domain),
     /// One domain, in which a recorded plan deletes these entries and leaves any that appeared since.
     Recorded(Domain, &'a BTreeSet<Address>),
@@ -30,7 +31,10 @@ pub(crate) enum Extent<'a> {
 
 impl Extent<'_> {
     fn covers(self, domain: Domain) -> bool {
-        !matches!(self, Self::Domain(only) | Self::Recorded(only, _) if only != domain)
+        match self {
+            Self::Directed(directions) => directions.targets.is_empty() || domain == Domain::Provisioning,
+            Self::Domain(only) | Self::Recorded(only, _) => only == domain,
+        }
     }
 
     fn spares(self, entry: &Address) -> bool {
@@ -58,6 +62,8 @@ pub(crate) struct Draft {
     pub(crate) obstacles: Vec<Obstacle>,
     /// Why each resource that needs work whatever its payload says does so.
     pub(crate) owed: Owed,
+    /// By address.
+    pub(crate) directions: Directions,
     pub(super) diff: Diff,
     pub(super) entries: BTreeMap<Address, Resource>,
     disclosed: Waivers,
@@ -65,21 +71,26 @@ pub(crate) struct Draft {
 
 impl Environment {
     /// The draft for a scenario that a caller has just sent.
-    pub(crate) async fn draft_request(&self, desired: Desired) -> Result<(Draft, Arc<Generation>), Error> {
+    pub(crate) async fn draft_request(&self, order: Order) -> Result<(Draft, Arc<Generation>), Error> {
         let stored = self.stored().await?;
-        let substrate = self.substrate(&stored, desired.backend.as_deref()).await?;
-        Draft::of_request(desired, substrate, stored).await
+        let substrate = self.substrate(&stored, order.desired.backend.as_deref()).await?;
+        Draft::of_request(order, substrate, stored).await
     }
 }
 
 impl Draft {
     pub(super) async fn of_request(
-        desired: Desired,
+        Order { desired, directions }: Order,
         substrate: Substrate,
         stored: Stored,
     ) -> Result<(Self, Arc<Generation>), Error> {
         let generation = Arc::new(Generation::compile(desired, substrate.name(), substrate.target()).await?);
-        Ok((Self::converge(generation.clone(), substrate, stored, Extent::Whole).await?, generation))
+        if directions.pick_resources() && substrate.applies_whole_plans() {
+            let why = format!("{} applies only whole plans, so no resource can be singled out", substrate.name());
+            return Err(Error::Conflict(why));
+        }
+        let directions = directions.resolve(&provisioned(&generation), &stored.held_resources())?;
+        Ok((Self::converge(generation.clone(), substrate, stored, Extent::Directed(&directions)).await?, generation))
     }
 
     /// Removes everything. It reads no scenario and looks at nothing, so it can be made in any state.
@@ -97,13 +108,20 @@ impl Draft {
         let compiled = &generation.compiled;
         let baseline: Baseline = stored.entries.values().collect();
         let mut diff = compiled.diff(&baseline, &BTreeSet::new());
+        let directions =
+            if let Extent::Directed(directions) = extent { directions.clone() } else { Default::default() };
+        let picked = (!directions.targets.is_empty())
+            .then(|| targets::closure(&directions.targets, &provisioned(&generation), &stored.held_resources()));
+        let takes_in = |resource: &Resource| {
+            extent.covers(resource.domain()) && picked.as_ref().is_none_or(|picked| picked.contains(&resource.address))
+        };
         let goes = |held: &Resource| {
             let spared = stored.entries.contains_key(&held.address) && extent.spares(&held.address);
-            extent.covers(held.domain()) && compiled.resource(&held.address).is_none() && !spared
+            takes_in(held) && compiled.resource(&held.address).is_none() && !spared
         };
 
         let provisioning = if extent.covers(Domain::Provisioning) {
-            Provisioning::decide(&generation, &substrate, &stored, &diff, &goes).await?
+            Provisioning::decide(&generation, &substrate, &stored, &diff, &directions, &takes_in, &goes).await?
         } else {
             Provisioning { waivers: stored.disclosures.clone(), ..Default::default() }
         };
@@ -115,7 +133,7 @@ impl Draft {
         }
 
         let wanted = diff.steps().iter().filter(|step| step.action != ChangeAction::Delete);
-        let wanted = wanted.filter(|step| extent.covers(step.resource.domain())).map(|step| {
+        let wanted = wanted.filter(|step| takes_in(&step.resource)).map(|step| {
             let (work, note) = match needs.remove(&step.resource.address) {
                 Some((need, note)) => (need.work, note),
                 None if step.action == ChangeAction::Unchanged => (Work::Nothing, None),
@@ -124,8 +142,12 @@ impl Draft {
             Step { note, ..Step::new(step.resource.clone(), step.action, work) }
         });
         let steps = wanted.chain(deletes(&stored, goes)).collect();
-        let blank = Self::blank(substrate, stored);
-        Ok(Self { generation: Some(generation), steps, shared, empties, waivers, obstacles, owed, diff, ..blank })
+        let waivers = match &picked {
+            Some(picked) => waivers.within(picked, &stored.disclosures),
+            None => waivers,
+        };
+        let (generation, blank) = (Some(generation), Self::blank(substrate, stored));
+        Ok(Self { generation, steps, shared, empties, waivers, obstacles, owed, directions, diff, ..blank })
     }
 
     fn blank(substrate: Substrate, stored: Stored) -> Self {
@@ -141,10 +163,15 @@ impl Draft {
             waivers: Waivers::default(),
             obstacles: Vec::new(),
             owed: Owed::new(),
+            directions: Directions::default(),
             diff: Diff::default(),
             entries: stored.entries,
             disclosed: stored.disclosures,
         }
+    }
+
+    pub(crate) fn takes_down(&self) -> bool {
+        self.generation.is_none()
     }
 
     pub(crate) fn changes(&self) -> impl Iterator<Item = &Step> {
@@ -177,14 +204,18 @@ impl Provisioning {
         substrate: &Substrate,
         stored: &Stored,
         diff: &Diff,
+        directions: &Directions,
+        takes_in: &(impl Fn(&Resource) -> bool + Sync),
         goes: &(impl Fn(&Resource) -> bool + Sync),
     ) -> Result<Self, Error> {
         let planned = diff.domain(Domain::Provisioning).iter().filter(|step| step.action != ChangeAction::Delete);
+        let planned: Vec<_> = planned.filter(|step| takes_in(&step.resource)).collect();
         let mut wanted: Vec<_> =
-            planned.clone().map(|step| Wanted::new(step.resource.clone(), generation.inputs(&step.resource))).collect();
-        // What stays without being in this scenario still has its addresses and names.
+            planned.iter().map(|step| Wanted::new(step.resource.clone(), generation.inputs(&step.resource))).collect();
+        // What stays without being part of this operation still has its addresses and names.
         let others = stored.held.values().map(Holding::latest).filter(|intent| {
-            generation.compiled.resource(&intent.resource.address).is_none() && !goes(&intent.resource)
+            let held = &intent.resource;
+            !goes(held) && generation.compiled.resource(&held.address).is_none_or(|wanted| !takes_in(wanted))
         });
         wanted.extend(others.map(|intent| Wanted::new(intent.resource.clone(), intent.inputs.clone())));
         let empties = wanted.is_empty();
@@ -196,25 +227,42 @@ impl Provisioning {
 
         // Plan order puts a node before all that is placed on it.
         let mut needs = BTreeMap::<Address, (Need, _)>::new();
-        for (step, wanted) in planned.zip(wanted) {
+        for (step, wanted) in planned.into_iter().zip(wanted) {
             let address = &step.resource.address;
             let node = step.resource.placed_on().and_then(|node| needs.get(node)).map(|(need, _)| &need.work);
             let mut decision = decisions.remove(address);
             let note = decision.as_mut().and_then(|decision| decision.note.take());
+            let asked = directions.replace.contains(address.as_str()).then_some(TO_BE_REPLACED);
+            let owed = asked.or(stored.owed.get(address).map(String::as_str));
             let facts = Facts {
                 wanted,
                 differs: step.action != ChangeAction::Unchanged,
                 decision,
                 holding: stored.held.get(address),
                 presence: observed.get(address).map(|Observed { presence, .. }| presence),
-                owed: stored.owed.get(address).map(String::as_str),
+                owed,
                 node_is_rebuilt: matches!(node, Some(Work::Build { effect: Effect::Create | Effect::Replace, .. })),
                 waivers_changed: !waivers.agree_on(&stored.disclosures, address),
             };
-            needs.insert(address.clone(), (facts.need(), note));
+            let need = if owed == Some(TO_BE_REPLACED) { as_replacement(facts.need()) } else { facts.need() };
+            needs.insert(address.clone(), (need, note));
         }
         Ok(Self { needs, shared, empties, waivers, obstacles })
     }
+}
+
+/// What is not there has only to be created.
+fn as_replacement(mut need: Need) -> Need {
+    if let Work::Build { effect, .. } = &mut need.work
+        && *effect != Effect::Create
+    {
+        (*effect, need.owed) = (Effect::Replace, Some(TO_BE_REPLACED.into()));
+    }
+    need
+}
+
+fn provisioned(generation: &Generation) -> Vec<&Resource> {
+    generation.compiled.resources().iter().filter(|resource| resource.domain() == Domain::Provisioning).collect()
 }
 
 /// The steps that remove each entry and each holding that `goes`.

@@ -7,6 +7,7 @@ mod handover;
 mod plans;
 mod preview;
 mod stored_plan;
+mod targets;
 mod waivers;
 mod work;
 
@@ -18,4 +19,4 @@ pub(crate) use reeve_backend::drive::Work;
 pub(crate) use stored_plan::{StoredChange, StoredPlan};
 pub use waivers::Obstacle;
 pub(crate) use waivers::Waivers;
-pub(crate) use work::Step;
+pub(crate) use work::{Step, TO_BE_REPLACED};

@@ -7,7 +7,7 @@ use reeve_contracts::{Address, ChangeAction, ResourceType, Waiver};
 
 use super::{Draft, FieldChange, Obstacle, Plans, Step, fields};
 use crate::{
-    Actor, Config, Desired, Environment, EnvironmentName, Error, Permission, directory, generation::Generation,
+    Actor, Config, Environment, EnvironmentName, Error, Order, Permission, directory, generation::Generation,
     stored::Stored, substrate::Substrate,
 };
 
@@ -59,21 +59,22 @@ pub async fn preview(
     config: &Config,
     state: &Path,
     environment: &EnvironmentName,
-    desired: Desired,
+    order: impl Into<Order>,
 ) -> Result<Preview, Error> {
-    let stored = Stored::default();
+    let (order, stored) = (order.into(), Stored::default());
     let directory = directory::backend_directory(state, environment.as_str());
     let scope = Scope::new("0", environment.as_str(), reeve_store::FIRST_FENCE, directory);
-    let substrate = Substrate::new(config, stored.backend_for(desired.backend.as_deref(), config)?, scope).await?;
-    let (draft, generation) = Draft::of_request(desired, substrate, stored).await?;
+    let substrate =
+        Substrate::new(config, stored.backend_for(order.desired.backend.as_deref(), config)?, scope).await?;
+    let (draft, generation) = Draft::of_request(order, substrate, stored).await?;
     Ok(draft.preview(&generation))
 }
 
 impl Environment {
     /// What [`up`](Self::up) would do now, against the snapshot and what the backend sees. Nothing is written.
-    pub async fn preview(&self, actor: &Actor, desired: Desired) -> Result<Preview, Error> {
+    pub async fn preview(&self, actor: &Actor, order: impl Into<Order>) -> Result<Preview, Error> {
         self.authorize(actor, Permission::Plan, "preview").await?;
-        let (draft, generation) = self.draft_request(desired).await?;
+        let (draft, generation) = self.draft_request(order.into()).await?;
         Ok(draft.preview(&generation))
     }
 }
@@ -107,6 +108,9 @@ impl Draft {
         let address = step.address();
         let owed = self.owed.get(address).cloned().map(Cause::Owed);
         match cause {
+            _ if self.directions.replace.contains(address.as_str()) && step.effect() == Effect::Replace => {
+                Cause::Owed("you asked for that".into())
+            }
             reeve_planner::Cause::Payload => {
                 let payloads = self.entries.get(address).zip(generation.compiled.recorded(address));
                 Cause::Edited(

@@ -51,6 +51,12 @@ impl Waivers {
         self.of(address).iter().map(|waiver| &waiver.concern).eq(other.of(address).iter().map(|waiver| &waiver.concern))
     }
 
+    /// These for the `picked` resources, and `others` for the rest.
+    pub(super) fn within(self, picked: &BTreeSet<Address>, others: &Self) -> Self {
+        let is_picked = |waiver: &Waiver| picked.contains(waiver.address.as_str());
+        self.0.into_iter().filter(is_picked).chain(others.0.iter().filter(|it| !is_picked(it)).cloned()).collect()
+    }
+
     pub(super) fn without(&self, other: &Self) -> Vec<Waiver> {
         self.0.iter().filter(|waiver| other.0.binary_search(waiver).is_err()).cloned().collect()
     }

@@ -1,7 +1,10 @@
 //! One resource's part in an operation.
 
-use reeve_backend::{Effect, drive::Work};
+use reeve_backend::{Effect, Holding, drive::Work};
 use reeve_contracts::{Address, ChangeAction, Resource};
+
+/// The reason of an owed mark that only a replacement pays. Being a mark, it outlives the operation that made it.
+pub(crate) const TO_BE_REPLACED: &str = "it is to be replaced";
 
 #[derive(Debug)]
 pub(crate) struct Step {
@@ -26,6 +29,15 @@ impl Step {
 
     pub(crate) fn is_change(&self) -> bool {
         self.action != ChangeAction::Unchanged
+    }
+
+    /// What the backend must delete: for good, or to make room for its replacement.
+    pub(crate) fn doomed(&self) -> Option<&Holding> {
+        match &self.work {
+            Work::Delete(holding) => Some(holding),
+            Work::Build { effect: Effect::Replace, previous, .. } => previous.as_ref(),
+            _ => None,
+        }
     }
 
     pub(crate) fn effect(&self) -> Effect {

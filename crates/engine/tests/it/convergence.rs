@@ -176,10 +176,11 @@ async fn a_file_stays_on_record_until_its_node_is_really_gone() {
     let lab = Lab::new().await;
     lab.up(&shop()).await;
     lab.sim.inject(Delete, &at(DB), Fault::FailBefore);
-    assert_eq!(lab.down().await.state, OperationState::Failed);
-    assert_eq!(lab.entries().await, [ROWS, LAN, DB]);
-    succeeded(lab.down().await);
-    assert_eq!(lab.entries().await, [""; 0]);
+    let only_cache = json!({"name": "shop", "nodes": {"cache": {"type": "compute"}}});
+    assert_eq!(lab.try_up(&only_cache).await.state, OperationState::Failed);
+    assert_eq!(lab.entries().await, [ROWS, LAN, CACHE, DB]);
+    lab.up(&only_cache).await;
+    assert_eq!(lab.entries().await, [CACHE]);
 }
 
 #[tokio::test]

@@ -208,7 +208,7 @@ async fn an_engine_that_was_taken_over_calls_no_backend() {
     lab.up(&shop()).await;
     sqlx::query("UPDATE environments SET fence = fence + 1").execute(&mut lab.database().await).await.unwrap();
     let id = lab.begin_up(&shop_with(&["content", "page", "text"], json!("closed"))).await;
-    assert!(matches!(lab.env.wait(id).await, Err(Error::Store(why)) if why.contains("taken over")));
+    assert!(matches!(lab.env.wait(id).await, Err(Error::TakenOver)));
     assert_eq!(lab.calls(), []);
 }
 

@@ -6,5 +6,7 @@ mod convergence;
 mod cost;
 mod interruption;
 mod lab;
+mod patience;
 mod secrets;
 mod simulation;
+mod tools;
