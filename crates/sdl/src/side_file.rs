@@ -10,7 +10,7 @@ use toml::{
 use crate::{
     decode::{Cx, Decode, ROOT_LABEL, Shape, decode},
     limits,
-    model::{Document, StepType, prelude::*},
+    model::{Document, ExecutionMode, StepType, prelude::*},
     report::{Code, Findings},
     sources::SIDE_FILE,
     tree::Span,
@@ -150,6 +150,9 @@ impl Unchecked {
                 let step = find(&workflow.steps, "step", name, task.key_span, findings);
                 if step.is_some_and(|step| !matches!(step.r#type, StepType::Objective | StepType::Retry)) {
                     findings.error(Code::SideFile, task.key_span, "only an `objective` or `retry` step runs a command");
+                } else if let Some(step) = step.filter(|step| step.execution_mode != ExecutionMode::Scripted) {
+                    let message = format!("a step in `{}` mode prescribes no command", step.execution_mode);
+                    findings.error(Code::SideFile, task.key_span, message);
                 }
                 let node = task.nearest("node");
                 let found = find(&document.nodes, "node", node.text().unwrap_or_default(), node.span, findings);

@@ -49,3 +49,10 @@ fn a_command_of_several_lines_is_the_same_when_saved_with_crlf() {
     let scenario = load_bundle(&bundle("[feature.site]\r\nrun = \"\"\"\r\none\r\ntwo\\r\\n\"\"\"\r\n"));
     assert_eq!(scenario.side_file().feature["site"].run.argv()[2], "one\ntwo\r\n", "an escape is kept");
 }
+
+#[test]
+fn only_a_scripted_step_has_a_command() {
+    let scenario = RANGE.replacen("left: {", "left: {execution_mode: objective, ", 1);
+    let bundle = Bundle::new("range.sdl.yaml", scenario).with_side_file("[step.drill.left]\nrun = 'x'\nnode = 'web'");
+    only(&reeve_sdl::validate(&bundle), Severity::Error, "prescribes no command");
+}
