@@ -1,3 +1,5 @@
+mod runs;
+
 use std::{fmt, io, path::PathBuf, pin::Pin};
 
 use bytes::Bytes;

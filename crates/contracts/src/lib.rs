@@ -18,6 +18,7 @@ mod operation;
 pub mod plan;
 mod record;
 mod resource;
+pub mod run;
 mod schema;
 mod snapshot;
 pub mod strict;

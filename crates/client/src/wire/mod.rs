@@ -6,6 +6,7 @@
 mod exec;
 mod operation;
 mod preview;
+mod run;
 mod scenario;
 mod server;
 mod status;
@@ -13,6 +14,7 @@ mod status;
 pub use exec::{Channel, ExecEnd, ExecRequest, ExecResult, Exit, LogLine};
 pub use operation::{Event, Events, Fault, Happening, History, HistoryEntry, Request, Stage};
 pub use preview::{Cause, Change, Effect, FieldChange, Obstacle, Preview, PreviewDetail};
+pub use run::{NewRun, RunEvents, Runs, StopRun};
 pub use scenario::Scenario;
 pub use server::{EnvironmentSummary, Environments, Health, HealthStatus, NewToken, Problem, Token};
 pub use status::{Condition, EnvironmentStatus, Interface, Node, Process, ResourceStatus, Service, Standing};
