@@ -10,7 +10,7 @@ use crate::Error;
 
 /// A command to run in a node: in `/`, with umask 022, and with only `PATH`, `HOME`, `USER`, the node's own
 /// environment and then `environment`.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Command {
     pub argv: Vec<String>,

@@ -13,9 +13,13 @@ mod intent;
 pub mod layout;
 mod observe;
 mod offer;
+mod options;
 mod planned;
 mod prepare;
+#[doc(hidden)]
+pub mod protocol;
 mod scope;
+mod serve;
 mod whole;
 
 pub use async_trait::async_trait;
@@ -26,6 +30,7 @@ pub use exec::{Command, Exit, LogLine, LogStream, Process};
 pub use intent::{Change, FeatureCommand, Holding, Inputs, Intent, Progress, Realized};
 pub use observe::{Hint, Hints, Instance, Interface, Observed, Presence, ProcessState, Service};
 pub use offer::Offer;
+pub use options::Options;
 pub use planned::{
     Placed, PlannedFeature, PlannedNode, planned_account, planned_content, planned_feature, planned_node,
     planned_volume,
@@ -34,6 +39,7 @@ pub use prepare::{Decision, Effect, Prepared, Proposal, Shortfall, Wanted};
 /// The types that the `planned_*` readers return.
 pub use reeve_sdl::model;
 pub use scope::Scope;
+pub use serve::serve;
 pub use whole::{Outcomes, PlanProvisioner, WholePlan};
 
 // So that a backend needs no other dependency.

@@ -42,18 +42,21 @@ pub struct UnknownBackend {
 impl Config {
     /// Starts with one backend, which is the default.
     pub fn new(name: &str, backend: impl Backend) -> Self {
+        Self::sharing(name, Arc::new(backend))
+    }
+
+    /// The same, for a backend that its caller uses too.
+    pub fn sharing(name: &str, backend: Arc<dyn Backend>) -> Self {
         let concurrency = const { NonZeroUsize::new(64).expect("not zero") };
-        let (backends, catalogue) = Default::default();
-        let config = Self {
-            backends,
-            catalogue,
+        Self {
+            backends: BTreeMap::from([(name.into(), backend)]),
+            catalogue: None,
             default_backend: name.into(),
             concurrency,
             queue_depth: 256,
             call_backoff: CALL_BACKOFF,
             store_backoff: STORE_BACKOFF,
-        };
-        config.with_backend(name, backend)
+        }
     }
 
     #[must_use]
@@ -69,9 +72,9 @@ impl Config {
     }
 
     /// Chooses the backend for an environment that is empty, when its request names none.
-    pub fn with_default(self, name: &str) -> Result<Self, UnknownBackend> {
-        self.backends.get(name).ok_or_else(|| self.unknown(name))?;
-        Ok(Self { default_backend: name.into(), ..self })
+    #[must_use]
+    pub fn with_default(self, name: &str) -> Self {
+        Self { default_backend: name.into(), ..self }
     }
 
     pub fn default_backend(&self) -> &str {
@@ -83,11 +86,7 @@ impl Config {
             (None, Some(catalogue)) => catalogue.open(name).await?,
             (own, _) => own.cloned(),
         };
-        Ok(found.ok_or_else(|| self.unknown(name))?)
-    }
-
-    fn unknown(&self, name: &str) -> UnknownBackend {
-        UnknownBackend { name: name.into(), known: self.backends.keys().cloned().collect() }
+        Ok(found.ok_or_else(|| UnknownBackend { name: name.into(), known: self.backends.keys().cloned().collect() })?)
     }
 }
 

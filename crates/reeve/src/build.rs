@@ -39,7 +39,6 @@ impl Request {
         scenario.side_file = source.bundle.side_file().map(Into::into);
         scenario.parameters = Some(parameters.iter().map(|(name, value)| (name.into(), value.clone())).collect());
         scenario.stand_in = build.stand_in;
-        scenario.backend = build.backend.map(|backend| backend.name().into());
         Ok(Self { scenario, source, loaded })
     }
 

@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum, builder::TypedValueParser};
 use reeve_contracts::Role;
 use reeve_engine::EnvironmentName;
 
-use crate::terminal::style;
+use crate::{backend::BackendArgs, terminal::style};
 
 /// The text that ends a command's help.
 macro_rules! examples {
@@ -95,6 +95,12 @@ pub(crate) enum Command {
     /// Serve the HTTP API until interrupted
     #[command(after_help = examples!("reeve serve", "reeve serve --listen 127.0.0.1:9000 --backend sim"))]
     Serve(Serve),
+    /// Run a Python RAES backend as a `remote:` backend
+    #[command(after_help = examples!(
+        "reeve up lab.sdl.yaml --backend 'remote:reeve bridge raes_backend_stubs.stubs:create_stub_target'",
+        "reeve up lab.sdl.yaml --backend 'remote:reeve bridge --python .venv/bin/python acme:create_target'",
+    ))]
+    Bridge(crate::commands::bridge::Args),
     /// Manage the API's bearer tokens
     #[command(subcommand, after_help = examples!("reeve token create --role operator"))]
     Token(Token),
@@ -110,25 +116,6 @@ pub(crate) enum Command {
 pub(crate) enum Format {
     Text,
     Json,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(crate) enum Backend {
-    /// Linux namespaces, with the host's programs
-    Local,
-    /// A simulation that builds nothing
-    Sim,
-}
-
-impl Backend {
-    pub(crate) const DEFAULT: Self = if cfg!(target_os = "linux") { Self::Local } else { Self::Sim };
-
-    pub(crate) const fn name(self) -> &'static str {
-        match self {
-            Self::Local => "local",
-            Self::Sim => "sim",
-        }
-    }
 }
 
 #[derive(Debug, Args)]
@@ -155,9 +142,8 @@ pub(crate) struct Build {
     pub(crate) file: PathBuf,
     #[command(flatten)]
     pub(crate) variables: Variables,
-    /// What to build on; an environment remembers it
-    #[arg(long, value_enum)]
-    pub(crate) backend: Option<Backend>,
+    #[command(flatten)]
+    pub(crate) backend: BackendArgs,
     /// Build what can be built where the backend would refuse, and disclose the rest
     #[arg(long)]
     pub(crate) stand_in: bool,
@@ -194,7 +180,7 @@ pub(crate) struct Plan {
 impl Plan {
     /// `--format json` alone means what it means to RAES. A backend's options ask for the real plan.
     pub(crate) fn is_dry_run(&self) -> bool {
-        let names_backend = self.live || self.build.backend.is_some() || self.build.stand_in;
+        let names_backend = self.live || self.build.backend.is_named() || self.build.stand_in;
         self.manifest.is_some() || (self.report.format == Format::Json && !names_backend)
     }
 }
@@ -269,9 +255,8 @@ pub(crate) struct Serve {
     /// The address to listen on; port 0 picks a free one
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7338")]
     pub(crate) listen: SocketAddr,
-    /// The backend of an environment whose first request names none
-    #[arg(long, value_enum, default_value_t = Backend::DEFAULT)]
-    pub(crate) backend: Backend,
+    #[command(flatten)]
+    pub(crate) backend: BackendArgs,
     /// Refuse a request whose body is larger, in MiB
     #[arg(long, value_name = "MIB", default_value_t = 64, value_parser = clap::value_parser!(u16).range(1..))]
     pub(crate) max_body: u16,
@@ -306,7 +291,7 @@ fn role() -> impl TypedValueParser<Value = Role> {
     clap::builder::PossibleValuesParser::new(names).try_map(|name| name.parse::<Role>())
 }
 
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
+pub(crate) fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write it as NAME=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))
 }

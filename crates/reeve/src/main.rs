@@ -1,5 +1,6 @@
 //! The `reeve` command: a client of the API, and the one place where concrete parts are wired together.
 
+mod backend;
 mod build;
 mod changes;
 mod cli;

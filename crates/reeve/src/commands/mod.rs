@@ -1,6 +1,7 @@
 //! A module for each command.
 
 pub(crate) mod authoring;
+pub(crate) mod bridge;
 mod down;
 mod dry_run;
 mod env;
@@ -39,6 +40,7 @@ pub(crate) fn run(Cli { command, place }: Cli) -> Outcome {
         Command::Token(command) => as_client(async |_| token::run(place, command).await),
         Command::Env(command) => as_client(async |_| env::run(place, command).await),
         Command::Authoring(command) => authoring::run(place, command),
+        Command::Bridge(args) => bridge::run(&args),
         Command::Serve(args) => as_engine(async |interrupt| serve::run(place, args, interrupt).await),
         Command::OnDemandEngine => as_engine(async |_| engine::run_on_demand(&place.state).await),
     }

@@ -4,9 +4,9 @@ use reeve_client::wire::{Preview, PreviewDetail, Scenario};
 use serde_json::{Value, json};
 
 use crate::{
+    backend::BackendArgs,
     build::{self, Request},
-    cli::{Backend, Format, Place, Plan},
-    engine,
+    cli::{Format, Place, Plan},
     exit::{Exit, Failure, Outcome},
     patience::awaiting,
     terminal,
@@ -15,7 +15,7 @@ use crate::{
 pub(crate) async fn run(place: &Place, args: Plan) -> Outcome {
     let request = Request::gather(&args.build)?;
     let detail = if args.report.format == Format::Json { PreviewDetail::Plans } else { PreviewDetail::Changes };
-    let preview = awaiting("the plan", preview(place, request.scenario.clone(), detail)).await?;
+    let preview = awaiting("the plan", preview(place, &args.build.backend, request.scenario.clone(), detail)).await?;
     match args.report.format {
         Format::Json => drop(terminal::document(&envelope(&preview))?),
         Format::Text => drop(terminal::result(build::describe(&preview))?),
@@ -29,11 +29,18 @@ pub(crate) async fn run(place: &Place, args: Plan) -> Outcome {
     if args.strict && !request.warnings().is_empty() { Err(super::refused_as_strict()) } else { Ok(Exit::Done) }
 }
 
-async fn preview(place: &Place, scenario: Scenario, detail: PreviewDetail) -> Result<Preview, Failure> {
+async fn preview(
+    place: &Place,
+    backend: &BackendArgs,
+    mut scenario: Scenario,
+    detail: PreviewDetail,
+) -> Result<Preview, Failure> {
+    let choice = backend.choice(place)?;
     if let Some(session) = place.connect_if_used().await? {
+        scenario.backend = choice.name_for(place, &session.client).await?;
         return Ok(session.client.preview(&scenario, detail).await?);
     }
-    let (config, state) = (engine::config(Backend::DEFAULT), place.state_directory()?);
+    let (config, state) = (backend.open().await?.config(), place.state_directory()?);
     Ok(reeve_api::preview_without_state(&config, &state, &place.env, scenario, detail).await?)
 }
 

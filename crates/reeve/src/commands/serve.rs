@@ -32,7 +32,7 @@ pub(crate) async fn run(place: &Place, args: Serve, interrupt: &Interrupt) -> Ou
     let directory = engine::claim(&place.state, tokio::time::sleep(LOCK_PATIENCE)).await.map_err(unclaimed)?;
     let (interrupted, terminated) = (interrupt.defer(), engine::termination()?);
     engine::start_logging(LevelFilter::INFO);
-    let mut config = engine::config(args.backend);
+    let mut config = args.backend.serving(directory.path()).await?;
     config.queue_depth = args.queue_depth.into();
     let server = |engine| Server::new(engine).with_max_body(usize::from(args.max_body) << 20);
     let host = Host::open(directory, config, server).await?;

@@ -10,8 +10,9 @@ use reeve_contracts::OperationState;
 use serde_json::json;
 
 use crate::{
+    backend,
     build::{self, Request},
-    cli::{Backend, Format, Place, Up},
+    cli::{Format, Place, Up},
     exit::{Exit, Failure, Outcome},
     patience::{Interrupt, awaiting},
     progress::{self, Followed},
@@ -28,7 +29,9 @@ pub(crate) async fn run(place: &Place, args: Up, interrupt: &Interrupt) -> Outco
     if request.warnings().stops_build() {
         return Err(Failure::new(Exit::Refused, "the scenario cannot be built as it is; nothing was changed"));
     }
+    let choice = args.build.backend.choice(place)?;
     let session = place.connect().await?;
+    request.scenario.backend = choice.name_for(place, &session.client).await?;
     if !args.yes && terminal::is_attended() {
         request.scenario.base_revision = consent(&session.client, &request).await?;
     }
@@ -86,7 +89,7 @@ fn announce(
     if let Some(waivers) = waivers::summarize(&standing.not_realized, &place.command("status", "")) {
         terminal::say(waivers);
     }
-    let simulated = standing.backend.as_deref() == Some(Backend::Sim.name());
+    let simulated = standing.backend.as_deref() == Some(backend::SIM);
     terminal::result(format_args!(
         "{} is {}{}: {}, revision {}, {}.",
         request.loaded.name.bold(),

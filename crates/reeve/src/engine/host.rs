@@ -8,15 +8,13 @@ use std::{
 };
 
 use reeve_api::Server;
-use reeve_backend_local::LocalBackend;
-use reeve_backend_sim::SimBackend;
 use reeve_engine::{ClaimError, Config, Engine, StateDirectory};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::level_filters::LevelFilter;
 
 use super::{Backoff, SocketPlace};
 use crate::{
-    cli::Backend,
+    backend,
     exit::{Exit, Failure, Outcome},
     terminal,
 };
@@ -24,13 +22,6 @@ use crate::{
 /// Where an on-demand engine's stderr goes, in the state directory.
 pub(super) const LOG_NAME: &str = "engine.log";
 const MAX_LOG_BYTES: u64 = 1 << 20;
-
-/// Every backend of this build.
-pub(crate) fn config(default: Backend) -> Config {
-    let config =
-        Config::new(Backend::Local.name(), LocalBackend::new()).with_backend(Backend::Sim.name(), SimBackend::new());
-    config.with_default(default.name()).expect("each backend was just added")
-}
 
 /// Logs to stderr, at the level in `REEVE_LOG` or else at `level`.
 pub(crate) fn start_logging(level: LevelFilter) {
@@ -108,7 +99,7 @@ pub(crate) async fn run_on_demand(state: &Path) -> Outcome {
         redirect_stderr(directory.path())
             .map_err(|error| Failure::because(Exit::Unable, "cannot keep a log", &error))?;
         start_logging(LevelFilter::WARN);
-        Host::open(directory, config(Backend::DEFAULT), Server::new).await
+        Host::open(directory, backend::config(state), Server::new).await
     };
     let host = match opened.await {
         Ok(host) => host,

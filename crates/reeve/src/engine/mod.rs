@@ -6,7 +6,7 @@ mod socket;
 
 use std::{fmt, path::PathBuf, time::Duration};
 
-pub(crate) use host::{Host, claim, config, run_on_demand, start_logging, termination};
+pub(crate) use host::{Host, claim, run_on_demand, start_logging, termination};
 use reeve_client::Client;
 use reeve_engine::{EnvironmentName, StateDirectory};
 

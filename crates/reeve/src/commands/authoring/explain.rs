@@ -67,7 +67,8 @@ struct Located {
 
 pub(super) async fn run(place: &Place, args: Args) -> Outcome {
     let Args { address, file, variables, stand_in, report } = args;
-    let request = Request::gather(&Build { file: super::scenario(file)?, variables, backend: None, stand_in })?;
+    let request =
+        Request::gather(&Build { file: super::scenario(file)?, variables, backend: Default::default(), stand_in })?;
     let preview = match place.connect_if_used().await? {
         Some(session) => {
             Some(awaiting("the plan", session.client.preview(&request.scenario, PreviewDetail::Changes)).await?)

@@ -1,0 +1,167 @@
+//! From `--backend` and `--backend-option` to a backend.
+//!
+//! A command never travels in a request. It is written into the state directory, and the request carries its name.
+
+use std::{collections::BTreeMap, path::Path, sync::Arc};
+
+use reeve_backend::{Backend, Error, async_trait};
+use reeve_backend_local::LocalBackend;
+use reeve_backend_remote::{PREFIX, Program, Registry, Remote};
+use reeve_backend_sim::SimBackend;
+use reeve_client::Client;
+use reeve_engine::{Catalogue, Config};
+
+use crate::{
+    cli::Place,
+    exit::{Exit, Failure},
+    patience::awaiting,
+};
+
+const LOCAL: &str = "local";
+pub(crate) const SIM: &str = "sim";
+const DEFAULT: &str = if cfg!(target_os = "linux") { LOCAL } else { SIM };
+
+#[derive(Debug, Default, clap::Args)]
+pub(crate) struct BackendArgs {
+    /// What to build on: `local` (Linux namespaces), `sim` (a simulation) or `remote:COMMAND` (another program).
+    /// An environment remembers it
+    #[arg(id = "backend", long, value_name = "BACKEND", value_parser = named)]
+    named: Option<Named>,
+    /// Give a `remote:` backend an option; may be repeated
+    #[arg(long = "backend-option", value_name = "KEY=VALUE", value_parser = crate::cli::assignment, requires = "backend")]
+    options: Vec<(String, String)>,
+}
+
+#[derive(Debug, Clone)]
+enum Named {
+    BuiltIn(&'static str),
+    Command(String),
+}
+
+fn named(text: &str) -> Result<Named, String> {
+    let built_in = [LOCAL, SIM].into_iter().find(|name| *name == text).map(Named::BuiltIn);
+    let command =
+        || text.strip_prefix(PREFIX).filter(|rest| !rest.trim().is_empty()).map(|it| Named::Command(it.into()));
+    built_in.or_else(command).ok_or_else(|| format!("write `{LOCAL}`, `{SIM}` or `{PREFIX}COMMAND`"))
+}
+
+/// What the flags ask for, with any program found.
+#[derive(Debug)]
+pub(crate) enum Choice {
+    Unnamed,
+    BuiltIn(&'static str),
+    Remote(Program),
+}
+
+/// A backend that is ready for calls in this process.
+pub(crate) struct Opened {
+    pub(crate) name: String,
+    pub(crate) backend: Arc<dyn Backend>,
+}
+
+impl BackendArgs {
+    pub(crate) fn is_named(&self) -> bool {
+        self.named.is_some()
+    }
+
+    /// For a command that talks to the engine at `place`.
+    pub(crate) fn choice(&self, place: &Place) -> Result<Choice, Failure> {
+        if place.server.is_some() && matches!(self.named, Some(Named::Command(_))) {
+            return Err(Failure::new(Exit::Usage, "a server runs no command that a client names").with_hint(format!(
+                "start it with `reeve serve --backend {PREFIX}COMMAND`, and leave --backend out here"
+            )));
+        }
+        self.resolve()
+    }
+
+    /// The backend itself, with no state directory.
+    pub(crate) async fn open(&self) -> Result<Opened, Failure> {
+        Ok(match self.resolve()? {
+            Choice::Unnamed => built_in(DEFAULT),
+            Choice::BuiltIn(name) => built_in(name),
+            Choice::Remote(program) => {
+                Opened { name: program.name(), backend: Arc::new(Remote::start(program).await.map_err(unable)?) }
+            }
+        })
+    }
+
+    /// For the engine of a state directory that exists, whose new environments get this backend.
+    pub(crate) async fn serving(&self, state: &Path) -> Result<Config, Failure> {
+        let registry = Registry::of(state);
+        let name = match self.resolve()? {
+            Choice::Unnamed => DEFAULT.to_owned(),
+            Choice::BuiltIn(name) => name.to_owned(),
+            Choice::Remote(program) => register(&registry, &program)?,
+        };
+        // A program that cannot start should stop the server now, and not its first request.
+        awaiting("the backend to start", registry.open(&name)).await.map_err(unable)?;
+        Ok(with_every_backend(registry).with_default(&name))
+    }
+
+    fn resolve(&self) -> Result<Choice, Failure> {
+        match &self.named {
+            None => Ok(Choice::Unnamed),
+            Some(Named::BuiltIn(name)) if self.options.is_empty() => Ok(Choice::BuiltIn(name)),
+            Some(Named::BuiltIn(name)) => Err(Failure::new(Exit::Usage, format!("`{name}` takes no --backend-option"))),
+            Some(Named::Command(command)) => {
+                Program::new(command, BTreeMap::from_iter(self.options.clone())).map(Choice::Remote).map_err(unable)
+            }
+        }
+    }
+}
+
+impl Choice {
+    /// The name for a request to `client`, the engine at `place`.
+    pub(crate) async fn name_for(&self, place: &Place, client: &Client) -> Result<Option<String>, Failure> {
+        let program = match self {
+            Self::Unnamed => return Ok(None),
+            Self::BuiltIn(name) => return Ok(Some((*name).to_owned())),
+            Self::Remote(program) => program,
+        };
+        let (registry, standing) = (Registry::of(&place.state), client.standing().await?);
+        // The same flags from another directory or shell must not look like a change of backend.
+        let is_same = |name: &String| registry.program(name).is_ok_and(|it| it.is_some_and(|it| it.is_like(program)));
+        let in_use = standing.backend.filter(|_| standing.scenario_name.is_some()).filter(is_same);
+        in_use.map_or_else(|| register(&registry, program), Ok).map(Some)
+    }
+}
+
+impl Opened {
+    /// For an engine that has this backend alone.
+    pub(crate) fn config(self) -> Config {
+        Config::sharing(&self.name, self.backend)
+    }
+}
+
+/// For the engine of a state directory, with the usual default.
+pub(crate) fn config(state: &Path) -> Config {
+    with_every_backend(Registry::of(state))
+}
+
+fn with_every_backend(registry: Registry) -> Config {
+    let config = Config::new(LOCAL, LocalBackend::new()).with_backend(SIM, SimBackend::new());
+    config.with_catalogue(Remembered(registry)).with_default(DEFAULT)
+}
+
+fn built_in(name: &str) -> Opened {
+    let backend: Arc<dyn Backend> =
+        if name == SIM { Arc::new(SimBackend::new()) } else { Arc::new(LocalBackend::new()) };
+    Opened { name: name.to_owned(), backend }
+}
+
+fn register(registry: &Registry, program: &Program) -> Result<String, Failure> {
+    registry.register(program).map_err(|error| Failure::because(Exit::Unable, "cannot remember the backend", &error))
+}
+
+fn unable(error: Error) -> Failure {
+    Failure { hint: error.hint().map(str::to_owned), ..Failure::new(Exit::Unable, error.to_string()) }
+}
+
+struct Remembered(Registry);
+
+#[async_trait]
+impl Catalogue for Remembered {
+    async fn open(&self, name: &str) -> Result<Option<Arc<dyn Backend>>, Error> {
+        Ok(self.0.open(name).await?.map(|remote| Arc::new(remote) as _))
+    }
+}
