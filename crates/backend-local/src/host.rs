@@ -11,8 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::fault::{Context, Fault, Result};
 
-/// How many uids and gids a node has, if it has more than one.
-pub(crate) const ID_COUNT: u32 = 65_536;
+pub(crate) use reeve_blueprint::ID_COUNT;
 
 /// Where root's nodes live: above what `useradd` and systemd hand out, and below 2^31.
 const ROOT_BASE: u32 = 0x7A00_0000;

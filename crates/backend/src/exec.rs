@@ -36,6 +36,10 @@ pub enum Exit {
     TimedOut,
 }
 
+impl Exit {
+    pub const SUCCESS: Self = Self::Code(0);
+}
+
 impl fmt::Display for Exit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

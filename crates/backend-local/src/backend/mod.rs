@@ -10,11 +10,12 @@ use reeve_backend::{
     Backend, Change, Command, Error, Holding, Intent, LogLine, LogStream, Observed, Prepared, Presence, Process,
     Proposal, Realized, Scope, async_trait, layout::Ruleset,
 };
+use reeve_blueprint::Design;
 use reeve_contracts::{Address, Json, ResourceType, Target};
 
 use crate::{
     client::Client,
-    design::{self, Design, Shared},
+    design::{self, Shared},
     fault::{Context, Fault, Result},
     host,
     protocol::{Call, Difference, Launch, NodeCall, Roster, Routing, Rules},

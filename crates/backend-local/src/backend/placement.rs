@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use reeve_backend::{Change, Holding};
+use reeve_blueprint::{PlacementBinding, PlacementDesign, binding, describe};
 use reeve_contracts::Address;
 
-use super::{AT_ONCE, across_instances, node::describe, unless_absent};
+use super::{AT_ONCE, across_instances, unless_absent};
 use crate::{
     client::Client,
-    design::{PlacementBinding, PlacementDesign, binding},
     fault::{Fault, Result},
     protocol::{Difference, Failure, NodeCall, Placement},
 };

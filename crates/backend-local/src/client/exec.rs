@@ -32,7 +32,7 @@ impl Client {
             let _ending = ending;
             connection.receive::<Exit>().await
         }));
-        let exit = async { exit.await.doing("wait for the command").flatten().map(Into::into).map_err(Error::from) };
+        let exit = async { exit.await.doing("wait for the command").flatten().map_err(Error::from) };
         Ok(Process::new(stdin, stdout, stderr, exit))
     }
 }

@@ -1,31 +1,17 @@
-//! What this backend does not build at all, beyond the `runtime` concerns that its target already discloses.
+//! What `local` does not build and other backends do.
 
-use reeve_backend::{PlannedNode, model::RuntimeConfiguration};
-use reeve_contracts::{Resource, ResourceType};
+use reeve_backend::{
+    PlannedNode,
+    model::{RuntimeConfiguration, runtime::MountSourceKind},
+};
+use reeve_blueprint::Shortfalls;
 
-use super::Shortfalls;
-
-pub(super) fn resource(resource: &Resource, shortfalls: &mut Shortfalls<'_>) {
-    let payload: serde_json::Value = resource.payload.parse().unwrap_or_default();
-    match resource.resource_type {
-        ResourceType::GeneratedArtifact if payload["spec"]["generator"] == "rendered_config" => {
-            shortfalls.disclose("generated-artifact", "there is no template to render");
-        }
-        ResourceType::GeneratedArtifact => shortfalls.refuse("generated-artifact", "generated values are not built"),
-        ResourceType::DomainControllerPlacement => {
-            shortfalls.disclose("domain-controller", "no directory service is built")
-        }
-        other => shortfalls.refuse(other.as_str(), "this kind of resource is not built"),
-    }
-}
+const ONE_UID: &str = "every file and process has the same uid: Reeve's user has no subordinate ids";
 
 pub(super) fn switch(planned: &PlannedNode, shortfalls: &mut Shortfalls<'_>) {
     let infrastructure = &planned.infrastructure;
     if infrastructure.subnet().is_some_and(|subnet| subnet.internal != true) {
         shortfalls.disclose("internal", "the network has no way out");
-    }
-    if !infrastructure.links.is_empty() || infrastructure.addresses().next().is_some() {
-        shortfalls.disclose("links", "every switch is joined to the router, and only ACLs let traffic cross it");
     }
 }
 
@@ -37,20 +23,24 @@ pub(super) fn node(planned: &PlannedNode, shortfalls: &mut Shortfalls<'_>) {
         let (ram, cpu) = (size(resources.ram.value().unwrap_or_default()), resources.cpu.value().unwrap_or_default());
         shortfalls.disclose("resources", format!("it is not limited to {ram} of RAM and {cpu} CPU"));
     }
-    let infrastructure = &planned.infrastructure;
-    let count = infrastructure.count.value().map_or(1, i64::unsigned_abs);
-    let written = |link: &str| infrastructure.addresses().filter(|(other, _)| *other == link).count() as u64;
-    if infrastructure.subnet().is_some() || infrastructure.links.iter().any(|link| written(link) > count) {
-        shortfalls.disclose("properties", "each instance has one address on each link, and no subnet of its own");
-    }
     if let Some(runtime) = planned.runtime() {
         privileges(runtime, shortfalls);
-        if !runtime.environment_files.is_empty() {
-            shortfalls.refuse("runtime.environment_files", "generated values are not built");
+        for mount in runtime.mounts.iter().filter(|mount| mount.source_kind == MountSourceKind::Bind) {
+            let reason = format!("nothing of the host's is bound into a node, so {:?} is not", mount.target);
+            shortfalls.refuse("runtime-mounts", reason);
         }
-        if runtime.local_identity.as_ref().is_some_and(|identity| !identity.sudo_rules.is_empty()) {
-            shortfalls.disclose("runtime-local-identity", "`sudo_rules` are not built");
-        }
+    }
+}
+
+pub(super) fn with_one_uid(planned: &PlannedNode, has_users: bool, shortfalls: &mut Shortfalls<'_>) {
+    let mut inventory = planned.runtime().into_iter().flat_map(|runtime| &runtime.filesystem_inventory);
+    if inventory
+        .any(|it| it.uid.is_some() || it.gid.is_some() || !it.owner_user.is_empty() || !it.owner_group.is_empty())
+    {
+        shortfalls.disclose("runtime-filesystem-inventory", "owners are not set");
+    }
+    if has_users {
+        shortfalls.disclose("account-separation", ONE_UID);
     }
 }
 

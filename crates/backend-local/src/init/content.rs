@@ -7,12 +7,13 @@ use std::{
     path::Path,
 };
 
+use reeve_blueprint::Table;
 use reeve_contracts::{Address, Digest};
 use rustix::fs::AtFlags;
 
 use super::{
     files::{self, Found, Ownership},
-    passwd::Table,
+    passwd,
     root::{Root, name_table},
 };
 use crate::{
@@ -139,7 +140,7 @@ struct Owners(Option<(Table, Table)>);
 
 impl Owners {
     fn read(ids: IdMap) -> Self {
-        Self(ids.separates_accounts().then(|| (Table::users(), Table::groups())))
+        Self(ids.separates_accounts().then(|| (passwd::users(), passwd::groups())))
     }
 
     /// What an entry makes of a file's present ownership.

@@ -87,7 +87,7 @@ impl Features {
             _ if install.launch != feature.launch => Some("another command was run".into()),
             Life::Running(_) => Some("its command is still running".into()),
             Life::Ended(Exit::SUCCESS) => None,
-            Life::Ended(exit) => Some(format!("its command {}", reeve_backend::Exit::from(exit))),
+            Life::Ended(exit) => Some(format!("its command {}", exit)),
         })
     }
 

@@ -13,7 +13,6 @@ mod log;
 mod passwd;
 mod programs;
 mod root;
-mod sockets;
 mod spawn;
 
 use std::os::{
@@ -31,7 +30,8 @@ use crate::{
     fault::{Context, Result},
     host::IdMap,
     protocol::{
-        Activity, Difference, Environment, Failure, NodeCall, Placement, Shape, Sockets, Workload, WorkloadSight, wire,
+        Activity, Difference, Environment, Failure, NodeCall, Placement, Shape, Socket, Sockets, Workload,
+        WorkloadSight, wire,
     },
     sys::ChildExits,
     wait,
@@ -207,8 +207,16 @@ impl Init {
     fn activity(&self, sockets: Sockets) -> Activity {
         Activity {
             programs: self.programs.states(),
-            sockets: if sockets == Sockets::Listed { sockets::listening() } else { Vec::new() },
+            sockets: if sockets == Sockets::Listed { listening() } else { Vec::new() },
             idle: family::processes().next().is_none(),
         }
     }
+}
+
+fn listening() -> Vec<Socket> {
+    let of_table = |table: &str| {
+        let rows = std::fs::read(format!("/proc/net/{table}")).unwrap_or_default();
+        String::from_utf8_lossy(&rows).lines().filter_map(|row| Socket::of_row(table, row)).collect::<Vec<_>>()
+    };
+    Socket::TABLES.into_iter().flat_map(of_table).collect()
 }

@@ -52,12 +52,6 @@ impl Run {
     }
 }
 
-impl Restart {
-    fn follows(self, exit: Exit) -> bool {
-        self == Self::Always || (self == Self::OnFailure && exit != Exit::SUCCESS)
-    }
-}
-
 impl Program {
     /// Acts on the end of the run, if it has ended.
     fn review(&mut self, restart: Restart, log: &mut Log) {
@@ -140,9 +134,7 @@ impl Programs {
             return Some("its processes or environment differ".into());
         }
         self.all.iter().find_map(|program| match program.run.life {
-            Life::Ended(exit) if exit != Exit::SUCCESS => {
-                Some(format!("{} {}", program.launch.name, reeve_backend::Exit::from(exit)))
-            }
+            Life::Ended(exit) if exit != Exit::SUCCESS => Some(format!("{} {}", program.launch.name, exit)),
             _ => None,
         })
     }

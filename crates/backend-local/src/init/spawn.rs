@@ -7,6 +7,7 @@ use std::{
     process::{Command, Stdio},
 };
 
+use reeve_blueprint::{Credentials, PATH};
 use rustix::{
     fs::{Gid, Uid},
     process::{self, DumpableBehavior, Pid, Resource, Rlimit, WaitStatus},
@@ -16,7 +17,7 @@ use rustix::{
 use super::{
     family::{Families, Family},
     files::Found,
-    passwd::Credentials,
+    passwd,
 };
 use crate::{
     fault::{Context, Fault, Result},
@@ -24,8 +25,6 @@ use crate::{
     protocol::{Environment, Exit, Launch},
     sys,
 };
-
-const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 /// The supervisor raised its own soft limit, and programs that use `select` need the customary one.
 const OPEN_FILES: u64 = 1024;
@@ -63,7 +62,8 @@ impl Spawner {
 
     /// As in a shell, a program that cannot be executed ends with 126 or 127 and a line on its stderr.
     pub(super) fn spawn(&mut self, launch: &Launch, input: Input) -> Result<Child> {
-        let who = Credentials::resolve(launch.user.as_deref(), launch.group.as_deref())?;
+        let who =
+            Credentials::resolve(&passwd::users(), &passwd::groups(), launch.user.as_deref(), launch.group.as_deref())?;
         let directory = launch.directory.clone().unwrap_or_else(|| "/".into());
         Found::at(&directory).doing(format_args!("use {directory} as the working directory of `{}`", launch.name))?;
         let (program, arguments) =

@@ -10,10 +10,10 @@ pub(crate) mod wire;
 
 use std::{collections::BTreeMap, net::IpAddr, path::PathBuf};
 
-use ipnet::IpNet;
 pub(crate) use node::*;
 pub(crate) use reeve_backend::layout::Link;
 use reeve_backend::layout::{Host, Ruleset, View};
+pub(crate) use reeve_blueprint::{Mount, MountSource, NetworkSpec, Shape};
 use reeve_contracts::{Address, Digest};
 use serde::{Deserialize, Serialize};
 
@@ -95,14 +95,6 @@ pub(crate) struct Routing {
     pub acls: BTreeMap<Address, Digest>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct NetworkSpec {
-    pub resource: Address,
-    pub name: String,
-    /// The router's address, with the network's prefix.
-    pub gateway: IpNet,
-}
-
 /// One instance of a node, as the supervisor knows it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct NodeSpec {
@@ -113,26 +105,6 @@ pub(crate) struct NodeSpec {
     pub links: Vec<Link>,
     pub view: View,
     pub rules: Option<Rules>,
-}
-
-/// What cannot change while a node lives.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Shape {
-    pub hostname: String,
-    pub mounts: Vec<Mount>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Mount {
-    pub target: String,
-    pub source: MountSource,
-    pub read_only: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum MountSource {
-    Tmpfs { options: Vec<String> },
-    Volume(Address),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -11,16 +11,19 @@ use reeve_backend::{
     },
     planned_node,
 };
+use reeve_contracts::Address;
 
-use super::{Listener, NodeBinding, Shortfalls, binding, inventory, unbuilt, workload};
-use crate::protocol::{Environment, Identities, Mount, MountSource, NodeSpec, Shape, Workload};
+use crate::{Environment, Identities, InstanceDesign, Mount, MountSource, Placement, Shape, Workload};
+use crate::{Listener, NodeBinding, Shortfalls, binding, inventory, unbuilt, workload};
 
 const MAX_HOSTNAME_BYTES: usize = 64;
 
-#[derive(Default, PartialEq)]
-pub(crate) struct NodeDesign {
-    /// Each lacks its `rules`, for which the host's `nft` has to be found.
-    pub instances: Vec<NodeSpec>,
+#[derive(PartialEq)]
+#[allow(missing_debug_implementations, reason = "it holds secrets")]
+pub struct NodeDesign {
+    pub resource: Address,
+    pub name: String,
+    pub instances: Vec<InstanceDesign>,
     pub rules: Option<Ruleset>,
     pub identities: Identities,
     pub environment: Environment,
@@ -34,27 +37,40 @@ pub(crate) struct NodeDesign {
 }
 
 impl NodeDesign {
-    pub(super) fn new(intent: &Intent, shortfalls: &mut Shortfalls<'_>) -> Result<Self, Error> {
+    pub(crate) fn new(intent: &Intent, shortfalls: &mut Shortfalls<'_>) -> Result<Self, Error> {
         let (planned, binding) = (planned_node(&intent.resource)?, binding::<NodeBinding>(intent)?);
         unbuilt::node(&planned, shortfalls);
         let mut design = Self {
             instances: instances(&planned, &binding, shortfalls),
             rules: binding.layout.ruleset(),
             services: planned.node.services.iter().filter_map(Listener::of_service).collect(),
-            ..Self::default()
+            resource: planned.address.clone(),
+            name: planned.name.clone(),
+            identities: binding.identities.clone(),
+            environment: Environment::new(),
+            secrets: Vec::new(),
+            workload: Workload::default(),
+            listeners: Vec::new(),
+            concerns: Vec::new(),
         };
         if let Some(runtime) = planned.runtime() {
             design.read_environment(runtime, shortfalls);
             design.workload = Workload {
                 inventory: inventory::entries(runtime, &binding, shortfalls),
-                programs: workload::programs(runtime, planned.node.source.is_some(), shortfalls),
+                programs: workload::programs(runtime, planned.node.source.is_some(), binding.imaged, shortfalls),
                 restart: workload::restart(runtime),
             };
-            let may_listen = binding.scripted || !design.workload.programs.is_empty();
+            let may_listen = binding.scripted || binding.imaged || !design.workload.programs.is_empty();
             design.listeners = workload::listeners(runtime, may_listen, shortfalls);
-            design.concerns = crate::target::concerns_of(runtime).collect();
+            design.concerns = crate::evidence::concerns_of(runtime).collect();
         }
-        Ok(Self { identities: binding.identities, ..design })
+        Ok(design)
+    }
+
+    /// The users and groups that come with the node itself.
+    pub fn own_identities(&self) -> Placement {
+        let identities = Some(&self.identities).filter(|identities| **identities != Identities::default());
+        identities.cloned().map_or(Placement::Nothing, Placement::Identities)
     }
 
     fn read_environment(&mut self, runtime: &RuntimeConfiguration, shortfalls: &mut Shortfalls<'_>) {
@@ -80,7 +96,7 @@ impl NodeDesign {
     }
 }
 
-fn instances(planned: &PlannedNode, binding: &NodeBinding, shortfalls: &mut Shortfalls<'_>) -> Vec<NodeSpec> {
+fn instances(planned: &PlannedNode, binding: &NodeBinding, shortfalls: &mut Shortfalls<'_>) -> Vec<InstanceDesign> {
     check_names(planned, &binding.layout, shortfalls);
     let authored = planned.runtime().into_iter().flat_map(|runtime| &runtime.mounts);
     let mut mounts: Vec<_> = authored.filter_map(|authored| tmpfs(authored, &binding.volumes, shortfalls)).collect();
@@ -95,14 +111,11 @@ fn instances(planned: &PlannedNode, binding: &NodeBinding, shortfalls: &mut Shor
         let networks: BTreeSet<_> = instance.links.iter().map(|link| link.network.clone()).collect();
         // With no address, a node is in no table, and many programs need their own name to resolve.
         let itself = networks.is_empty().then(|| (hostname.clone(), IpAddr::from([127, 0, 1, 1])));
-        NodeSpec {
-            resource: planned.address.clone(),
-            node: planned.name.clone(),
-            instance: instance.name.clone(),
+        InstanceDesign {
+            name: instance.name.clone(),
             shape: Shape { hostname, mounts: mounts.clone() },
             links: instance.links.clone(),
             view: View::new(networks, extra_hosts.iter().cloned().chain(itself).collect()),
-            rules: None,
         }
     };
     binding.layout.instances.iter().map(spec).collect()
@@ -125,7 +138,7 @@ fn aliases(endpoint: &NetworkEndpoint) -> impl Iterator<Item = &str> {
 }
 
 /// The names of a node's first instance, besides its own.
-pub(super) fn other_names(planned: &PlannedNode) -> BTreeSet<&str> {
+pub(crate) fn other_names(planned: &PlannedNode) -> BTreeSet<&str> {
     let aliases = endpoints(planned).flat_map(aliases).filter(|name| is_host_name(name));
     aliases.chain(hostname(planned)).chain([planned.name.as_str()]).collect()
 }
@@ -178,7 +191,7 @@ fn tmpfs(authored: &runtime::Mount, volumes: &[Mount], shortfalls: &mut Shortfal
     const CONCERN: &str = "runtime-mounts";
     let target = &authored.target;
     if authored.source_kind == MountSourceKind::Bind {
-        shortfalls.refuse(CONCERN, format!("nothing of the host's is bound into a node, so {target:?} is not"));
+        // Whether the host's files may be bound is for each backend to say.
         return None;
     }
     if authored.source_kind != MountSourceKind::Tmpfs && authored.filesystem_type != "tmpfs" {
@@ -205,7 +218,7 @@ fn tmpfs(authored: &runtime::Mount, volumes: &[Mount], shortfalls: &mut Shortfal
 }
 
 impl Shortfalls<'_> {
-    pub(super) fn mount_point(&mut self, concern: &str, authored: &str) -> Option<String> {
+    pub fn mount_point(&mut self, concern: &str, authored: &str) -> Option<String> {
         let path = self.path(concern, authored)?;
         if ["/", "/etc", "/usr", "/bin", "/lib", "/lib64", "/sbin"].contains(&path.as_str()) {
             self.refuse(concern, format!("a mount on {path} would hide what the node runs on"));

@@ -7,17 +7,18 @@ use reeve_backend::{
 };
 use reeve_contracts::ResourceType;
 
-use super::{PlacementBinding, Shortfalls, binding};
-use crate::protocol::{Content, Feature, Launch, Placement};
+use crate::{Content, Feature, Launch, Placement};
+use crate::{PlacementBinding, Shortfalls, binding};
 
 #[derive(PartialEq)]
-pub(crate) struct PlacementDesign {
+#[allow(missing_debug_implementations, reason = "it holds secrets")]
+pub struct PlacementDesign {
     pub instances: Vec<String>,
     pub placement: Placement,
 }
 
 impl PlacementDesign {
-    pub(super) fn new(intent: &Intent, shortfalls: &mut Shortfalls<'_>) -> Result<Self, Error> {
+    pub(crate) fn new(intent: &Intent, shortfalls: &mut Shortfalls<'_>) -> Result<Self, Error> {
         let PlacementBinding { instances, identities, user } = binding(intent)?;
         let placement = match intent.resource.resource_type {
             ResourceType::AccountPlacement => {
@@ -48,7 +49,7 @@ fn credentials(account: &model::Account, shortfalls: &mut Shortfalls<'_>) {
 }
 
 /// The planner discloses a dataset.
-pub(super) fn content(authored: model::Content, shortfalls: &mut Shortfalls<'_>) -> Option<Content> {
+pub(crate) fn content(authored: model::Content, shortfalls: &mut Shortfalls<'_>) -> Option<Content> {
     if authored.service_materialization.is_some() {
         shortfalls.disclose("service_materialization", "nothing is loaded into a service");
     }

@@ -2,10 +2,13 @@
 
 use reeve_backend::{Effect, Holding, Intent};
 
-use super::{Design, NodeDesign};
+use crate::{Design, NodeDesign};
 
-/// The mildest effect that will do, with a few words for the plan.
-pub(super) fn classify(intent: &Intent, wanted: &Design, held: Option<&Holding>) -> (Effect, Option<String>) {
+/// An effect, with a few words for the plan.
+pub type Verdict = (Effect, Option<String>);
+
+/// The mildest effect that will do.
+pub fn classify(intent: &Intent, wanted: &Design, held: Option<&Holding>) -> Verdict {
     let Some(held) = held else { return (Effect::Create, allocation(wanted)) };
     // Any of an unsettled holding's intents may be what is there.
     let least = (if held.as_settled().is_some() { Effect::RecordOnly } else { Effect::InPlace }, None);
@@ -16,7 +19,7 @@ pub(super) fn classify(intent: &Intent, wanted: &Design, held: Option<&Holding>)
     changes.fold(least, |worst, change| if change.0 >= worst.0 { change } else { worst })
 }
 
-fn between(old: &Design, new: &Design) -> (Effect, Option<String>) {
+fn between(old: &Design, new: &Design) -> Verdict {
     match (old, new) {
         _ if old == new => (Effect::RecordOnly, None),
         (Design::Node(old), Design::Node(new)) => between_nodes(old, new),
@@ -27,11 +30,11 @@ fn between(old: &Design, new: &Design) -> (Effect, Option<String>) {
     }
 }
 
-fn between_nodes(old: &NodeDesign, new: &NodeDesign) -> (Effect, Option<String>) {
+fn between_nodes(old: &NodeDesign, new: &NodeDesign) -> Verdict {
     let pairs = || old.instances.iter().zip(&new.instances);
     let runs = !old.workload.programs.is_empty() || !new.workload.programs.is_empty();
     let changes = [
-        (pairs().any(|(old, new)| old.instance != new.instance), Effect::Replace, "its instances are renamed"),
+        (pairs().any(|(old, new)| old.name != new.name), Effect::Replace, "its instances are renamed"),
         (pairs().any(|(old, new)| old.shape != new.shape), Effect::Replace, "its host name or mounts change"),
         (old.workload.programs != new.workload.programs, Effect::Restart, "its processes change"),
         (runs && old.environment != new.environment, Effect::Restart, "its environment changes"),

@@ -1,6 +1,6 @@
 //! The choices that need the whole scenario.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use reeve_backend::{
     Decision, Error, Intent, Placed, PlannedNode, Prepared, Proposal, Wanted,
@@ -8,21 +8,43 @@ use reeve_backend::{
     model::{Account, ConsumerAccess},
     planned_account, planned_content, planned_feature, planned_node, planned_volume,
 };
-use reeve_contracts::{Address, Diagnostic, Json, ResourceType};
+use reeve_contracts::{Address, Diagnostic, Digest, Json, ResourceType};
 
-use super::{
-    Design, NodeBinding, PlacementBinding, Shared, Shortfalls, acl_digest, binding, change, identity::Directory, node,
-    node_path, placement, unbuilt,
-};
 use crate::{
-    host,
-    protocol::{Identities, Mount, MountSource},
+    Database, Design, Identities, Mount, MountSource, NodeBinding, PlacementBinding, Shortfalls, Verdict, acl_digest,
+    binding, identity::Directory, node, node_path, placement, unbuilt,
 };
 
 /// The most that a Linux bridge has.
 const MAX_PORTS: usize = 1023;
 
-const ONE_UID: &str = "every file and process has the same uid: Reeve's user has no subordinate ids";
+/// What a backend's nodes start from.
+#[derive(Debug, Clone, Copy)]
+pub enum Roots<'a> {
+    /// The host's programs, and no users.
+    Host,
+    /// Images. These are the tables of each node whose image is at hand.
+    Images(&'a HashMap<Address, Database>),
+}
+
+impl Roots<'_> {
+    /// Notes the `lack` of a user or group, unless the node's image has it.
+    pub(crate) fn unless_given(
+        self,
+        node: &PlannedNode,
+        has_it: impl Fn(&Database) -> bool,
+        concern: &str,
+        lack: String,
+        shortfalls: &mut Shortfalls<'_>,
+    ) {
+        let Self::Images(tables) = self else { return shortfalls.refuse(concern, lack) };
+        match tables.get(&node.address).map(has_it) {
+            Some(true) => {}
+            Some(false) => shortfalls.refuse(concern, lack),
+            None => shortfalls.disclose(concern, format!("unless the image has it, which is not pulled yet: {lack}")),
+        }
+    }
+}
 
 /// What the scenario puts on one node.
 #[derive(Default)]
@@ -38,50 +60,103 @@ struct Cargo<'a> {
     held: Vec<Identities>,
 }
 
-struct Preparation<'a> {
-    prepared: Prepared,
+/// A whole scenario, laid out and bound. A backend adds what is its own, and then has it [`decide`](Self::decide).
+#[allow(missing_debug_implementations, reason = "it holds secrets")]
+pub struct Survey<'a> {
+    /// With an error here, the rest is incomplete.
+    pub prepared: Prepared,
+    /// The switches and the compute nodes.
+    pub planned: Vec<PlannedNode>,
+    pub layout: Layout,
+    /// The nodes that get users of their own.
+    pub peopled: BTreeSet<Address>,
+    /// The nodes on which a feature's command runs.
+    pub scripted: BTreeSet<Address>,
+    proposal: Proposal<'a>,
     /// By node.
     cargo: HashMap<Address, Cargo<'a>>,
     bindings: HashMap<Address, Json>,
-    separates_accounts: bool,
 }
 
-pub(crate) fn prepare(proposal: &Proposal<'_>, separates_accounts: bool) -> Result<Prepared, Error> {
-    let mut preparation = Preparation {
-        prepared: Prepared::default(),
-        cargo: HashMap::new(),
-        bindings: HashMap::new(),
-        separates_accounts,
-    };
-    let is_laid_out =
-        |wanted: &&Wanted| matches!(wanted.resource.resource_type, ResourceType::Network | ResourceType::Node);
-    let planned = proposal.wanted.iter().filter(is_laid_out).map(|wanted| planned_node(&wanted.resource));
-    let planned = planned.collect::<Result<Vec<_>, _>>()?;
-    let held = preparation.recall(proposal);
-    let layout = Layout::new(&planned, &held, &mut preparation.prepared);
-    preparation.count_ports(&layout);
-    let by_name = planned.iter().map(|node| (node.name.as_str(), &node.address)).collect();
-    proposal.wanted.iter().try_for_each(|wanted| preparation.load(wanted, &by_name))?;
-    if !preparation.prepared.errors.is_empty() {
-        return Ok(preparation.prepared);
+impl<'a> Survey<'a> {
+    /// The switches and the compute nodes that are wanted.
+    pub fn nodes_of(proposal: &Proposal<'_>) -> Result<Vec<PlannedNode>, Error> {
+        let is_laid_out =
+            |wanted: &&Wanted| matches!(wanted.resource.resource_type, ResourceType::Network | ResourceType::Node);
+        proposal.wanted.iter().filter(is_laid_out).map(|wanted| planned_node(&wanted.resource)).collect()
     }
-    planned.iter().for_each(|each| preparation.bind(each, &layout));
 
-    let shared = shared(&planned, &layout);
-    if shared.router_rules.is_some() || layout.nodes.values().any(|node| node.ruleset().is_some()) {
-        host::nft().map_err(|fault| Error::from(fault).without_effect())?;
+    pub fn new(proposal: &Proposal<'a>, planned: Vec<PlannedNode>, roots: Roots<'_>) -> Result<Self, Error> {
+        let mut survey = Self {
+            prepared: Prepared::default(),
+            planned: Vec::new(),
+            layout: Layout::default(),
+            peopled: BTreeSet::new(),
+            scripted: BTreeSet::new(),
+            proposal: *proposal,
+            cargo: HashMap::new(),
+            bindings: HashMap::new(),
+        };
+        let held = survey.recall(proposal);
+        let layout = Layout::new(&planned, &held, &mut survey.prepared);
+        survey.count_ports(&layout);
+        let by_name = planned.iter().map(|node| (node.name.as_str(), &node.address)).collect();
+        proposal.wanted.iter().try_for_each(|wanted| survey.load(wanted, &by_name))?;
+        if survey.prepared.errors.is_empty() {
+            planned.iter().for_each(|each| survey.bind(each, &layout, roots));
+        }
+        Ok(Self { planned, layout, ..survey })
     }
-    preparation.prepared.shared = Json::new(&shared);
-    proposal.wanted.iter().try_for_each(|wanted| preparation.decide(wanted, proposal))?;
-    Ok(preparation.prepared)
-}
 
-impl<'a> Preparation<'a> {
+    /// The table of names.
+    pub fn hosts(&self) -> Vec<Host> {
+        let mut hosts = Vec::new();
+        for (each, node) in self.planned.iter().filter_map(|it| Some((it, self.layout.nodes.get(&it.address)?))) {
+            let mut others = node::other_names(each);
+            for instance in &node.instances {
+                others.remove(instance.name.as_str());
+                let names = [instance.name.as_str()].into_iter().chain(std::mem::take(&mut others)).map(str::to_owned);
+                let addresses = instance.links.iter().map(|link| (link.network.clone(), link.address.addr()));
+                hosts.push(Host::new(names.collect(), addresses.collect()));
+            }
+        }
+        hosts
+    }
+
+    /// The digest of each network's ACLs.
+    pub fn acls(&self) -> BTreeMap<Address, Digest> {
+        self.layout.networks.iter().map(|(address, it)| (address.clone(), acl_digest(it))).collect()
+    }
+
+    /// Keeps a backend's own choices for a network or a node in its binding, where [`own_part`](crate::own_part) finds
+    /// them.
+    pub fn add_own_part(&mut self, address: &Address, part: &impl serde::Serialize) {
+        if let Some(binding) = self.bindings.get_mut(address) {
+            let mut fields: serde_json::Map<_, _> = binding.parse().unwrap_or_default();
+            fields.insert("own".into(), serde_json::json!(part));
+            *binding = Json::new(&fields);
+        }
+    }
+
+    /// Designs each resource, and has `judge` say what it takes to get there.
+    pub fn decide(mut self, judge: impl Fn(&Intent, &Design) -> Verdict) -> Result<Prepared, Error> {
+        for wanted in self.proposal.wanted {
+            let address = &wanted.resource.address;
+            let binding = self.bindings.remove(address).unwrap_or_default();
+            let intent = Intent::new(wanted.resource.clone(), wanted.inputs.clone(), binding);
+            let (effect, note) = judge(&intent, &Design::noting(&intent, &mut self.shortfalls(address))?);
+            let mut decision = Decision::new(intent.binding, effect);
+            decision.note = note;
+            self.prepared.decisions.insert(address.clone(), decision);
+        }
+        Ok(self.prepared)
+    }
+
     fn shortfalls<'s>(&'s mut self, address: &'s Address) -> Shortfalls<'s> {
         Shortfalls::new(address, &mut self.prepared.shortfalls)
     }
 
-    fn conflict(&mut self, code: &str, address: &Address, message: String) {
+    pub fn conflict(&mut self, code: &str, address: &Address, message: String) {
         self.prepared.errors.push(Diagnostic::error(&format!("provisioner.{code}"), "provisioning", address, message));
     }
 
@@ -176,7 +251,7 @@ impl<'a> Preparation<'a> {
         Ok(())
     }
 
-    fn bind(&mut self, planned: &PlannedNode, layout: &Layout) {
+    fn bind(&mut self, planned: &PlannedNode, layout: &Layout, roots: Roots<'_>) {
         let address = &planned.address;
         if let Some(network) = layout.networks.get(address) {
             unbuilt::switch(planned, &mut self.shortfalls(address));
@@ -194,15 +269,16 @@ impl<'a> Preparation<'a> {
             let entries = directory.account(account, &mut self.shortfalls(address));
             self.bindings.insert(Address::clone(address), placed(entries, None));
         }
-        directory.stand_ins(planned, cargo.scripted, &mut identities, &mut self.shortfalls(address));
+        directory.stand_ins(planned, cargo.scripted, roots, &mut identities, &mut self.shortfalls(address));
         for (address, role) in &cargo.features {
             let user = role.as_ref().and_then(|role| planned.node.roles.get(role)).map(|role| role.username.clone());
             self.bindings.insert(Address::clone(address), placed(None, user));
         }
         self.bindings.extend(cargo.content.iter().map(|address| (Address::clone(address), placed(None, None))));
-        if !self.separates_accounts {
-            self.disclose_one_uid(planned, !cargo.accounts.is_empty() || !identities.users.is_empty());
+        if !cargo.accounts.is_empty() || !identities.users.is_empty() {
+            self.peopled.insert(address.clone());
         }
+        self.scripted.extend(cargo.scripted.then(|| address.clone()));
 
         let inventory = planned.runtime().into_iter().flat_map(|runtime| &runtime.filesystem_inventory);
         let supplied = inventory
@@ -215,46 +291,8 @@ impl<'a> Preparation<'a> {
             supplied,
             volumes: cargo.volumes,
             scripted: cargo.scripted,
+            imaged: planned.node.source.is_some() && matches!(roots, Roots::Images(_)),
         };
         self.bindings.insert(address.clone(), Json::new(&binding));
     }
-
-    fn disclose_one_uid(&mut self, planned: &PlannedNode, has_users: bool) {
-        let mut inventory = planned.runtime().into_iter().flat_map(|runtime| &runtime.filesystem_inventory);
-        if inventory
-            .any(|it| it.uid.is_some() || it.gid.is_some() || !it.owner_user.is_empty() || !it.owner_group.is_empty())
-        {
-            self.shortfalls(&planned.address).disclose("runtime-filesystem-inventory", "owners are not set");
-        }
-        if has_users {
-            self.shortfalls(&planned.address).disclose("account-separation", ONE_UID);
-        }
-    }
-
-    fn decide(&mut self, wanted: &Wanted, proposal: &Proposal<'_>) -> Result<(), Error> {
-        let address = &wanted.resource.address;
-        let binding = self.bindings.remove(address).unwrap_or_default();
-        let intent = Intent::new(wanted.resource.clone(), wanted.inputs.clone(), binding);
-        let design = Design::noting(&intent, &mut self.shortfalls(address))?;
-        let (effect, note) = change::classify(&intent, &design, proposal.held.get(address));
-        let mut decision = Decision::new(intent.binding, effect);
-        decision.note = note;
-        self.prepared.decisions.insert(address.clone(), decision);
-        Ok(())
-    }
-}
-
-fn shared(planned: &[PlannedNode], layout: &Layout) -> Shared {
-    let mut hosts = Vec::new();
-    for (each, node) in planned.iter().filter_map(|each| Some((each, layout.nodes.get(&each.address)?))) {
-        let mut others = node::other_names(each);
-        for instance in &node.instances {
-            others.remove(instance.name.as_str());
-            let names = [instance.name.as_str()].into_iter().chain(std::mem::take(&mut others)).map(str::to_owned);
-            let addresses = instance.links.iter().map(|link| (link.network.clone(), link.address.addr()));
-            hosts.push(Host::new(names.collect(), addresses.collect()));
-        }
-    }
-    let acls: BTreeMap<_, _> = layout.networks.iter().map(|(address, it)| (address.clone(), acl_digest(it))).collect();
-    Shared { hosts, router_rules: layout.router_ruleset(), acls }
 }

@@ -11,11 +11,8 @@ use reeve_backend::{
     },
 };
 
-use super::{Shortfalls, given, node_path, workload::is_started};
-use crate::{
-    host::ID_COUNT,
-    protocol::{Group, Identities, User},
-};
+use crate::{Group, ID_COUNT, Identities, User};
+use crate::{Roots, Shortfalls, given, node_path, workload::is_started};
 
 const LOCAL: &str = "runtime-local-identity";
 const NOBODY: u32 = 65_534;
@@ -48,15 +45,17 @@ struct Wish<'a> {
     no_login: bool,
 }
 
-pub(super) struct Directory {
+pub(crate) struct Directory {
     ids: Ids,
     /// Several parts of a scenario may describe one user, and the first decides.
     users: BTreeMap<String, User>,
     groups: BTreeSet<String>,
+    /// The users, and the groups, whose numbers the scenario wrote.
+    authored: [BTreeSet<String>; 2],
 }
 
 impl Directory {
-    pub(super) fn new<'a>(node: &PlannedNode, held: impl IntoIterator<Item = &'a Identities>) -> Self {
+    pub(crate) fn new<'a>(node: &PlannedNode, held: impl IntoIterator<Item = &'a Identities>) -> Self {
         let mut ids = Ids::default();
         for (user, group, id) in [("root", "root", 0), ("nobody", "nogroup", NOBODY)] {
             ids.fix_user(user, id);
@@ -72,15 +71,20 @@ impl Directory {
             identities.users.iter().for_each(|user| ids.keep_user(&user.name, user.uid));
             identities.groups.iter().for_each(|group| ids.keep_group(&group.name, group.gid));
         }
-        Self { ids, users: BTreeMap::new(), groups: ["root", "nogroup"].map(str::to_owned).into() }
+        let primaries = users.iter().filter(|it| it.primary_gid.is_some()).map(|it| primary_group(it, groups));
+        let authored = [
+            users.iter().filter(|it| it.uid.is_some()).map(|it| it.username.clone()).collect(),
+            groups.iter().filter(|it| it.gid.is_some()).map(|it| it.name.clone()).chain(primaries).collect(),
+        ];
+        Self { ids, users: BTreeMap::new(), groups: ["root", "nogroup"].map(str::to_owned).into(), authored }
     }
 
     /// Call it for every account before entering any, so that a group named after a user has that user's number.
-    pub(super) fn expect(&mut self, account: &Account) {
+    pub(crate) fn expect(&mut self, account: &Account) {
         self.ids.uid(&account.username);
     }
 
-    pub(super) fn account(&mut self, account: &Account, shortfalls: &mut Shortfalls<'_>) -> Option<Identities> {
+    pub(crate) fn account(&mut self, account: &Account, shortfalls: &mut Shortfalls<'_>) -> Option<Identities> {
         let Account { username: name, groups, home, shell, .. } = account;
         let mut entries = Identities::default();
         let wish = Wish { name, groups, home, shell, disabled: account.disabled == true, ..Wish::default() };
@@ -88,7 +92,7 @@ impl Directory {
         (!entries.users.is_empty()).then_some(entries)
     }
 
-    pub(super) fn local(&mut self, node: &PlannedNode, shortfalls: &mut Shortfalls<'_>) -> Identities {
+    pub(crate) fn local(&mut self, node: &PlannedNode, shortfalls: &mut Shortfalls<'_>) -> Identities {
         let (users, groups) = local_identity(node);
         let ids = users.iter().flat_map(|user| [&user.uid, &user.primary_gid]).chain(groups.iter().map(|it| &it.gid));
         if ids.into_iter().any(|id| id.is_some() && number(id).is_none()) {
@@ -107,10 +111,11 @@ impl Directory {
     }
 
     /// Refuses each user or group that the node names and nothing declares, and adds a stand-in to `entries`.
-    pub(super) fn stand_ins(
+    pub(crate) fn stand_ins(
         &mut self,
         node: &PlannedNode,
         scripted: bool,
+        roots: Roots<'_>,
         entries: &mut Identities,
         shortfalls: &mut Shortfalls<'_>,
     ) {
@@ -136,14 +141,13 @@ impl Directory {
         let is_word = |name: &str| !name.is_empty() && name.parse::<u32>().is_err();
         for (concern, name, group) in named {
             if is_word(name) && !self.users.contains_key(name) && !["root", "nobody"].contains(&name) {
-                shortfalls.refuse(
-                    concern,
-                    format!("no account gives the user {name:?}{given}; its stand-in is a plain user"),
-                );
+                let lack = format!("no account gives the user {name:?}{given}; its stand-in is a plain user");
+                roots.unless_given(node, |image| image.users.row(name).is_some(), concern, lack, shortfalls);
                 self.user(&Wish { name, ..Wish::default() }, entries, concern, shortfalls);
             }
             if is_word(group) && !self.groups.contains(group) {
-                shortfalls.refuse(concern, format!("no account gives the group {group:?}; its stand-in is empty"));
+                let lack = format!("no account gives the group {group:?}; its stand-in is empty");
+                roots.unless_given(node, |image| image.groups.row(group).is_some(), concern, lack, shortfalls);
                 self.group(group, &[], entries, concern, shortfalls);
             }
         }
@@ -167,6 +171,7 @@ impl Directory {
         let described = User {
             name: name.to_owned(),
             uid: self.ids.uid(name),
+            authored_id: self.authored[0].contains(name),
             group: wish.group.clone().unwrap_or_else(|| if name == "nobody" { "nogroup" } else { name }.to_owned()),
             gecos: gecos.unwrap_or_default(),
             home: home.unwrap_or_else(|| if name == "root" { "/root".into() } else { format!("/home/{name}") }),
@@ -198,7 +203,8 @@ impl Directory {
             return shortfalls.refuse(concern, format!("{name:?}, or one of its members, cannot stand in /etc/group"));
         }
         self.groups.insert(name.to_owned());
-        entries.groups.push(Group { name: name.to_owned(), gid: self.ids.gid(name), members: members.to_vec() });
+        let (gid, authored_id) = (self.ids.gid(name), self.authored[1].contains(name));
+        entries.groups.push(Group { name: name.to_owned(), gid, authored_id, members: members.to_vec() });
     }
 }
 

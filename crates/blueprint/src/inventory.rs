@@ -7,15 +7,12 @@ use reeve_backend::model::{
     runtime::{Count, EntryPresence, EntryType, FilesystemEntry, Stability},
 };
 
-use super::{NodeBinding, Shortfalls, given};
-use crate::{
-    host::ID_COUNT,
-    protocol::{Entry, Expect, Id},
-};
+use crate::{Entry, Expect, ID_COUNT, Id};
+use crate::{NodeBinding, Shortfalls, given};
 
 const CONCERN: &str = "runtime-filesystem-inventory";
 
-pub(super) fn entries(
+pub(crate) fn entries(
     runtime: &RuntimeConfiguration,
     binding: &NodeBinding,
     shortfalls: &mut Shortfalls<'_>,
@@ -55,7 +52,8 @@ fn expectation(authored: &FilesystemEntry, path: &str, binding: &NodeBinding) ->
     let comes_later = matches!(authored.stability.known(), Some(Cache | Log | RuntimeCreated | Transient));
     let is_hosts = ["/usr", "/bin", "/sbin", "/lib"].iter().any(|top| Path::new(path).starts_with(top))
         && Path::new(path).exists();
-    let is_supplied = binding.supplied.contains(path) || (binding.scripted && !comes_later && !is_hosts);
+    let is_supplied =
+        binding.supplied.contains(path) || (!comes_later && (binding.imaged || (binding.scripted && !is_hosts)));
     match (authored.presence.value(), authored.entry_type.value()) {
         (Some(EntryPresence::ExpectedAbsent), _) => Ok(Expect::Absent),
         (Some(EntryPresence::Unknown | EntryPresence::Other), _) => Err("may or may not be there"),

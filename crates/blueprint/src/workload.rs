@@ -7,17 +7,18 @@ use reeve_backend::model::{
     runtime::{ActiveState, ListenerProtocol, Process, RestartPolicy, ServiceListener},
 };
 
-use super::{Shortfalls, given};
-use crate::protocol::{Launch, Restart, Socket};
+use crate::{Launch, Restart, Socket};
+use crate::{Shortfalls, given};
 
 const PROCESSES: &str = "runtime-processes";
 const UNITS: &str = "runtime-service-manager-units";
 const LISTENERS: &str = "service-listeners";
 
 /// An image or a main process is all that a node starts. Its `processes` and units then only describe.
-pub(super) fn programs(
+pub(crate) fn programs(
     runtime: &RuntimeConfiguration,
     has_image: bool,
+    runs_image: bool,
     shortfalls: &mut Shortfalls<'_>,
 ) -> Vec<Launch> {
     let container = runtime.container.as_deref();
@@ -36,15 +37,21 @@ pub(super) fn programs(
         shortfalls.disclose(concern, format!("these are for {starter} to start, and are not looked for"));
     }
     if has_image {
-        main.iter().for_each(|concern| shortfalls.disclose(concern, "it is a program of the image's"));
+        if !runs_image {
+            main.iter().for_each(|concern| shortfalls.disclose(concern, "it is a program of the image's"));
+        }
         return Vec::new();
     }
-    let argv = words(entrypoint).and_then(|mut argv| {
-        // After `sh -c`, one string is one script.
-        argv.extend(if argv.last().is_some_and(|last| last == "-c") { command.to_vec() } else { words(command)? });
-        Some(argv)
-    });
+    let argv = main_command(entrypoint, command).map(|parts| parts.concat());
     Vec::from_iter(launch("main", argv, main[0], shortfalls))
+}
+
+/// The words of an entrypoint and those of its command, unless a quote is left open.
+pub fn main_command(entrypoint: &[String], command: &[String]) -> Option<[Vec<String>; 2]> {
+    let entrypoint = words(entrypoint)?;
+    // After `sh -c`, one string is one script.
+    let command = if entrypoint.last().is_some_and(|last| last == "-c") { command.to_vec() } else { words(command)? };
+    Some([entrypoint, command])
 }
 
 /// A command of one string is split as a shell would split it, and no more: nothing in it is expanded.
@@ -60,7 +67,7 @@ fn launch(name: &str, argv: Option<Vec<String>>, concern: &str, shortfalls: &mut
     Some(Launch { name: name.to_owned(), argv: argv?, ..Launch::default() })
 }
 
-pub(super) fn is_started(process: &Process) -> bool {
+pub(crate) fn is_started(process: &Process) -> bool {
     !process.command.is_empty() && process.parent_pid.is_none()
 }
 
@@ -86,7 +93,7 @@ fn units(runtime: &RuntimeConfiguration, shortfalls: &mut Shortfalls<'_>) -> Vec
     commands.filter_map(|(unit, command)| launch(&unit.unit_name, shlex::split(&command), UNITS, shortfalls)).collect()
 }
 
-pub(super) fn restart(runtime: &RuntimeConfiguration) -> Restart {
+pub(crate) fn restart(runtime: &RuntimeConfiguration) -> Restart {
     match runtime.operational_policy.as_ref().and_then(|policy| policy.restart.value()) {
         Some(RestartPolicy::Always | RestartPolicy::UnlessStopped) => Restart::Always,
         Some(RestartPolicy::OnFailure) => Restart::OnFailure,
@@ -94,7 +101,7 @@ pub(super) fn restart(runtime: &RuntimeConfiguration) -> Restart {
     }
 }
 
-pub(super) fn listeners(
+pub(crate) fn listeners(
     runtime: &RuntimeConfiguration,
     may_listen: bool,
     shortfalls: &mut Shortfalls<'_>,
@@ -117,7 +124,7 @@ pub(super) fn listeners(
 
 /// A socket that is to be open.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Listener {
+pub struct Listener {
     pub name: String,
     endpoint: Endpoint,
 }
@@ -143,17 +150,17 @@ impl Listener {
         Some(Self { name: authored.service_listener_id.clone(), endpoint })
     }
 
-    pub(super) fn of_service(service: &ServicePort) -> Option<Self> {
+    pub(crate) fn of_service(service: &ServicePort) -> Option<Self> {
         let endpoint = if service.protocol.eq_ignore_ascii_case("udp") { Endpoint::Udp } else { Endpoint::Tcp };
         Some(Self { name: service.name.clone(), endpoint: endpoint(None, service.port.value()?.try_into().ok()?) })
     }
 
-    pub(crate) fn port(&self) -> Option<u16> {
+    pub fn port(&self) -> Option<u16> {
         if let Endpoint::Tcp(_, port) | Endpoint::Udp(_, port) = self.endpoint { Some(port) } else { None }
     }
 
     /// A socket on every address serves any one of them.
-    pub(crate) fn is_among(&self, sockets: &[Socket]) -> bool {
+    pub fn is_among(&self, sockets: &[Socket]) -> bool {
         sockets.iter().any(|socket| match (&self.endpoint, socket) {
             (Endpoint::Tcp(wanted, port), Socket::Tcp(address, bound))
             | (Endpoint::Udp(wanted, port), Socket::Udp(address, bound)) => {
