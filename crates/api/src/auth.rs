@@ -2,15 +2,17 @@
 
 use std::marker::PhantomData;
 
+use aide::{OperationInput, generate::GenContext, openapi::Operation};
 use axum::{
     extract::{FromRequestParts, MatchedPath, RawPathParams, Request, State},
     http::{HeaderMap, StatusCode, header, request::Parts},
     middleware::Next,
     response::Response,
 };
+use reeve_contracts::Role;
 use reeve_engine::{Actor, Environment, EnvironmentName, Permission};
 
-use crate::{Server, error::ApiError};
+use crate::{Server, error::ApiError, openapi};
 
 /// How a listener knows its callers.
 #[derive(Debug, Clone, Copy)]
@@ -99,9 +101,48 @@ impl<P: Needs> FromRequestParts<Server> for Caller<P> {
     }
 }
 
+impl<P: Needs> OperationInput for Caller<P> {
+    fn operation_input(_: &mut GenContext, operation: &mut Operation) {
+        describe(operation, P::PERMISSION);
+    }
+}
+
+/// A caller who has the permission `P` for the whole server.
+pub(crate) struct ServerCaller<P> {
+    pub(crate) actor: Actor,
+    permission: PhantomData<fn() -> P>,
+}
+
+impl<P: Needs> FromRequestParts<Server> for ServerCaller<P> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Server) -> Result<Self, ApiError> {
+        let actor = actor(parts)?;
+        server.engine.authorize(&actor, P::PERMISSION, None, &action(parts)).await?;
+        Ok(Self { actor, permission: PhantomData })
+    }
+}
+
+impl<P: Needs> OperationInput for ServerCaller<P> {
+    fn operation_input(_: &mut GenContext, operation: &mut Operation) {
+        describe(operation, P::PERMISSION);
+    }
+}
+
+fn actor(parts: &mut Parts) -> Result<Actor, ApiError> {
+    parts.extensions.remove().ok_or_else(|| ApiError::bug("a route is outside authentication"))
+}
+
 async fn permit(parts: &mut Parts, server: &Server, permission: Permission) -> Result<(Actor, Environment), ApiError> {
-    let actor: Actor = parts.extensions.remove().ok_or_else(|| ApiError::bug("a route is outside authentication"))?;
+    let actor = actor(parts)?;
     let environment = server.engine.environment(environment_name(parts).await?);
     environment.authorize(&actor, permission, &action(parts)).await?;
     Ok((actor, environment))
+}
+
+fn describe(operation: &mut Operation, permission: Permission) {
+    let roles = Role::ALL.iter().filter(|role| permission.is_granted_to(**role));
+    operation.extensions.insert("x-roles".into(), roles.map(|role| role.as_str()).collect());
+    operation.security.push([("token".to_owned(), Vec::new())].into());
+    openapi::may_fail(operation, &[401, 403, 404, 429, 503]);
 }

@@ -1,14 +1,38 @@
 //! The one shape of every error, and the status that each of the engine's errors has.
 
+use aide::{OperationOutput, generate::GenContext, openapi::Operation};
 use axum::{
     Json,
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use reeve_client::wire::{ExecEnd, Problem};
 use reeve_engine::{BackendErrorKind, Error};
+use reeve_wire::{ExecEnd, Problem};
 
-use crate::translate;
+use crate::{
+    openapi::{self, Replies},
+    translate,
+};
+
+/// What each status of an error means, on every route.
+pub(crate) const FAILURES: &[(u16, &str)] = &[
+    (400, "The request is not of the kind that the route takes"),
+    (401, "There is no token, or it is unknown, expired or revoked"),
+    (403, "The token's role or scope does not allow it, or the plan was not recorded"),
+    (404, "Something that the request names does not exist"),
+    (408, "The body came too slowly"),
+    (409, "The request conflicts with an earlier one, or with what is there"),
+    (413, "The body is larger than the server's limit"),
+    (422, "The body, the query or a header is not valid"),
+    (429, "The caller has sent too many requests; see `Retry-After`"),
+    (500, "A bug in Reeve"),
+    (501, "The backend does not offer this, or its host lacks something"),
+    (502, "The backend failed"),
+    (503, "Too many operations are pending, the server is stopping, or its store failed; see `Retry-After`"),
+];
+
+/// How a route that calls the backend while its caller waits can fail.
+pub(crate) const BACKEND_FAILURES: &[u16] = &[404, 422, 501, 502];
 
 pub(crate) type Answer<T> = Result<T, ApiError>;
 
@@ -84,6 +108,15 @@ impl IntoResponse for ApiError {
             _ => None,
         };
         (self.status, advice, Json(self.problem)).into_response()
+    }
+}
+
+impl OperationOutput for ApiError {
+    type Inner = Problem;
+
+    fn inferred_responses(_: &mut GenContext, operation: &mut Operation) -> Replies {
+        openapi::may_fail(operation, &[500, 503]);
+        Vec::new()
     }
 }
 

@@ -1,15 +1,22 @@
 //! Typed parts of a request. Each is refused with an [`ApiError`], so that every error has one shape.
 
+use aide::{
+    OperationInput,
+    generate::GenContext,
+    openapi::{Operation, ReferenceOr},
+    operation::ParamLocation,
+};
 use axum::{
     body::Bytes,
     extract::{FromRequest, FromRequestParts, Request},
     http::{StatusCode, header, request::Parts},
 };
-use reeve_client::wire::Scenario;
 use reeve_contracts::{InvalidDocument, strict};
+use reeve_wire::Scenario;
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use crate::{Server, error::ApiError};
+use crate::{Server, error::ApiError, openapi};
 
 /// A path's parameters. One that cannot be read names nothing, so it is 404.
 pub(crate) struct Path<T>(pub(crate) T);
@@ -23,6 +30,13 @@ impl<T: DeserializeOwned + Send> FromRequestParts<Server> for Path<T> {
     }
 }
 
+impl<T: JsonSchema> OperationInput for Path<T> {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        openapi::takes::<T>(context, operation, ParamLocation::Path);
+        openapi::may_fail(operation, &[404]);
+    }
+}
+
 pub(crate) struct Query<T>(pub(crate) T);
 
 impl<T: DeserializeOwned> FromRequestParts<Server> for Query<T> {
@@ -31,6 +45,13 @@ impl<T: DeserializeOwned> FromRequestParts<Server> for Query<T> {
     async fn from_request_parts(parts: &mut Parts, _: &Server) -> Result<Self, ApiError> {
         let found = axum::extract::Query::try_from_uri(&parts.uri);
         found.map(|query| Self(query.0)).map_err(|error| ApiError::unprocessable(error.body_text()))
+    }
+}
+
+impl<T: JsonSchema> OperationInput for Query<T> {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        openapi::takes::<T>(context, operation, ParamLocation::Query);
+        openapi::may_fail(operation, &[422]);
     }
 }
 
@@ -70,6 +91,34 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<Server> for Document<T> {
     }
 }
 
+impl<T: JsonSchema> OperationInput for Document<T> {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        axum::Json::<T>::operation_input(context, operation);
+        openapi::may_fail(operation, &[400, 408, 422]);
+    }
+}
+
+/// A [`Document`] that may be left out, and is then `T`'s default.
+pub(crate) struct OptionalDocument<T>(pub(crate) T);
+
+impl<T: DeserializeOwned + Default + Send + 'static> FromRequest<Server> for OptionalDocument<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, server: &Server) -> Result<Self, ApiError> {
+        let read = |bytes: &[u8]| if bytes.is_empty() { Ok(None) } else { strict::from_slice(bytes) };
+        Ok(Self(Body::from_request(request, server).await?.parse(read).await?.unwrap_or_default()))
+    }
+}
+
+impl<T: JsonSchema> OperationInput for OptionalDocument<T> {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        Document::<Option<T>>::operation_input(context, operation);
+        if let Some(ReferenceOr::Item(body)) = &mut operation.request_body {
+            body.required = false;
+        }
+    }
+}
+
 /// A [`Scenario`] if the body is declared as JSON, and otherwise the text of a scenario file, as `curl -T` sends it.
 pub(crate) struct ScenarioBody(pub(crate) Scenario);
 
@@ -85,5 +134,14 @@ impl FromRequest<Server> for ScenarioBody {
         let Body(bytes) = Body::from_request(request, server).await?;
         let text = String::from_utf8(bytes.into()).map_err(|_| ApiError::unprocessable("the scenario is not UTF-8"))?;
         Ok(Self(Scenario::new(text)))
+    }
+}
+
+impl OperationInput for ScenarioBody {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        Document::<Scenario>::operation_input(context, operation);
+        if let Some(ReferenceOr::Item(body)) = &mut operation.request_body {
+            body.content.insert("text/plain".into(), openapi::media(context.schema.subschema_for::<String>()));
+        }
     }
 }

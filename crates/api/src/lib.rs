@@ -7,9 +7,16 @@ mod auth;
 mod connections;
 mod error;
 mod extract;
+mod mutation;
+mod openapi;
+mod plan_body;
+mod reply;
+mod route;
+mod router;
 mod routes;
 mod server;
 mod translate;
 
+pub use openapi::document as openapi;
 pub use routes::preview_without_state;
 pub use server::Server;

@@ -4,7 +4,7 @@ use axum::Router;
 use reeve_engine::Engine;
 use tokio::net::{TcpListener, UnixListener};
 
-use crate::{auth::Gate, connections::Connections, routes};
+use crate::{auth::Gate, connections::Connections, router::router};
 
 const DEFAULT_MAX_BODY_BYTES: usize = 64 << 20;
 /// How long a shutdown waits for replies that are under way.
@@ -31,7 +31,7 @@ impl Server {
 
     /// The routes, for a caller with a server of its own. All but the health routes need a bearer token.
     pub fn router(&self) -> Router {
-        routes::router(self.clone(), Gate::Token)
+        router(self.clone(), Gate::Token)
     }
 
     /// Serves the holders of tokens, in the background.
@@ -41,7 +41,7 @@ impl Server {
 
     /// Serves the user `uid` as the engine's owner, with no token, in the background. Other users are turned away.
     pub fn listen_for_owner(&self, listener: UnixListener, uid: u32) {
-        tokio::spawn(self.connections.clone().serve_owner(listener, uid, routes::router(self.clone(), Gate::Owner)));
+        tokio::spawn(self.connections.clone().serve_owner(listener, uid, router(self.clone(), Gate::Owner)));
     }
 
     /// Resolves once there is neither client nor work. From that moment no client is admitted.

@@ -1,8 +1,10 @@
-//! Between the wire's types and the engine's, so that either may change without the other.
+//! The wire's form of what is promised elsewhere: the types of the backend SDK, and the journal's records.
+//!
+//! Any other reply is declared once, in `reeve_wire`, and the engine returns it as it is.
 
-use reeve_client::wire;
 use reeve_contracts::{Json, PlanScope, ResourceType};
 use reeve_engine as engine;
+use reeve_wire as wire;
 
 pub(crate) fn desired(scenario: wire::Scenario) -> engine::Desired {
     let mut bundle = match scenario.path {
@@ -51,7 +53,7 @@ pub(crate) fn preview(preview: engine::Preview, detail: wire::PreviewDetail) -> 
         action: change.action,
         effect: effect(change.effect),
         note: change.note,
-        cause: change.cause.map(cause),
+        cause: change.cause,
     };
     wire::Preview {
         scenario_name: preview.scenario_name,
@@ -62,17 +64,6 @@ pub(crate) fn preview(preview: engine::Preview, detail: wire::PreviewDetail) -> 
         waivers: preview.waivers,
         obstacles: preview.obstacles.iter().map(obstacle).collect(),
         plans: (detail == wire::PreviewDetail::Plans).then(|| Json::new(&preview.plans)),
-    }
-}
-
-fn cause(cause: engine::Cause) -> wire::Cause {
-    let field = |field: engine::FieldChange| wire::FieldChange { path: field.path, values: field.values };
-    match cause {
-        engine::Cause::Edited(fields) => wire::Cause::Edited { fields: fields.into_iter().map(field).collect() },
-        engine::Cause::Credentials => wire::Cause::Credentials,
-        engine::Cause::Refresh(address) => wire::Cause::Refresh { address },
-        engine::Cause::Owed(reason) => wire::Cause::Owed { reason },
-        _ => wire::Cause::Other,
     }
 }
 
@@ -106,9 +97,7 @@ fn happening(happening: engine::Happening) -> wire::Happening {
     match happening {
         Entered { state } => wire::Happening::Entered { state },
         Planned { changes } => wire::Happening::Planned { changes },
-        Begun { stage: call, action, effect: what, .. } => {
-            wire::Happening::Begun { stage: stage(call), action, effect: effect(what) }
-        }
+        Begun { stage, action, effect: what, .. } => wire::Happening::Begun { stage, action, effect: effect(what) },
         Made => wire::Happening::Made,
         Waiting { note } => wire::Happening::Waiting { note },
         Settled { action, effect: what, .. } => wire::Happening::Settled { action, effect: effect(what) },
@@ -118,29 +107,6 @@ fn happening(happening: engine::Happening) -> wire::Happening {
         Skipped { because } => wire::Happening::Skipped { because },
         _ => wire::Happening::Other,
     }
-}
-
-fn stage(stage: engine::Stage) -> wire::Stage {
-    match stage {
-        engine::Stage::Start => wire::Stage::Start,
-        engine::Stage::Delete => wire::Stage::Delete,
-        _ => wire::Stage::Apply,
-    }
-}
-
-pub(crate) fn history_entry(entry: engine::HistoryEntry) -> wire::HistoryEntry {
-    let (request, scenario_name) = match entry.request {
-        engine::Request::Up { scenario_name } => (wire::Request::Up, Some(scenario_name)),
-        engine::Request::Down => (wire::Request::Down, None),
-        engine::Request::Plan { scenario_name } => (wire::Request::Raes, scenario_name),
-        _ => (wire::Request::Raes, None),
-    };
-    wire::HistoryEntry { request, scenario_name, revision: entry.revision, status: entry.status }
-}
-
-pub(crate) fn listing(listing: engine::EnvironmentListing) -> wire::EnvironmentSummary {
-    let engine::EnvironmentListing { name, backend, scenario_name, revision, resources, .. } = listing;
-    wire::EnvironmentSummary { name, backend, scenario_name, revision, resources }
 }
 
 pub(crate) fn status(name: &engine::EnvironmentName, status: engine::EnvironmentStatus) -> wire::EnvironmentStatus {
@@ -153,7 +119,7 @@ pub(crate) fn status(name: &engine::EnvironmentName, status: engine::Environment
             backend: status.backend,
             revision: status.revision,
             not_realized: status.not_realized,
-            operations: status.operations.into_iter().map(history_entry).collect(),
+            operations: status.operations,
         },
         scenario_path: status.scenario_path,
         nodes: nodes.into_iter().flat_map(instances).collect(),

@@ -1,4 +1,4 @@
-//! Reeve's own wire types, and a typed client of its API over a Unix socket or HTTP.
+//! A typed client of Reeve's API, over a Unix socket or HTTP.
 //!
 //! ```no_run
 //! use reeve_client::{Client, wire::Scenario};
@@ -11,13 +11,18 @@
 //! # Ok(()) }
 //! ```
 
+mod call;
 mod client;
 mod error;
-mod exec;
+mod lines;
+mod routes;
 mod transport;
-pub mod wire;
 
-pub use client::{Client, Logs};
+pub use client::Client;
 pub use error::Error;
-pub use exec::{ExecEvent, ExecInput, ExecOutput};
+pub use reeve_wire as wire;
+pub use routes::{
+    exec::{ExecEvent, ExecInput, ExecOutput},
+    logs::Logs,
+};
 pub use transport::Connection;

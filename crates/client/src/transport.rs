@@ -32,11 +32,19 @@ impl Endpoint {
         })
     }
 
-    /// The value of the `Host` header, and what precedes every path.
-    pub(crate) fn host_and_base_path(&self) -> (&str, &str) {
+    /// The value of the `Host` header.
+    pub(crate) fn host(&self) -> &str {
         match self {
-            Self::Socket(_) => ("localhost", ""),
-            Self::Http { host_and_port, base_path } => (host_and_port, base_path),
+            Self::Socket(_) => "localhost",
+            Self::Http { host_and_port, .. } => host_and_port,
+        }
+    }
+
+    /// What precedes every path.
+    pub(crate) fn base_path(&self) -> &str {
+        match self {
+            Self::Socket(_) => "",
+            Self::Http { base_path, .. } => base_path,
         }
     }
 

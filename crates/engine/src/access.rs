@@ -43,10 +43,16 @@ impl Actor {
     }
 
     pub fn may(&self, permission: Permission) -> bool {
-        match permission {
-            Permission::Read => true,
-            Permission::Submit => matches!(self.role, Role::Operator | Role::Backend),
-            Permission::Plan | Permission::Enter | Permission::Administer => self.role == Role::Operator,
+        permission.is_granted_to(self.role)
+    }
+}
+
+impl Permission {
+    pub fn is_granted_to(self, role: Role) -> bool {
+        match self {
+            Self::Read => true,
+            Self::Submit => matches!(role, Role::Operator | Role::Backend),
+            Self::Plan | Self::Enter | Self::Administer => role == Role::Operator,
         }
     }
 }

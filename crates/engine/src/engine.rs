@@ -6,6 +6,7 @@ use std::{
 
 use reeve_backend::Scope;
 use reeve_store::{EnvironmentRecord, Store};
+use reeve_wire::EnvironmentSummary;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -26,18 +27,6 @@ struct Shared {
     closing: CancellationToken,
 }
 
-/// One line of the list of environments.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct EnvironmentListing {
-    pub name: String,
-    pub backend: String,
-    /// `None` once it is taken down.
-    pub scenario_name: Option<String>,
-    pub revision: u64,
-    pub resources: u64,
-}
-
 impl Engine {
     /// Opens the store, and takes up whatever an earlier engine left unfinished.
     pub async fn open(directory: StateDirectory, config: Config) -> Result<Self, Error> {
@@ -56,12 +45,12 @@ impl Engine {
         Environment::new(self.clone(), name)
     }
 
-    pub async fn environments(&self) -> Result<Vec<EnvironmentListing>, Error> {
+    pub async fn environments(&self) -> Result<Vec<EnvironmentSummary>, Error> {
         let mut listings = Vec::new();
         for record in self.store().environments().await? {
             let resources = self.store().resource_counts(&record.name).await?.values().sum();
             let EnvironmentRecord { name, backend, scenario_name, revision, desired, .. } = record;
-            listings.push(EnvironmentListing {
+            listings.push(EnvironmentSummary {
                 name,
                 backend,
                 scenario_name: desired.and(scenario_name),

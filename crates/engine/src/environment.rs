@@ -5,8 +5,9 @@ use std::{fmt, str::FromStr, sync::Arc};
 use reeve_backend::{Backend, Command, LogStream, Process, Scope};
 use reeve_contracts::{OperationId, RuntimeSnapshot, Status, Waiver};
 use reeve_store::{OperationNumber, OperationRecord, Store};
+use reeve_wire::HistoryEntry;
 
-use crate::{Actor, Engine, Error, Event, Permission, Request, access::audit_record, job::Job, lane::Lane};
+use crate::{Actor, Engine, Error, Event, Permission, access::audit_record, job::Job, lane::Lane};
 
 /// The most events that one read returns.
 const EVENT_PAGE: u64 = 1000;
@@ -56,23 +57,15 @@ pub struct Environment {
     pub(crate) name: EnvironmentName,
 }
 
-/// One operation, with what it was for.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct HistoryEntry {
-    /// Its place in the order of admission.
-    pub number: u64,
-    pub request: Request,
-    pub status: Status,
-    /// The snapshot revision that it published, if it changed anything.
-    pub revision: Option<u64>,
-}
-
-impl HistoryEntry {
-    pub(crate) fn read(record: OperationRecord) -> Result<Self, Error> {
-        let request = Job::of(&record)?.request();
-        Ok(Self { number: record.number.0, request, status: record.status, revision: record.revision })
-    }
+fn history_entry(record: OperationRecord) -> Result<HistoryEntry, Error> {
+    let (request, scenario_name) = Job::of(&record)?.request();
+    Ok(HistoryEntry {
+        number: record.number.0,
+        request,
+        scenario_name,
+        revision: record.revision,
+        status: record.status,
+    })
 }
 
 impl Environment {
@@ -105,18 +98,18 @@ impl Environment {
     }
 
     pub async fn operation(&self, id: OperationId) -> Result<HistoryEntry, Error> {
-        HistoryEntry::read(self.record(id).await?)
+        history_entry(self.record(id).await?)
     }
 
     /// The operations numbered below `before`, newest first.
     pub async fn history(&self, before: Option<u64>, limit: u64) -> Result<Vec<HistoryEntry>, Error> {
         let records = self.store().operations(self.name.as_str(), before.map(OperationNumber), limit).await?;
-        records.into_iter().map(HistoryEntry::read).collect()
+        records.into_iter().map(history_entry).collect()
     }
 
     /// The operations that are running or waiting, in the order in which they run.
     pub async fn queue(&self) -> Result<Vec<HistoryEntry>, Error> {
-        self.store().unfinished(self.name.as_str()).await?.into_iter().map(HistoryEntry::read).collect()
+        self.store().unfinished(self.name.as_str()).await?.into_iter().map(history_entry).collect()
     }
 
     /// Waits for an operation to end. It is safe to cancel.

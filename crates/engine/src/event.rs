@@ -3,6 +3,7 @@
 use reeve_backend::Effect;
 use reeve_contracts::{Address, ChangeAction, Json, OperationState, ResourceType, Timestamp};
 use reeve_store::{JournalRecord, NewRecord};
+use reeve_wire::Stage;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, error::decode};
@@ -62,15 +63,6 @@ pub enum Happening {
     Skipped {
         because: Option<Address>,
     },
-}
-
-reeve_contracts::vocabulary! {
-    #[non_exhaustive]
-    pub enum Stage {
-        Apply = "apply",
-        Start = "start",
-        Delete = "delete",
-    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

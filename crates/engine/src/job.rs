@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use reeve_contracts::{Address, Digest, Domain};
 use reeve_store::OperationRecord;
+use reeve_wire::Request;
 use serde::{Deserialize, Serialize};
 
 use crate::{Directions, Error, act::Act, error::decode};
@@ -69,29 +70,6 @@ pub(crate) enum Queue {
     Acts,
 }
 
-/// What a caller asked of an operation.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Request {
-    Up {
-        scenario_name: String,
-    },
-    Down,
-    Reset {
-        node: Address,
-    },
-    Rollback {
-        scenario_name: String,
-        revision: u64,
-    },
-    /// One plan, through RAES's routes. An empty one has no scenario.
-    Plan {
-        scenario_name: Option<String>,
-    },
-    /// Something that is not a plan. The operation's kind says what.
-    Act,
-}
-
 impl Job {
     pub(crate) fn of(record: &OperationRecord) -> Result<Self, Error> {
         decode(&record.job, "operation")
@@ -136,17 +114,15 @@ impl Job {
         }
     }
 
-    pub(crate) fn request(self) -> Request {
+    /// What its caller asked for, and of which scenario.
+    pub(crate) fn request(self) -> (Request, Option<String>) {
         match self {
-            Self::Up { purpose: Purpose::Reset(node), .. } => Request::Reset { node },
-            Self::Up { name, purpose: Purpose::Rollback(revision), .. } => {
-                Request::Rollback { scenario_name: name, revision }
-            }
-            Self::Up { name, domain: None, .. } => Request::Up { scenario_name: name },
-            Self::Up { name, .. } | Self::Apply { name, .. } => Request::Plan { scenario_name: Some(name) },
-            Self::Down { .. } => Request::Down,
-            Self::Nothing => Request::Plan { scenario_name: None },
-            Self::Act(_) => Request::Act,
+            Self::Up { name, purpose: Purpose::Reset(_), .. } => (Request::Reset, Some(name)),
+            Self::Up { name, purpose: Purpose::Rollback(_), .. } => (Request::Rollback, Some(name)),
+            Self::Up { name, domain: None, .. } => (Request::Up, Some(name)),
+            Self::Up { name, .. } | Self::Apply { name, .. } => (Request::Raes, Some(name)),
+            Self::Down { .. } => (Request::Down, None),
+            Self::Nothing | Self::Act(_) => (Request::Raes, None),
         }
     }
 }

@@ -38,16 +38,16 @@ pub use backoff::Backoff;
 pub use config::{Catalogue, Config, UnknownBackend};
 pub use directions::{Directions, Order};
 pub use directory::{ClaimError, StateDirectory};
-pub use engine::{Engine, EnvironmentListing};
-pub use environment::{Environment, EnvironmentName, HistoryEntry};
+pub use engine::Engine;
+pub use environment::{Environment, EnvironmentName};
 pub use error::Error;
-pub use event::{Event, Failure, Happening, Stage};
+pub use event::{Event, Failure, Happening};
 pub use generation::Desired;
-pub use job::Request;
-pub use planning::{Cause, FieldChange, Obstacle, PlannedChange, Plans, Preview, preview};
+pub use planning::{Obstacle, PlannedChange, Plans, Preview, preview};
 // What the signatures above mention, so that a caller needs no other crate.
 pub use reeve_backend::{Command, Effect, ErrorKind as BackendErrorKind, Exit, Instance, Presence, Process};
 pub use reeve_sdl::{Bundle, Report, Severity};
+pub use reeve_wire::{Cause, HistoryEntry, Request, Stage};
 pub use status::{EnvironmentStatus, ResourceStatus};
 
 fn now() -> reeve_contracts::Timestamp {

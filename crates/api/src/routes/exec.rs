@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use aide::NoApi;
 use axum::{
     Json,
     body::Bytes,
@@ -14,15 +15,15 @@ use axum::{
         ws::{Message, WebSocket, rejection::WebSocketUpgradeRejection},
     },
     http::StatusCode,
-    response::Response,
 };
 use futures_util::{
     SinkExt, Stream, StreamExt,
     stream::{self, SplitSink, SplitStream},
 };
-use reeve_client::wire::{Channel, ExecEnd, ExecRequest, ExecResult, Exit};
 use reeve_contracts::strict;
 use reeve_engine::{Command, Process};
+use reeve_wire::{Channel, ExecEnd, ExecRequest, ExecResult, Exit};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::io::{self, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio_util::io::ReaderStream;
@@ -30,8 +31,10 @@ use tokio_util::io::ReaderStream;
 use crate::{
     Server,
     auth::{Caller, may},
-    error::{Answer, ApiError},
+    error::{Answer, ApiError, BACKEND_FAILURES},
     extract::{Document, Path},
+    reply::{Format, Formatted},
+    route::Routes,
     translate,
 };
 
@@ -41,12 +44,20 @@ const CHUNK_BYTES: usize = 64 << 10;
 /// A client that has gone is noticed by writing to it, since reading may be held up by a command that does not read.
 const PING_INTERVAL: Duration = Duration::from_secs(2);
 
-#[derive(Deserialize)]
-pub(super) struct Node {
+pub(super) fn routes() -> Routes {
+    Routes::tagged("nodes")
+        .post("/nodes/{node}/exec", collect, "exec", "Run a command in a node, to its end")
+        .may_fail(BACKEND_FAILURES)
+        .get("/nodes/{node}/exec", stream, "exec_stream", "Run a command in a node, over a WebSocket")
+        .may_fail(&[400])
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Node {
     node: String,
 }
 
-pub(super) async fn collect(
+async fn collect(
     State(server): State<Server>,
     caller: Caller<may::Enter>,
     Path(Node { node }): Path<Node>,
@@ -77,16 +88,25 @@ async fn head(mut output: impl AsyncRead + Unpin) -> io::Result<(String, bool)> 
     Ok((String::from_utf8_lossy(&kept).into_owned(), dropped > 0))
 }
 
-pub(super) async fn stream(
+struct Upgraded;
+
+impl Format for Upgraded {
+    const STATUS: u16 = 101;
+    const MEDIA_TYPE: Option<&str> = None;
+    const DESCRIPTION: &str = "A WebSocket, on which the protocol of `ExecRequest` is spoken";
+    type Item = ();
+}
+
+async fn stream(
     State(server): State<Server>,
     caller: Caller<may::Enter>,
     Path(Node { node }): Path<Node>,
-    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
-) -> Answer<Response> {
-    let upgrade =
-        upgrade.map_err(|why| ApiError::new(why.status(), "GET is for a WebSocket; to send JSON, use POST"))?;
+    NoApi(upgrade): NoApi<Result<WebSocketUpgrade, WebSocketUpgradeRejection>>,
+) -> Answer<Formatted<Upgraded>> {
+    let upgrade = upgrade
+        .map_err(|_| ApiError::new(StatusCode::BAD_REQUEST, "GET is for a WebSocket; to send JSON, use POST"))?;
     let presence = server.connections.admit().ok_or(reeve_engine::Error::ShuttingDown)?;
-    Ok(upgrade.max_message_size(server.max_body_bytes).on_upgrade(async move |socket| {
+    let switch = upgrade.max_message_size(server.max_body_bytes).on_upgrade(async move |socket| {
         let (mut sink, mut source) = socket.split();
         let session = relay(&caller, &node, &mut sink, &mut source);
         let ended = server.connections.closing().run_until_cancelled(session).await;
@@ -104,7 +124,8 @@ pub(super) async fn stream(
                 .await;
         }
         drop(presence);
-    }))
+    });
+    Ok(Formatted::new(switch))
 }
 
 /// Returning for any reason drops the process, which kills a command that has not ended.

@@ -1,98 +1,32 @@
-//! Every route, and the layers that all requests pass through.
+//! Every route, in a module for each feature. [`crate::route`] says how one is declared.
 
 mod exec;
-mod mutation;
 mod operations;
 mod scenario;
 mod server;
 mod views;
 
-use std::any::Any;
-
-use axum::{
-    Router,
-    extract::{DefaultBodyLimit, MatchedPath, Request, State},
-    http::{HeaderValue, StatusCode, header},
-    middleware::{self, Next},
-    response::{IntoResponse, Response},
-    routing::{get, post},
-};
-use tower_http::{
-    catch_panic::CatchPanicLayer,
-    set_header::SetResponseHeaderLayer,
-    trace::{DefaultOnResponse, TraceLayer},
-};
-use tracing::{Level, Span};
-
 pub use self::scenario::preview_without_state;
-use crate::{
-    Server,
-    auth::{self, Gate},
-    error::ApiError,
-};
+use crate::route::Routes;
 
-/// The routes of one environment.
-fn environment() -> Router<Server> {
-    Router::new()
-        // RAES's own.
-        .route("/operations/provisioning", post(operations::submit_provisioning))
-        .route("/operations/orchestration", post(operations::submit_orchestration))
-        .route("/operations/evaluation", post(operations::submit_evaluation))
-        .route("/operations/{id}", get(operations::status))
-        .route("/snapshot", get(views::snapshot))
-        .route("/apparatus/operational-summary", get(views::summary))
-        // Reeve's.
-        .route("/plans", post(scenario::record_plans))
-        .route("/scenario", get(views::standing).put(scenario::up).delete(scenario::down))
-        .route("/scenario/preview", post(scenario::preview))
-        .route("/operations", get(operations::history))
-        .route("/operations/{id}/events", get(operations::events))
-        .route("/operations/{id}/cancel", post(operations::cancel))
-        .route("/status", get(views::status))
-        .route("/logs", get(views::logs))
-        .route("/nodes/{node}/exec", post(exec::collect).get(exec::stream))
+/// What addresses one environment: the default one at the root, and any under `/environments/NAME`.
+pub(crate) fn of_environment() -> Routes {
+    let features = [
+        // In the order of the document.
+        scenario::routes(),
+        operations::routes(),
+        views::routes(),
+        exec::routes(),
+    ];
+    features.into_iter().fold(Routes::default(), Routes::and)
 }
 
-pub(crate) fn router(server: Server, gate: Gate) -> Router {
-    let wrong_method = async || ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method");
-    let guarded = environment()
-        .nest("/environments/{environment}", environment())
-        .route("/environments", get(server::environments))
-        .route("/tokens", post(server::create_token))
-        .method_not_allowed_fallback(wrong_method)
-        .fallback(async || ApiError::new(StatusCode::NOT_FOUND, "there is no such route"))
-        .layer(middleware::from_fn_with_state((server.clone(), gate), auth::authenticate));
-    let open = Router::new()
-        .route("/health/live", get(server::live))
-        .route("/health/ready", get(server::ready))
-        .method_not_allowed_fallback(wrong_method);
-
-    // The last layer sees a request first.
-    open.merge(guarded)
-        .layer(DefaultBodyLimit::max(server.max_body_bytes))
-        .layer(middleware::from_fn_with_state(server.max_body_bytes, refuse_announced_excess))
-        .layer(CatchPanicLayer::custom(|_: Box<dyn Any + Send>| ApiError::bug("a request panicked").into_response()))
-        .layer(SetResponseHeaderLayer::overriding(header::CACHE_CONTROL, HeaderValue::from_static("no-store")))
-        .layer(SetResponseHeaderLayer::overriding(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")))
-        .layer(
-            TraceLayer::new_for_http()
-                .make_span_with(span)
-                .on_response(DefaultOnResponse::new().level(Level::INFO))
-                .on_failure(()),
-        )
-        .with_state(server)
+/// What concerns the whole server.
+pub(crate) fn of_server() -> Routes {
+    server::routes()
 }
 
-async fn refuse_announced_excess(State(limit): State<usize>, request: Request, next: Next) -> Response {
-    let announced = request.headers().get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
-    if announced.is_some_and(|bytes: u64| bytes > limit as u64) {
-        return ApiError::too_large(limit).into_response();
-    }
-    next.run(request).await
-}
-
-/// Names the route and not the path, which is the caller's own text and could hold a token.
-fn span(request: &Request) -> Span {
-    let route = request.extensions().get::<MatchedPath>().map(MatchedPath::as_str);
-    tracing::info_span!("request", method = %request.method(), route)
+/// What needs no token.
+pub(crate) fn open() -> Routes {
+    server::health()
 }

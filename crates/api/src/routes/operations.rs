@@ -3,19 +3,20 @@
 use std::time::Duration;
 
 use axum::{Json, extract::State};
-use reeve_client::wire::{Events, History};
-use reeve_contracts::{Domain, OperationId, Plan, Status};
+use reeve_contracts::{EvaluationPlan, OperationId, OrchestrationPlan, ProvisioningPlan, Status};
+use reeve_wire::{Events, History};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{
-    mutation::{Admitted, Mutation},
-    views::AtRevision,
-};
 use crate::{
     Server,
     auth::{Caller, may},
     error::Answer,
-    extract::{Body, Path, Query},
+    extract::{Path, Query},
+    mutation::{Admitted, Mutation},
+    plan_body::{PlanBody, PlanContract},
+    reply::AtRevision,
+    route::Routes,
     translate,
 };
 
@@ -23,50 +24,60 @@ const DEFAULT_PAGE: u64 = 50;
 const MAX_PAGE: u64 = 1000;
 const MAX_WAIT_SECONDS: u64 = 60;
 
-#[derive(Deserialize)]
+pub(super) fn routes() -> Routes {
+    Routes::tagged("operations")
+        .post(
+            "/operations/provisioning",
+            submit::<ProvisioningPlan>,
+            "submit_provisioning",
+            "Submit a provisioning plan",
+        )
+        .post(
+            "/operations/orchestration",
+            submit::<OrchestrationPlan>,
+            "submit_orchestration",
+            "Submit an orchestration plan",
+        )
+        .post("/operations/evaluation", submit::<EvaluationPlan>, "submit_evaluation", "Submit an evaluation plan")
+        .get("/operations", history, "list_operations", "List operations, newest first")
+        .get("/operations/{id}", status, "get_operation", "Read an operation's status")
+        .get("/operations/{id}/events", events, "get_operation_events", "Wait for the next events of an operation")
+        .post("/operations/{id}/cancel", cancel, "cancel_operation", "Ask an operation to start nothing new")
+}
+
+/// The path of the routes under `/operations/{id}`.
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Operation {
-    id: OperationId,
+    pub(super) id: OperationId,
 }
 
-pub(super) async fn submit_provisioning(caller: Caller<may::Submit>, how: Mutation, plan: Body) -> Answer<Admitted> {
-    submit(Domain::Provisioning, caller, how, plan).await
-}
-
-pub(super) async fn submit_orchestration(caller: Caller<may::Submit>, how: Mutation, plan: Body) -> Answer<Admitted> {
-    submit(Domain::Orchestration, caller, how, plan).await
-}
-
-pub(super) async fn submit_evaluation(caller: Caller<may::Submit>, how: Mutation, plan: Body) -> Answer<Admitted> {
-    submit(Domain::Evaluation, caller, how, plan).await
-}
-
-async fn submit(domain: Domain, caller: Caller<may::Submit>, how: Mutation, plan: Body) -> Answer<Admitted> {
-    let plan = plan.parse(move |bytes| Plan::from_json(domain, bytes)).await?;
+async fn submit<C: PlanContract>(
+    caller: Caller<may::Submit>,
+    how: Mutation,
+    PlanBody(plan, _): PlanBody<C>,
+) -> Answer<Admitted> {
     let receipt = caller.environment.submit(&caller.actor, plan, how.key()).await?;
     Ok(how.answer(&caller.environment, receipt).await)
 }
 
-pub(super) async fn status(caller: Caller<may::Read>, Path(Operation { id }): Path<Operation>) -> Answer<Json<Status>> {
+async fn status(caller: Caller<may::Read>, Path(Operation { id }): Path<Operation>) -> Answer<Json<Status>> {
     Ok(Json(caller.environment.operation(id).await?.status))
 }
 
-pub(super) async fn cancel(
-    caller: Caller<may::Submit>,
-    Path(Operation { id }): Path<Operation>,
-) -> Answer<Json<Status>> {
+async fn cancel(caller: Caller<may::Submit>, Path(Operation { id }): Path<Operation>) -> Answer<Json<Status>> {
     Ok(Json(caller.environment.cancel(&caller.actor, id).await?))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct EventsQuery {
+struct EventsQuery {
     #[serde(default)]
     after: u64,
     /// How many seconds to wait if there is no such event yet.
     wait: Option<u64>,
 }
 
-pub(super) async fn events(
+async fn events(
     State(server): State<Server>,
     caller: Caller<may::Read>,
     Path(Operation { id }): Path<Operation>,
@@ -80,20 +91,17 @@ pub(super) async fn events(
     Ok(Json(events))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct HistoryQuery {
+struct HistoryQuery {
     before: Option<u64>,
     limit: Option<u64>,
 }
 
-pub(super) async fn history(
-    caller: Caller<may::Read>,
-    Query(query): Query<HistoryQuery>,
-) -> Answer<AtRevision<History>> {
+async fn history(caller: Caller<may::Read>, Query(query): Query<HistoryQuery>) -> Answer<AtRevision<History>> {
     let limit = query.limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE);
     let revision = caller.environment.revision().await?;
     let entries = caller.environment.history(query.before, limit).await?;
     let next = entries.last().filter(|_| entries.len() as u64 == limit).map(|oldest| oldest.number);
-    Ok(AtRevision(revision, History { operations: entries.into_iter().map(translate::history_entry).collect(), next }))
+    Ok(AtRevision(revision, History { operations: entries, next }))
 }

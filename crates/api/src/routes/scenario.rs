@@ -2,52 +2,63 @@
 
 use std::path::Path;
 
-use reeve_client::wire::{Preview, PreviewDetail, Scenario};
 use reeve_engine::{Config, EnvironmentName, Plans};
-use serde::Deserialize;
+use reeve_wire::{Preview, PreviewDetail, RecordedPlans, Scenario};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use super::{
-    mutation::{Admitted, Mutation},
-    views::AtRevision,
-};
 use crate::{
     auth::{Caller, may},
-    error::{Answer, ApiError},
+    error::{Answer, ApiError, BACKEND_FAILURES},
     extract::{Query, ScenarioBody},
+    mutation::{Admitted, Mutation},
+    reply::AtRevision,
+    route::Routes,
     translate,
 };
 
-pub(super) async fn record_plans(
-    caller: Caller<may::Plan>,
-    ScenarioBody(scenario): ScenarioBody,
-) -> Answer<AtRevision<Plans>> {
-    let plans = caller.environment.record_plans(&caller.actor, translate::desired(scenario)).await?;
-    Ok(AtRevision(plans.revision(), plans))
+pub(super) fn routes() -> Routes {
+    Routes::tagged("scenarios")
+        .put("/scenario", up, "up", "Make a scenario the desired one, and build it")
+        .may_fail(BACKEND_FAILURES)
+        .delete("/scenario", down, "down", "Cancel what is under way, and remove everything")
+        .post("/scenario/preview", preview, "preview", "Say what building a scenario would do")
+        .may_fail(&[409])
+        .may_fail(BACKEND_FAILURES)
+        .post("/plans", record_plans, "record_plans", "Record a scenario's three plans, so that each may be submitted")
+        .may_fail(&[409])
+        .may_fail(BACKEND_FAILURES)
 }
 
-pub(super) async fn up(
-    caller: Caller<may::Plan>,
-    how: Mutation,
-    ScenarioBody(scenario): ScenarioBody,
-) -> Answer<Admitted> {
+/// The three plans, written as they are compiled: they may be many megabytes.
+#[derive(Serialize, JsonSchema)]
+#[serde(transparent)]
+struct Streamed(#[schemars(with = "RecordedPlans")] Plans);
+
+async fn record_plans(caller: Caller<may::Plan>, ScenarioBody(scenario): ScenarioBody) -> Answer<AtRevision<Streamed>> {
+    let plans = caller.environment.record_plans(&caller.actor, translate::desired(scenario)).await?;
+    Ok(AtRevision(plans.revision(), Streamed(plans)))
+}
+
+async fn up(caller: Caller<may::Plan>, how: Mutation, ScenarioBody(scenario): ScenarioBody) -> Answer<Admitted> {
     let base_revision = scenario.base_revision;
     let receipt = caller.environment.up(&caller.actor, translate::desired(scenario), base_revision, how.key()).await?;
     Ok(how.answer(&caller.environment, receipt).await)
 }
 
-pub(super) async fn down(caller: Caller<may::Plan>, how: Mutation) -> Answer<Admitted> {
+async fn down(caller: Caller<may::Plan>, how: Mutation) -> Answer<Admitted> {
     let receipt = caller.environment.down(&caller.actor, how.key()).await?;
     Ok(how.answer(&caller.environment, receipt).await)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct PreviewQuery {
+struct PreviewQuery {
     #[serde(default)]
     detail: PreviewDetail,
 }
 
-pub(super) async fn preview(
+async fn preview(
     caller: Caller<may::Plan>,
     Query(query): Query<PreviewQuery>,
     ScenarioBody(scenario): ScenarioBody,

@@ -1,39 +1,93 @@
 //! The routes that concern no one environment.
 
-use axum::{Json, extract::State, http::StatusCode};
-use reeve_client::wire::{Environments, Health, HealthStatus, NewToken, Token};
+use aide::{OperationOutput, generate::GenContext, openapi};
+use axum::{
+    Json,
+    extract::State,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
+use reeve_wire::{Environments, Health, HealthStatus, NewToken, Token};
 
 use crate::{
     Server,
-    auth::{Caller, may},
+    auth::{ServerCaller, may},
     error::Answer,
     extract::Document,
-    translate,
+    openapi::Replies,
+    reply::{Format, Formatted},
+    route::Routes,
 };
 
-pub(super) async fn live() -> Json<Health> {
+pub(super) fn health() -> Routes {
+    Routes::tagged("server").get("/health/live", live, "get_liveness", "Answer for as long as the server runs").get(
+        "/health/ready",
+        ready,
+        "get_readiness",
+        "Say whether the server can take work",
+    )
+}
+
+pub(super) fn routes() -> Routes {
+    Routes::tagged("server")
+        .get("/environments", environments, "list_environments", "List the environments")
+        .get("/openapi.json", description, "get_openapi", "Read this document")
+        .post("/tokens", create_token, "create_token", "Issue a token")
+}
+
+async fn live() -> Json<Health> {
     Json(Health { status: HealthStatus::Live, reasons: Vec::new() })
 }
 
-pub(super) async fn ready(State(server): State<Server>) -> (StatusCode, Json<Health>) {
-    let reason = if server.engine.is_shutting_down() {
-        "shutting-down"
-    } else if server.engine.environment(Default::default()).revision().await.is_err() {
-        "store-unavailable"
-    } else {
-        return (StatusCode::OK, Json(Health { status: HealthStatus::Ready, reasons: Vec::new() }));
-    };
-    (StatusCode::SERVICE_UNAVAILABLE, Json(Health { status: HealthStatus::Unready, reasons: vec![reason.into()] }))
+/// Why the server can take no work, if it cannot.
+struct Readiness(Option<&'static str>);
+
+impl IntoResponse for Readiness {
+    fn into_response(self) -> Response {
+        let (code, status) = match self.0 {
+            None => (StatusCode::OK, HealthStatus::Ready),
+            Some(_) => (StatusCode::SERVICE_UNAVAILABLE, HealthStatus::Unready),
+        };
+        (code, Json(Health { status, reasons: self.0.into_iter().map(Into::into).collect() })).into_response()
+    }
 }
 
-pub(super) async fn environments(State(server): State<Server>, _: Caller<may::Read>) -> Answer<Json<Environments>> {
-    let environments = server.engine.environments().await?.into_iter().map(translate::listing).collect();
+impl OperationOutput for Readiness {
+    type Inner = Health;
+
+    fn inferred_responses(context: &mut GenContext, operation: &mut openapi::Operation) -> Replies {
+        let health = Json::<Health>::operation_response(context, operation).unwrap_or_default();
+        [200, 503].map(|status| (Some(openapi::StatusCode::Code(status)), health.clone())).into()
+    }
+}
+
+async fn ready(State(server): State<Server>) -> Readiness {
+    if server.engine.is_shutting_down() {
+        return Readiness(Some("shutting-down"));
+    }
+    Readiness(server.engine.environment(Default::default()).revision().await.err().map(|_| "store-unavailable"))
+}
+
+struct OpenApi;
+
+impl Format for OpenApi {
+    const MEDIA_TYPE: Option<&str> = Some("application/json");
+    const DESCRIPTION: &str = "An OpenAPI 3.1 document";
+    type Item = serde_json::Value;
+}
+
+async fn description(_: ServerCaller<may::Read>) -> Formatted<OpenApi> {
+    Formatted::new(crate::openapi())
+}
+
+async fn environments(State(server): State<Server>, _: ServerCaller<may::Read>) -> Answer<Json<Environments>> {
+    let environments = server.engine.environments().await?;
     Ok(Json(Environments { environments }))
 }
 
-pub(super) async fn create_token(
+async fn create_token(
     State(server): State<Server>,
-    caller: Caller<may::Administer>,
+    caller: ServerCaller<may::Administer>,
     Document(NewToken { role, name, .. }): Document<NewToken>,
 ) -> Answer<Json<Token>> {
     Ok(Json(Token { token: server.engine.create_token(&caller.actor, role, name.as_deref()).await?, role }))

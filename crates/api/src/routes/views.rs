@@ -1,60 +1,68 @@
 //! Looking into an environment.
 
-use axum::{
-    Json,
-    body::Body,
-    http::header,
-    response::{IntoResponse, Response},
-};
+use axum::body::Body;
 use futures_util::TryStreamExt;
-use reeve_client::wire::{EnvironmentStatus, LogLine, Standing};
 use reeve_contracts::RuntimeSnapshot;
-use serde::{Deserialize, Serialize};
+use reeve_wire::{EnvironmentStatus, LogLine, Standing};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use crate::{
     auth::{Caller, may},
-    error::Answer,
+    error::{Answer, BACKEND_FAILURES},
     extract::Query,
+    reply::{AtRevision, Format, Formatted},
+    route::Routes,
     translate,
 };
 
-/// A JSON document, with the snapshot revision that it was read at.
-pub(super) struct AtRevision<T>(pub(super) u64, pub(super) T);
-
-impl<T: Serialize> IntoResponse for AtRevision<T> {
-    fn into_response(self) -> Response {
-        ([("x-raes-snapshot-revision", self.0)], Json(self.1)).into_response()
-    }
+pub(super) fn routes() -> Routes {
+    Routes::tagged("views")
+        .get("/snapshot", snapshot, "get_snapshot", "Read the runtime snapshot")
+        .get("/apparatus/operational-summary", summary, "get_summary", "Count resources, operations and audit records")
+        .get("/scenario", standing, "get_standing", "Read what is on record about the environment")
+        .get("/status", status, "get_status", "Have the backend look at the environment now")
+        .may_fail(BACKEND_FAILURES)
+        .get("/logs", logs, "get_logs", "Read what the processes of nodes have written")
+        .may_fail(BACKEND_FAILURES)
 }
 
-pub(super) async fn snapshot(caller: Caller<may::Read>) -> Answer<AtRevision<RuntimeSnapshot>> {
+async fn snapshot(caller: Caller<may::Read>) -> Answer<AtRevision<RuntimeSnapshot>> {
     let (revision, snapshot) = caller.environment.snapshot().await?;
     Ok(AtRevision(revision, snapshot))
 }
 
-pub(super) async fn summary(caller: Caller<may::Read>) -> Answer<AtRevision<reeve_contracts::Json>> {
+async fn summary(caller: Caller<may::Read>) -> Answer<AtRevision<reeve_contracts::Json>> {
     let (revision, summary) = caller.environment.summary().await?;
     Ok(AtRevision(revision, summary))
 }
 
-pub(super) async fn status(caller: Caller<may::Read>) -> Answer<AtRevision<EnvironmentStatus>> {
+async fn status(caller: Caller<may::Read>) -> Answer<AtRevision<EnvironmentStatus>> {
     let status = translate::status(caller.environment.name(), caller.environment.status().await?);
     Ok(AtRevision(status.standing.revision, status))
 }
 
-pub(super) async fn standing(caller: Caller<may::Read>) -> Answer<AtRevision<Standing>> {
+async fn standing(caller: Caller<may::Read>) -> Answer<AtRevision<Standing>> {
     let standing = translate::status(caller.environment.name(), caller.environment.standing().await?).standing;
     Ok(AtRevision(standing.revision, standing))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct LogsQuery {
+struct LogsQuery {
     node: Option<String>,
 }
 
-/// One [`LogLine`] a line. If the backend fails on the way, the reply is broken off, so that it cannot pass for whole.
-pub(super) async fn logs(caller: Caller<may::Enter>, Query(query): Query<LogsQuery>) -> Answer<Response> {
+struct LogLines;
+
+impl Format for LogLines {
+    const MEDIA_TYPE: Option<&str> = Some("application/x-ndjson");
+    const DESCRIPTION: &str = "One JSON document a line";
+    type Item = LogLine;
+}
+
+/// If the backend fails on the way, the reply is broken off, so that it cannot pass for whole.
+async fn logs(caller: Caller<may::Enter>, Query(query): Query<LogsQuery>) -> Answer<Formatted<LogLines>> {
     let lines = caller.environment.logs(&caller.actor, query.node.as_deref()).await?;
     let lines = lines.map_ok(|line| {
         let text = String::from_utf8_lossy(&line.text).into_owned();
@@ -63,5 +71,5 @@ pub(super) async fn logs(caller: Caller<may::Enter>, Query(query): Query<LogsQue
             reeve_contracts::Json::new(&LogLine { node: line.instance, process: line.process, text }).as_str()
         )
     });
-    Ok(([(header::CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(lines)).into_response())
+    Ok(Formatted::new(Body::from_stream(lines)))
 }

@@ -4,6 +4,7 @@
 mod auth;
 mod exec;
 mod lifetime;
+mod openapi;
 mod operations;
 mod scenarios;
 mod support;

@@ -1,21 +1,13 @@
 //! Which fields of a resource an edit changed. No secret value is shown.
 
 use reeve_contracts::Json;
+use reeve_wire::FieldChange;
 use serde_json::Value;
 
 use crate::secrets::Secrets;
 
 /// A longer value is not shown, nor is one of several lines.
 const MAX_SHOWN_BYTES: usize = 48;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct FieldChange {
-    /// As the scenario writes it, such as `runtime.environment.POOL`.
-    pub path: String,
-    /// The value before and after, if both are short and may be shown.
-    pub values: Option<(String, String)>,
-}
 
 pub(super) fn changed(before: &Json, after: &Json, secrets: &Secrets) -> Vec<FieldChange> {
     let former = Secrets::of([before].into_iter());

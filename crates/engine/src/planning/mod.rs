@@ -12,9 +12,8 @@ mod waivers;
 mod work;
 
 pub(crate) use draft::{Draft, Extent};
-pub use fields::FieldChange;
 pub use plans::Plans;
-pub use preview::{Cause, PlannedChange, Preview, preview};
+pub use preview::{PlannedChange, Preview, preview};
 pub(crate) use reeve_backend::drive::Work;
 pub(crate) use stored_plan::{StoredChange, StoredPlan};
 pub use waivers::Obstacle;

@@ -4,8 +4,9 @@ use std::{collections::HashMap, path::Path, sync::Arc};
 
 use reeve_backend::{Effect, Scope};
 use reeve_contracts::{Address, ChangeAction, ResourceType, Waiver};
+use reeve_wire::Cause;
 
-use super::{Draft, FieldChange, Obstacle, Plans, Step, fields};
+use super::{Draft, Obstacle, Plans, Step, fields};
 use crate::{
     Actor, Config, Environment, EnvironmentName, Error, Order, Permission, directory, generation::Generation,
     stored::Stored, substrate::Substrate,
@@ -40,18 +41,6 @@ pub struct PlannedChange {
     pub note: Option<String>,
     /// Why an update is one.
     pub cause: Option<Cause>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Cause {
-    Edited(Vec<FieldChange>),
-    /// RAES plans an account with credentials as an update every time; the effect says whether they changed.
-    Credentials,
-    /// Something that it is refreshed by changes.
-    Refresh(Address),
-    /// It has drifted, an earlier attempt did not finish, or an input outside its payload changed.
-    Owed(String),
 }
 
 /// Previews a scenario for an environment that has no state, and makes none. `state` is where that would go.
@@ -106,24 +95,22 @@ impl Draft {
 
     fn explain(&self, step: &Step, cause: &reeve_planner::Cause, generation: &Generation) -> Cause {
         let address = step.address();
-        let owed = self.owed.get(address).cloned().map(Cause::Owed);
+        let owed = self.owed.get(address).cloned().map(|reason| Cause::Owed { reason });
         match cause {
             _ if self.directions.replace.contains(address.as_str()) && step.effect() == Effect::Replace => {
                 Cause::Owed("you asked for that".into())
             }
             reeve_planner::Cause::Payload => {
                 let payloads = self.entries.get(address).zip(generation.compiled.recorded(address));
-                Cause::Edited(
-                    payloads
-                        .map(|(before, after)| fields::changed(&before.payload, after, generation.secrets()))
-                        .unwrap_or_default(),
-                )
+                let fields =
+                    payloads.map(|(before, after)| fields::changed(&before.payload, after, generation.secrets()));
+                Cause::Edited { fields: fields.unwrap_or_default() }
             }
             reeve_planner::Cause::Credentials => Cause::Credentials,
             // A refresh alone does nothing, so it explains no real effect.
-            reeve_planner::Cause::Refresh(source) => {
-                owed.filter(|_| step.effect() > Effect::RecordOnly).unwrap_or_else(|| Cause::Refresh(source.clone()))
-            }
+            reeve_planner::Cause::Refresh(source) => owed
+                .filter(|_| step.effect() > Effect::RecordOnly)
+                .unwrap_or_else(|| Cause::Refresh { address: source.clone() }),
             _ => owed.unwrap_or(Cause::Credentials),
         }
     }

@@ -51,12 +51,15 @@ async fn a_refresh_is_a_change_on_the_wire_but_no_call() {
 
     let preview = lab.env.preview(&Actor::owner(), desired(&edited)).await.unwrap();
     let change = |address: &str| preview.changes.iter().find(|change| change.address == at(address)).unwrap();
-    let Some(Cause::Edited(fields)) = &change(LAN).cause else { panic!("{:?}", change(LAN)) };
+    let Some(Cause::Edited { fields }) = &change(LAN).cause else { panic!("{:?}", change(LAN)) };
     assert_eq!(
         (fields[0].path.as_str(), fields[0].values.clone()),
         ("description", Some(("none".into(), "the office".into())))
     );
-    assert_eq!((change(DB).effect, change(DB).cause.clone()), (Effect::RecordOnly, Some(Cause::Refresh(at(LAN)))));
+    assert_eq!(
+        (change(DB).effect, change(DB).cause.clone()),
+        (Effect::RecordOnly, Some(Cause::Refresh { address: at(LAN) }))
+    );
 
     assert_eq!(names(&succeeded(lab.try_up(&edited).await).changed_addresses), ALL);
     assert_eq!(lab.calls(), calls(&[(Apply, LAN)]));

@@ -7,7 +7,7 @@ use serde_json::Value;
 const ARCHITECTURE: &str = include_str!("../../../../docs/architecture.md");
 
 /// The crates that must stay free of I/O and of async code, and what would bring either in.
-const PURE: [&str; 4] = ["contracts", "sdl", "planner", "workflow"];
+const PURE: [&str; 5] = ["contracts", "wire", "sdl", "planner", "workflow"];
 const IMPURE: [&str; 7] = ["tokio", "sqlx", "axum", "rustix", "libc", "getrandom", "futures-util"];
 
 fn short(name: &Value) -> String {

@@ -5,17 +5,18 @@ use futures_util::{
     SinkExt, StreamExt,
     stream::{SplitSink, SplitStream},
 };
-use http::{Response, StatusCode};
-use hyper::{body::Incoming, upgrade::Upgraded};
+use http::StatusCode;
+use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
 use tokio_tungstenite::{
     WebSocketStream,
-    tungstenite::{Message, protocol::Role},
+    tungstenite::{Message, handshake::client::generate_key, protocol::Role},
 };
 
 use crate::{
-    Error,
-    wire::{Channel, ExecEnd, ExecRequest, Exit},
+    Client, Error,
+    call::segment,
+    wire::{Channel, ExecEnd, ExecRequest, ExecResult, Exit},
 };
 
 type Socket = WebSocketStream<TokioIo<Upgraded>>;
@@ -76,13 +77,24 @@ impl ExecOutput {
     }
 }
 
-pub(crate) async fn start(
-    upgrade: Response<Incoming>,
-    request: &ExecRequest,
-) -> Result<(ExecInput, ExecOutput), Error> {
-    let stream = hyper::upgrade::on(upgrade).await.map_err(Error::disconnected)?;
-    let (sink, source) = WebSocketStream::from_raw_socket(TokioIo::new(stream), Role::Client, None).await.split();
-    let mut input = ExecInput(sink);
-    input.send(Message::text(reeve_contracts::Json::new(request).as_str())).await?;
-    Ok((input, ExecOutput(source)))
+impl Client {
+    /// Runs a command in a node to its end. Use [`exec`](Self::exec) for output that is long, or is not text.
+    pub async fn exec_to_end(&self, node: &str, command: &ExecRequest) -> Result<ExecResult, Error> {
+        self.post(format!("/nodes/{}/exec", segment(node))).body(command).reply().await
+    }
+
+    /// Starts a command in a node.
+    pub async fn exec(&self, node: &str, command: &ExecRequest) -> Result<(ExecInput, ExecOutput), Error> {
+        let upgrade = self
+            .get(format!("/nodes/{}/exec", segment(node)))
+            .header("connection", "upgrade")
+            .header("upgrade", "websocket")
+            .header("sec-websocket-version", "13")
+            .header("sec-websocket-key", &generate_key());
+        let stream = hyper::upgrade::on(upgrade.send().await?).await.map_err(Error::disconnected)?;
+        let (sink, source) = WebSocketStream::from_raw_socket(TokioIo::new(stream), Role::Client, None).await.split();
+        let mut input = ExecInput(sink);
+        input.send(Message::text(reeve_contracts::Json::new(command).as_str())).await?;
+        Ok((input, ExecOutput(source)))
+    }
 }

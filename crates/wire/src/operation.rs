@@ -1,12 +1,14 @@
 //! An operation's progress, and the list of operations.
 
 use reeve_contracts::{Address, ChangeAction, OperationState, Status, Timestamp};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Effect;
 
 /// The answer of `GET /operations/{id}/events`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Events {
     pub events: Vec<Event>,
     /// The `after` of the next request.
@@ -16,7 +18,8 @@ pub struct Events {
 }
 
 /// One record of an operation's journal.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Event {
     /// Rises in commit order within an environment.
     pub sequence: u64,
@@ -28,7 +31,7 @@ pub struct Event {
     pub happening: Happening,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Happening {
@@ -64,7 +67,8 @@ reeve_contracts::vocabulary! {
 }
 
 /// Why a resource, or a whole operation, failed.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Fault {
     pub code: String,
     pub message: String,
@@ -76,7 +80,8 @@ pub struct Fault {
 }
 
 /// The answer of `GET /operations`, newest first.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct History {
     pub operations: Vec<HistoryEntry>,
     /// The `before` of the next page, if there may be one.
@@ -84,8 +89,11 @@ pub struct History {
 }
 
 /// One operation, with what it was for.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct HistoryEntry {
+    /// Its place in the order of admission.
+    pub number: u64,
     pub request: Request,
     pub scenario_name: Option<String>,
     /// The snapshot revision that it published, if it changed anything.
@@ -99,6 +107,8 @@ reeve_contracts::vocabulary! {
     pub enum Request {
         Up = "up",
         Down = "down",
+        Reset = "reset",
+        Rollback = "rollback",
         /// Anything that came through RAES's routes; the status has its kind.
         Raes = "raes",
     }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use aide::{OperationInput, OperationOutput, generate::GenContext, openapi::Operation, operation::ParamLocation};
 use axum::{
     Json,
     extract::FromRequestParts,
@@ -10,14 +11,19 @@ use axum::{
 };
 use reeve_contracts::Receipt;
 use reeve_engine::{Environment, EnvironmentName};
+use schemars::JsonSchema;
 use tokio::time::Instant;
 
-use crate::{Server, error::ApiError};
+use crate::{
+    Server,
+    error::ApiError,
+    openapi::{self, Replies},
+};
 
 /// RAES answers only once an operation has ended, so its clients may never poll. They are obliged for this long.
 const HOLD: Duration = Duration::from_secs(10);
 
-pub(super) struct Mutation {
+pub(crate) struct Mutation {
     server: Server,
     key: Option<String>,
     /// None if the caller prefers `respond-async`.
@@ -39,12 +45,28 @@ impl FromRequestParts<Server> for Mutation {
     }
 }
 
+impl OperationInput for Mutation {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        #[derive(JsonSchema)]
+        #[schemars(rename_all = "kebab-case")]
+        #[expect(dead_code, reason = "it only describes")]
+        struct Headers {
+            /// The same key and request from the same actor get the first receipt again. Up to 256 bytes.
+            idempotency_key: Option<String>,
+            /// With `respond-async` the receipt comes at once, and otherwise when the operation ends or after 10 s.
+            prefer: Option<String>,
+        }
+        openapi::takes::<Headers>(context, operation, ParamLocation::Header);
+        openapi::may_fail(operation, &[409, 422]);
+    }
+}
+
 impl Mutation {
-    pub(super) fn key(&self) -> Option<&str> {
+    pub(crate) fn key(&self) -> Option<&str> {
         self.key.as_deref()
     }
 
-    pub(super) async fn answer(self, environment: &Environment, receipt: Receipt) -> Admitted {
+    pub(crate) async fn answer(self, environment: &Environment, receipt: Receipt) -> Admitted {
         if let Some(deadline) = self.hold_until.filter(|_| receipt.accepted) {
             // The operation is durable, so the receipt is owed however the wait ends.
             let _ = self.server.within(deadline - Instant::now(), environment.wait(receipt.operation_id)).await;
@@ -54,7 +76,7 @@ impl Mutation {
 }
 
 /// A receipt and, unless it is a refusal, the `Location` to poll.
-pub(super) struct Admitted {
+pub(crate) struct Admitted {
     receipt: Receipt,
     environment: EnvironmentName,
 }
@@ -64,5 +86,14 @@ impl IntoResponse for Admitted {
         let Self { receipt, environment } = self;
         let status = format!("/environments/{environment}/operations/{}", receipt.operation_id);
         (receipt.accepted.then_some([(header::LOCATION, status)]), Json(receipt)).into_response()
+    }
+}
+
+impl OperationOutput for Admitted {
+    type Inner = Receipt;
+
+    fn inferred_responses(context: &mut GenContext, operation: &mut Operation) -> Replies {
+        let replies = Json::<Receipt>::inferred_responses(context, operation);
+        openapi::with_header::<String>(context, replies, "location", "The path to poll, unless this is a refusal")
     }
 }

@@ -3,12 +3,14 @@
 use std::net::IpAddr;
 
 use reeve_contracts::{Address, Waiver};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Exit, HistoryEntry};
 
 /// The answer of `GET /scenario`: what is on record about an environment. No backend is asked.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Standing {
     pub environment: String,
     /// The scenario that it should match; none if it was never built, or is taken down.
@@ -23,7 +25,8 @@ pub struct Standing {
 }
 
 /// The answer of `GET /status`.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct EnvironmentStatus {
     #[serde(flatten)]
     pub standing: Standing,
@@ -48,7 +51,8 @@ reeve_contracts::vocabulary! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ResourceStatus {
     pub address: Address,
     pub condition: Condition,
@@ -56,7 +60,8 @@ pub struct ResourceStatus {
     pub note: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Node {
     /// The name that `exec` and `logs` take.
     pub name: String,
@@ -67,20 +72,23 @@ pub struct Node {
     pub processes: Vec<Process>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Interface {
     pub network: String,
     pub address: IpAddr,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Service {
     pub name: String,
     pub port: u16,
     pub listening: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Process {
     pub name: String,
     /// None while it runs.

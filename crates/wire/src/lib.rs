@@ -1,7 +1,7 @@
 //! The documents of the routes that Reeve adds to RAES's. Those that RAES defines are in `reeve_contracts`.
 //!
-//! A request is closed: the server refuses a field that it does not know. A reply may gain fields, so take one apart
-//! by name and with `..`.
+//! A request is closed: the server refuses a field that it does not know. A reply may gain fields, so it is
+//! `#[non_exhaustive]` to all but the server, which turns on the feature `exhaustive` to write it.
 
 mod exec;
 mod operation;
@@ -13,7 +13,7 @@ mod status;
 
 pub use exec::{Channel, ExecEnd, ExecRequest, ExecResult, Exit, LogLine};
 pub use operation::{Event, Events, Fault, Happening, History, HistoryEntry, Request, Stage};
-pub use preview::{Cause, Change, Effect, FieldChange, Obstacle, Preview, PreviewDetail};
+pub use preview::{Cause, Change, Effect, FieldChange, Obstacle, Preview, PreviewDetail, RecordedPlans};
 pub use run::{NewRun, RunEvents, Runs, StopRun};
 pub use scenario::Scenario;
 pub use server::{EnvironmentSummary, Environments, Health, HealthStatus, NewToken, Problem, Token};

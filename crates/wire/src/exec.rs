@@ -3,6 +3,7 @@
 use std::fmt;
 
 use bytes::Bytes;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Problem;
@@ -12,7 +13,7 @@ use super::Problem;
 /// It is the body of `POST /nodes/{node}/exec`, and the first message, as text, on the WebSocket at that path.
 /// There the client's binary messages are standard input, which an empty one ends; the server's are output, marked
 /// with their [`Channel`]; and the server's one text message, an [`ExecEnd`], is the last.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ExecRequest {
@@ -42,7 +43,7 @@ impl fmt::Debug for ExecRequest {
 }
 
 /// How a command or a process ended: `{"code": 0}`, `{"signal": 9}` or `"timed_out"`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Exit {
     Code(i32),
@@ -51,7 +52,8 @@ pub enum Exit {
 }
 
 /// The answer to `POST /nodes/{node}/exec`. Bytes that are not UTF-8 are replaced.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ExecResult {
     pub exit: Exit,
     pub stdout: String,
@@ -61,7 +63,7 @@ pub struct ExecResult {
 }
 
 /// The last message on an exec WebSocket.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ExecEnd {
     Exit(Exit),
@@ -86,14 +88,16 @@ impl Channel {
         [&[self as u8], output].concat().into()
     }
 
-    pub(crate) fn split(frame: &Bytes) -> Option<(Self, Bytes)> {
+    /// The channel and the output of a message.
+    pub fn split(frame: &Bytes) -> Option<(Self, Bytes)> {
         let channel = [Self::Stdout, Self::Stderr].into_iter().find(|channel| frame.starts_with(&[*channel as u8]))?;
         Some((channel, frame.slice(1..)))
     }
 }
 
 /// One line of `GET /logs`, which answers with one JSON document a line. `text` is the node's own: treat it as hostile.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct LogLine {
     pub node: String,
     pub process: String,

@@ -1,13 +1,14 @@
 use std::{collections::BTreeMap, fmt};
 
 use reeve_contracts::ScopeId;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// A scenario with all that it needs: the body of `PUT /scenario`, `POST /scenario/preview` and `POST /plans`.
 ///
 /// The server opens no path and fetches nothing, so what the scenario imports must be in `files`.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Scenario {

@@ -3,12 +3,13 @@
 use std::fmt;
 
 use reeve_contracts::Role;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Obstacle;
 
 /// The body of every error.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Problem {
     pub detail: String,
@@ -36,14 +37,15 @@ reeve_contracts::vocabulary! {
 }
 
 /// The answer of `GET /health/live` and `GET /health/ready`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Health {
     pub status: HealthStatus,
     pub reasons: Vec<String>,
 }
 
 /// The body of `POST /tokens`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct NewToken {
@@ -60,7 +62,8 @@ impl NewToken {
 }
 
 /// The answer to `POST /tokens`. The server keeps only a digest, so it is never shown again.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Token {
     pub token: String,
     pub role: Role,
@@ -73,12 +76,14 @@ impl fmt::Debug for Token {
 }
 
 /// The answer of `GET /environments`.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Environments {
     pub environments: Vec<EnvironmentSummary>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct EnvironmentSummary {
     pub name: String,
     pub backend: String,

@@ -1,10 +1,12 @@
 //! What `up` would do.
 
-use reeve_contracts::{Address, ChangeAction, Json, Waiver};
+use reeve_contracts::{Address, ChangeAction, Diagnostic, Json, Waiver};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The answer to `POST /scenario/preview`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Preview {
     pub scenario_name: String,
     pub backend: String,
@@ -35,7 +37,8 @@ reeve_contracts::vocabulary! {
 }
 
 /// One resource that would be created, updated or deleted.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Change {
     pub address: Address,
     pub action: ChangeAction,
@@ -63,7 +66,7 @@ reeve_contracts::vocabulary! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Cause {
@@ -85,7 +88,8 @@ pub enum Cause {
     Other,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct FieldChange {
     /// As the scenario writes it, such as `resources.cpu`.
     pub path: String,
@@ -94,7 +98,8 @@ pub struct FieldChange {
 }
 
 /// A reason why a scenario cannot be read, or cannot be built.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Obstacle {
     pub code: String,
     pub message: String,
@@ -107,4 +112,22 @@ pub struct Obstacle {
     pub stand_in_waives: bool,
     /// Whether it is a mistake that leaves the scenario valid for RAES. It stops a build, and not a plan.
     pub is_warning: bool,
+}
+
+/// The answer to `POST /plans`. Credentials are redacted, and each plan may be submitted as it is.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct RecordedPlans {
+    pub scenario_name: String,
+    pub provisioning: Json,
+    pub orchestration: Json,
+    pub evaluation: Json,
+    pub diagnostics: Vec<Diagnostic>,
+    /// Whether they were recorded, which they are unless there are `obstacles`.
+    pub authorized: bool,
+    /// The backend's `backend-manifest-v2`.
+    pub manifest: Json,
+    pub realization_envelope: Option<Json>,
+    pub waivers: Vec<Waiver>,
+    pub obstacles: Vec<Diagnostic>,
 }

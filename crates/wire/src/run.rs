@@ -30,6 +30,7 @@ pub struct StopRun {
 
 /// The answer of `GET /runs`, newest first.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Runs {
     pub runs: Vec<RunSummary>,
     /// The `before` of the next page, if there may be one.
@@ -38,6 +39,7 @@ pub struct Runs {
 
 /// The answer of `GET /runs/{run}/events`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct RunEvents {
     pub events: Vec<RunEvent>,
     /// The `after` of the next request.

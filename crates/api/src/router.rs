@@ -1,0 +1,66 @@
+//! The layers that all requests pass through.
+
+use std::any::Any;
+
+use axum::{
+    Router,
+    extract::{DefaultBodyLimit, MatchedPath, Request, State},
+    http::{HeaderValue, StatusCode, header},
+    middleware::{self, Next},
+    response::{IntoResponse, Response},
+};
+use tower_http::{
+    catch_panic::CatchPanicLayer,
+    set_header::SetResponseHeaderLayer,
+    trace::{DefaultOnResponse, TraceLayer},
+};
+use tracing::{Level, Span};
+
+use crate::{
+    Server,
+    auth::{self, Gate},
+    error::ApiError,
+    routes,
+};
+
+pub(crate) fn router(server: Server, gate: Gate) -> Router {
+    let wrong_method = async || ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method");
+    let environment = routes::of_environment().into_router();
+    let guarded = routes::of_server()
+        .into_router()
+        .merge(environment.clone())
+        .nest("/environments/{environment}", environment)
+        .method_not_allowed_fallback(wrong_method)
+        .fallback(async || ApiError::new(StatusCode::NOT_FOUND, "there is no such route"))
+        .layer(middleware::from_fn_with_state((server.clone(), gate), auth::authenticate));
+    let open = routes::open().into_router().method_not_allowed_fallback(wrong_method);
+
+    // The last layer sees a request first.
+    open.merge(guarded)
+        .layer(DefaultBodyLimit::max(server.max_body_bytes))
+        .layer(middleware::from_fn_with_state(server.max_body_bytes, refuse_announced_excess))
+        .layer(CatchPanicLayer::custom(|_: Box<dyn Any + Send>| ApiError::bug("a request panicked").into_response()))
+        .layer(SetResponseHeaderLayer::overriding(header::CACHE_CONTROL, HeaderValue::from_static("no-store")))
+        .layer(SetResponseHeaderLayer::overriding(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")))
+        .layer(
+            TraceLayer::new_for_http()
+                .make_span_with(span)
+                .on_response(DefaultOnResponse::new().level(Level::INFO))
+                .on_failure(()),
+        )
+        .with_state(server)
+}
+
+async fn refuse_announced_excess(State(limit): State<usize>, request: Request, next: Next) -> Response {
+    let announced = request.headers().get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
+    if announced.is_some_and(|bytes: u64| bytes > limit as u64) {
+        return ApiError::too_large(limit).into_response();
+    }
+    next.run(request).await
+}
+
+/// Names the route and not the path, which is the caller's own text and could hold a token.
+fn span(request: &Request) -> Span {
+    let route = request.extensions().get::<MatchedPath>().map(MatchedPath::as_str);
+    tracing::info_span!("request", method = %request.method(), route)
+}

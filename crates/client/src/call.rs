@@ -1,0 +1,103 @@
+//! One request to the API, which is all that a method of [`Client`] has to describe.
+
+use std::fmt::Display;
+
+use bytes::Bytes;
+use http::{Method, Request, Response, header, request::Builder};
+use http_body_util::Full;
+use hyper::body::Incoming;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use reeve_contracts::Json;
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{Client, Error, transport::read_json};
+
+/// How long one request may ask the server to wait. Proxies commonly allow a minute.
+pub(crate) const WAIT_SECONDS: u64 = 25;
+
+#[must_use]
+pub(crate) struct Call<'a> {
+    client: &'a Client,
+    request: Builder,
+    scope: &'a str,
+    path: String,
+    query: Vec<String>,
+    body: Bytes,
+}
+
+impl Client {
+    pub(crate) fn get(&self, path: impl Into<String>) -> Call<'_> {
+        self.call(Method::GET, path.into())
+    }
+
+    pub(crate) fn post(&self, path: impl Into<String>) -> Call<'_> {
+        self.mutation(Method::POST, path.into())
+    }
+
+    pub(crate) fn put(&self, path: impl Into<String>) -> Call<'_> {
+        self.mutation(Method::PUT, path.into())
+    }
+
+    pub(crate) fn delete(&self, path: impl Into<String>) -> Call<'_> {
+        self.mutation(Method::DELETE, path.into())
+    }
+
+    fn mutation(&self, method: Method, path: String) -> Call<'_> {
+        let call = self.call(method, path).header("prefer", "respond-async");
+        self.idempotency_key.iter().fold(call, |call, key| call.header("idempotency-key", key))
+    }
+
+    fn call(&self, method: Method, path: String) -> Call<'_> {
+        let request = Request::builder().method(method).header(header::HOST, self.endpoint.host());
+        let request = self.authorization.iter().fold(request, |request, it| request.header(header::AUTHORIZATION, it));
+        Call { client: self, request, scope: &self.scope, path, query: Vec::new(), body: Bytes::new() }
+    }
+}
+
+impl Call<'_> {
+    /// For a route that concerns the whole server, and not the client's environment.
+    pub(crate) fn server_wide(self) -> Self {
+        Self { scope: "", ..self }
+    }
+
+    /// Adds a struct's fields, or a list of pairs, to the query. What is `None` is left out.
+    pub(crate) fn query(mut self, query: impl Serialize) -> Self {
+        let query = serde_urlencoded::to_string(query).expect("a query is flat");
+        self.query.extend(Some(query).filter(|query| !query.is_empty()));
+        self
+    }
+
+    pub(crate) fn header(self, name: &'static str, value: &str) -> Self {
+        Self { request: self.request.header(name, value), ..self }
+    }
+
+    pub(crate) fn body(self, body: &impl Serialize) -> Self {
+        let body = Json::new(body).as_str().to_owned().into();
+        Self { body, ..self.header("content-type", "application/json") }
+    }
+
+    /// Sends it, and reads a JSON reply.
+    pub(crate) async fn reply<T: DeserializeOwned>(self) -> Result<T, Error> {
+        read_json(self.send().await?).await
+    }
+
+    /// Sends it on a connection of its own. Any reply but a success or an upgrade is an error.
+    pub(crate) async fn send(self) -> Result<Response<Incoming>, Error> {
+        let (endpoint, request) = (&self.client.endpoint, self.into_request()?);
+        endpoint.connect().await?.send(request).await
+    }
+
+    pub(crate) fn into_request(self) -> Result<Request<Full<Bytes>>, Error> {
+        let Self { client, request, scope, path, query, body } = self;
+        let mark = if query.is_empty() { "" } else { "?" };
+        let uri = format!("{}{scope}{path}{mark}{}", client.endpoint.base_path(), query.join("&"));
+        let unsendable = |_| Error::Configuration("a name is too long for a URL, or a key has a control character");
+        request.uri(uri).body(Full::new(body)).map_err(unsendable)
+    }
+}
+
+/// A caller's own text, as one segment of a path.
+pub(crate) fn segment(name: impl Display) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+    utf8_percent_encode(&name.to_string(), RESERVED).to_string()
+}

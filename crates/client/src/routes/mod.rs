@@ -1,0 +1,9 @@
+//! A method of [`Client`](crate::Client) for each route, in a module for each feature.
+
+pub(crate) mod exec;
+pub(crate) mod logs;
+mod operations;
+mod runs;
+mod scenario;
+mod server;
+mod views;

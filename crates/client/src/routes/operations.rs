@@ -1,0 +1,43 @@
+use reeve_contracts::{Domain, OperationId, Receipt, Status};
+use serde::Serialize;
+
+use crate::{
+    Client, Error,
+    call::WAIT_SECONDS,
+    wire::{Events, History},
+};
+
+impl Client {
+    /// Submits one of the plans that [`record_plans`](Self::record_plans) returned, as a RAES client does.
+    pub async fn submit(&self, domain: Domain, plan: &impl Serialize) -> Result<Receipt, Error> {
+        self.post(format!("/operations/{domain}")).body(plan).reply().await
+    }
+
+    pub async fn operation(&self, id: OperationId) -> Result<Status, Error> {
+        self.get(format!("/operations/{id}")).reply().await
+    }
+
+    /// An operation's events after the one numbered `after`. It waits a while for the first, and may return none.
+    pub async fn events(&self, id: OperationId, after: u64) -> Result<Events, Error> {
+        self.get(format!("/operations/{id}/events")).query([("after", after), ("wait", WAIT_SECONDS)]).reply().await
+    }
+
+    /// Waits for an operation to end.
+    pub async fn wait(&self, id: OperationId) -> Result<Status, Error> {
+        let mut page = self.events(id, 0).await?;
+        while !page.ended {
+            page = self.events(id, page.next).await?;
+        }
+        self.operation(id).await
+    }
+
+    /// Asks an operation to start nothing new. It ends once what is in flight has settled.
+    pub async fn cancel(&self, id: OperationId) -> Result<Status, Error> {
+        self.post(format!("/operations/{id}/cancel")).reply().await
+    }
+
+    /// Up to `limit` operations, newest first. `before` is the [`History::next`] of the page that precedes.
+    pub async fn history(&self, before: Option<u64>, limit: u32) -> Result<History, Error> {
+        self.get("/operations").query([("before", before), ("limit", Some(limit.into()))]).reply().await
+    }
+}
