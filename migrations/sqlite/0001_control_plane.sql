@@ -13,11 +13,19 @@ CREATE TABLE sealed (
     ciphertext BLOB NOT NULL
 );
 
+-- A token is never stored, and its row is never deleted, so the audit trail can always name it.
 CREATE TABLE tokens (
-    digest     TEXT   NOT NULL PRIMARY KEY,
-    actor      TEXT   NOT NULL,
-    role       TEXT   NOT NULL,
-    created_at BIGINT NOT NULL
+    digest      TEXT   NOT NULL PRIMARY KEY,
+    id          TEXT   NOT NULL UNIQUE,
+    actor       TEXT   NOT NULL,
+    role        TEXT   NOT NULL,
+    -- NULL if it holds for the whole server.
+    environment TEXT,
+    -- The participant and controller that it is bound to.
+    controls    TEXT,
+    created_at  BIGINT NOT NULL,
+    expires_at  BIGINT,
+    revoked_at  BIGINT
 ) WITHOUT ROWID;
 
 -- Every mutation and every denial.
@@ -31,6 +39,8 @@ CREATE TABLE audit (
     operation_id TEXT,
     reason       TEXT
 );
+CREATE INDEX audit_by_environment ON audit (environment, id, allowed);
+CREATE INDEX audit_of_strangers ON audit (id) WHERE actor IS NULL;
 
 CREATE TABLE environments (
     name          TEXT   NOT NULL PRIMARY KEY,

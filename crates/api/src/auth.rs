@@ -10,7 +10,7 @@ use axum::{
     response::Response,
 };
 use reeve_contracts::Role;
-use reeve_engine::{Actor, Environment, EnvironmentName, Permission};
+use reeve_engine::{Actor, Environment, EnvironmentName, Error, Permission};
 
 use crate::{Server, error::ApiError, openapi};
 
@@ -22,28 +22,44 @@ pub(crate) enum Gate {
     Owner,
 }
 
+/// What a request addresses. The router knows, and the path does not say: `/snapshot` is an environment's.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Subject {
+    Server,
+    Environment,
+}
+
 pub(crate) async fn authenticate(
-    State((server, gate)): State<(Server, Gate)>,
+    State((server, gate, subject)): State<(Server, Gate, Subject)>,
     request: Request,
     next: Next,
 ) -> Result<Response, ApiError> {
     let (mut parts, body) = request.into_parts();
-    let actor = match (gate, bearer_token(&parts.headers)) {
-        (Gate::Owner, _) => Ok(Actor::owner()),
-        (Gate::Token, Some(token)) => server.engine.authenticate(token).await?.ok_or("the token is not known"),
-        (Gate::Token, None) => Err("this route needs the header `Authorization: Bearer TOKEN`"),
+    let actor = match gate {
+        Gate::Owner => Actor::owner(),
+        Gate::Token => holder(&server, subject, &mut parts).await?,
     };
-    match actor {
-        Ok(actor) => {
-            parts.extensions.insert(actor);
-            Ok(next.run(Request::from_parts(parts, body)).await)
-        }
-        Err(why) => {
-            let environment = environment_name(&mut parts).await.ok();
-            server.engine.record_denial(None, environment.as_ref(), &action(&parts), why).await?;
-            Err(ApiError::new(StatusCode::UNAUTHORIZED, why))
-        }
-    }
+    parts.extensions.insert(actor);
+    Ok(next.run(Request::from_parts(parts, body)).await)
+}
+
+async fn holder(server: &Server, subject: Subject, parts: &mut Parts) -> Result<Actor, ApiError> {
+    let why = match bearer_token(&parts.headers) {
+        None => "this route needs the header `Authorization: Bearer TOKEN`".to_owned(),
+        Some(token) => match server.engine.authenticate(token).await {
+            Ok(actor) => return server.throttle.pass(&actor).map(|()| actor),
+            Err(Error::InvalidToken(why)) => why.to_string(),
+            Err(error) => return Err(error.into()),
+        },
+    };
+    // Only here, so that a flood of strangers shuts out nobody who has a token.
+    server.throttle.pass_stranger()?;
+    let environment = match subject {
+        Subject::Server => None,
+        Subject::Environment => environment_name(parts).await.ok(),
+    };
+    server.engine.record_denial(None, environment.as_ref(), &action(parts), &why).await?;
+    Err(ApiError::new(StatusCode::UNAUTHORIZED, why))
 }
 
 fn bearer_token(headers: &HeaderMap) -> Option<&str> {
@@ -61,7 +77,7 @@ async fn environment_name(parts: &mut Parts) -> Result<EnvironmentName, ApiError
     let not_found = |why: String| ApiError::new(StatusCode::NOT_FOUND, why);
     let params = RawPathParams::from_request_parts(parts, &()).await.map_err(|error| not_found(error.body_text()))?;
     match params.iter().find(|(key, _)| *key == "environment") {
-        Some((_, name)) => name.parse().map_err(|error: reeve_engine::Error| not_found(error.to_string())),
+        Some((_, name)) => name.parse().map_err(|error: Error| not_found(error.to_string())),
         None => Ok(EnvironmentName::default()),
     }
 }
@@ -104,6 +120,7 @@ impl<P: Needs> FromRequestParts<Server> for Caller<P> {
 impl<P: Needs> OperationInput for Caller<P> {
     fn operation_input(_: &mut GenContext, operation: &mut Operation) {
         describe(operation, P::PERMISSION);
+        openapi::may_fail(operation, &[403, 404]);
     }
 }
 
@@ -126,6 +143,24 @@ impl<P: Needs> FromRequestParts<Server> for ServerCaller<P> {
 impl<P: Needs> OperationInput for ServerCaller<P> {
     fn operation_input(_: &mut GenContext, operation: &mut Operation) {
         describe(operation, P::PERMISSION);
+        openapi::may_fail(operation, &[403]);
+    }
+}
+
+/// The holder of any valid token. The route shows them only what they [reach](Actor::reaches).
+pub(crate) struct AnyCaller(pub(crate) Actor);
+
+impl FromRequestParts<Server> for AnyCaller {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &Server) -> Result<Self, ApiError> {
+        actor(parts).map(Self)
+    }
+}
+
+impl OperationInput for AnyCaller {
+    fn operation_input(_: &mut GenContext, operation: &mut Operation) {
+        describe(operation, Permission::Read);
     }
 }
 
@@ -144,5 +179,5 @@ fn describe(operation: &mut Operation, permission: Permission) {
     let roles = Role::ALL.iter().filter(|role| permission.is_granted_to(**role));
     operation.extensions.insert("x-roles".into(), roles.map(|role| role.as_str()).collect());
     operation.security.push([("token".to_owned(), Vec::new())].into());
-    openapi::may_fail(operation, &[401, 403, 404, 429, 503]);
+    openapi::may_fail(operation, &[401, 429, 503]);
 }

@@ -1,6 +1,6 @@
 //! Accepting connections, knowing how many are open, and closing them in good order.
 
-use std::{io, time::Duration};
+use std::{io, sync::Arc, time::Duration};
 
 use axum::Router;
 use hyper::server::conn::http1;
@@ -10,13 +10,14 @@ use hyper_util::{
 };
 use tokio::{
     io::{AsyncRead, AsyncWrite},
-    net::{TcpListener, UnixListener},
-    sync::watch,
+    net::{TcpListener, TcpStream, UnixListener},
+    sync::{Semaphore, watch},
+    time::timeout,
 };
 use tokio_util::sync::CancellationToken;
 
-/// How long a stranger on the network may keep a connection without sending a request.
-const REQUEST_PATIENCE: Duration = Duration::from_secs(60);
+use crate::{Limits, Tls};
+
 /// How long to pause when the process is out of file descriptors, rather than spin.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
@@ -89,12 +90,29 @@ impl Connections {
         &self.closing
     }
 
-    pub(crate) async fn serve_network(self, listener: TcpListener, router: Router) {
-        while let Some(accepted) = self.closing.run_until_cancelled(listener.accept()).await {
-            match accepted.and_then(|(stream, _)| stream.set_nodelay(true).map(|()| stream)) {
-                Ok(stream) => self.serve(stream, router.clone(), Some(REQUEST_PATIENCE)),
+    pub(crate) async fn serve_network(self, listener: TcpListener, tls: Option<Tls>, limits: Limits, router: Router) {
+        let seats = Arc::new(Semaphore::new(limits.connections.min(Semaphore::MAX_PERMITS)));
+        let next = async || {
+            let seat = seats.clone().acquire_owned().await.map_err(io::Error::other)?;
+            let (stream, _) = listener.accept().await?;
+            stream.set_nodelay(true).map(|()| (seat, stream))
+        };
+        while let Some(accepted) = self.closing.run_until_cancelled(next()).await {
+            match accepted {
+                Ok((seat, stream)) => {
+                    let visit = self.clone().visit(stream, tls.clone(), router.clone(), limits.header_timeout);
+                    tokio::spawn(async move { (visit.await, seat) });
+                }
                 Err(error) => recover(error).await,
             }
+        }
+    }
+
+    async fn visit(self, stream: TcpStream, tls: Option<Tls>, router: Router, patience: Duration) {
+        let Some(Tls(acceptor)) = tls else { return self.serve(stream, router, Some(patience)).await };
+        match timeout(patience, acceptor.accept(stream)).await.unwrap_or_else(|late| Err(late.into())) {
+            Ok(stream) => self.serve(stream, router, Some(patience)).await,
+            Err(error) => tracing::debug!(%error, "a TLS handshake failed"),
         }
     }
 
@@ -102,22 +120,23 @@ impl Connections {
     pub(crate) async fn serve_owner(self, listener: UnixListener, owner: u32, router: Router) {
         while let Some(accepted) = self.closing.run_until_cancelled(listener.accept()).await {
             match accepted.and_then(|(stream, _)| Ok((stream.peer_cred()?.uid(), stream))) {
-                Ok((uid, stream)) if uid == owner => self.serve(stream, router.clone(), None),
+                Ok((uid, stream)) if uid == owner => _ = tokio::spawn(self.serve(stream, router.clone(), None)),
                 Ok((uid, _)) => tracing::warn!(uid, "refused another user's connection to the socket"),
                 Err(error) => recover(error).await,
             }
         }
     }
 
-    fn serve(
+    /// The client counts from this call, and not from the first poll.
+    fn serve<S: AsyncRead + AsyncWrite + Unpin + Send + 'static>(
         &self,
-        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        stream: S,
         router: Router,
         idle: Option<Duration>,
-    ) {
-        let Some(presence) = self.admit() else { return };
-        let closing = self.closing.clone();
-        tokio::spawn(async move {
+    ) -> impl Future<Output = ()> + use<S> {
+        let (presence, closing) = (self.admit(), self.closing.clone());
+        async move {
+            let Some(presence) = presence else { return };
             let mut http = http1::Builder::new();
             http.timer(TokioTimer::new()).header_read_timeout(idle);
             let connection = http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router));
@@ -133,7 +152,7 @@ impl Connections {
                 tracing::debug!(%error, "a connection broke");
             }
             drop(presence);
-        });
+        }
     }
 }
 

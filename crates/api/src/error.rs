@@ -1,9 +1,11 @@
 //! The one shape of every error, and the status that each of the engine's errors has.
 
+use std::time::Duration;
+
 use aide::{OperationOutput, generate::GenContext, openapi::Operation};
 use axum::{
     Json,
-    http::{HeaderValue, StatusCode, header},
+    http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
 use reeve_engine::{BackendErrorKind, Error};
@@ -39,12 +41,19 @@ pub(crate) type Answer<T> = Result<T, ApiError>;
 #[derive(Debug)]
 pub(crate) struct ApiError {
     status: StatusCode,
-    problem: Problem,
+    problem: Box<Problem>,
+    /// When to try again, in seconds.
+    retry_after: Option<u64>,
 }
 
 impl ApiError {
     pub(crate) fn new(status: StatusCode, detail: impl Into<String>) -> Self {
-        Self { status, problem: Problem::new(detail) }
+        let retry_after = (status == StatusCode::SERVICE_UNAVAILABLE).then_some(1);
+        Self { status, problem: Problem::new(detail).into(), retry_after }
+    }
+
+    pub(crate) fn too_many(detail: &str, wait: Duration) -> Self {
+        Self { retry_after: Some(wait.as_secs() + 1), ..Self::new(StatusCode::TOO_MANY_REQUESTS, detail) }
     }
 
     pub(crate) fn unprocessable(detail: impl Into<String>) -> Self {
@@ -65,8 +74,8 @@ impl ApiError {
 
 impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
-        let status = status_of(&error);
-        let mut problem = Problem::new(error.to_string());
+        let mut refusal = Self::new(status_of(&error), error.to_string());
+        let problem = &mut refusal.problem;
         match error {
             Error::InvalidScenario(report) => problem.obstacles = translate::scenario_errors(&report),
             Error::Unbuildable(preview) => {
@@ -76,7 +85,7 @@ impl From<Error> for ApiError {
             Error::Store(_) | Error::StoreFull | Error::Internal(_) => tracing::error!(%error, "a request failed"),
             _ => {}
         }
-        Self { status, problem }
+        refusal
     }
 }
 
@@ -85,7 +94,8 @@ fn status_of(error: &Error) -> StatusCode {
         Error::InvalidScenario(_) | Error::Unbuildable(_) | Error::Malformed(_) | Error::UnknownBackend(_) => {
             StatusCode::UNPROCESSABLE_ENTITY
         }
-        Error::Forbidden { .. } | Error::UnrecordedPlan => StatusCode::FORBIDDEN,
+        Error::InvalidToken(_) => StatusCode::UNAUTHORIZED,
+        Error::Denied(_) | Error::Forbidden { .. } | Error::UnrecordedPlan => StatusCode::FORBIDDEN,
         Error::NotFound(_) => StatusCode::NOT_FOUND,
         Error::Conflict(_) => StatusCode::CONFLICT,
         Error::Busy | Error::ShuttingDown | Error::Store(_) | Error::StoreFull | Error::TakenOver => {
@@ -102,12 +112,9 @@ fn status_of(error: &Error) -> StatusCode {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let advice = match self.status {
-            StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))]),
-            StatusCode::SERVICE_UNAVAILABLE => Some([(header::RETRY_AFTER, HeaderValue::from(1))]),
-            _ => None,
-        };
-        (self.status, advice, Json(self.problem)).into_response()
+        let challenge = (self.status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        let retry = self.retry_after.map(|seconds| [(header::RETRY_AFTER, seconds)]);
+        (self.status, challenge, retry, Json(self.problem)).into_response()
     }
 }
 
@@ -121,13 +128,13 @@ impl OperationOutput for ApiError {
 }
 
 impl From<ApiError> for ExecEnd {
-    fn from(ApiError { status, problem }: ApiError) -> Self {
-        Self::Error { status: status.as_u16(), problem }
+    fn from(ApiError { status, problem, .. }: ApiError) -> Self {
+        Self::Error { status: status.as_u16(), problem: *problem }
     }
 }
 
 impl From<ApiError> for reeve_client::Error {
-    fn from(ApiError { status, problem }: ApiError) -> Self {
-        Self::Refused { status, problem: Box::new(problem) }
+    fn from(ApiError { status, problem, .. }: ApiError) -> Self {
+        Self::Refused { status, problem }
     }
 }

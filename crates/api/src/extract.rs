@@ -73,8 +73,10 @@ impl FromRequest<Server> for Body {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, server: &Server) -> Result<Self, ApiError> {
-        Bytes::from_request(request, server).await.map(Self).map_err(|error| match error.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => ApiError::too_large(server.max_body_bytes),
+        let read = tokio::time::timeout(server.limits.body_timeout, Bytes::from_request(request, server)).await;
+        let read = read.map_err(|_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly"))?;
+        read.map(Self).map_err(|error| match error.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => ApiError::too_large(server.limits.max_body_bytes),
             status => ApiError::new(status, "the body could not be read"),
         })
     }
@@ -99,6 +101,7 @@ impl<T: JsonSchema> OperationInput for Document<T> {
 }
 
 /// A [`Document`] that may be left out, and is then `T`'s default.
+#[allow(dead_code)]
 pub(crate) struct OptionalDocument<T>(pub(crate) T);
 
 impl<T: DeserializeOwned + Default + Send + 'static> FromRequest<Server> for OptionalDocument<T> {

@@ -4,7 +4,10 @@ use std::marker::PhantomData;
 
 use aide::{OperationInput, generate::GenContext, openapi::Operation};
 use axum::extract::{FromRequest, Request};
-use reeve_contracts::{Domain, EvaluationPlan, OrchestrationPlan, Plan, ProvisioningPlan};
+use reeve_contracts::{
+    Domain, Plan,
+    plan::{EvaluationPlan, OrchestrationPlan, ProvisioningPlan},
+};
 use schemars::JsonSchema;
 
 use crate::{

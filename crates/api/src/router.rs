@@ -18,27 +18,29 @@ use tracing::{Level, Span};
 
 use crate::{
     Server,
-    auth::{self, Gate},
+    auth::{self, Gate, Subject},
     error::ApiError,
     routes,
 };
 
 pub(crate) fn router(server: Server, gate: Gate) -> Router {
     let wrong_method = async || ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method");
+    let guard = |routes: Router<Server>, subject| {
+        let authenticate = middleware::from_fn_with_state((server.clone(), gate, subject), auth::authenticate);
+        routes.method_not_allowed_fallback(wrong_method).layer(authenticate)
+    };
     let environment = routes::of_environment().into_router();
-    let guarded = routes::of_server()
-        .into_router()
-        .merge(environment.clone())
-        .nest("/environments/{environment}", environment)
-        .method_not_allowed_fallback(wrong_method)
-        .fallback(async || ApiError::new(StatusCode::NOT_FOUND, "there is no such route"))
-        .layer(middleware::from_fn_with_state((server.clone(), gate), auth::authenticate));
+    let environments =
+        guard(environment.clone().nest("/environments/{environment}", environment), Subject::Environment);
+    let unknown = async || ApiError::new(StatusCode::NOT_FOUND, "there is no such route");
+    let whole_server = guard(routes::of_server().into_router().fallback(unknown), Subject::Server);
     let open = routes::open().into_router().method_not_allowed_fallback(wrong_method);
 
     // The last layer sees a request first.
-    open.merge(guarded)
-        .layer(DefaultBodyLimit::max(server.max_body_bytes))
-        .layer(middleware::from_fn_with_state(server.max_body_bytes, refuse_announced_excess))
+    open.merge(environments)
+        .merge(whole_server)
+        .layer(DefaultBodyLimit::max(server.limits.max_body_bytes))
+        .layer(middleware::from_fn_with_state(server.limits.max_body_bytes, refuse_announced_excess))
         .layer(CatchPanicLayer::custom(|_: Box<dyn Any + Send>| ApiError::bug("a request panicked").into_response()))
         .layer(SetResponseHeaderLayer::overriding(header::CACHE_CONTROL, HeaderValue::from_static("no-store")))
         .layer(SetResponseHeaderLayer::overriding(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")))

@@ -1,12 +1,11 @@
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use axum::Router;
-use reeve_engine::Engine;
+use reeve_engine::{Actor, Engine, Error};
 use tokio::net::{TcpListener, UnixListener};
 
-use crate::{auth::Gate, connections::Connections, router::router};
+use crate::{Limits, Tls, auth::Gate, connections::Connections, limits::Throttle, router::router};
 
-const DEFAULT_MAX_BODY_BYTES: usize = 64 << 20;
 /// How long a shutdown waits for replies that are under way.
 const REPLY_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -15,18 +14,17 @@ const REPLY_PATIENCE: Duration = Duration::from_secs(5);
 pub struct Server {
     pub(crate) engine: Engine,
     pub(crate) connections: Connections,
-    pub(crate) max_body_bytes: usize,
+    pub(crate) limits: Limits,
+    pub(crate) throttle: Arc<Throttle>,
 }
 
 impl Server {
     pub fn new(engine: Engine) -> Self {
-        Self { engine, connections: Connections::default(), max_body_bytes: DEFAULT_MAX_BODY_BYTES }
+        Self::with_limits(engine, Limits::default())
     }
 
-    /// Sets the size past which a request is answered with 413, on listeners that are added later. It is 64 MiB.
-    #[must_use]
-    pub fn with_max_body(self, bytes: usize) -> Self {
-        Self { max_body_bytes: bytes, ..self }
+    pub fn with_limits(engine: Engine, limits: Limits) -> Self {
+        Self { engine, connections: Connections::default(), limits, throttle: Throttle::new(&limits).into() }
     }
 
     /// The routes, for a caller with a server of its own. All but the health routes need a bearer token.
@@ -36,7 +34,12 @@ impl Server {
 
     /// Serves the holders of tokens, in the background.
     pub fn listen(&self, listener: TcpListener) {
-        tokio::spawn(self.connections.clone().serve_network(listener, self.router()));
+        tokio::spawn(self.connections.clone().serve_network(listener, None, self.limits, self.router()));
+    }
+
+    /// The same over TLS.
+    pub fn listen_with_tls(&self, listener: TcpListener, tls: Tls) {
+        tokio::spawn(self.connections.clone().serve_network(listener, Some(tls), self.limits, self.router()));
     }
 
     /// Serves the user `uid` as the engine's owner, with no token, in the background. Other users are turned away.
@@ -64,6 +67,11 @@ impl Server {
             tracing::warn!("some replies were not delivered");
         }
         self.engine.shutdown().await;
+    }
+
+    /// Resolves, with the reason, when a stream that `actor` opened must end.
+    pub(crate) async fn dismissal(&self, actor: &Actor) -> Error {
+        self.connections.closing().run_until_cancelled(self.engine.lapse_of(actor)).await.unwrap_or(Error::ShuttingDown)
     }
 
     /// Awaits `work` for at most `patience`, and not past the server's closing.

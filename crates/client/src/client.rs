@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use http::HeaderValue;
 
 use crate::{
-    Connection, Error,
+    Connection, Error, Trust,
     call::segment,
     transport::{Endpoint, read_json},
     wire::Health,
@@ -28,12 +28,21 @@ impl Client {
         Self::new(Endpoint::Socket(path.into()), None)
     }
 
-    /// A client of the server at an `http://` URL.
+    /// A client of the server at an `http://` URL, or at an `https://` one that this host's authorities vouch for.
     pub fn http(url: &str, token: &str) -> Result<Self, Error> {
+        Self::at(Endpoint::from_url(url, None)?, token)
+    }
+
+    /// A client of the server at an `https://` URL, which an authority of `trust` must vouch for.
+    pub fn https(url: &str, token: &str, trust: Trust) -> Result<Self, Error> {
+        Self::at(Endpoint::from_url(url, Some(trust))?, token)
+    }
+
+    fn at(endpoint: Endpoint, token: &str) -> Result<Self, Error> {
         let mut authorization = HeaderValue::try_from(format!("Bearer {token}"))
             .map_err(|_| Error::Configuration("the token has a character that no token has"))?;
         authorization.set_sensitive(true);
-        Ok(Self::new(Endpoint::from_url(url)?, Some(authorization)))
+        Ok(Self::new(endpoint, Some(authorization)))
     }
 
     fn new(endpoint: Endpoint, authorization: Option<HeaderValue>) -> Self {

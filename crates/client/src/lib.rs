@@ -1,4 +1,4 @@
-//! A typed client of Reeve's API, over a Unix socket or HTTP.
+//! A typed client of Reeve's API, over a Unix socket, HTTP or HTTPS.
 //!
 //! ```no_run
 //! use reeve_client::{Client, wire::Scenario};
@@ -14,8 +14,10 @@
 mod call;
 mod client;
 mod error;
+mod exchange;
 mod lines;
 mod routes;
+mod tls;
 mod transport;
 
 pub use client::Client;
@@ -25,4 +27,5 @@ pub use routes::{
     exec::{ExecEvent, ExecInput, ExecOutput},
     logs::Logs,
 };
+pub use tls::Trust;
 pub use transport::Connection;

@@ -1,6 +1,6 @@
 //! Where a server is, and one HTTP connection to it.
 
-use std::{fmt, io, path::PathBuf};
+use std::{fmt, io, path::PathBuf, time::Duration};
 
 use bytes::Bytes;
 use http::{Request, Response, Uri};
@@ -13,23 +13,30 @@ use tokio::{
     net::{TcpStream, UnixStream},
 };
 
-use crate::{Error, wire::Problem};
+use crate::{Error, Trust, tls::Tls, wire::Problem};
+
+/// How long reaching a server may take, its TLS handshake included.
+const CONNECT_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone)]
 pub(crate) enum Endpoint {
     Socket(PathBuf),
-    Http { host_and_port: String, base_path: String },
+    Http { host_and_port: String, base_path: String, tls: Option<Tls> },
 }
 
 impl Endpoint {
-    pub(crate) fn from_url(url: &str) -> Result<Self, Error> {
-        let malformed = || Error::Configuration("a server's URL has the form http://HOST:PORT");
+    pub(crate) fn from_url(url: &str, trust: Option<Trust>) -> Result<Self, Error> {
+        let malformed = || Error::Configuration("a server's URL has the form http://HOST:PORT or https://HOST:PORT");
         let url: Uri = url.parse().map_err(|_| malformed())?;
-        let host = url.host().filter(|_| url.scheme_str() == Some("http")).ok_or_else(malformed)?;
-        Ok(Self::Http {
-            host_and_port: format!("{host}:{}", url.port_u16().unwrap_or(80)),
-            base_path: url.path().trim_end_matches('/').to_owned(),
-        })
+        let host = url.host().ok_or_else(malformed)?;
+        let (tls, usual_port) = match (url.scheme_str(), trust) {
+            (Some("https"), trust) => (Some(Tls::new(host, trust.unwrap_or_else(Trust::system))?), 443),
+            (Some("http"), None) => (None, 80),
+            (Some("http"), Some(_)) => return Err(Error::Configuration("an authority is of use only with https://")),
+            _ => return Err(malformed()),
+        };
+        let host_and_port = format!("{host}:{}", url.port_u16().unwrap_or(usual_port));
+        Ok(Self::Http { host_and_port, base_path: url.path().trim_end_matches('/').to_owned(), tls })
     }
 
     /// The value of the `Host` header.
@@ -49,23 +56,35 @@ impl Endpoint {
     }
 
     pub(crate) async fn connect(&self) -> Result<Connection, Error> {
-        let unreachable = |source: io::Error| Error::Connect { server: self.to_string(), source };
-        match self {
-            Self::Socket(path) => Connection::over(UnixStream::connect(path).await.map_err(unreachable)?).await,
-            Self::Http { host_and_port, .. } => {
-                let stream = TcpStream::connect(host_and_port).await.map_err(unreachable)?;
-                stream.set_nodelay(true).map_err(unreachable)?;
-                Connection::over(stream).await
-            }
-        }
+        let stream = tokio::time::timeout(CONNECT_PATIENCE, self.open()).await.unwrap_or_else(|late| Err(late.into()));
+        Connection::over(stream.map_err(|source| Error::Connect { server: self.to_string(), source })?).await
+    }
+
+    async fn open(&self) -> io::Result<Box<dyn Stream>> {
+        let (address, tls) = match self {
+            Self::Socket(path) => return Ok(Box::new(UnixStream::connect(path).await?)),
+            Self::Http { host_and_port, tls, .. } => (host_and_port, tls),
+        };
+        let stream = TcpStream::connect(address).await?;
+        stream.set_nodelay(true)?;
+        Ok(match tls {
+            Some(tls) => Box::new(tls.secure(stream).await?),
+            None => Box::new(stream),
+        })
     }
 }
+
+trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
+
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
 
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Socket(path) => path.display().fmt(f),
-            Self::Http { host_and_port, base_path } => write!(f, "http://{host_and_port}{base_path}"),
+            Self::Http { host_and_port, base_path, tls } => {
+                write!(f, "{}://{host_and_port}{base_path}", if tls.is_some() { "https" } else { "http" })
+            }
         }
     }
 }
@@ -75,16 +94,20 @@ impl fmt::Display for Endpoint {
 pub struct Connection(http1::SendRequest<Full<Bytes>>);
 
 impl Connection {
-    async fn over(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> Result<Self, Error> {
+    async fn over(stream: Box<dyn Stream>) -> Result<Self, Error> {
         let (sender, driver) = http1::handshake(TokioIo::new(stream)).await.map_err(Error::disconnected)?;
         // The driver's errors also reach the request that they concern.
         tokio::spawn(driver.with_upgrades());
         Ok(Self(sender))
     }
 
+    pub(crate) async fn exchange(&mut self, request: Request<Full<Bytes>>) -> Result<Response<Incoming>, Error> {
+        self.0.send_request(request).await.map_err(Error::disconnected)
+    }
+
     /// Sends a request, and turns any answer but a success or an upgrade into [`Error::Refused`].
     pub(crate) async fn send(&mut self, request: Request<Full<Bytes>>) -> Result<Response<Incoming>, Error> {
-        let response = self.0.send_request(request).await.map_err(Error::disconnected)?;
+        let response = self.exchange(request).await?;
         let status = response.status();
         if status.is_success() || status.is_informational() {
             return Ok(response);

@@ -1,18 +1,23 @@
-//! Who is asking, what each role may do, and the tokens that stand for them.
+//! Who is asking, and what each may do where.
 
-use reeve_contracts::{Digest, Role};
-use reeve_store::{AuditRecord, TokenRecord};
+use std::sync::Arc;
 
-use crate::{Engine, EnvironmentName, Error, now};
+use reeve_contracts::Role;
+use reeve_wire::{ControlBinding, TokenInfo};
+
+use crate::{Engine, EnvironmentName, Error};
 
 const OWNER: &str = "owner";
-const MAX_NAME_CHARS: usize = 256;
+/// What RAES's summary calls a caller who had no valid token.
+pub(crate) const STRANGER: &str = "anonymous";
 
 /// A caller whose identity has been established.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Actor {
     id: String,
     role: Role,
+    /// None for the owner, and for the engine itself.
+    token: Option<Arc<TokenInfo>>,
 }
 
 reeve_contracts::vocabulary! {
@@ -24,26 +29,7 @@ reeve_contracts::vocabulary! {
         Plan = "plan scenarios",
         /// A node's output may hold secrets, so reading it takes as much as running a command there.
         Enter = "enter nodes",
-        Administer = "make tokens",
-    }
-}
-
-impl Actor {
-    /// The user who owns the state directory.
-    pub fn owner() -> Self {
-        Self { id: OWNER.into(), role: Role::Operator }
-    }
-
-    pub fn id(&self) -> &str {
-        &self.id
-    }
-
-    pub fn role(&self) -> Role {
-        self.role
-    }
-
-    pub fn may(&self, permission: Permission) -> bool {
-        permission.is_granted_to(self.role)
+        Administer = "administer the server",
     }
 }
 
@@ -57,32 +43,70 @@ impl Permission {
     }
 }
 
-/// The audit record of a request that makes no operation. It is a denial if there is a `reason`.
-pub(crate) fn audit_record(
-    actor: Option<&Actor>,
-    environment: Option<&EnvironmentName>,
-    action: &str,
-    reason: Option<String>,
-) -> AuditRecord {
-    AuditRecord {
-        at: now(),
-        environment: environment.map(ToString::to_string),
-        actor: actor.map(|actor| actor.id.clone()),
-        action: action.to_owned(),
-        allowed: reason.is_none(),
-        operation_id: None,
-        reason,
+impl Actor {
+    /// The names that no token may bear, so that none can pass for these in the record.
+    pub(crate) const RESERVED: &[&str] = &[OWNER, STRANGER];
+
+    /// The user who owns the state directory.
+    pub fn owner() -> Self {
+        Self { id: OWNER.into(), role: Role::Operator, token: None }
+    }
+
+    pub(crate) fn holding(token: TokenInfo) -> Self {
+        Self { id: token.name.clone(), role: token.role, token: Some(token.into()) }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn role(&self) -> Role {
+        self.role
+    }
+
+    /// Whether they may address this environment or, with none, the server itself.
+    pub fn reaches(&self, environment: Option<&str>) -> bool {
+        self.confinement().is_none_or(|only| Some(only) == environment)
+    }
+
+    /// The controller that they act as for a participant, if their token is bound to it.
+    pub fn controller_of(&self, participant: &str) -> Option<&str> {
+        self.binding().filter(|it| it.participant.as_str() == participant).map(|it| it.controller.as_str())
+    }
+
+    /// The `authorization_scope` of what they are admitted to do, which is sorted.
+    pub(crate) fn authorization_scope(&self) -> Vec<String> {
+        self.binding().map(control_scope).into_iter().chain([format!("role:{}", self.role)]).collect()
+    }
+
+    pub(crate) fn token_id(&self) -> Option<&str> {
+        Some(&self.token.as_ref()?.id)
+    }
+
+    fn confinement(&self) -> Option<&str> {
+        self.token.as_ref()?.environment.as_deref()
+    }
+
+    fn binding(&self) -> Option<&ControlBinding> {
+        self.token.as_ref()?.controls.as_ref()
+    }
+
+    /// Why they may not do this there, if they may not.
+    fn objection(&self, permission: Permission, environment: Option<&EnvironmentName>) -> Option<Error> {
+        if !self.reaches(environment.map(EnvironmentName::as_str)) {
+            return Some(Error::Denied(format!("the token holds only for the environment `{}`", self.confinement()?)));
+        }
+        (!permission.is_granted_to(self.role)).then_some(Error::Forbidden { role: self.role, permission })
     }
 }
 
-impl Engine {
-    /// The holder of `token`, if it is one that this store issued.
-    pub async fn authenticate(&self, token: &str) -> Result<Option<Actor>, Error> {
-        let found = self.store().token(Digest::of(token.as_bytes())).await?;
-        Ok(found.map(|TokenRecord { actor, role }| Actor { id: actor, role }))
-    }
+pub(crate) fn control_scope(binding: &ControlBinding) -> String {
+    format!("participant-control:{}:{}", binding.participant, binding.controller)
+}
 
-    /// Fails, and audits the denial under the name `action`, unless the actor has the permission.
+impl Engine {
+    /// Fails, and audits the denial under the name `action`, unless the actor has the permission in that
+    /// environment or, with none, for the whole server.
     pub async fn authorize(
         &self,
         actor: &Actor,
@@ -90,44 +114,8 @@ impl Engine {
         environment: Option<&EnvironmentName>,
         action: &str,
     ) -> Result<(), Error> {
-        if actor.may(permission) {
-            return Ok(());
-        }
-        let denial = Error::Forbidden { role: actor.role, permission };
+        let Some(denial) = actor.objection(permission, environment) else { return Ok(()) };
         self.record_denial(Some(actor), environment, action, &denial.to_string()).await?;
         Err(denial)
-    }
-
-    /// Audits a request that was turned away, such as one with no valid token.
-    pub async fn record_denial(
-        &self,
-        actor: Option<&Actor>,
-        environment: Option<&EnvironmentName>,
-        action: &str,
-        reason: &str,
-    ) -> Result<(), Error> {
-        Ok(self.store().audit(audit_record(actor, environment, action, Some(reason.to_owned()))).await?)
-    }
-
-    /// Issues a token. Only its digest is kept, so this is the one time that it is seen.
-    ///
-    /// `name` is the `actor_id` of what its holder does; by default the role and a few digits.
-    pub async fn create_token(&self, actor: &Actor, role: Role, name: Option<&str>) -> Result<String, Error> {
-        const ACTION: &str = "create-token";
-        self.authorize(actor, Permission::Administer, None, ACTION).await?;
-        let fits =
-            |name: &str| (1..=MAX_NAME_CHARS).contains(&name.chars().count()) && !name.contains(char::is_control);
-        if name.is_some_and(|name| name == OWNER || !fits(name)) {
-            let rule = format!("a token's name is 1 to {MAX_NAME_CHARS} printable characters, and is not `{OWNER}`");
-            return Err(Error::Malformed(rule));
-        }
-        let mut random = [0; 32];
-        getrandom::fill(&mut random).map_err(reeve_store::Error::from)?;
-        let token = format!("reeve_{}", hex::encode(random));
-        let digest = Digest::of(token.as_bytes());
-        let holder = name.map_or_else(|| format!("{role}-{:.8}", digest.hex()), str::to_owned);
-        let audit = audit_record(Some(actor), None, ACTION, None);
-        self.store().add_token(digest, TokenRecord { actor: holder, role }, audit).await?;
-        Ok(token)
     }
 }

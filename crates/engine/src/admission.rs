@@ -198,7 +198,7 @@ impl Environment {
         let Some(environment) = environment.filter(|_| !record.status.state.is_terminal()) else {
             return Ok(record.status);
         };
-        let mut audit = crate::access::audit_record(Some(actor), Some(&self.name), CANCEL, None);
+        let mut audit = crate::audit::audit_record(Some(actor), Some(&self.name), CANCEL, None);
         audit.operation_id = Some(id);
         self.store().audit(audit).await?;
         let lane = self.lane();
@@ -222,7 +222,9 @@ impl Environment {
     }
 
     fn context(&self, actor: &Actor, run: Option<&str>, kind: OperationKind, commitment: Digest) -> AdmissionContext {
-        AdmissionContext::new(actor.id(), actor.role(), self.name.as_str(), run, kind, commitment)
+        let mut context = AdmissionContext::new(actor.id(), actor.role(), self.name.as_str(), run, kind, commitment);
+        context.authorization_scope = actor.authorization_scope();
+        context
     }
 
     /// `content` is a digest of the whole request, secrets included, which a commitment need not be.

@@ -29,6 +29,8 @@ pub struct Config {
     pub call_backoff: Backoff,
     /// The pauses before work that a fault of the store has stopped is taken up again.
     pub store_backoff: Backoff,
+    /// How many audit records of callers without a valid token are kept. Older ones are dropped.
+    pub strangers_remembered: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -56,6 +58,7 @@ impl Config {
             queue_depth: 256,
             call_backoff: CALL_BACKOFF,
             store_backoff: STORE_BACKOFF,
+            strangers_remembered: 10_000,
         }
     }
 

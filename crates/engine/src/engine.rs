@@ -25,6 +25,8 @@ struct Shared {
     /// How many tasks must end before the engine is idle.
     tasks: watch::Sender<usize>,
     closing: CancellationToken,
+    /// Changes whenever a token is revoked.
+    revocations: watch::Sender<()>,
 }
 
 impl Engine {
@@ -32,8 +34,8 @@ impl Engine {
     pub async fn open(directory: StateDirectory, config: Config) -> Result<Self, Error> {
         let store = Store::open(directory.path()).await?;
         store.take_over().await?;
-        let (lanes, tasks, closing) = Default::default();
-        let engine = Self(Arc::new(Shared { directory, config, store, lanes, tasks, closing }));
+        let (lanes, tasks, closing, revocations) = Default::default();
+        let engine = Self(Arc::new(Shared { directory, config, store, lanes, tasks, closing, revocations }));
         for name in engine.store().with_unfinished_work().await? {
             worker::wake(&engine.environment(name.parse()?));
         }
@@ -105,6 +107,10 @@ impl Engine {
 
     pub(crate) fn closing(&self) -> &CancellationToken {
         &self.0.closing
+    }
+
+    pub(crate) fn revocations(&self) -> &watch::Sender<()> {
+        &self.0.revocations
     }
 
     pub(crate) fn lane(&self, name: &EnvironmentName) -> Arc<Lane> {

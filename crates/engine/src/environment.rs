@@ -7,7 +7,7 @@ use reeve_contracts::{OperationId, RuntimeSnapshot, Status, Waiver};
 use reeve_store::{OperationNumber, OperationRecord, Store};
 use reeve_wire::HistoryEntry;
 
-use crate::{Actor, Engine, Error, Event, Permission, access::audit_record, job::Job, lane::Lane};
+use crate::{Actor, Engine, Error, Event, Permission, audit::audit_record, job::Job, lane::Lane};
 
 /// The most events that one read returns.
 const EVENT_PAGE: u64 = 1000;

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use reeve_contracts::{Role, canonical::NotCanonical};
 use reeve_sdl::Report;
 
-use crate::{Permission, Preview, UnknownBackend};
+use crate::{InvalidToken, Permission, Preview, UnknownBackend};
 
 /// Why a request was not carried out. A *refusal* is not one of these: it is a receipt that is not accepted.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -18,6 +18,11 @@ pub enum Error {
     Malformed(String),
     #[error(transparent)]
     UnknownBackend(#[from] UnknownBackend),
+    #[error(transparent)]
+    InvalidToken(#[from] InvalidToken),
+    /// The token is not for this environment, or this participant.
+    #[error("{0}")]
+    Denied(String),
     #[error("the role {role} may not {permission}")]
     Forbidden { role: Role, permission: Permission },
     #[error("this environment's planner did not record that plan; make it with POST /plans")]

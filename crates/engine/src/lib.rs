@@ -11,6 +11,7 @@
 mod access;
 mod act;
 mod admission;
+mod audit;
 mod backoff;
 mod config;
 mod directions;
@@ -23,6 +24,7 @@ mod execution;
 mod generation;
 mod job;
 mod lane;
+mod page;
 mod planning;
 mod recovery;
 mod secrets;
@@ -30,6 +32,7 @@ mod status;
 mod stored;
 mod substrate;
 mod summary;
+mod tokens;
 mod tools;
 mod worker;
 
@@ -47,8 +50,9 @@ pub use planning::{Obstacle, PlannedChange, Plans, Preview, preview};
 // What the signatures above mention, so that a caller needs no other crate.
 pub use reeve_backend::{Command, Effect, ErrorKind as BackendErrorKind, Exit, Instance, Presence, Process};
 pub use reeve_sdl::{Bundle, Report, Severity};
-pub use reeve_wire::{Cause, HistoryEntry, Request, Stage};
+pub use reeve_wire::{Cause, HistoryEntry, NewToken, Request, Stage};
 pub use status::{EnvironmentStatus, ResourceStatus};
+pub use tokens::InvalidToken;
 
 fn now() -> reeve_contracts::Timestamp {
     jiff::Timestamp::now().into()

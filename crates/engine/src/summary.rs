@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use reeve_contracts::{Domain, Json, OperationState, RuntimeSnapshot, SnapshotEntry, Status};
-use reeve_store::AuditRecord;
+use reeve_store::{AuditFilter, AuditRecord};
 use serde_json::{Value, json};
 
-use crate::{Environment, Error};
+use crate::{Environment, Error, access};
 
 const RECENT: u64 = 10;
 
@@ -17,7 +17,8 @@ impl Environment {
         let (revision, snapshot) = store.snapshot(name).await?;
         let counts = store.counts(name).await?;
         let operations = store.operations(name, None, RECENT).await?;
-        let audit = store.recent_audit(name, RECENT).await?;
+        let audit =
+            store.audit_trail(AuditFilter { environment: Some(name), ..Default::default() }, u64::MAX, RECENT).await?;
 
         let of_state = |state| counts.operations.get(state).copied().unwrap_or(0);
         let by_state: BTreeMap<_, _> = OperationState::ALL.iter().map(|state| (state, of_state(state))).collect();
@@ -34,7 +35,7 @@ impl Environment {
                 "total": counts.allowed + counts.denied,
                 "allowed": counts.allowed,
                 "denied": counts.denied,
-                "recent": audit.iter().rev().map(audit_event).collect::<Value>(),
+                "recent": audit.iter().rev().map(|(_, record)| audit_event(record)).collect::<Value>(),
             },
         });
         Ok((revision, Json::new(&summary)))
@@ -92,7 +93,7 @@ fn audit_event(record: &AuditRecord) -> Value {
     json!({
         "timestamp": record.at,
         "action": record.action,
-        "identity": record.actor.as_deref().unwrap_or("anonymous"),
+        "identity": record.actor.as_deref().unwrap_or(access::STRANGER),
         "allowed": record.allowed,
         "target": record.environment,
         "operation_id": record.operation_id.map(|id| id.to_string()).unwrap_or_default(),

@@ -1,9 +1,8 @@
 //! The command line's grammar and help.
 
-use std::{net::SocketAddr, path::PathBuf, time::Duration};
+use std::{net::SocketAddr, num::NonZeroU32, path::PathBuf, time::Duration};
 
-use clap::{Args, Parser, Subcommand, ValueEnum, builder::TypedValueParser};
-use reeve_contracts::Role;
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, parser::ValueSource};
 use reeve_engine::EnvironmentName;
 
 use crate::{backend::BackendArgs, terminal::style};
@@ -48,6 +47,22 @@ pub(crate) struct Place {
     /// Use the `reeve serve` at this URL, with the token in REEVE_TOKEN
     #[arg(long, global = true, value_name = "URL")]
     pub(crate) server: Option<String>,
+    /// Trust an https:// server only if an authority in this PEM file vouches for it
+    #[arg(long, global = true, value_name = "FILE", env = "REEVE_CA")]
+    pub(crate) ca: Option<PathBuf>,
+    /// Whether `--env` was given, even as `default`.
+    #[arg(skip)]
+    pub(crate) names_env: bool,
+}
+
+impl Cli {
+    /// Reads the process's arguments, or exits with help or a usage error.
+    pub(crate) fn read() -> Self {
+        let matches = Self::command().get_matches();
+        let mut cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        cli.place.names_env = matches.value_source("env") == Some(ValueSource::CommandLine);
+        cli
+    }
 }
 
 #[derive(Debug, Subcommand)]
@@ -102,8 +117,8 @@ pub(crate) enum Command {
     ))]
     Bridge(crate::commands::bridge::Args),
     /// Manage the API's bearer tokens
-    #[command(subcommand, after_help = examples!("reeve token create --role operator"))]
-    Token(Token),
+    #[command(subcommand, after_help = examples!("reeve token create --role operator", "reeve token list"))]
+    Token(crate::commands::token::Token),
     /// Manage environments
     #[command(subcommand, after_help = examples!("reeve env list"))]
     Env(Env),
@@ -263,20 +278,15 @@ pub(crate) struct Serve {
     /// Refuse a mutation while an environment has this many pending
     #[arg(long, value_name = "N", default_value_t = 256, value_parser = clap::value_parser!(u16).range(32..))]
     pub(crate) queue_depth: u16,
-}
-
-#[derive(Debug, Subcommand)]
-pub(crate) enum Token {
-    /// Make a token and print it; it cannot be shown again
-    #[command(after_help = examples!("export REEVE_TOKEN=$(reeve token create --role operator --name ci)"))]
-    Create {
-        /// What its holder may do
-        #[arg(long, value_parser = role())]
-        role: Role,
-        /// Who holds it, as history and the audit trail will say
-        #[arg(long)]
-        name: Option<String>,
-    },
+    /// Refuse a caller's requests past this many a second, after a burst of twice as many
+    #[arg(long, value_name = "N", default_value_t = reeve_api::Limits::default().callers.per_second)]
+    pub(crate) rate_limit: NonZeroU32,
+    /// Speak TLS with the certificate in this PEM file, followed by any intermediates
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    pub(crate) tls_cert: Option<PathBuf>,
+    /// The certificate's private key, as a PEM file
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    pub(crate) tls_key: Option<PathBuf>,
 }
 
 #[derive(Debug, Subcommand)]
@@ -286,20 +296,18 @@ pub(crate) enum Env {
     List(Report),
 }
 
-fn role() -> impl TypedValueParser<Value = Role> {
-    let names = Role::ALL.iter().map(|role| role.as_str());
-    clap::builder::PossibleValuesParser::new(names).try_map(|name| name.parse::<Role>())
-}
-
 pub(crate) fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write it as NAME=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
     let parsed = match text.parse::<f64>() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => text.parse::<jiff::SignedDuration>().ok().and_then(|signed| signed.try_into().ok()),
+        Err(_) => {
+            let exact = |span: jiff::Span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours());
+            text.parse().and_then(exact).ok().and_then(|signed| signed.try_into().ok())
+        }
     };
     parsed.filter(|time| !time.is_zero()).ok_or("write a time above zero, such as `30`, `500ms` or `2m`")
 }

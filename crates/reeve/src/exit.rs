@@ -91,6 +91,12 @@ impl From<reeve_client::Error> for Failure {
             Configuration(why) => Self::new(Exit::Usage, why),
             Disconnected(_) => Self::new(Exit::Failed, error.to_string())
                 .with_hint("run the command again; it takes up the work where it stopped"),
+            Connect { ref source, .. } if source.kind() == std::io::ErrorKind::InvalidData => {
+                Self::new(Exit::Unable, with_sources(&error)).with_hint(
+                    "the server must speak TLS, with a certificate that names this host and is no CA's; \
+                     name its authority with --ca FILE",
+                )
+            }
             _ => Self::new(Exit::Unable, with_sources(&error)),
         }
     }

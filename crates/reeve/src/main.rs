@@ -15,8 +15,6 @@ mod waivers;
 
 use std::{panic, process::ExitCode};
 
-use clap::Parser;
-
 use crate::exit::{Exit, Failure};
 
 fn main() -> ExitCode {
@@ -24,7 +22,7 @@ fn main() -> ExitCode {
     if let Some(code) = reeve_backend_local::run_if_supervisor() {
         return code;
     }
-    let cli = cli::Cli::parse();
+    let cli = cli::Cli::read();
     let bug = |_| Err(Failure::new(Exit::Bug, "this is a bug in Reeve; please report it, with the lines above"));
     let outcome = panic::catch_unwind(|| commands::run(cli)).unwrap_or_else(bug);
     outcome.inspect_err(terminal::explain).unwrap_or_else(|failure| failure.exit).into()

@@ -92,6 +92,11 @@ fn read_variables(file: &Path) -> Result<Parameters, Failure> {
     Parameters::from_file(&name, &text).map_err(|report| Failure::new(Exit::Refused, report.to_string()))
 }
 
+/// A file that an option names.
+pub(crate) fn read_named(file: &Path) -> Result<Vec<u8>, Failure> {
+    fs::read(file).map_err(|error| Failure::because(Exit::Usage, format!("cannot read {}", file.display()), &error))
+}
+
 pub(crate) fn unread(path: &Path, error: &ReadError) -> Failure {
     let exit = match error {
         ReadError::Missing { .. } => Exit::Usage,

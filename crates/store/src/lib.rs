@@ -5,7 +5,7 @@
 //!
 //! This crate serves `reeve-engine`, and is no interface for other programs.
 
-mod access;
+mod audit;
 mod environments;
 mod error;
 mod history;
@@ -22,11 +22,12 @@ mod snapshot;
 mod sql;
 mod state;
 mod summary;
+mod tokens;
 mod writer;
 
 use std::sync::Arc;
 
-pub use access::{AuditRecord, TokenRecord};
+pub use audit::{AuditFilter, AuditRecord};
 pub use environments::{EnvironmentRecord, FIRST_FENCE, Lease};
 pub use error::Error;
 pub use history::HistoryRecord;
@@ -39,6 +40,7 @@ pub use results::{HistoryField, RecordField, ResultEvent, ResultWrite};
 pub use sealed::Sealed;
 pub use state::{HoldingRecord, State};
 pub use summary::Counts;
+pub use tokens::TokenRecord;
 
 /// A handle on one database. Clones share it.
 #[derive(Debug, Clone)]

@@ -3,10 +3,9 @@
 use std::{collections::BTreeMap, str::FromStr};
 
 use reeve_contracts::{OperationState, ResourceType};
-use sqlx::any::AnyRow;
 
 use crate::{
-    AuditRecord, Error, Store,
+    Error, Store,
     sql::{Columns, Statement, sql},
 };
 
@@ -40,23 +39,6 @@ impl Store {
         let audit: BTreeMap<u8, u64> = self.totals(audit).await?;
         let total = |allowed| audit.get(&allowed).copied().unwrap_or(0);
         Ok(Counts { operations: self.totals(operations).await?, allowed: total(1), denied: total(0) })
-    }
-
-    /// The latest audit records, newest first.
-    pub async fn recent_audit(&self, environment: &str, limit: u64) -> Result<Vec<AuditRecord>, Error> {
-        let find = sql!("SELECT * FROM audit WHERE environment = $1 ORDER BY id DESC LIMIT $2", environment, limit);
-        let read = |row: &AnyRow| {
-            Ok(AuditRecord {
-                at: row.time("at")?,
-                environment: row.optional_text("environment")?,
-                actor: row.optional_text("actor")?,
-                action: row.text("action")?,
-                allowed: row.number("allowed")? != 0,
-                operation_id: row.optional_parsed("operation_id")?,
-                reason: row.optional_text("reason")?,
-            })
-        };
-        find.fetch_all(&self.readers).await?.iter().map(read).collect()
     }
 
     async fn totals<T: FromStr + Ord>(&self, count: Statement) -> Result<BTreeMap<T, u64>, Error> {

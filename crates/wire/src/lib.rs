@@ -3,6 +3,7 @@
 //! A request is closed: the server refuses a field that it does not know. A reply may gain fields, so it is
 //! `#[non_exhaustive]` to all but the server, which turns on the feature `exhaustive` to write it.
 
+mod access;
 mod exec;
 mod operation;
 mod preview;
@@ -11,10 +12,11 @@ mod scenario;
 mod server;
 mod status;
 
+pub use access::{AuditEntry, AuditQuery, AuditTrail, ControlBinding, NewToken, Token, TokenInfo, TokenState, Tokens};
 pub use exec::{Channel, ExecEnd, ExecRequest, ExecResult, Exit, LogLine};
 pub use operation::{Event, Events, Fault, Happening, History, HistoryEntry, Request, Stage};
 pub use preview::{Cause, Change, Effect, FieldChange, Obstacle, Preview, PreviewDetail, RecordedPlans};
 pub use run::{NewRun, RunEvents, Runs, StopRun};
 pub use scenario::Scenario;
-pub use server::{EnvironmentSummary, Environments, Health, HealthStatus, NewToken, Problem, Token};
+pub use server::{EnvironmentSummary, Environments, Health, HealthStatus, Problem};
 pub use status::{Condition, EnvironmentStatus, Interface, Node, Process, ResourceStatus, Service, Standing};

@@ -1,8 +1,5 @@
 //! What concerns a server as a whole.
 
-use std::fmt;
-
-use reeve_contracts::Role;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -42,37 +39,6 @@ reeve_contracts::vocabulary! {
 pub struct Health {
     pub status: HealthStatus,
     pub reasons: Vec<String>,
-}
-
-/// The body of `POST /tokens`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct NewToken {
-    pub role: Role,
-    /// Who holds it, as operations and the audit trail will say.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-}
-
-impl NewToken {
-    pub fn new(role: Role, name: Option<String>) -> Self {
-        Self { role, name }
-    }
-}
-
-/// The answer to `POST /tokens`. The server keeps only a digest, so it is never shown again.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
-pub struct Token {
-    pub token: String,
-    pub role: Role,
-}
-
-impl fmt::Debug for Token {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Token").field("role", &self.role).finish_non_exhaustive()
-    }
 }
 
 /// The answer of `GET /environments`.

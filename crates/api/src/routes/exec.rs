@@ -72,7 +72,7 @@ async fn collect(
     };
     let (exit, stdout, stderr) = tokio::select! {
         never = feed => match never {},
-        () = server.connections.closing().cancelled() => return Err(reeve_engine::Error::ShuttingDown.into()),
+        why = server.dismissal(&caller.actor) => return Err(why.into()),
         ended = async { tokio::join!(exit, head(stdout), head(stderr)) } => ended,
     };
     let exit = translate::exit(exit.map_err(reeve_engine::Error::from)?);
@@ -106,13 +106,11 @@ async fn stream(
     let upgrade = upgrade
         .map_err(|_| ApiError::new(StatusCode::BAD_REQUEST, "GET is for a WebSocket; to send JSON, use POST"))?;
     let presence = server.connections.admit().ok_or(reeve_engine::Error::ShuttingDown)?;
-    let switch = upgrade.max_message_size(server.max_body_bytes).on_upgrade(async move |socket| {
+    let switch = upgrade.max_message_size(server.limits.max_body_bytes).on_upgrade(async move |socket| {
         let (mut sink, mut source) = socket.split();
-        let session = relay(&caller, &node, &mut sink, &mut source);
-        let ended = server.connections.closing().run_until_cancelled(session).await;
-        let end = match ended.unwrap_or_else(|| Err(reeve_engine::Error::ShuttingDown.into())) {
-            Ok(exit) => ExecEnd::Exit(exit),
-            Err(error) => error.into(),
+        let end = tokio::select! {
+            ended = relay(&caller, &node, &mut sink, &mut source) => ended.map_or_else(ExecEnd::from, ExecEnd::Exit),
+            why = server.dismissal(&caller.actor) => ApiError::from(why).into(),
         };
         if sink.send(Message::text(reeve_contracts::Json::new(&end).as_str())).await.is_ok() {
             // Closing with input unread would reset the connection, and could lose what was just sent.

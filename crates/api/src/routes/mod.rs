@@ -1,5 +1,6 @@
 //! Every route, in a module for each feature. [`crate::route`] says how one is declared.
 
+mod access;
 mod exec;
 mod operations;
 mod scenario;
@@ -17,13 +18,14 @@ pub(crate) fn of_environment() -> Routes {
         operations::routes(),
         views::routes(),
         exec::routes(),
+        access::routes(),
     ];
     features.into_iter().fold(Routes::default(), Routes::and)
 }
 
 /// What concerns the whole server.
 pub(crate) fn of_server() -> Routes {
-    server::routes()
+    server::routes().and(access::server_routes())
 }
 
 /// What needs no token.

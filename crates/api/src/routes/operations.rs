@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use axum::{Json, extract::State};
-use reeve_contracts::{EvaluationPlan, OperationId, OrchestrationPlan, ProvisioningPlan, Status};
+use reeve_contracts::{
+    OperationId, Status,
+    plan::{EvaluationPlan, OrchestrationPlan, ProvisioningPlan},
+};
 use reeve_wire::{Events, History};
 use schemars::JsonSchema;
 use serde::Deserialize;

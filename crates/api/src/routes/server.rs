@@ -7,13 +7,12 @@ use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
 };
-use reeve_wire::{Environments, Health, HealthStatus, NewToken, Token};
+use reeve_wire::{Environments, Health, HealthStatus};
 
 use crate::{
     Server,
-    auth::{ServerCaller, may},
+    auth::AnyCaller,
     error::Answer,
-    extract::Document,
     openapi::Replies,
     reply::{Format, Formatted},
     route::Routes,
@@ -29,10 +28,12 @@ pub(super) fn health() -> Routes {
 }
 
 pub(super) fn routes() -> Routes {
-    Routes::tagged("server")
-        .get("/environments", environments, "list_environments", "List the environments")
-        .get("/openapi.json", description, "get_openapi", "Read this document")
-        .post("/tokens", create_token, "create_token", "Issue a token")
+    Routes::tagged("server").get("/environments", environments, "list_environments", "List the environments").get(
+        "/openapi.json",
+        description,
+        "get_openapi",
+        "Read this document",
+    )
 }
 
 async fn live() -> Json<Health> {
@@ -76,19 +77,12 @@ impl Format for OpenApi {
     type Item = serde_json::Value;
 }
 
-async fn description(_: ServerCaller<may::Read>) -> Formatted<OpenApi> {
+async fn description(_: AnyCaller) -> Formatted<OpenApi> {
     Formatted::new(crate::openapi())
 }
 
-async fn environments(State(server): State<Server>, _: ServerCaller<may::Read>) -> Answer<Json<Environments>> {
-    let environments = server.engine.environments().await?;
+async fn environments(State(server): State<Server>, AnyCaller(actor): AnyCaller) -> Answer<Json<Environments>> {
+    let mut environments = server.engine.environments().await?;
+    environments.retain(|environment| actor.reaches(Some(&environment.name)));
     Ok(Json(Environments { environments }))
-}
-
-async fn create_token(
-    State(server): State<Server>,
-    caller: ServerCaller<may::Administer>,
-    Document(NewToken { role, name, .. }): Document<NewToken>,
-) -> Answer<Json<Token>> {
-    Ok(Json(Token { token: server.engine.create_token(&caller.actor, role, name.as_deref()).await?, role }))
 }

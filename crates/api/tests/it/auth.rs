@@ -4,61 +4,11 @@ use serde_json::json;
 
 use crate::support::{Api, MAX_BODY};
 
-const SOME_OPERATION: &str = "00000000-0000-4000-8000-000000000000";
-
-/// Every route that needs a token, with the roles that may use it.
-fn routes() -> Vec<(String, &'static [Role])> {
-    let (anyone, submitters, operators) = (Role::ALL, &[Role::Operator, Role::Backend], &[Role::Operator]);
-    let scoped: [(&str, &[Role]); 18] = [
-        ("GET /snapshot", anyone),
-        ("GET /apparatus/operational-summary", anyone),
-        ("GET /status", anyone),
-        ("GET /scenario", anyone),
-        ("GET /operations", anyone),
-        ("GET /operations/ID", anyone),
-        ("GET /operations/ID/events", anyone),
-        ("POST /operations/provisioning", submitters),
-        ("POST /operations/orchestration", submitters),
-        ("POST /operations/evaluation", submitters),
-        ("POST /operations/ID/cancel", submitters),
-        ("POST /plans", operators),
-        ("POST /scenario/preview", operators),
-        ("PUT /scenario", operators),
-        ("DELETE /scenario", operators),
-        ("GET /logs", operators),
-        ("GET /nodes/web/exec", operators),
-        ("POST /nodes/web/exec", operators),
-    ];
-    let scoped = scoped.into_iter().flat_map(|(route, roles)| {
-        let route = route.replace("ID", SOME_OPERATION);
-        [(route.replace(" /", " /environments/other/"), roles), (route, roles)]
-    });
-    scoped.chain([("GET /environments".into(), anyone), ("POST /tokens".into(), &operators[..])]).collect()
-}
-
 #[tokio::test]
-async fn every_route_but_health_needs_a_token() {
+async fn health_needs_no_token() {
     let api = Api::new().await;
-    for (route, _) in routes() {
-        let reply = api.raw(&route, &[], "{").await;
-        reply.refused(401);
-        assert_eq!((reply.header("www-authenticate"), reply.header("cache-control")), ("Bearer", "no-store"));
-    }
     assert_eq!(api.raw("GET /health/live", &[], "").await.ok(), json!({"status": "live", "reasons": []}));
     assert_eq!(api.raw("GET /health/ready", &[], "").await.ok(), json!({"status": "ready", "reasons": []}));
-}
-
-#[tokio::test]
-async fn a_role_is_judged_before_the_body() {
-    let api = Api::new().await;
-    for &role in Role::ALL {
-        let token = api.token(role).await;
-        for (route, roles) in routes() {
-            let status = api.send_as(&token, &route, &[], "{").await.status;
-            assert_eq!(status == 403, !roles.contains(&role), "{role} got {status} for {route}");
-            assert!(status != 401 && status < 500, "{role} got {status} for {route}");
-        }
-    }
 }
 
 #[tokio::test]

@@ -4,7 +4,11 @@
 mod auth;
 mod exec;
 mod lifetime;
+mod limits;
 mod openapi;
 mod operations;
 mod scenarios;
 mod support;
+mod tls;
+mod tokens;
+mod walk;

@@ -5,11 +5,11 @@ use axum::{
     body::Body,
     http::{HeaderMap, Request},
 };
-use reeve_api::Server;
+use reeve_api::{Limits, Server};
 use reeve_backend_sim::{Call, Fault, SimBackend};
-use reeve_client::Client;
+use reeve_client::{Client, wire::Token};
 use reeve_contracts::Role;
-use reeve_engine::{Actor, Config, Engine, StateDirectory};
+use reeve_engine::{Actor, Config, Engine, NewToken, StateDirectory};
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::net::TcpListener;
@@ -72,13 +72,39 @@ impl Api {
         let (directory, sim) = (TempDir::new().unwrap(), SimBackend::new());
         let state = StateDirectory::claim(directory.path()).unwrap();
         let engine = Engine::open(state, configure(Config::new("sim", sim.clone()))).await.unwrap();
-        let operator = engine.create_token(&Actor::owner(), Role::Operator, Some("ada")).await.unwrap();
-        let server = Server::new(engine.clone()).with_max_body(MAX_BODY);
+        let operator =
+            engine.create_token(&Actor::owner(), NewToken::new(Role::Operator).named("ada")).await.unwrap().token;
+        let mut limits = Limits::default();
+        limits.max_body_bytes = MAX_BODY;
+        let server = Server::with_limits(engine.clone(), limits);
         Self { router: server.router(), server, engine, operator, directory, sim }
     }
 
     pub(crate) async fn token(&self, role: Role) -> String {
-        self.engine.create_token(&Actor::owner(), role, None).await.unwrap()
+        self.issue(NewToken::new(role)).await.token
+    }
+
+    pub(crate) async fn issue(&self, token: NewToken) -> Token {
+        self.engine.create_token(&Actor::owner(), token).await.unwrap()
+    }
+
+    /// An operator's, once its second has passed.
+    pub(crate) async fn expired_token(&self) -> String {
+        let mut brief = NewToken::new(Role::Operator);
+        brief.expires_in_seconds = Some(1);
+        let token = self.issue(brief).await.token;
+        if let Ok(holder) = self.engine.authenticate(&token).await {
+            self.engine.lapse_of(&holder).await;
+        }
+        token
+    }
+
+    /// The same engine behind other limits.
+    pub(crate) fn limited(self, change: impl FnOnce(&mut Limits)) -> Self {
+        let mut limits = Limits::default();
+        change(&mut limits);
+        let server = Server::with_limits(self.engine.clone(), limits);
+        Self { router: server.router(), server, ..self }
     }
 
     /// Makes the next call for the node `web` go wrong.
@@ -100,7 +126,11 @@ impl Api {
         let request = Request::builder().method(method).uri(path);
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         let (parts, body) = self.router.clone().oneshot(request.body(body.into()).unwrap()).await.unwrap().into_parts();
-        let body = serde_json::from_slice(&axum::body::to_bytes(body, usize::MAX).await.unwrap()).unwrap();
+        // A stream may never end.
+        let body = match parts.headers["content-type"] == "application/json" {
+            true => serde_json::from_slice(&axum::body::to_bytes(body, usize::MAX).await.unwrap()).unwrap(),
+            false => Value::Null,
+        };
         Reply { status: parts.status.as_u16(), headers: parts.headers, body }
     }
 

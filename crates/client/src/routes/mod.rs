@@ -1,5 +1,6 @@
 //! A method of [`Client`](crate::Client) for each route, in a module for each feature.
 
+mod access;
 pub(crate) mod exec;
 pub(crate) mod logs;
 mod operations;

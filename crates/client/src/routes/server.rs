@@ -2,7 +2,7 @@ use reeve_contracts::Json;
 
 use crate::{
     Client, Error,
-    wire::{Environments, Health, NewToken, Token},
+    wire::{Environments, Health},
 };
 
 impl Client {
@@ -18,9 +18,5 @@ impl Client {
     /// The server's own description of its routes.
     pub async fn openapi(&self) -> Result<Json, Error> {
         self.get("/openapi.json").server_wide().reply().await
-    }
-
-    pub async fn create_token(&self, token: &NewToken) -> Result<Token, Error> {
-        self.post("/tokens").server_wide().body(token).reply().await
     }
 }

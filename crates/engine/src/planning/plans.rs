@@ -8,7 +8,7 @@ use reeve_store::Recording;
 use serde::{Serialize, Serializer};
 
 use super::{Draft, StoredPlan};
-use crate::{Actor, Desired, Environment, Error, Permission, access::audit_record, generation::Generation, off_thread};
+use crate::{Actor, Desired, Environment, Error, Permission, audit::audit_record, generation::Generation, off_thread};
 
 /// A scenario's plans against one snapshot. It serializes as the reply to `POST /plans`, without credentials.
 #[derive(Debug, Clone)]

@@ -98,7 +98,7 @@ impl Draft {
         let owed = self.owed.get(address).cloned().map(|reason| Cause::Owed { reason });
         match cause {
             _ if self.directions.replace.contains(address.as_str()) && step.effect() == Effect::Replace => {
-                Cause::Owed("you asked for that".into())
+                Cause::Owed { reason: "you asked for that".into() }
             }
             reeve_planner::Cause::Payload => {
                 let payloads = self.entries.get(address).zip(generation.compiled.recorded(address));

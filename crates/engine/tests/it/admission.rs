@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use reeve_backend_sim::{Call::Apply, Fault};
 use reeve_contracts::{Domain, Json, OperationState, Role};
-use reeve_engine::{Actor, Error};
+use reeve_engine::{Actor, Error, NewToken};
 use serde_json::{Value, json};
 
 use crate::lab::*;
@@ -147,8 +147,8 @@ async fn a_key_belongs_to_one_actor_and_one_request() {
     let edited = desired(&shop_with(&["description"], json!("edited")));
     assert!(matches!(lab.env.up(&owner, edited, None, Some("k")).await, Err(Error::Conflict(_))));
 
-    let token = lab.engine.create_token(&owner, Role::Operator, Some("ci")).await.unwrap();
-    let other = lab.engine.authenticate(&token).await.unwrap().unwrap();
+    let token = lab.engine.create_token(&owner, NewToken::new(Role::Operator).named("ci")).await.unwrap().token;
+    let other = lab.engine.authenticate(&token).await.unwrap();
     let second = lab.env.up(&other, desired(&shop()), None, Some("k")).await.unwrap();
     assert_ne!(second.operation_id, first.operation_id);
     assert_eq!((second.context.actor_id.as_str(), second.context.target_scope.as_str()), ("ci", "target:default"));
@@ -158,17 +158,21 @@ async fn a_key_belongs_to_one_actor_and_one_request() {
 async fn roles_bound_what_a_token_may_do_and_denials_are_audited() {
     let lab = Lab::new().await;
     let holder = async |role| {
-        let token = lab.engine.create_token(&Actor::owner(), role, Some(role.as_str())).await.unwrap();
-        lab.engine.authenticate(&token).await.unwrap().unwrap()
+        let token =
+            lab.engine.create_token(&Actor::owner(), NewToken::new(role).named(role.as_str())).await.unwrap().token;
+        lab.engine.authenticate(&token).await.unwrap()
     };
     let (auditor, backend) = (holder(Role::Auditor).await, holder(Role::Backend).await);
     let empty = || plan(Domain::Evaluation, &json!({}));
 
     assert!(matches!(lab.env.submit(&auditor, empty(), None).await, Err(Error::Forbidden { .. })));
     assert!(matches!(lab.env.up(&backend, desired(&shop()), None, None).await, Err(Error::Forbidden { .. })));
-    assert!(matches!(lab.engine.create_token(&backend, Role::Operator, None).await, Err(Error::Forbidden { .. })));
+    assert!(matches!(
+        lab.engine.create_token(&backend, NewToken::new(Role::Operator)).await,
+        Err(Error::Forbidden { .. })
+    ));
     assert!(lab.env.submit(&backend, empty(), None).await.unwrap().accepted);
-    assert_eq!(lab.engine.authenticate("reeve_made-up").await.unwrap(), None);
+    assert!(matches!(lab.engine.authenticate("reeve_made-up").await, Err(Error::InvalidToken(_))));
     let denials = lab.column("SELECT actor || ' ' || action FROM audit WHERE allowed = 0 ORDER BY id").await;
     assert_eq!(denials, ["auditor submit-evaluation", "backend up", "backend create-token"]);
 }

@@ -57,7 +57,7 @@ async fn a_replaced_or_reset_node_gets_its_files_back_and_its_neighbours_are_lef
     assert_eq!(carry_out(&lab, order(&shop(), &[], &["db"])).await, anew);
     succeeded(lab.settle(lab.env.reset(&Actor::owner(), "db", None).await.unwrap()).await);
     assert_eq!(lab.calls(), anew);
-    assert_eq!(lab.env.history(None, 1).await.unwrap()[0].request, Request::Reset { node: at(DB) });
+    assert_eq!(lab.env.history(None, 1).await.unwrap()[0].request, Request::Reset);
     assert_eq!(lab.up(&shop()).await, []);
 }
 

@@ -1,6 +1,5 @@
 //! `reeve history`.
 
-use jiff::Timestamp;
 use reeve_client::{Client, wire::HistoryEntry};
 use reeve_contracts::OperationState;
 use serde_json::json;
@@ -51,11 +50,10 @@ fn table(operations: &[HistoryEntry]) -> Table<8> {
             OperationState::Failed | OperationState::Indeterminate => style::BAD,
             _ => style::NOTICE,
         };
-        let when = Timestamp::from_microsecond(status.submitted_at.as_micros()).unwrap_or_default();
         let took = words::duration(words::between(status.submitted_at, status.updated_at));
         let resumed = if status.context.parent_operation_id.is_some() { " (resumed)" } else { "" };
         table.push([
-            (style::PLAIN, when.strftime("%F %T").to_string()),
+            (style::PLAIN, words::moment(status.submitted_at)),
             (style::PLAIN, progress::request(entry) + resumed),
             (colour, status.state.to_string()),
             (style::PLAIN, status.changed_addresses.len().to_string()),

@@ -12,7 +12,7 @@ mod plan;
 mod serve;
 mod snapshot;
 mod status;
-mod token;
+pub(crate) mod token;
 mod up;
 mod validate;
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reeve_api::Server;
+use reeve_api::{Limits, Rate, Server, Tls};
 use reeve_engine::ClaimError;
 use tokio::net::TcpListener;
 use tracing::level_filters::LevelFilter;
@@ -12,6 +12,7 @@ use crate::{
     engine::{self, Host},
     exit::{Exit, Failure, Outcome},
     patience::{Interrupt, awaiting},
+    source::read_named,
     terminal::{
         self,
         style::{self, Paint},
@@ -25,6 +26,7 @@ pub(crate) async fn run(place: &Place, args: Serve, interrupt: &Interrupt) -> Ou
     if place.server.is_some() {
         return Err(Failure::new(Exit::Usage, "`serve` is a server itself, and takes --listen rather than --server"));
     }
+    let tls = tls(&args)?;
     let unable = |error| Failure::because(Exit::Unable, format!("cannot listen on {}", args.listen), &error);
     let listener = TcpListener::bind(args.listen).await.map_err(unable)?;
     let address = listener.local_addr().map_err(unable)?;
@@ -34,13 +36,17 @@ pub(crate) async fn run(place: &Place, args: Serve, interrupt: &Interrupt) -> Ou
     engine::start_logging(LevelFilter::INFO);
     let mut config = args.backend.serving(directory.path()).await?;
     config.queue_depth = args.queue_depth.into();
-    let server = |engine| Server::new(engine).with_max_body(usize::from(args.max_body) << 20);
-    let host = Host::open(directory, config, server).await?;
-    host.server.listen(listener);
+    let host = Host::open(directory, config, |engine| Server::with_limits(engine, limits(&args))).await?;
+    let is_plain = tls.is_none();
+    match tls {
+        Some(tls) => host.server.listen_with_tls(listener, tls),
+        None => host.server.listen(listener),
+    }
 
-    terminal::say(format!("Serving {place} at {}", format!("http://{address}").paint(style::ACCENT)));
-    if !address.ip().is_loopback() {
-        terminal::warn("tokens and scenarios cross the network in the clear; put a TLS proxy in front");
+    let url = format!("{}://{address}", if is_plain { "http" } else { "https" });
+    terminal::say(format!("Serving {place} at {}", url.paint(style::ACCENT)));
+    if is_plain && !address.ip().is_loopback() {
+        terminal::warn("tokens and scenarios cross the network in the clear; give --tls-cert and --tls-key");
     }
     terminal::hint(format!("requests need a token: {}", place.command("token create", "--role operator")));
     tokio::select! {
@@ -50,6 +56,20 @@ pub(crate) async fn run(place: &Place, args: Serve, interrupt: &Interrupt) -> Ou
     terminal::say("Stopping once what is in flight has settled. What is up keeps running.");
     awaiting("operations to settle", host.close()).await;
     Ok(Exit::Done)
+}
+
+fn limits(args: &Serve) -> Limits {
+    let mut limits = Limits::default();
+    limits.max_body_bytes = usize::from(args.max_body) << 20;
+    limits.callers = Rate { per_second: args.rate_limit, burst: args.rate_limit.saturating_add(args.rate_limit.get()) };
+    limits
+}
+
+fn tls(args: &Serve) -> Result<Option<Tls>, Failure> {
+    let Some((chain, key)) = args.tls_cert.as_ref().zip(args.tls_key.as_ref()) else { return Ok(None) };
+    let doing = format!("cannot serve {} with {}", chain.display(), key.display());
+    let tls = Tls::from_pem(&read_named(chain)?, &read_named(key)?);
+    tls.map(Some).map_err(|error| Failure::because(Exit::Refused, doing, &error))
 }
 
 fn unclaimed(error: ClaimError) -> Failure {

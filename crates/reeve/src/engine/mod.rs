@@ -7,7 +7,7 @@ mod socket;
 use std::{fmt, path::PathBuf, time::Duration};
 
 pub(crate) use host::{Host, claim, run_on_demand, start_logging, termination};
-use reeve_client::Client;
+use reeve_client::{Client, Trust};
 use reeve_engine::{EnvironmentName, StateDirectory};
 
 use self::{launch::Hold, socket::SocketPlace};
@@ -15,6 +15,7 @@ use crate::{
     cli::Place,
     exit::{Exit, Failure},
     patience::awaiting,
+    source,
 };
 
 /// The hidden subcommand by which Reeve runs itself as an engine.
@@ -40,13 +41,21 @@ impl Place {
     /// Reaches the engine, making the state directory if there is none.
     pub(crate) async fn connect(&self) -> Result<Session, Failure> {
         let (client, hold) = match &self.server {
-            Some(url) => (Client::http(url, &token()?)?, None),
+            Some(url) => (self.remote(url)?, None),
             None => {
                 let hold = awaiting("the engine", launch::reach(&self.state_directory()?)).await?;
                 (Client::socket(hold.socket.path()), Some(hold))
             }
         };
         Ok(Session { client: client.in_environment(self.env.as_str()), hold })
+    }
+
+    /// A client of the server at `url`, with the token in `REEVE_TOKEN`.
+    pub(crate) fn remote(&self, url: &str) -> Result<Client, Failure> {
+        Ok(match &self.ca {
+            Some(file) => Client::https(url, &token()?, Trust::from_pem(&source::read_named(file)?)?)?,
+            None => Client::http(url, &token()?)?,
+        })
     }
 
     /// Reaches the engine only if there is state for it to know about, so that reading makes none.

@@ -18,6 +18,11 @@ pub(crate) fn duration(elapsed: Duration) -> String {
     }
 }
 
+/// `2026-03-01 14:05:09`, in UTC.
+pub(crate) fn moment(at: Timestamp) -> String {
+    jiff::Timestamp::from_microsecond(at.as_micros()).unwrap_or_default().strftime("%F %T").to_string()
+}
+
 /// Zero if the clock was set back.
 pub(crate) fn between(start: Timestamp, end: Timestamp) -> Duration {
     Duration::from_micros(end.as_micros().saturating_sub(start.as_micros()).try_into().unwrap_or_default())

@@ -1,0 +1,30 @@
+use crate::{
+    Client, Error,
+    call::segment,
+    wire::{AuditQuery, AuditTrail, NewToken, Token, TokenInfo, Tokens},
+};
+
+impl Client {
+    pub async fn create_token(&self, token: &NewToken) -> Result<Token, Error> {
+        self.post("/tokens").server_wide().body(token).reply().await
+    }
+
+    pub async fn tokens(&self) -> Result<Tokens, Error> {
+        self.get("/tokens").server_wide().reply().await
+    }
+
+    /// Ends the token of this [id](TokenInfo::id). It may be repeated.
+    pub async fn revoke_token(&self, id: &str) -> Result<TokenInfo, Error> {
+        self.delete(format!("/tokens/{}", segment(id))).server_wide().reply().await
+    }
+
+    /// A page of the environment's mutations and denials.
+    pub async fn audit(&self, query: &AuditQuery) -> Result<AuditTrail, Error> {
+        self.get("/audit").query(query).reply().await
+    }
+
+    /// A page of the mutations and denials of every environment, and of the server itself.
+    pub async fn server_audit(&self, query: &AuditQuery) -> Result<AuditTrail, Error> {
+        self.get("/server/audit").server_wide().query(query).reply().await
+    }
+}
