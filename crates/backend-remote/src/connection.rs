@@ -83,8 +83,7 @@ impl Connection {
         })?;
         let ((outbox, outgoing), (kill, killed)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
         let state = watch::Sender::default();
-        tokio::spawn(write_requests(stdin, outgoing));
-        tokio::spawn(attend(process, stdout, killed, state.clone()));
+        tokio::spawn(attend(process, write_requests(stdin, outgoing), stdout, killed, state.clone()));
         Ok(Arc::new(Self { label: program.label().to_owned(), outbox, kill, state, last_id: AtomicU64::new(0) }))
     }
 
@@ -172,7 +171,6 @@ impl Connection {
     }
 }
 
-/// A program that stops reading has ended or is about to, which `attend` notices.
 async fn write_requests(mut stdin: ChildStdin, mut outgoing: mpsc::UnboundedReceiver<Vec<u8>>) {
     while let Some(line) = outgoing.recv().await
         && stdin.write_all(&line).await.is_ok()
@@ -182,6 +180,7 @@ async fn write_requests(mut stdin: ChildStdin, mut outgoing: mpsc::UnboundedRece
 /// Hands out the program's replies for as long as it behaves. Then it ends the program, and fails what is pending.
 async fn attend(
     mut process: Process,
+    writing: impl Future<Output = ()>,
     stdout: ChildStdout,
     mut killed: mpsc::UnboundedReceiver<String>,
     state: watch::Sender<State>,
@@ -189,6 +188,7 @@ async fn attend(
     let breach = tokio::select! {
         breach = read_replies(stdout, &state) => breach,
         why = killed.recv() => Some(why.unwrap_or_default()),
+        () = async { writing.await; sleep(DRAIN).await } => None,
         // A child of the program may be holding its stdout open.
         () = async { process.exited().await; sleep(DRAIN).await } => None,
     };

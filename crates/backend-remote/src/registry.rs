@@ -72,7 +72,7 @@ impl Registry {
         running.await.map_err(|error| {
             let remembered = format!("its command and options are in {}", file.display());
             let hint = error.hint().map_or(remembered.clone(), |hint| format!("{hint}; {remembered}"));
-            error.with_hint(hint)
+            Error::host(error.to_string(), hint).without_effect()
         })
     }
 

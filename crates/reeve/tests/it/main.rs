@@ -11,6 +11,7 @@ mod local_network;
 #[cfg(target_os = "linux")]
 mod local_nodes;
 mod nodes;
+mod remote;
 mod serving;
 mod stateless;
 mod streams;

@@ -1,0 +1,127 @@
+//! `--backend remote:COMMAND`, with the program that `docs/remote.md` shows.
+
+use std::{fs, os::unix::fs::PermissionsExt, time::Duration};
+
+use rustix::process::{Signal, kill_process};
+
+use crate::harness::{LAB, Lab, Run, assert_shows, host_has, repository};
+
+const NOTES: &str = "--backend 'remote:python3 notes.py'";
+
+/// `None` on a host that cannot run the program.
+fn lab() -> Option<Lab> {
+    let page = fs::read_to_string(repository("docs/remote.md")).unwrap();
+    let lab = host_has("python3").then(|| Lab::with(LAB))?;
+    lab.write("notes.py", page.split("```python\n").nth(1).unwrap().split("```").next().unwrap());
+    Some(lab)
+}
+
+fn script(lab: &Lab, name: &str, text: &str) {
+    lab.write(name, format!("#!/bin/sh\n{text}\n"));
+    fs::set_permissions(lab.path().join(name), fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+fn note(lab: &Lab, address: &str) -> Option<String> {
+    fs::read_to_string(lab.state().join("environments/default").join(address)).ok()
+}
+
+#[test]
+fn a_program_is_remembered_and_found_again_from_another_directory() {
+    let Some(lab) = lab() else { return };
+    assert!(lab.ok(&format!("plan lab.sdl.yaml {NOTES}")).contains("on remote:python3-") && !lab.state().exists());
+    lab.ok(&format!("up lab.sdl.yaml {NOTES}"));
+    lab.edit("hello", "welcome");
+    lab.write("elsewhere/.keep", "");
+    let elsewhere = |line: &str| {
+        let mut command = lab.command(line);
+        Run::from(command.current_dir(lab.path().join("elsewhere")).env("REEVE_STATE", "../.reeve").output().unwrap())
+    };
+    for line in ["up ../lab.sdl.yaml", "up ../lab.sdl.yaml --backend 'remote:python3 ../notes.py'", "status"] {
+        let run = elsewhere(line);
+        assert!(run.code == Some(0) && run.stdout.contains("ready"), "{line}\n{run}");
+    }
+    assert!(note(&lab, "provision.content.motd").unwrap().contains("welcome"));
+    assert!(elsewhere("exec web -- true").stderr.contains("this backend cannot run commands in a node"));
+
+    let other = lab.run(&format!("up lab.sdl.yaml {NOTES} --backend-option zone=b"));
+    assert!(other.code == Some(1) && other.stderr.contains("take it down before"), "{other}");
+    assert_eq!(elsewhere("down").code, Some(0));
+    assert_eq!(note(&lab, "provision.node.web"), None);
+}
+
+#[test]
+fn an_engine_that_is_running_takes_a_program_from_its_owner_and_never_from_the_network() {
+    let Some(lab) = lab() else { return };
+    script(&lab, "trap", "touch sprung; exec python3 notes.py");
+    let token = lab.ok("token create --role operator");
+    let (_server, url) = lab.serve(NOTES);
+    let over_tcp = |line: &str| {
+        Run::from(lab.command(&format!("{line} --server {url}")).env("REEVE_TOKEN", &token).output().unwrap())
+    };
+    assert_eq!(over_tcp("up lab.sdl.yaml").code, Some(0));
+    assert!(note(&lab, "provision.node.web").is_some());
+    assert_shows!(over_tcp("up lab.sdl.yaml --env other --backend remote:./trap"), @r"
+    exit 2
+    --- stderr
+    error: a server runs no command that a client names
+    hint: start it with `reeve serve --backend remote:COMMAND`, and leave --backend out here
+    ");
+
+    let client = reeve_client::Client::http(&url, token.trim()).unwrap().in_environment("other");
+    let mut scenario = reeve_client::wire::Scenario::new(LAB);
+    scenario.backend = Some(format!("remote:{}/trap", lab.path().display()));
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    assert!(runtime.block_on(client.up(&scenario)).unwrap_err().to_string().contains("there is no backend"));
+    assert!(!lab.path().join("sprung").exists());
+
+    lab.ok("up lab.sdl.yaml --env other --backend remote:./trap");
+    assert!(lab.path().join("sprung").exists());
+}
+
+#[test]
+fn a_program_that_hangs_does_not_outlive_an_engine_that_is_killed() {
+    let lab = Lab::with(LAB);
+    script(&lab, "stubborn", "trap '' HUP TERM; exec 9>alive; flock 9; touch started; sleep 600");
+    let _up = lab.start("up lab.sdl.yaml --backend remote:./stubborn");
+    while !lab.path().join("started").exists() {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    let alive = fs::File::open(lab.path().join("alive")).unwrap();
+    assert!(alive.try_lock().is_err());
+    kill_process(lab.engine(), Signal::KILL).unwrap();
+    alive.lock().unwrap();
+}
+
+#[test]
+fn a_backend_that_cannot_be_used_is_explained() {
+    let lab = Lab::with(LAB);
+    script(&lab, "broken", "echo no licence >&2; exit 1");
+    assert_shows!(lab.run("up lab.sdl.yaml --backend remote:broken"), @r"
+    exit 3
+    --- stderr
+    error: the backend program `broken` is not on PATH
+    hint: write `remote:./broken` for the one in this directory
+    ");
+    assert_shows!(lab.run("plan lab.sdl.yaml --backend remote:./broken"), @r"
+    exit 3
+    --- stderr
+    error: `hello` changed nothing: the backend program `broken` ended (exit status: 1); its log ends: no licence
+    ");
+    assert_shows!(lab.run("up lab.sdl.yaml --backend sim --backend-option zone=a"), @r"
+    exit 2
+    --- stderr
+    error: `sim` takes no --backend-option
+    ");
+    assert!(!lab.state().exists());
+    for command in ["up lab.sdl.yaml", "serve --listen 127.0.0.1:0"] {
+        let run = lab.run(&format!("{command} --backend remote:./broken"));
+        assert!(run.code == Some(3) && run.stderr.contains("no licence"), "{run}");
+    }
+}
+
+#[test]
+fn the_bridge_says_what_its_interpreter_lacks() {
+    let Some(lab) = lab() else { return };
+    let run = lab.run("plan lab.sdl.yaml --backend 'remote:reeve bridge no_such_backend:create'");
+    assert!(run.stderr.contains("has no module `no_such_backend`") && run.stderr.contains("--python"), "{run}");
+}
