@@ -1,6 +1,6 @@
 //! Provisioning on a backend that applies only whole plans: every intent, one call, then every outcome.
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
 use reeve_backend::{Change, Progress, WholePlan};
 use reeve_contracts::{Domain, Plan};
@@ -40,6 +40,8 @@ pub(super) async fn provision(
             }
             None => return Ok(observe(draft, ledger, stop, &open).await),
         };
+        let newcomers = whole.builds.iter().filter(|build| build.previous.is_none());
+        let newcomers: HashSet<_> = newcomers.map(|build| &build.intent.resource.address).collect();
         for Open { change, held, .. } in &open {
             let outcome = answer.as_mut().map_err(|error| error.clone()).and_then(|outcomes| {
                 let silence = || Err(reeve_backend::Error::failed("the backend's result leaves this resource out"));
@@ -48,7 +50,12 @@ pub(super) async fn provision(
             match (outcome, held) {
                 (Ok(realized), Some(held)) => _ = ledger.built(change, *held, &realized),
                 (Ok(_), None) => ledger.enter(change),
-                (Err(error), _) => ledger.fail(Some(&change.address), error.into()),
+                (Err(error), _) => {
+                    if !error.may_have_effect() && newcomers.contains(&change.address) {
+                        ledger.retract(&change.address);
+                    }
+                    ledger.fail(Some(&change.address), error.into());
+                }
             }
         }
     }

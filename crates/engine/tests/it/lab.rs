@@ -81,7 +81,7 @@ impl Lab {
         Self::open_with(state, sim, |config| config).await
     }
 
-    async fn open_with(state: &Path, sim: SimBackend, configure: impl FnOnce(Config) -> Config) -> Self {
+    pub(crate) async fn open_with(state: &Path, sim: SimBackend, configure: impl FnOnce(Config) -> Config) -> Self {
         sim.take_calls();
         let config = configure(Config::new("sim", sim.clone()));
         let engine = Engine::open(StateDirectory::claim(state).unwrap(), config).await.unwrap();

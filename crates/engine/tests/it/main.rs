@@ -10,3 +10,4 @@ mod patience;
 mod secrets;
 mod simulation;
 mod tools;
+mod whole;
