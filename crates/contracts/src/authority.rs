@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::{
     Address, Digest, ObservationStrength, Origin, VerificationScope,
     constraint::ConstraintDocument,
+    manifest::terms::SUBSTRATES,
     strict::{all_distinct, is_name_set},
 };
 
@@ -161,6 +162,10 @@ impl AuthorityBound {
     pub fn new(value_pointer: impl Into<String>, domain: ValueDomain, identity_digest: Option<Digest>) -> Self {
         Self { value_pointer: value_pointer.into(), domain, identity_digest }
     }
+
+    fn is_sound(&self) -> bool {
+        jsonptr::Pointer::parse(&self.value_pointer).is_ok() && self.domain.is_sound()
+    }
 }
 
 /// What a backend may do about one concern of one resource, as a submitted plan states it.
@@ -203,6 +208,9 @@ impl AuthorityEntry {
         let rules = [
             (names.iter().all(|name| !name.is_empty()), "an entry names its field, domain, concern and pointer"),
             (jsonptr::Pointer::parse(&self.payload_pointer).is_ok(), "`payload_pointer` is a JSON Pointer"),
+            (self.governing_scope.as_deref() != Some(""), "`governing_scope` is not empty"),
+            (self.bounds.iter().all(AuthorityBound::is_sound), "a bound has a JSON Pointer and allows some value"),
+            (all_distinct(self.bounds.iter().map(|it| (it.identity_digest, &it.value_pointer))), "a bound is repeated"),
             (documented == self.constraint_binding.is_some(), "a constraint document and its binding come together"),
             (!documented || self.structure.is_none(), "an entry has a structure or a constraint document, not both"),
             (self.mode == Constrained || self.bounds.is_empty(), "only a constrained entry has bounds"),
@@ -254,8 +262,21 @@ impl SubstrateConstraint {
     }
 
     pub(crate) fn is_well_formed(&self) -> bool {
-        self.concern == Self::CONCERN
-            && self.posture != AuthorityMode::Closed
-            && (self.posture == AuthorityMode::Open) == self.value_domain.is_none()
+        let known = |mechanism: &Value| mechanism.as_str().is_some_and(|word| SUBSTRATES.contains(word));
+        let of_mechanisms = |domain: &ValueDomain| match domain {
+            ValueDomain::Exact { value } => known(value),
+            ValueDomain::Enum { values } => values.iter().all(known),
+            ValueDomain::GovernedReference { allowed_refs, .. } => {
+                allowed_refs.iter().all(|it| SUBSTRATES.contains(it))
+            }
+            _ => false,
+        };
+        let bounded = match (self.posture, &self.value_domain) {
+            (AuthorityMode::Open, None) => true,
+            (AuthorityMode::Constrained, Some(domain)) => domain.is_sound() && of_mechanisms(domain),
+            (AuthorityMode::Exact, Some(domain)) => domain.is_sound() && of_mechanisms(domain) && domain.is_single(),
+            _ => false,
+        };
+        bounded && self.concern == Self::CONCERN && !self.field_path.is_empty() && !self.governing_scope.is_empty()
     }
 }

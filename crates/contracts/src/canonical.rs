@@ -1,6 +1,9 @@
 //! RFC 8785 canonical JSON and the SHA-256 digests that RAES takes of it.
 
-use std::{fmt, str::FromStr};
+use std::{
+    fmt::{self, Write as _},
+    str::FromStr,
+};
 
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
@@ -31,6 +34,18 @@ pub fn to_vec(value: &Value) -> Result<Vec<u8>, NotCanonical> {
 /// The digest of the RFC 8785 bytes of `value`.
 pub fn digest(value: &Value) -> Result<Digest, NotCanonical> {
     Ok(Digest::of(&to_vec(value)?))
+}
+
+/// Not RFC 8785: in places RAES hashes compact JSON with everything outside printable ASCII escaped.
+pub(crate) fn ascii_digest(value: &Value) -> Digest {
+    let mut ascii = String::new();
+    for unit in value.to_string().encode_utf16() {
+        match u8::try_from(unit) {
+            Ok(byte) if byte < 0x7f => ascii.push(byte.into()),
+            _ => write!(ascii, "\\u{unit:04x}").expect("a string takes any text"),
+        }
+    }
+    Digest::of(ascii.as_bytes())
 }
 
 fn has_unsafe_integer(value: &Value) -> bool {

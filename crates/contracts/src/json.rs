@@ -18,6 +18,10 @@ impl Json {
         Self(serde_json::value::to_raw_value(value).expect("the type has a JSON form").into())
     }
 
+    pub(crate) fn empty_object() -> Self {
+        Self::new(&crate::Details::new())
+    }
+
     pub fn from_text(text: String) -> Result<Self, serde_json::Error> {
         Ok(Self(RawValue::from_string(text)?.into()))
     }
@@ -28,6 +32,11 @@ impl Json {
 
     pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, serde_json::Error> {
         serde_json::from_str(self.as_str())
+    }
+
+    /// As [`parse`](Self::parse), with an error that names the place and repeats no value.
+    pub fn read<T: serde::de::DeserializeOwned>(&self) -> Result<T, crate::InvalidDocument> {
+        crate::strict::read(self.as_str().as_bytes())
     }
 }
 

@@ -5,16 +5,20 @@
 mod address;
 mod authority;
 pub mod canonical;
+pub mod clock;
 pub mod constraint;
 pub mod demand;
 mod diagnostic;
+pub mod disclosure;
 mod envelope;
 pub mod episode;
 pub mod evaluation;
 mod json;
+mod list;
 pub mod manifest;
 mod observation;
 mod operation;
+pub mod participant;
 pub mod plan;
 mod record;
 mod resource;
@@ -40,6 +44,7 @@ pub use canonical::Digest;
 pub use diagnostic::{Diagnostic, Severity};
 pub use envelope::{EnvelopeIdentity, RealizationEnvelope};
 pub use json::Json;
+pub use list::{Distinct, Names, NonEmpty, SomeNames};
 pub use manifest::BackendManifest;
 pub use observation::{
     Explicitness, Observation, ObservationStrength, ObservedValue, Origin, Provenance, VerificationScope,
@@ -51,10 +56,10 @@ pub use operation::{
 pub use plan::{Plan, PlanOperation, PlanScope, ScopeId};
 pub use record::Details;
 pub use resource::{ChangeAction, Domain, Resource, ResourceType};
-pub use snapshot::{RuntimeSnapshot, SnapshotEntry};
+pub use snapshot::{ApplyResult, RuntimeSnapshot, SnapshotEntry};
 pub use strict::InvalidDocument;
 pub use target::Target;
-pub use text::{EmptyText, Text};
+pub use text::{AnyDigest, DateTime, Text};
 pub use timestamp::{Timestamp, WrittenTime};
 pub use vocabulary::UnknownTerm;
 pub use waiver::Waiver;

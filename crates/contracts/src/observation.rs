@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Address;
+use crate::{Address, disclosure::ArtifactSatisfaction};
 
 crate::vocabulary! {
     /// How much of a concern was checked. The later scope includes the earlier.
@@ -76,6 +76,7 @@ crate::vocabulary! {
 
 /// Who chose the value of one realized concern. The gate computes it, and it never holds the value.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Provenance {
     pub address: Address,
@@ -86,6 +87,8 @@ pub struct Provenance {
     pub provenance: Origin,
     #[serde(default)]
     pub governing_scope: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub artifact_satisfaction: Option<Box<ArtifactSatisfaction>>,
 }
 
 impl Provenance {
@@ -108,6 +111,7 @@ impl Provenance {
             explicitness,
             provenance,
             governing_scope,
+            artifact_satisfaction: None,
         }
     }
 }

@@ -21,7 +21,13 @@ impl InvalidDocument {
     /// The same problem, in a document that holds this one at `parent`.
     #[must_use]
     pub fn within(self, parent: impl fmt::Display) -> Self {
-        Self { at: format!("{parent}.{}", self.at).trim_matches('.').to_owned(), ..self }
+        let dot = if self.at.starts_with('[') { "" } else { "." };
+        Self { at: format!("{parent}{dot}{}", self.at).trim_matches('.').to_owned(), ..self }
+    }
+
+    /// The diagnostic of an operation whose backend gave this document as its result for `address`.
+    pub fn breach(&self, address: impl fmt::Display) -> crate::Diagnostic {
+        crate::Diagnostic::error("runtime.backend-contract-invalid", "runtime", address, self.to_string())
     }
 
     /// serde carries an error as text, so one from a record further in is taken apart again.
@@ -62,6 +68,11 @@ pub(crate) fn is_name_set(names: &[String]) -> bool {
     names.iter().all(|name| !name.is_empty()) && all_distinct(names)
 }
 
+/// Fails at the first of these lists that has an empty or a repeated name.
+pub(crate) fn require_name_sets(lists: &[(&str, &Vec<String>)]) -> Checked {
+    lists.iter().try_for_each(|(at, names)| require(is_name_set(names), at, "expected distinct names"))
+}
+
 /// Fails at the first of these fields that is empty.
 pub(crate) fn require_filled(fields: &[(&str, &str)]) -> Checked {
     fields.iter().try_for_each(|(at, text)| require(!text.is_empty(), at, "expected some text"))
@@ -69,9 +80,21 @@ pub(crate) fn require_filled(fields: &[(&str, &str)]) -> Checked {
 
 /// Reads a JSON object, refusing repeated keys and integers that have no canonical form.
 pub fn from_slice<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, InvalidDocument> {
+    read(unambiguous(bytes, b'{', "expected a JSON object")?)
+}
+
+/// The same for a JSON array, as a stream of events is.
+pub fn list_from_slice<T: DeserializeOwned>(bytes: &[u8]) -> Result<Vec<T>, InvalidDocument> {
+    read(unambiguous(bytes, b'[', "expected a JSON array")?)
+}
+
+fn unambiguous<'a>(bytes: &'a [u8], opening: u8, otherwise: &str) -> Result<&'a [u8], InvalidDocument> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     serde_json::from_slice::<Unambiguous>(bytes).map_err(|error| InvalidDocument::new("", error.to_string()))?;
-    require(bytes.trim_ascii_start().starts_with(b"{"), "", "expected a JSON object")?;
+    require(bytes.trim_ascii_start().starts_with(&[opening]), "", otherwise).map(|()| bytes)
+}
+
+pub(crate) fn read<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, InvalidDocument> {
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(bytes))
         .map_err(|error| InvalidDocument::from_serde(&error))
 }

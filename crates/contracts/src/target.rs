@@ -4,7 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    BackendManifest, InvalidDocument, Provenance, RealizationEnvelope, manifest::RealizationSupport, record::record,
+    BackendManifest, InvalidDocument, Provenance, RealizationEnvelope,
+    manifest::{RealizationSupport, terms::SUBSTRATES},
+    record::record,
+    strict::require,
 };
 
 /// What a plan is made for: all that the planner knows about one backend. Cheap to clone.
@@ -41,7 +44,11 @@ impl TryFrom<Parts> for Target {
 impl Target {
     /// Fails unless the manifest is valid and names exactly this envelope.
     pub fn new(manifest: BackendManifest, envelope: Option<RealizationEnvelope>) -> Result<Self, InvalidDocument> {
-        manifest.validate(envelope.as_ref())?;
+        manifest.validate()?;
+        let paired = manifest.realization_envelope.as_ref() == envelope.as_ref().map(RealizationEnvelope::identity);
+        require(paired, "realization_envelope", "planning needs the envelope itself, which a manifest only names")?;
+        let substrate = envelope.as_ref().map(RealizationEnvelope::substrate);
+        SUBSTRATES.check("realization_envelope.compute-substrate", substrate)?;
         Ok(Self { manifest: manifest.into(), envelope: envelope.map(Arc::new), disclosed: Arc::default() })
     }
 
@@ -62,6 +69,11 @@ impl Target {
 
     pub fn envelope(&self) -> Option<&RealizationEnvelope> {
         self.envelope.as_deref()
+    }
+
+    /// The concerns that were given to [`disclosing`](Self::disclosing).
+    pub fn disclosed(&self) -> impl Iterator<Item = &str> {
+        self.disclosed.iter().map(String::as_str)
     }
 
     pub fn discloses(&self, concern: &str) -> bool {

@@ -3,7 +3,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::Text;
+use crate::{InvalidDocument, Text, strict::Checked};
 
 /// An instant, written as RAES writes it: RFC 3339 in UTC, with microseconds.
 ///
@@ -72,4 +72,17 @@ impl fmt::Display for WrittenTime {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0)
     }
+}
+
+/// Each time of a history can be read, and none is before the one that precedes it.
+pub(crate) fn require_in_order<'a>(times: impl Iterator<Item = &'a WrittenTime>) -> Checked {
+    let mut latest = None;
+    for (index, instant) in times.map(WrittenTime::instant).enumerate() {
+        if instant.is_none() || instant < latest {
+            let problem = if instant.is_none() { "expected an ISO 8601 time" } else { "this is before the last event" };
+            return Err(InvalidDocument::new(format!("history[{index}].timestamp"), problem));
+        }
+        latest = instant;
+    }
+    Ok(())
 }

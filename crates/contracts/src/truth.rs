@@ -1,7 +1,9 @@
 //! Whether an assertion holds, and on what evidence (`proposition-truth-result-v1`).
 
+use serde_json::Value;
+
 use crate::{
-    Digest, InvalidDocument,
+    Digest, InvalidDocument, Json,
     record::record,
     strict::{Checked, is_name_set, require, require_filled},
     vocabulary::constant,
@@ -120,6 +122,9 @@ record! {
 }
 
 impl TruthResult {
+    /// The code of the diagnostic about a result that breaks a rule.
+    pub const INVALID: &str = "runtime.proposition-truth-contract-invalid";
+
     /// A result with the truth `outcome` of its proposition. The caller adds the evidence or the reason.
     pub fn new(
         result_id: impl Into<String>,
@@ -175,6 +180,16 @@ impl TruthResult {
             .try_for_each(TemporalContext::validate)
             .map_err(|e| e.within("temporal_context"))?;
         if truth.is_decided() { self.validate_evidence() } else { Ok(()) }
+    }
+
+    /// Checks all that RAES asks of a result, given the payloads of its assertion and its proposition.
+    pub fn check(&self, assertion: &Json, proposition: &Json) -> Result<(), InvalidDocument> {
+        self.validate()?;
+        let (assertion, proposition): (Value, Value) = (assertion.read()?, proposition.read()?);
+        let problem = "the plan says otherwise";
+        require(assertion["proposition_address"] == *self.proposition_address, "proposition_address", problem)?;
+        require(assertion["polarity"] == self.assertion_polarity.as_str(), "assertion_polarity", problem)?;
+        require(proposition["evaluation_basis"] == self.evaluation_basis.as_str(), "evaluation_basis", problem)
     }
 
     fn validate_evidence(&self) -> Checked {

@@ -119,10 +119,10 @@ macro_rules! vocabulary {
 
 /// Declares the type of a field that has one value, such as a document's version.
 macro_rules! constant {
-    ($name:ident = $word:literal) => {
+    ($visibility:vis $name:ident = $word:literal) => {
         $crate::vocabulary! {
             #[derive(Default)]
-            enum $name {
+            $visibility enum $name {
                 #[default]
                 Only = $word,
             }

@@ -4,14 +4,12 @@ mod describe;
 mod document;
 mod expression;
 
-use std::fmt::Write as _;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 
 use self::document::Document;
-use crate::{Digest, ObservationStrength, manifest::ProcessLimitCapability, vocabulary::constant};
+use crate::{Digest, ObservationStrength, Text, manifest::ProcessLimitCapability, vocabulary::constant};
 
 constant!(Contract = "realization-envelope-v1");
 constant!(Schema = "realization-envelope/v1");
@@ -22,7 +20,7 @@ constant!(Schema = "realization-envelope/v1");
 pub struct EnvelopeIdentity {
     #[serde(default)]
     contract_id: Contract,
-    pub envelope_id: String,
+    pub envelope_id: Text,
     #[serde(default)]
     schema_version: Schema,
     pub digest: Digest,
@@ -49,7 +47,7 @@ impl RealizationEnvelope {
     ) -> Self {
         let identity = EnvelopeIdentity {
             contract_id: Contract::Only,
-            envelope_id: document["id"].as_str().unwrap_or_default().to_owned(),
+            envelope_id: Text::known(document["id"].as_str().unwrap_or_default()),
             schema_version: Schema::Only,
             digest,
             configuration_digest,
@@ -98,16 +96,8 @@ impl Serialize for RealizationEnvelope {
     }
 }
 
-/// Not RFC 8785: RAES hashes sorted, compact JSON with everything outside printable ASCII escaped.
 fn digest(document: &Value) -> Digest {
     let mut sorted = document.clone();
     sorted.sort_all_objects();
-    let mut ascii = String::new();
-    for unit in sorted.to_string().encode_utf16() {
-        match u8::try_from(unit) {
-            Ok(byte) if byte < 0x7f => ascii.push(byte.into()),
-            _ => write!(ascii, "\\u{unit:04x}").expect("a string takes any text"),
-        }
-    }
-    Digest::of(ascii.as_bytes())
+    crate::canonical::ascii_digest(&sorted)
 }

@@ -5,7 +5,7 @@ use crate::{
     vocabulary::constant,
 };
 
-constant!(Version = "participant-episode-state/v1");
+constant!(pub(crate) Version = "participant-episode-state/v1");
 
 crate::vocabulary! {
     pub enum EpisodeStatus { Initializing = "initializing", Running = "running", Terminated = "terminated" }
@@ -145,7 +145,7 @@ impl Episode {
         }
     }
 
-    fn validate(&self) -> Checked {
+    pub(super) fn validate(&self) -> Checked {
         require_filled(&[("participant_address", &self.participant_address), ("episode_id", &self.episode_id)])?;
         let agree = self.is_live() == self.terminal_reason.is_none() && self.is_live() == self.terminated_at.is_none();
         require(agree, "status", "a terminated episode has its reason and its time, and no other has either")?;
@@ -159,7 +159,7 @@ impl Episode {
 }
 
 impl EpisodeEvent {
-    fn validate(&self) -> Checked {
+    pub(super) fn validate(&self) -> Checked {
         require_filled(&[("participant_address", &self.participant_address), ("episode_id", &self.episode_id)])?;
         let kind = self.event_type;
         require(self.terminal_reason == kind.terminal_reason(), "terminal_reason", "this does not fit the event")?;

@@ -1,7 +1,10 @@
 //! The verdict on a condition binding or an objective (`evaluation-result-envelope-v1`), and its history.
 
+mod contract;
+
 use serde_json::Number;
 
+pub use self::contract::{Contract, ExecutionContract, ResultContract};
 use crate::{
     Details, InvalidDocument, ResourceType, Timestamp, WrittenTime,
     record::record,

@@ -2,8 +2,10 @@
 
 mod artifacts;
 mod autonomy;
+mod component_rules;
 mod components;
 mod features;
+mod participant_rules;
 mod rules;
 pub(crate) mod terms;
 

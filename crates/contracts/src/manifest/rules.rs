@@ -4,22 +4,23 @@ use serde_json::Value;
 
 use super::{terms::*, *};
 use crate::{
-    InvalidDocument, RealizationEnvelope,
-    strict::{Checked, all_distinct, require},
+    InvalidDocument,
+    participant::budget::ProfileCoordinate,
+    strict::{Checked, all_distinct, require, require_filled},
 };
 
 impl BackendManifest {
-    pub(crate) fn validate(&self, envelope: Option<&RealizationEnvelope>) -> Checked {
-        let paired = self.realization_envelope.as_ref() == envelope.map(RealizationEnvelope::identity);
-        require(paired, "realization_envelope", "planning needs the envelope itself, which a manifest only names")?;
-        SUBSTRATES.check("realization_envelope.compute-substrate", envelope.map(RealizationEnvelope::substrate))?;
-        let Identity { name, version } = &self.identity;
-        require(!name.is_empty() && !version.is_empty(), "identity", "expected a name and a version")?;
+    /// Checks the rules that tie its fields together. A [`Target`](crate::Target) holds one that has passed them.
+    pub fn validate(&self) -> Result<(), InvalidDocument> {
+        self.identity.validate().map_err(within("identity"))?;
         require(is_filled(&self.compatibility.processors), "compatibility.processors", "expected a processor")?;
         require(!self.realization_support.is_empty(), "realization_support", "expected a declaration")?;
         self.realization_support.iter().try_for_each(|s| s.validate().map_err(within("realization_support")))?;
         self.validate_contracts()?;
-        self.validate_bindings()?;
+        let declared = |scope: &str| BINDING_SCOPES.contains(scope) && self.capabilities.has_component_of(scope);
+        ConceptBinding::validate_all(&self.concept_bindings, &|scope| {
+            scope.strip_prefix("capabilities.").is_some_and(declared)
+        })?;
         self.capabilities.validate().map_err(within("capabilities"))
     }
 
@@ -33,6 +34,11 @@ impl BackendManifest {
         require(agrees(envelope, self.realization_envelope.is_some()), at, "an envelope and its contract go together")?;
         require(agrees(CLEANUP_CONTRACTS, can.cleanup.is_some()), at, "cleanup and its contracts go together")?;
         require(agrees(TIME_CONTRACTS, can.time.is_some()), at, "time and its contracts go together")?;
+        let mut kept_time = can.time.iter().flat_map(|time| &time.supported_contract_versions);
+        require(kept_time.all(|id| has(contracts, id)), at, "a contract of the time component is missing")?;
+        let mut guards = can.participant_runtime.iter().flat_map(|it| &it.feature_support).filter(|it| it.is_guard());
+        let backed = guards.all(|guard| features::contracts_behind(&guard.feature).all(|id| has(contracts, id)));
+        require(backed, at, "a contract behind a participant feature is missing")?;
         let mut offers = can.observation.iter().flat_map(|capture| &capture.capture_offers);
         require(
             offers.all(|offer| has(contracts, &offer.output_contract)),
@@ -42,14 +48,21 @@ impl BackendManifest {
         let registry_allowed = has(contracts, "experiment-binding-descriptors-v1");
         require(self.configuration_registry.is_none() || registry_allowed, at, "the registry's contract is missing")
     }
+}
 
-    fn validate_bindings(&self) -> Checked {
-        let (at, bindings) = ("concept_bindings", &self.concept_bindings);
+impl Identity {
+    pub(crate) fn validate(&self) -> Checked {
+        require_filled(&[("name", &self.name), ("version", &self.version)])
+    }
+}
+
+impl ConceptBinding {
+    pub(crate) fn validate_all(bindings: &[Self], is_declared: &dyn Fn(&str) -> bool) -> Checked {
+        let at = "concept_bindings";
         require(!bindings.is_empty(), at, "expected a binding")?;
         require(all_distinct(bindings.iter().map(|binding| &binding.scope)), at, "a scope is bound twice")?;
         CONCEPT_FAMILIES.check("concept_bindings.family", bindings.iter().map(|binding| &binding.family))?;
-        let declared = |scope: &str| BINDING_SCOPES.contains(scope) && self.capabilities.has_component_of(scope);
-        let bound = bindings.iter().all(|binding| binding.scope.strip_prefix("capabilities.").is_some_and(declared));
+        let bound = bindings.iter().all(|binding| is_declared(&binding.scope));
         require(bound, "concept_bindings.scope", "expected a list of terms that this manifest declares")
     }
 }
@@ -64,6 +77,9 @@ impl RealizationSupport {
         require(consistent, "support_mode", "exact-only support has no constraint kinds")?;
         let seen = self.observation_capabilities.values().all(|c| c.observation_strength != ObservationStrength::None);
         require(seen, "observation_capabilities", "a strength of `none` is no capability")?;
+        let kinds = self.supported_constraint_kinds.iter().chain(&self.supported_exact_requirement_kinds);
+        require(kinds.chain(self.observation_capabilities.keys()).all(|kind| !kind.is_empty()), "", "a kind is empty")?;
+        ArtifactSupport::validate_all(&self.artifact_mechanisms).map_err(within("artifact_mechanisms"))?;
         ProcessLimitCapability::validate_all(&self.process_resource_limits)
     }
 }
@@ -75,6 +91,7 @@ impl ProcessLimitCapability {
         limits.iter().try_for_each(|limit| {
             PROCESS_LIMITS.check(at, [&limit.resource])?;
             PROCESS_LIMIT_SCOPES.check_some(at, &limit.scopes)?;
+            require(all_distinct(&limit.scopes), at, "a scope is repeated")?;
             require(limit.maximum.is_none_or(|most| most >= limit.minimum), at, "the maximum is below the minimum")
         })
     }
@@ -90,6 +107,13 @@ impl Capabilities {
             .try_for_each(ParticipantRuntime::validate)
             .map_err(within("participant_runtime"))?;
         self.observation.iter().try_for_each(Capture::validate).map_err(within("observation"))?;
+        self.cleanup.iter().try_for_each(Cleanup::validate).map_err(within("cleanup"))?;
+        let resets_participants = self.time.as_ref().is_some_and(|time| time.supports_coordinated_participant_reset);
+        require(
+            !resets_participants || self.participant_runtime.is_some(),
+            "time",
+            "there are no participants to reset",
+        )?;
         self.time.iter().try_for_each(Time::validate).map_err(within("time"))
     }
 
@@ -116,6 +140,14 @@ impl Provisioner {
         DOMAIN_PROFILES.check("supported_domain_profiles", words(&self.supported_domain_profiles))?;
         let service_profiles = words(&self.supported_service_materialization_profiles);
         SERVICE_PROFILES.check("supported_service_materialization_profiles", service_profiles)?;
+        let lists = [
+            &self.supported_domain_profiles,
+            &self.supported_service_materialization_profiles,
+            &self.supported_generated_artifact_kinds,
+        ];
+        let is_pin = |entry: &Value| serde_json::from_value::<ProfileCoordinate>(entry.clone()).is_ok();
+        let pinned = lists.into_iter().flatten().all(|entry| entry.is_string() || is_pin(entry));
+        require(pinned, "", "a profile or a kind of artifact is a term, or pins a domain profile")?;
         let accounts_agree = self.supports_accounts != self.supported_account_features.is_empty();
         require(accounts_agree, "supports_accounts", "accounts and their features go together")?;
         OperatingSystem::validate_all(&self.operating_systems, &|family| has(&self.supported_os_families, family))?;
@@ -129,6 +161,8 @@ impl Provisioner {
         ARTIFACT_KINDS.check("supported_generated_artifact_kinds", words(kinds))?;
         DELIVERY_MODES.check("supported_generated_artifact_delivery_modes", modes)?;
         REGENERATION_SCOPES.check("supported_regeneration_scopes", scopes)?;
+        let distinct = all_distinct(kinds.iter().map(Value::to_string)) && all_distinct(modes) && all_distinct(scopes);
+        require(distinct, "", "a kind, a delivery mode or a regeneration scope is repeated")?;
         let agree = if self.supports_generated_artifacts { !kinds.is_empty() } else { kinds.len() + modes.len() == 0 };
         require(agree, "supports_generated_artifacts", "generated artifacts and their kinds go together")?;
         let random = words(kinds).any(|kind| kind == "random_value");
@@ -141,132 +175,33 @@ impl OperatingSystem {
         let at = "operating_systems";
         require(all_distinct(rows.iter().map(|row| (&row.family, &row.distribution))), at, "a row is repeated")?;
         rows.iter().try_for_each(|row| {
-            DISTRIBUTIONS.check(at, [&row.distribution])?;
             require(is_supported(&row.family), at, "a row's family is not supported")?;
-            let belongs = family_of(&row.distribution).is_none_or(|family| family == row.family);
-            require(belongs, at, "a distribution is of another family")?;
-            require(is_filled(&row.versions) && all_distinct(&row.versions), at, "expected distinct versions")
+            let listed = (1..=128).contains(&row.versions.len()) && all_distinct(&row.versions);
+            require(listed, at, "expected 1 to 128 distinct versions")?;
+            row.versions
+                .iter()
+                .try_for_each(|version| Self::validate_release(at, &row.family, &row.distribution, version))
         })
     }
-}
 
-impl Orchestrator {
-    fn validate(&self) -> Checked {
-        let (features, predicates) = (&self.supported_workflow_features, &self.supported_workflow_state_predicates);
-        ORCHESTRATOR_SECTIONS.check_some("supported_sections", &self.supported_sections)?;
-        WORKFLOW_FEATURES.check("supported_workflow_features", features)?;
-        STATE_PREDICATES.check("supported_workflow_state_predicates", predicates)?;
-        let agree = self.supports_workflows == has(&self.supported_sections, "workflows")
-            && self.supports_workflows != features.is_empty()
-            && (self.supports_workflows || predicates.is_empty());
-        require(agree, "supports_workflows", "workflows, their section and their features go together")
+    pub(crate) fn validate_release(at: &str, family: &str, distribution: &str, version: &str) -> Checked {
+        OS_FAMILIES.check(at, [family])?;
+        DISTRIBUTIONS.check(at, [distribution])?;
+        require(family_of(distribution).is_none_or(|own| own == family), at, "a distribution is of another family")?;
+        let printable = version.trim() == version && version.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+        require(printable && (1..=128).contains(&version.len()), at, "a version is 1 to 128 printable ASCII characters")
     }
 }
 
-impl Evaluator {
-    fn validate(&self) -> Checked {
-        let sections = &self.supported_sections;
-        EVALUATOR_SECTIONS.check_some("supported_sections", sections)?;
-        require(self.supports_scoring || self.supports_objectives, "", "expected scoring or objectives")?;
-        let propositions = has(sections, "propositions");
-        require(propositions == has(sections, "assertions"), "supported_sections", "assertions need propositions")?;
-        if !propositions {
-            return Ok(());
-        }
-        let outcomes = &self.supported_truth_outcomes;
-        let all_four = outcomes.len() == 4 && TRUTH_OUTCOMES.words().all(|outcome| has(outcomes, outcome));
-        require(all_four, "supported_truth_outcomes", "propositions need all four outcomes")?;
-        let dimensions = [
-            &self.supported_predicate_families,
-            &self.supported_quantifiers,
-            &self.supported_evidence_channels,
-            &self.supported_time_domains,
-        ];
-        let described = dimensions.iter().all(|terms| is_filled(terms) && all_distinct(*terms));
-        require(described, "", "propositions need predicate families, quantifiers, channels and time domains")?;
-        require(self.preserves_binding_provenance, "preserves_binding_provenance", "propositions need this")
-    }
-}
-
-impl ParticipantRuntime {
-    fn validate(&self) -> Checked {
-        let (behaviors, interactions) = (&self.supported_behavior_features, &self.supported_interaction_features);
-        PARTICIPANT_ROLES.check_some("supported_participant_roles", &self.supported_participant_roles)?;
-        BEHAVIOR_FEATURES.check_some("supported_behavior_features", behaviors)?;
-        INTERACTION_FEATURES.check_some("supported_interaction_features", interactions)?;
-        let autonomy_agrees = self.supports_autonomous_execution == has(behaviors, "autonomous_execution");
-        require(autonomy_agrees, "supports_autonomous_execution", "this and its behavior feature go together")?;
-        let at = "feature_support";
-        require(all_distinct(self.feature_support.iter().map(|entry| &entry.feature)), at, "a feature is repeated")?;
-        self.feature_support.iter().try_for_each(
-            |FeatureSupport { feature, support_level, disclosure_refs, .. }| {
-                let known = BEHAVIOR_FEATURES.contains(feature) || INTERACTION_FEATURES.contains(feature);
-                require(known, at, "expected a behavior or interaction feature")?;
-                let disclosed = *support_level == SupportLevel::Exact || !disclosure_refs.is_empty();
-                require(disclosed, at, "support below `exact` needs a disclosure")?;
-                let listed = has(behaviors, feature) || has(interactions, feature);
-                require(
-                    !listed || *support_level != SupportLevel::Unsupported,
-                    at,
-                    "a supported feature is `unsupported`",
-                )
-            },
-        )
-    }
-}
-
-impl Capture {
-    fn validate(&self) -> Checked {
-        CAPTURE_KINDS.check_some("supported_capture_kinds", &self.supported_capture_kinds)?;
-        CHANNEL_KINDS.check_some("supported_channel_kinds", &self.supported_channel_kinds)?;
-        SEALING_MODES.check_some("supported_sealing_modes", &self.supported_sealing_modes)?;
-        CONTRACTS.check_some("supported_evidence_contracts", &self.supported_evidence_contracts)?;
-        require(is_filled(&self.supported_media_types), "supported_media_types", "expected a media type")?;
-        let offers = &self.capture_offers;
-        require(all_distinct(offers.iter().map(|offer| &offer.offer_id)), "capture_offers", "an id is repeated")?;
-        offers.iter().try_for_each(|offer| self.validate_offer(offer)).map_err(within("capture_offers"))
-    }
-
-    fn validate_offer(&self, offer: &CaptureOffer) -> Checked {
-        AVAILABILITIES.check("availability", [&offer.availability])?;
-        FIDELITIES.check("fidelity", [&offer.fidelity])?;
-        DISCLOSURES.check("disclosure", [&offer.disclosure])?;
-        EXPORT_POLICIES.check("export_policy", [&offer.export_policy])?;
-        let supported = has(&self.supported_capture_kinds, &offer.capture_kind)
-            && offer.channel_kinds.iter().all(|kind| has(&self.supported_channel_kinds, kind))
-            && offer.media_types.iter().all(|kind| has(&self.supported_media_types, kind));
-        require(supported, "", "an offer's capture kind, channels and media types must be supported")?;
-        require(offer.channel_kinds.len() + offer.channel_refs.len() > 0, "channel_kinds", "expected a channel")?;
-        require(!has(&offer.scope_refs, "*"), "scope_refs", "expected exact targets")?;
-        let policy_agrees = (offer.disclosure == "full") == offer.redaction_policy.is_none();
-        require(policy_agrees, "redaction_policy", "a policy goes with a disclosure that is not `full`")
-    }
-}
-
-impl Time {
-    fn validate(&self) -> Checked {
-        TIME_DOMAINS.check_some("supported_domain_kinds", &self.supported_domain_kinds)?;
-        TIME_AUTHORITIES.check_some("supported_authority_kinds", &self.supported_authority_kinds)?;
-        TIME_ADVANCEMENT.check_some("supported_advancement_modes", &self.supported_advancement_modes)?;
-        TIME_SYNCHRONIZATION.check_some("supported_synchronization_modes", &self.supported_synchronization_modes)?;
-        TIME_MAPPINGS.check("supported_mapping_kinds", &self.supported_mapping_kinds)?;
-        TIME_CONSTRAINTS.check("supported_constraint_kinds", &self.supported_constraint_kinds)?;
-        TIME_RESETS.check_some("supported_reset_behaviors", &self.supported_reset_behaviors)?;
-        TIME_REPLAYS.check_some("supported_replay_behaviors", &self.supported_replay_behaviors)?;
-        let exact = self.supported_mapping_kinds.is_empty() || self.supports_exact_rational_mappings;
-        require(exact, "supports_exact_rational_mappings", "mappings need this")
-    }
-}
-
-fn within(parent: &str) -> impl FnOnce(InvalidDocument) -> InvalidDocument {
+pub(super) fn within(parent: &str) -> impl FnOnce(InvalidDocument) -> InvalidDocument {
     move |error| error.within(parent)
 }
 
-fn has(terms: &[String], term: &str) -> bool {
+pub(super) fn has(terms: &[String], term: &str) -> bool {
     terms.iter().any(|listed| listed == term)
 }
 
-fn is_filled(terms: &[String]) -> bool {
+pub(super) fn is_filled(terms: &[String]) -> bool {
     !terms.is_empty() && terms.iter().all(|term| !term.trim().is_empty())
 }
 

@@ -1,6 +1,10 @@
 //! The words that RAES 5.0.0 allows in each list of a manifest.
 
-use crate::{InvalidDocument, strict::require};
+use crate::{
+    InvalidDocument,
+    strict::{all_distinct, require},
+    text::is_slug,
+};
 
 /// A set of words, written with spaces between them.
 #[derive(Clone, Copy)]
@@ -36,12 +40,18 @@ impl Terms {
         require(!terms.is_empty(), at, "expected at least one term")?;
         self.check(at, terms)
     }
+
+    /// As [`check`](Self::check), for a list of at least `least` terms that repeats none.
+    pub(crate) fn check_set(self, at: &str, terms: &[String], least: usize) -> Result<(), InvalidDocument> {
+        require(terms.len() >= least, at, "expected at least one term")?;
+        require(all_distinct(terms), at, "a term is repeated")?;
+        self.check(at, terms)
+    }
 }
 
 fn is_extension(term: &str) -> bool {
-    let is_part = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit());
     let owner_and_name = term.strip_prefix("x-").and_then(|rest| rest.split_once(':'));
-    owner_and_name.is_some_and(|(owner, name)| owner.split('-').chain(name.split('-')).all(is_part))
+    owner_and_name.is_some_and(|(owner, name)| is_slug(owner, &['-']) && is_slug(name, &['-']))
 }
 
 /// The family that a well-known distribution belongs to.
@@ -143,3 +153,19 @@ pub(crate) const TIME_MAPPINGS: Terms = Terms::Closed("identity affine_rational"
 pub(crate) const TIME_CONSTRAINTS: Terms = Terms::Closed("precedence duration window deadline cadence");
 pub(crate) const TIME_RESETS: Terms = Terms::Closed("unsupported new_segment_zero new_segment_preserve_value");
 pub(crate) const TIME_REPLAYS: Terms = Terms::Closed("unsupported restart_from_anchor restore_recorded_advances");
+pub(crate) const CLEANUP_ACTIONS: Terms = Terms::Closed("destroy reset restore compensate verify custom");
+pub(crate) const STRATEGIES: Terms = Terms::Closed("ordered_cycle weighted");
+pub(crate) const POLICY_PROFILES: Terms = Terms::Closed(
+    "participant-autonomous-execution/v1 participant-autonomous-execution/v2 participant-autonomous-execution/v3",
+);
+pub(crate) const ACTIVITIES: Terms = Terms::Closed(
+    "work-windows timing-variation weighted-selection dependencies bounded-retries cooldowns limited-bursts \
+     occurrence-provenance",
+);
+pub(crate) const STREAM_PROFILES: Terms = Terms::Closed("blake3-xof-participant-v1");
+pub(crate) const EXECUTION_CONTROLS: Terms = Terms::Closed("start pause resume drain reset teardown");
+pub(crate) const ARTIFACT_MECHANISMS: Terms = Terms::Extensible(
+    "backend-owned-artifact dynamic-composition exact-artifact materialization-specification published-candidate",
+);
+pub(crate) const ACQUISITIONS: Terms = Terms::Closed("pull copy import local-lookup none");
+pub(crate) const ACQUISITION_TIMES: Terms = Terms::Closed("publication pack-ingestion backend-preparation realization");

@@ -6,6 +6,7 @@ use super::OperationId;
 use crate::{
     Digest, Domain,
     canonical::{self, NotCanonical},
+    strict::{Checked, all_distinct, require},
 };
 
 crate::vocabulary! {
@@ -19,6 +20,8 @@ crate::vocabulary! {
         ParticipantAction = "participant-action",
         ParticipantControl = "participant-control",
         ParticipantCrossing = "participant-crossing",
+        /// Settles an indeterminate operation. RAES 8.1.0 has this kind, and 5.0.0 has not.
+        IndeterminateResolution = "indeterminate-resolution",
     }
 }
 
@@ -26,7 +29,7 @@ impl OperationKind {
     pub const fn domain(self) -> Domain {
         use OperationKind::*;
         match self {
-            Provisioning => Domain::Provisioning,
+            Provisioning | IndeterminateResolution => Domain::Provisioning,
             Orchestration | WorkflowCancellation | WorkflowTimeoutReconciliation => Domain::Orchestration,
             Evaluation => Domain::Evaluation,
             ParticipantAction | ParticipantControl | ParticipantCrossing => Domain::Participant,
@@ -50,16 +53,30 @@ crate::vocabulary! {
 /// Who asked for what. It is fixed at admission and never changes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "AdmissionContext")]
 #[non_exhaustive]
-pub struct AdmissionContext {
+pub struct AdmissionContext<Id = OperationId> {
     pub actor_id: String,
     pub authorization_scope: Vec<String>,
     pub target_scope: String,
     pub run_scope: String,
     pub operation_kind: OperationKind,
     pub request_commitment: Digest,
-    #[serde(default)]
-    pub parent_operation_id: Option<OperationId>,
+    pub parent_operation_id: Option<Id>,
+}
+
+impl<Id: ToString> AdmissionContext<Id> {
+    pub(super) fn validate(&self) -> Checked {
+        let (scope, parent) = (&self.authorization_scope, self.parent_operation_id.as_ref().map(Id::to_string));
+        let distinct = (1..=64).contains(&scope.len()) && all_distinct(scope);
+        require(distinct, "context.authorization_scope", "expected 1 to 64 distinct scopes")?;
+        let mut names = [&self.actor_id, &self.target_scope, &self.run_scope].into_iter().chain(scope).chain(&parent);
+        require(
+            names.all(|name| (1..=256).contains(&name.chars().count())),
+            "context",
+            "a name has 1 to 256 characters",
+        )
+    }
 }
 
 impl AdmissionContext {

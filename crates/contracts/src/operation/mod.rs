@@ -11,7 +11,11 @@ use serde::{Deserialize, Serialize};
 pub use state::{IllegalTransition, OperationState};
 use uuid::Uuid;
 
-use crate::{Address, Diagnostic, Domain, Timestamp};
+use crate::{
+    Address, Diagnostic, Domain, InvalidDocument, Timestamp,
+    diagnostic::require_portable,
+    strict::{all_distinct, require},
+};
 
 /// The identity of an operation, a UUID.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -53,20 +57,29 @@ crate::vocabulary! {
 }
 
 /// The answer to a mutation (`operation-receipt-v1`). A refused one names an operation that was never stored.
+///
+/// Every RAES server makes its ids UUIDs, but the contract allows any text: `Receipt<Text>` reads those.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "OperationReceipt")]
 #[non_exhaustive]
-pub struct Receipt {
+pub struct Receipt<Id = OperationId> {
     #[serde(default)]
     schema_version: SchemaVersion,
-    pub operation_id: OperationId,
+    pub operation_id: Id,
     pub domain: Domain,
     pub submitted_at: Timestamp,
     pub accepted: bool,
-    pub context: AdmissionContext,
+    pub context: AdmissionContext<Id>,
     #[serde(default)]
     pub diagnostics: Vec<Diagnostic>,
+}
+
+impl<Id: ToString> Receipt<Id> {
+    /// Checks the rules that reading leaves out, so that a client is never kept from an answer.
+    pub fn validate(&self) -> Result<(), InvalidDocument> {
+        self.context.validate().and_then(|()| require_portable(&self.diagnostics))
+    }
 }
 
 impl Receipt {
@@ -92,19 +105,33 @@ impl Receipt {
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "OperationStatus")]
 #[non_exhaustive]
-pub struct Status {
+pub struct Status<Id = OperationId> {
     #[serde(default)]
     schema_version: SchemaVersion,
-    pub operation_id: OperationId,
+    pub operation_id: Id,
     pub domain: Domain,
     pub state: OperationState,
     pub submitted_at: Timestamp,
     pub updated_at: Timestamp,
-    pub context: AdmissionContext,
+    pub context: AdmissionContext<Id>,
     #[serde(default)]
     pub diagnostics: Vec<Diagnostic>,
     #[serde(default)]
     pub changed_addresses: Vec<Address>,
+}
+
+impl<Id: ToString> Status<Id> {
+    /// Checks the rules that reading leaves out, so that a client is never kept from an answer.
+    pub fn validate(&self) -> Result<(), InvalidDocument> {
+        self.context.validate().and_then(|()| require_portable(&self.diagnostics))?;
+        require(all_distinct(&self.changed_addresses), "changed_addresses", "an address is repeated")?;
+        let reserved = self.diagnostics.iter().filter(|diagnostic| OperationState::reserves(&diagnostic.code));
+        require(
+            reserved.eq(&self.state.diagnostic()),
+            "diagnostics",
+            "expected the state's own, once, and no other state's",
+        )
+    }
 }
 
 impl Status {

@@ -6,7 +6,7 @@ mod rules;
 mod scope;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Map, Value, json};
 
 pub use self::{
@@ -20,83 +20,110 @@ use crate::{
     strict,
 };
 
-/// `provisioning-plan-v1`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ProvisioningPlan {
-    #[serde(default)]
-    pub operations: Vec<PlanOperation>,
-    #[serde(default)]
-    pub diagnostics: Vec<Map<String, Value>>,
-    pub realization_authority: Vec<AuthorityEntry>,
-    pub realization_envelope: Option<EnvelopeIdentity>,
-    #[serde(default)]
-    pub realization_constraints: Vec<SubstrateConstraint>,
-    pub operation_id: Option<String>,
-    pub run_id: Option<ScopeId>,
-    pub instantiation_id: Option<ScopeId>,
-    #[serde(default)]
-    pub observation_demands: Vec<ObservationDemand>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub preparation: Option<Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub profile_authority: Option<Value>,
-    #[serde(default, skip_serializing)]
-    purpose: newer::Execution,
-    #[serde(default, skip_serializing)]
-    materialization_source: newer::Null,
-    #[serde(default, skip_serializing)]
-    augmentation_scope_required: newer::No,
-    #[serde(default, skip_serializing)]
-    inventory_attempt_id: newer::Null,
-    #[serde(default, skip_serializing)]
-    inventory_refresh: newer::No,
+/// Declares plans whose invariants are checked however they are read.
+///
+/// Unlike a record, a plan is read straight from its source: it may be megabytes, and its payloads stay text.
+macro_rules! plans {
+    ($($(#[$meta:meta])* pub struct $name:ident {
+        $($(#[$field_meta:meta])* $visibility:vis $field:ident: $type:ty,)+
+    })+) => {$(
+        $(#[$meta])*
+        #[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        #[non_exhaustive]
+        pub struct $name {
+            $($(#[$field_meta])* $visibility $field: $type,)+
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                #[derive(Deserialize)]
+                #[serde(deny_unknown_fields, expecting = "a plan")]
+                struct Shape {
+                    $($(#[$field_meta])* $field: $type,)+
+                }
+
+                let Shape { $($field),+ } = Shape::deserialize(deserializer)?;
+                let plan = Self { $($field),+ };
+                plan.validate().map(|()| plan).map_err(de::Error::custom)
+            }
+        }
+    )+};
 }
 
-/// `orchestration-plan-v1`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct OrchestrationPlan {
-    #[serde(default)]
-    pub operations: Vec<PlanOperation>,
-    #[serde(default)]
-    pub startup_order: Vec<Address>,
-    #[serde(default)]
-    pub diagnostics: Vec<Map<String, Value>>,
-    #[serde(default)]
-    pub observation_demands: Vec<ObservationDemand>,
-    #[serde(default, skip_serializing)]
-    purpose: newer::Execution,
-    #[serde(default, skip_serializing)]
-    materialization_source: newer::Null,
-    #[serde(default, skip_serializing)]
-    augmentation_scope_required: newer::No,
-    #[serde(default, skip_serializing)]
-    operation_id: newer::Null,
-}
+plans! {
+    /// `provisioning-plan-v1`.
+    pub struct ProvisioningPlan {
+        #[serde(default)]
+        pub operations: Vec<PlanOperation>,
+        #[serde(default)]
+        pub diagnostics: Vec<Map<String, Value>>,
+        pub realization_authority: Vec<AuthorityEntry>,
+        pub realization_envelope: Option<EnvelopeIdentity>,
+        #[serde(default)]
+        pub realization_constraints: Vec<SubstrateConstraint>,
+        pub operation_id: Option<String>,
+        pub run_id: Option<ScopeId>,
+        pub instantiation_id: Option<ScopeId>,
+        #[serde(default)]
+        pub observation_demands: Vec<ObservationDemand>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub preparation: Option<Value>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub profile_authority: Option<Value>,
+        #[serde(default, skip_serializing)]
+        purpose: newer::Execution,
+        #[serde(default, skip_serializing)]
+        materialization_source: newer::Null,
+        #[serde(default, skip_serializing)]
+        augmentation_scope_required: newer::No,
+        #[serde(default, skip_serializing)]
+        inventory_attempt_id: newer::Null,
+        #[serde(default, skip_serializing)]
+        inventory_refresh: newer::No,
+    }
 
-/// `evaluation-plan-v1`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct EvaluationPlan {
-    #[serde(default)]
-    pub operations: Vec<PlanOperation>,
-    #[serde(default)]
-    pub startup_order: Vec<Address>,
-    #[serde(default)]
-    pub diagnostics: Vec<Map<String, Value>>,
-    pub run_id: Option<ScopeId>,
-    pub instantiation_id: Option<ScopeId>,
-    #[serde(default)]
-    pub observation_demands: Vec<ObservationDemand>,
-    #[serde(default, skip_serializing)]
-    purpose: newer::Execution,
-    #[serde(default, skip_serializing)]
-    materialization_source: newer::Null,
-    #[serde(default, skip_serializing)]
-    augmentation_scope_required: newer::No,
-    #[serde(default, skip_serializing)]
-    operation_id: newer::Null,
+    /// `orchestration-plan-v1`.
+    pub struct OrchestrationPlan {
+        #[serde(default)]
+        pub operations: Vec<PlanOperation>,
+        #[serde(default)]
+        pub startup_order: Vec<Address>,
+        #[serde(default)]
+        pub diagnostics: Vec<Map<String, Value>>,
+        #[serde(default)]
+        pub observation_demands: Vec<ObservationDemand>,
+        #[serde(default, skip_serializing)]
+        purpose: newer::Execution,
+        #[serde(default, skip_serializing)]
+        materialization_source: newer::Null,
+        #[serde(default, skip_serializing)]
+        augmentation_scope_required: newer::No,
+        #[serde(default, skip_serializing)]
+        operation_id: newer::Null,
+    }
+
+    /// `evaluation-plan-v1`.
+    pub struct EvaluationPlan {
+        #[serde(default)]
+        pub operations: Vec<PlanOperation>,
+        #[serde(default)]
+        pub startup_order: Vec<Address>,
+        #[serde(default)]
+        pub diagnostics: Vec<Map<String, Value>>,
+        pub run_id: Option<ScopeId>,
+        pub instantiation_id: Option<ScopeId>,
+        #[serde(default)]
+        pub observation_demands: Vec<ObservationDemand>,
+        #[serde(default, skip_serializing)]
+        purpose: newer::Execution,
+        #[serde(default, skip_serializing)]
+        materialization_source: newer::Null,
+        #[serde(default, skip_serializing)]
+        augmentation_scope_required: newer::No,
+        #[serde(default, skip_serializing)]
+        operation_id: newer::Null,
+    }
 }
 
 /// A plan of any domain.
@@ -110,16 +137,14 @@ pub enum Plan {
 }
 
 impl Plan {
-    /// Reads a plan and checks its invariants.
+    /// Reads a plan from outside, as [`strict::from_slice`] does.
     pub fn from_json(domain: Domain, bytes: &[u8]) -> Result<Self, InvalidDocument> {
-        let plan = match domain {
+        Ok(match domain {
             Domain::Provisioning => Self::Provisioning(strict::from_slice(bytes)?),
             Domain::Orchestration => Self::Orchestration(strict::from_slice(bytes)?),
             Domain::Evaluation => Self::Evaluation(strict::from_slice(bytes)?),
             Domain::Participant => return Err(InvalidDocument::new("", "participants have no plan")),
-        };
-        rules::check(&plan)?;
-        Ok(plan)
+        })
     }
 
     pub fn domain(&self) -> Domain {

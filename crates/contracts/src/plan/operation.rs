@@ -12,7 +12,7 @@ pub struct PlanOperation {
     pub action: ChangeAction,
     pub address: Address,
     pub resource_type: ResourceType,
-    #[serde(default = "empty_object")]
+    #[serde(default = "Json::empty_object")]
     #[schemars(with = "Map<String, Value>")]
     pub payload: Json,
     #[serde(default)]
@@ -25,10 +25,6 @@ pub struct PlanOperation {
     execution_policy: newer::Null,
     #[serde(default, skip_serializing)]
     execution_policy_scopes: newer::Empty,
-}
-
-fn empty_object() -> Json {
-    Json::new(&Map::new())
 }
 
 impl PlanOperation {

@@ -2,28 +2,47 @@
 
 use std::collections::HashMap;
 
-use super::{Plan, PlanOperation, ProvisioningPlan};
+use super::{EvaluationPlan, OrchestrationPlan, PlanOperation, ProvisioningPlan};
 use crate::{
     Address, ChangeAction, Domain, InvalidDocument, ResourceType,
-    strict::{all_distinct, require},
+    strict::{Checked, all_distinct, require},
 };
 
 type ByAddress<'a> = HashMap<&'a Address, &'a PlanOperation>;
 
-pub(super) fn check(plan: &Plan) -> Result<(), InvalidDocument> {
+impl ProvisioningPlan {
+    pub(super) fn validate(&self) -> Checked {
+        require(
+            self.operation_id.as_ref().is_none_or(|id| !id.trim().is_empty()),
+            "operation_id",
+            "expected some text",
+        )?;
+        check_authority(self, &by_address(Domain::Provisioning, &self.operations)?)
+    }
+}
+
+impl OrchestrationPlan {
+    pub(super) fn validate(&self) -> Checked {
+        check_startup(&self.startup_order, &by_address(Domain::Orchestration, &self.operations)?)
+    }
+}
+
+impl EvaluationPlan {
+    pub(super) fn validate(&self) -> Checked {
+        check_startup(&self.startup_order, &by_address(Domain::Evaluation, &self.operations)?)
+    }
+}
+
+fn by_address(domain: Domain, listed: &[PlanOperation]) -> Result<ByAddress<'_>, InvalidDocument> {
     let mut operations = ByAddress::new();
-    for (index, operation) in plan.operations().iter().enumerate() {
+    for (index, operation) in listed.iter().enumerate() {
         let repeated = operations.insert(&operation.address, operation).is_some();
-        let broken = if repeated { Some("the address is repeated") } else { broken_rule(plan.domain(), operation) };
+        let broken = if repeated { Some("the address is repeated") } else { broken_rule(domain, operation) };
         if let Some(rule) = broken {
             return Err(InvalidDocument::new(format!("operations[{index}]"), rule));
         }
     }
-    match plan {
-        Plan::Provisioning(plan) => check_authority(plan, &operations),
-        Plan::Orchestration(plan) => check_startup(&plan.startup_order, &operations),
-        Plan::Evaluation(plan) => check_startup(&plan.startup_order, &operations),
-    }
+    Ok(operations)
 }
 
 fn broken_rule(domain: Domain, operation: &PlanOperation) -> Option<&'static str> {
@@ -38,7 +57,7 @@ fn broken_rule(domain: Domain, operation: &PlanOperation) -> Option<&'static str
     }
 }
 
-fn check_startup(order: &[Address], operations: &ByAddress<'_>) -> Result<(), InvalidDocument> {
+fn check_startup(order: &[Address], operations: &ByAddress<'_>) -> Checked {
     require(all_distinct(order), "startup_order", "an address is repeated")?;
     require(
         order.iter().all(|address| operations.contains_key(address)),
@@ -47,7 +66,7 @@ fn check_startup(order: &[Address], operations: &ByAddress<'_>) -> Result<(), In
     )
 }
 
-fn check_authority(plan: &ProvisioningPlan, operations: &ByAddress<'_>) -> Result<(), InvalidDocument> {
+fn check_authority(plan: &ProvisioningPlan, operations: &ByAddress<'_>) -> Checked {
     let kept = |address: &Address| operations.get(address).filter(|operation| operation.action != ChangeAction::Delete);
 
     let (at, entries) = ("realization_authority", &plan.realization_authority);
@@ -65,6 +84,6 @@ fn check_authority(plan: &ProvisioningPlan, operations: &ByAddress<'_>) -> Resul
     constraints.iter().try_for_each(|constraint| {
         let on_node = kept(&constraint.address).is_some_and(|operation| operation.resource_type == ResourceType::Node);
         require(on_node, at, "a constraint names no node that the plan keeps")?;
-        require(constraint.is_well_formed(), at, "a substrate is open, or else has a domain")
+        require(constraint.is_well_formed(), at, "a substrate is open, or else has a domain of known mechanisms")
     })
 }

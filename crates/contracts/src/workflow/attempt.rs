@@ -1,7 +1,7 @@
 use super::StepOutcome;
 use crate::{
     record::record,
-    strict::{Checked, is_name_set, require, require_filled},
+    strict::{Checked, require, require_filled, require_name_sets},
 };
 
 crate::vocabulary! {
@@ -88,14 +88,13 @@ impl Attempt {
 
     pub(super) fn validate(&self) -> Checked {
         require_filled(&[("step_name", self.step_name.trim()), ("attempt_id", self.attempt_id.trim())])?;
-        let lists = [
+        require_name_sets(&[
             ("exposed_scaffold_refs", &self.exposed_scaffold_refs),
             ("allowed_action_families", &self.allowed_action_families),
             ("fact_versions", &self.fact_versions),
             ("evidence_refs", &self.evidence_refs),
             ("assertion_truth_refs", &self.assertion_truth_refs),
-        ];
-        lists.into_iter().try_for_each(|(at, names)| require(is_name_set(names), at, "expected distinct names"))?;
+        ])?;
         let shown = !self.evidence_refs.is_empty() && !self.assertion_truth_refs.is_empty();
         require(
             self.outcome != AttemptOutcome::Succeeded || shown,

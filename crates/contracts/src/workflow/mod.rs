@@ -1,11 +1,13 @@
 //! What a workflow did: its result (`workflow-result-envelope-v1`) and its history.
 
 mod attempt;
+mod contract;
 mod event;
 mod result;
 
 pub use self::{
     attempt::{Attempt, AttemptOutcome, ExecutionMode},
+    contract::{Contract, ExecutionContract, ResultContract, StepContract},
     event::{WorkflowEvent, WorkflowEventType},
     result::{CompensationStatus, StepLifecycle, StepOutcome, StepState, WorkflowResult, WorkflowStatus},
 };

@@ -8,7 +8,7 @@ use crate::{
     vocabulary::constant,
 };
 
-constant!(Version = "workflow-step-state/v1");
+constant!(pub(super) Version = "workflow-step-state/v1");
 
 crate::vocabulary! {
     pub enum WorkflowStatus {

@@ -1,9 +1,10 @@
 //! `artifact-transformation-report-v1`: what a pure, all-or-none transformation did, or why it did nothing.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+mod report;
+
 use serde_json::{Value, json};
 
+pub use self::report::{Check, Loss, Preservation, Renaming, Report};
 use crate::{Diagnostic, Digest, InvalidDocument, Severity, canonical, strict};
 
 const DOMAIN: &str = "artifact-transformation";
@@ -56,70 +57,6 @@ crate::vocabulary! {
 pub enum Request<'a> {
     Rename { address: &'a str, new_name: &'a str },
     Remove { address: &'a str, allows_loss: bool },
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Report {
-    pub schema_version: String,
-    pub operation_profile: String,
-    pub status: Status,
-    pub artifact_kind: ArtifactKind,
-    pub source_profile: String,
-    pub target_profile: String,
-    pub canonicalization_profile: String,
-    pub source_digest: Digest,
-    /// `None` in a refusal.
-    pub target_digest: Option<Digest>,
-    pub policy_digest: Digest,
-    /// Of the operation, its policy, its source and its request.
-    pub derivation_digest: Digest,
-    pub preconditions: Vec<Check>,
-    pub postconditions: Vec<Check>,
-    pub affected_identities: Vec<String>,
-    pub identity_map: Vec<Renaming>,
-    pub preservation: Preservation,
-    pub losses: Vec<Loss>,
-    pub diagnostics: Vec<Diagnostic>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Check {
-    pub check_id: String,
-    pub outcome: CheckOutcome,
-    pub diagnostic_codes: Vec<String>,
-}
-
-/// A declaration's address, before and after.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Renaming {
-    pub before: String,
-    pub after: String,
-    pub declaration_kind: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Preservation {
-    pub profile: String,
-    pub outcome: PreservationOutcome,
-    pub evidence_digests: Vec<Digest>,
-    pub limitations: Vec<String>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Loss {
-    pub kind: LossKind,
-    pub affected_identity: String,
-    pub diagnostic: Diagnostic,
 }
 
 impl Renaming {
@@ -209,7 +146,7 @@ impl Report {
         let derivation =
             json!({"operation_profile": operation, "policy_digest": policy, "source_digest": source, key: subject});
         Self {
-            schema_version: "artifact-transformation-report/v1".into(),
+            schema_version: report::version(),
             operation_profile: operation.into(),
             status: Status::Refused,
             artifact_kind: ArtifactKind::SdlAuthoring,
