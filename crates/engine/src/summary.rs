@@ -57,8 +57,7 @@ fn resources(snapshot: &RuntimeSnapshot) -> Value {
 }
 
 fn surfaces(snapshot: &RuntimeSnapshot) -> Value {
-    let time_model = snapshot.time_model_state.as_ref().and_then(|state| state.parse::<Value>().ok());
-    let clocks = time_model.and_then(|state| state["clocks"].as_object().map(|clocks| clocks.len())).unwrap_or(0);
+    let clocks = snapshot.time_model_state.as_ref().map_or(0, |time| time.clocks.len());
     macro_rules! counts {
         ($($field:ident),+; $($history:ident),+) => {
             json!({
