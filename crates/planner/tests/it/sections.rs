@@ -213,7 +213,13 @@ fn autonomous_participants_are_held_to_the_runtimes_limits_bindings_and_pools() 
         let offer = json!({
             "supports_autonomous_execution": true, "supported_autonomous_action_contracts": [action],
             "supported_autonomous_selection_strategies": ["ordered_cycle"], "supported_autonomous_target_addresses": [site],
-            "max_autonomous_action_attempts": 10, "max_autonomous_in_flight": 1,
+            "max_autonomous_action_attempts": 10, "max_autonomous_in_flight": 1, "max_autonomous_participants": 8,
+            "max_autonomous_occurrences": 10, "max_autonomous_retries_per_occurrence": 1, "max_autonomous_burst_size": 1,
+            "supported_autonomous_observation_boundaries": ["participant.observation-boundary.desk"],
+            "supported_autonomous_policy_profiles": ["participant-autonomous-execution/v1"],
+            "supports_execution_control": true, "supports_bounded_concurrency": true,
+            "supported_execution_control_actions": ["start", "pause", "resume", "drain", "reset", "teardown"],
+            "max_execution_services": 8, "max_concurrent_actions": 2,
             "execution_bindings": [{
                 "binding_id": "browse", "action_contract_address": action, "participant_implementation_ref": "robot",
                 "target_addresses": [site], "max_action_attempts": 10, "max_in_flight": 1, "max_retries": 0,
