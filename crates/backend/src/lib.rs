@@ -1,7 +1,20 @@
-//! What a backend implements, and what it is handed.
+//! The SDK for Reeve backends. `docs/backends.md` in Reeve's repository is the guide, with a whole backend.
 //!
 //! The engine owns order, concurrency, retries and cancellation. A backend turns one resource at a time into
-//! something real, and says what it sees. See [`Backend`].
+//! something real, and says what it sees.
+//!
+//! | To | Use |
+//! |---|---|
+//! | build things | [`Backend`], under [`macro@async_trait`] |
+//! | say what can be built | [`Offer`] |
+//! | read what is asked for | [`planned_node`], [`planned_content`] and the other `planned_*`, which give [`model`]'s types |
+//! | choose addresses, ids and firewall rules as other backends do | [`layout`] |
+//! | apply only whole plans | [`PlanProvisioner`] |
+//! | run workflows, scoring or episodes in the engine's place | [`Orchestrator`], [`Evaluator`], [`ParticipantRuntime`] |
+//! | be a program that the stock `reeve` runs | [`serve()`] |
+//!
+//! It re-exports [`tokio`], [`serde`], [`serde_json`], [`futures_util`] and RAES's [`contracts`], so a backend needs
+//! no other dependency.
 
 mod backend;
 mod components;
@@ -51,3 +64,7 @@ pub use reeve_contracts::{
 pub use serde;
 pub use serde_json;
 pub use tokio;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/backends.md")]
+struct TheGuideCompiles;

@@ -1,6 +1,8 @@
-use std::path::PathBuf;
+use std::{fs, io, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
+
+use crate::Error;
 
 /// The environment that a call concerns. Label what you make with its ids and fence.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,5 +21,29 @@ pub struct Scope {
 impl Scope {
     pub fn new(store_id: impl Into<String>, environment_id: impl Into<String>, fence: u64, directory: PathBuf) -> Self {
         Self { store_id: store_id.into(), environment_id: environment_id.into(), fence, directory }
+    }
+
+    /// Makes [`directory`](Self::directory), notes the fence there, and fails if a higher one has been noted.
+    ///
+    /// Call it before each change, unless the substrate has a better place for the fence. Calls may overlap.
+    pub fn claim(&self) -> Result<(), Error> {
+        // A file for each fence: making one is atomic, where rewriting one could lose the higher to a race.
+        let highest = || -> io::Result<Option<u64>> {
+            let fences = self.directory.join(".fences");
+            fs::create_dir_all(&fences)?;
+            fs::File::create(fences.join(self.fence.to_string()))?;
+            let noted = fs::read_dir(&fences)?.filter_map(|file| file.ok()?.file_name().to_str()?.parse().ok());
+            let noted: Vec<u64> = noted.collect();
+            for lower in noted.iter().filter(|&&fence| fence < self.fence) {
+                let _ = fs::remove_file(fences.join(lower.to_string()));
+            }
+            Ok(noted.into_iter().max())
+        };
+        let failure = match highest() {
+            Ok(highest) if highest <= Some(self.fence) => return Ok(()),
+            Ok(_) => "a later engine owns this environment".to_owned(),
+            Err(error) => format!("cannot write in {}: {error}", self.directory.display()),
+        };
+        Err(Error::failed(failure).without_effect())
     }
 }
