@@ -49,8 +49,14 @@ impl Server {
 
     /// Resolves once there is neither client nor work. From that moment no client is admitted.
     pub async fn deserted(&self) {
+        self.deserted_after(async || {}).await;
+    }
+
+    /// [`deserted`](Self::deserted), but only once `duty` has resolved with no client coming meanwhile.
+    pub async fn deserted_after(&self, duty: impl AsyncFn()) {
         loop {
             let lull = self.connections.lull().await;
+            duty().await;
             self.engine.idle().await;
             if self.connections.close_if_still(lull) {
                 return;

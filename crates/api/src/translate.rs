@@ -113,6 +113,7 @@ pub(crate) fn status(name: &engine::EnvironmentName, status: engine::Environment
     let is_node = |resource: &engine::ResourceStatus| resource.resource_type == ResourceType::Node;
     let (nodes, others): (Vec<_>, Vec<_>) = status.resources.into_iter().partition(is_node);
     wire::EnvironmentStatus {
+        upkeep: status.upkeep,
         standing: wire::Standing {
             environment: name.to_string(),
             scenario_name: status.scenario_name,

@@ -26,9 +26,12 @@ pub struct Registry {
 }
 
 impl Registry {
+    /// Its place in a state directory.
+    pub const FOLDER: &str = "remote";
+
     /// The registry of a state directory, which need not exist.
     pub fn of(state: &Path) -> Self {
-        Self { directory: state.join("remote"), started: Mutex::default() }
+        Self { directory: state.join(Self::FOLDER), started: Mutex::default() }
     }
 
     /// Remembers a program durably, under its [name](Program::name). The state directory must exist.

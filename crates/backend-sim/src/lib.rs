@@ -9,15 +9,20 @@ use std::{
     collections::{HashMap, hash_map::Entry},
     io,
     path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
     time::Duration,
 };
 
 pub use faults::{Call, Fault};
 use reeve_backend::{
-    Backend, Change, Error, Holding, Instance, Intent, Observed, Presence, Realized, Scope, async_trait,
+    Backend, Change, Error, Hint, Hints, Holding, Instance, Intent, Observed, Presence, Realized, Scope, async_trait,
+    futures_util::{StreamExt, stream},
 };
 use reeve_contracts::{Address, Json, ResourceType, Target};
+use tokio::sync::watch;
 
 use crate::{faults::Script, world::World};
 
@@ -27,6 +32,9 @@ pub struct SimBackend {
     latency: Duration,
     worlds: Arc<Mutex<HashMap<PathBuf, World>>>,
     script: Arc<Mutex<Script>>,
+    /// Changes whenever something is done behind the engine's back.
+    meddled: watch::Sender<()>,
+    looks: Arc<AtomicU64>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -54,6 +62,11 @@ impl SimBackend {
         lock(&self.script).take_calls()
     }
 
+    /// How many times a resource has been observed.
+    pub fn looks(&self) -> u64 {
+        self.looks.load(Ordering::Relaxed)
+    }
+
     /// What exists in the worlds that this backend has opened.
     pub fn existing(&self) -> Vec<Address> {
         lock(&self.worlds).values().flat_map(World::addresses).collect()
@@ -61,7 +74,9 @@ impl SimBackend {
 
     /// Removes a resource behind the engine's back, with all that is placed on it.
     pub fn destroy(&self, address: &Address) -> io::Result<()> {
-        lock(&self.worlds).values_mut().try_for_each(|world| world.remove(address))
+        lock(&self.worlds).values_mut().try_for_each(|world| world.remove(address))?;
+        self.meddled.send_replace(());
+        Ok(())
     }
 
     fn in_world<T>(&self, scope: &Scope, act: impl FnOnce(&mut World) -> io::Result<T>) -> Result<T, Error> {
@@ -122,6 +137,7 @@ impl Backend for SimBackend {
     }
 
     async fn observe(&self, scope: &Scope, intent: &Intent) -> Observed {
+        self.looks.fetch_add(1, Ordering::Relaxed);
         let resource = &intent.resource;
         if lock(&self.script).fault(Call::Observe, &resource.address).is_some() {
             return Presence::Unknown("a simulated failure".into()).into();
@@ -136,6 +152,16 @@ impl Backend for SimBackend {
 
     async fn list(&self, scope: &Scope) -> Result<Vec<Address>, Error> {
         self.in_world(scope, |world| Ok(world.addresses().collect()))
+    }
+
+    async fn discard(&self, scope: &Scope, address: &Address) -> Result<(), Error> {
+        self.in_world(scope, |world| world.remove(address))
+    }
+
+    async fn watch(&self, _: &Scope) -> Result<Hints, Error> {
+        let next =
+            async |mut meddled: watch::Receiver<()>| meddled.changed().await.ok().map(|()| (Hint::Anything, meddled));
+        Ok(stream::unfold(self.meddled.subscribe(), next).boxed())
     }
 
     async fn release(&self, scope: &Scope) -> Result<(), Error> {

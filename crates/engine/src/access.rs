@@ -8,6 +8,7 @@ use reeve_wire::{ControlBinding, TokenInfo};
 use crate::{Engine, EnvironmentName, Error};
 
 const OWNER: &str = "owner";
+const RECONCILER: &str = "reconciler";
 /// What RAES's summary calls a caller who had no valid token.
 pub(crate) const STRANGER: &str = "anonymous";
 
@@ -45,7 +46,7 @@ impl Permission {
 
 impl Actor {
     /// The names that no token may bear, so that none can pass for these in the record.
-    pub(crate) const RESERVED: &[&str] = &[OWNER, STRANGER];
+    pub(crate) const RESERVED: &[&str] = &[OWNER, RECONCILER, STRANGER];
 
     /// The user who owns the state directory.
     pub fn owner() -> Self {
@@ -54,6 +55,11 @@ impl Actor {
 
     pub(crate) fn holding(token: TokenInfo) -> Self {
         Self { id: token.name.clone(), role: token.role, token: Some(token.into()) }
+    }
+
+    /// The engine itself, when it acts unasked.
+    pub(crate) fn reconciler() -> Self {
+        Self { id: RECONCILER.into(), ..Self::owner() }
     }
 
     pub fn id(&self) -> &str {

@@ -3,28 +3,34 @@
 //! An act is admitted, audited and moved through ADR-104's states like any operation, but by default in a queue of
 //! its own, so it never waits for a build. It decides in `perform`, and all that it decided is written in the
 //! transaction that ends it. So one that a crash interrupted has had no effect, and is performed again.
-#![allow(dead_code, unreachable_code, unused_variables)]
 
-use reeve_contracts::{Diagnostic, OperationId, OperationKind, OperationState};
+use std::collections::BTreeSet;
+
+use reeve_contracts::{Address, Diagnostic, OperationId, OperationKind, OperationState};
 use reeve_store::Conclusion;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Error, Permission, execution::Turn, job::Queue, now};
+use crate::{Error, Permission, execution::Turn, job::Queue, now, orphans};
 
 /// What an act is to do. It is stored in clear, so it holds no secret.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "act", rename_all = "kebab-case")]
-pub(crate) enum Act {}
+pub(crate) enum Act {
+    /// Remove those of these that are orphans.
+    Collect { addresses: BTreeSet<Address> },
+}
 
 impl Act {
     pub(crate) fn queue(&self) -> Queue {
-        Queue::Acts
+        if matches!(self, Self::Collect { .. }) { Queue::Plans } else { Queue::Acts }
     }
 
     /// One that has an effect outside the store must ask [`Turn::was_interrupted`] before it has it again.
     async fn perform(&self, turn: &Turn<'_>) -> Result<Conclusion, Error> {
-        match *self {}
+        match self {
+            Self::Collect { addresses } => orphans::discard(turn.environment, addresses).await,
+        }
     }
 }
 

@@ -113,7 +113,7 @@ impl Environment {
     ) -> Result<Receipt, Error> {
         self.authorize(actor, Permission::Plan, "down").await?;
         if self.store().environment(self.name.as_str()).await?.is_none() {
-            return Err(Error::NotFound(format!("there is no environment `{}`", self.name)));
+            return Err(self.unknown());
         }
         let kind = OperationKind::Provisioning;
         let commitment = request_commitment(kind, json!({ "scenario": null }))?;
@@ -163,7 +163,6 @@ impl Environment {
     }
 
     /// Admits an [act](crate::act). `objection` is awaited only for a request that is no retry, and refuses it.
-    #[allow(dead_code)]
     pub(crate) async fn petition(
         &self,
         actor: &Actor,
@@ -259,7 +258,37 @@ impl Environment {
         Ok(Receipt::refused(operation_id, submitted_at, context, why))
     }
 
+    /// Admits a job of the engine's own, unless the environment no longer has that `room`.
+    pub(crate) async fn initiate(
+        &self,
+        action: &'static str,
+        job: Job,
+        parent: Option<OperationId>,
+        room: Room,
+        draft: Option<Draft>,
+    ) -> Result<Option<OperationId>, Error> {
+        let (actor, kind) = (Actor::reconciler(), OperationKind::Provisioning);
+        let commitment = request_commitment(kind, json!({ action: job.scenario() }))?;
+        let generation = draft.as_ref().and_then(|draft| draft.generation.as_ref());
+        let mut context = self.context(&actor, generation.and_then(|it| it.desired.run_id()), kind, commitment);
+        context.parent_operation_id = parent;
+        let candidate = self.candidate(&actor, action, context, None, commitment)?;
+        match self.admit_into(room, candidate, Work { draft, ..job.into() }).await {
+            Err(Error::Busy) => Ok(None),
+            admitted => admitted.map(|receipt| Some(receipt.operation_id)),
+        }
+    }
+
     async fn admit(&self, candidate: Candidate<'_>, work: Work) -> Result<Receipt, Error> {
+        let room = if matches!(work.job, Job::Down { .. }) {
+            Room::Always
+        } else {
+            Room::Below(self.engine.config().queue_depth)
+        };
+        self.admit_into(room, candidate, work).await
+    }
+
+    async fn admit_into(&self, room: Room, candidate: Candidate<'_>, work: Work) -> Result<Receipt, Error> {
         if self.engine.is_shutting_down() {
             return Err(Error::ShuttingDown);
         }
@@ -273,17 +302,19 @@ impl Environment {
             sealed: work.scenario,
             claim: candidate.claim.clone(),
             action: candidate.action.to_owned(),
-            room: if is_down { Room::Always } else { Room::Below(config.queue_depth) },
+            room,
         };
         let environment = self.clone();
         // A caller that hangs up between the commit and the wake-up must not strand the operation.
         let admitted = self.engine.spawn(async move {
-            let admission = environment.store().admit(operation).await?;
+            let store = environment.store();
+            let admission = if is_down { store.admit_down(operation).await } else { store.admit(operation).await }?;
             if let Admission::Stored(number) = admission {
                 tracing::info!(environment = %environment.name, operation = %id, "admitted");
                 let lane = environment.lane();
                 if is_down {
                     lane.take_down(number);
+                    environment.engine.caretaker().expiry_changed();
                 }
                 if let Some(draft) = work.draft {
                     lane.offer_draft(id, draft);

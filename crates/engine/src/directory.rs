@@ -9,6 +9,8 @@ use std::{
 use reeve_store::Store;
 
 const LOCK_FILE: &str = "engine.lock";
+/// Has a folder for each environment whose backend keeps files.
+pub(crate) const BACKENDS: &str = "environments";
 
 /// A state directory that this process owns until this is dropped.
 ///
@@ -39,6 +41,14 @@ impl StateDirectory {
         Store::exists_in(path)
     }
 
+    /// Whether `path` holds files, and none that shows it to be a state directory.
+    pub fn is_foreign(path: &Path) -> bool {
+        // The lock file is made first, so whoever sees any other file of ours sees it too.
+        let occupied =
+            fs::read_dir(path).into_iter().flatten().flatten().any(|entry| entry.file_name() != "lost+found");
+        occupied && !path.join(LOCK_FILE).exists() && !Self::exists(path)
+    }
+
     /// Makes the directory if need be, private to its owner and ignored by git, and returns its absolute path.
     pub fn create(path: &Path) -> Result<PathBuf, ClaimError> {
         let io = |source: io::Error| match source.kind() {
@@ -46,9 +56,7 @@ impl StateDirectory {
             _ => ClaimError::Io { path: path.to_owned(), source },
         };
         fs::create_dir_all(path).map_err(io)?;
-        // The lock file is made first, so whoever sees any other file of ours sees it too.
-        let occupied = fs::read_dir(path).map_err(io)?.flatten().any(|entry| entry.file_name() != "lost+found");
-        if occupied && !path.join(LOCK_FILE).exists() && !Self::exists(path) {
+        if Self::is_foreign(path) {
             return Err(ClaimError::Foreign { path: path.to_owned() });
         }
         #[cfg(unix)]
@@ -88,5 +96,5 @@ fn open_lock(directory: &Path) -> io::Result<File> {
 
 /// Where a backend keeps the files of one environment.
 pub(crate) fn backend_directory(state: &Path, environment: &str) -> PathBuf {
-    state.join("environments").join(environment)
+    state.join(BACKENDS).join(environment)
 }

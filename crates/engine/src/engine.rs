@@ -10,7 +10,9 @@ use reeve_wire::EnvironmentSummary;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Config, Environment, EnvironmentName, Error, StateDirectory, directory, lane::Lane, worker};
+use crate::{
+    Config, Environment, EnvironmentName, Error, StateDirectory, directory, lane::Lane, upkeep::Caretaker, worker,
+};
 
 /// The one owner of a state directory and of every environment in it. Clones share it.
 #[derive(Debug, Clone)]
@@ -27,6 +29,7 @@ struct Shared {
     closing: CancellationToken,
     /// Changes whenever a token is revoked.
     revocations: watch::Sender<()>,
+    caretaker: Caretaker,
 }
 
 impl Engine {
@@ -34,8 +37,8 @@ impl Engine {
     pub async fn open(directory: StateDirectory, config: Config) -> Result<Self, Error> {
         let store = Store::open(directory.path()).await?;
         store.take_over().await?;
-        let (lanes, tasks, closing, revocations) = Default::default();
-        let engine = Self(Arc::new(Shared { directory, config, store, lanes, tasks, closing, revocations }));
+        let (lanes, tasks, closing, revocations, caretaker) = Default::default();
+        let engine = Self(Arc::new(Shared { directory, config, store, lanes, tasks, closing, revocations, caretaker }));
         for name in engine.store().with_unfinished_work().await? {
             worker::wake(&engine.environment(name.parse()?));
         }
@@ -93,6 +96,7 @@ impl Engine {
     /// [Begins the shutdown](Self::begin_shutdown), waits for the work to settle, and closes the store.
     pub async fn shutdown(&self) {
         self.begin_shutdown();
+        self.caretaker().dismissed().await;
         self.idle().await;
         self.store().close().await;
     }
@@ -111,6 +115,10 @@ impl Engine {
 
     pub(crate) fn revocations(&self) -> &watch::Sender<()> {
         &self.0.revocations
+    }
+
+    pub(crate) fn caretaker(&self) -> &Caretaker {
+        &self.0.caretaker
     }
 
     pub(crate) fn lane(&self, name: &EnvironmentName) -> Arc<Lane> {

@@ -88,6 +88,10 @@ impl Generation {
         inputs
     }
 
+    pub(crate) fn repairs_during_runs(&self) -> bool {
+        self.scenario.side_file().run.repair
+    }
+
     /// Where the scenario declares a resource, as `FILE:LINE:COLUMN`.
     pub(crate) fn place(&self, address: &Address) -> Option<String> {
         Some(self.scenario.locate(self.compiled.pointer(address)?)?.to_string())

@@ -34,6 +34,11 @@ pub(crate) enum Job {
         domain: Domain,
         revision: u64,
     },
+    /// Mend what has drifted from the desired scenario, and change nothing else.
+    Repair {
+        scenario: Digest,
+        name: String,
+    },
     /// A plan that asks for nothing.
     Nothing,
     Act(Act),
@@ -82,7 +87,7 @@ impl Job {
     /// The sealed scenario that it makes the desired one.
     pub(crate) fn scenario(&self) -> Option<Digest> {
         match self {
-            Self::Up { scenario, .. } | Self::Apply { scenario, .. } => Some(*scenario),
+            Self::Up { scenario, .. } | Self::Apply { scenario, .. } | Self::Repair { scenario, .. } => Some(*scenario),
             Self::Down { .. } | Self::Nothing | Self::Act(_) => None,
         }
     }
@@ -99,7 +104,7 @@ impl Job {
                 let (base_revision, directions, purpose) = Default::default();
                 Self::Up { scenario, name, domain: Some(domain), base_revision, directions, purpose }
             }
-            Self::Down { .. } | Self::Nothing | Self::Act(_) => self,
+            Self::Down { .. } | Self::Repair { .. } | Self::Nothing | Self::Act(_) => self,
         }
     }
 
@@ -110,7 +115,7 @@ impl Job {
             Self::Up { purpose: Purpose::Reset(_), .. } => false,
             Self::Up { domain: None, directions, .. } if directions.targets.is_empty() => true,
             Self::Up { .. } | Self::Apply { .. } => self.scenario() != earlier.scenario(),
-            Self::Nothing | Self::Act(_) => false,
+            Self::Repair { .. } | Self::Nothing | Self::Act(_) => false,
         }
     }
 
@@ -122,6 +127,8 @@ impl Job {
             Self::Up { name, domain: None, .. } => (Request::Up, Some(name)),
             Self::Up { name, .. } | Self::Apply { name, .. } => (Request::Raes, Some(name)),
             Self::Down { .. } => (Request::Down, None),
+            Self::Repair { name, .. } => (Request::Repair, Some(name)),
+            Self::Act(Act::Collect { .. }) => (Request::Gc, None),
             Self::Nothing | Self::Act(_) => (Request::Raes, None),
         }
     }

@@ -13,9 +13,11 @@ mod act;
 mod admission;
 mod audit;
 mod backoff;
+mod backup;
 mod config;
 mod directions;
 mod directory;
+mod drift;
 mod engine;
 mod environment;
 mod error;
@@ -24,6 +26,7 @@ mod execution;
 mod generation;
 mod job;
 mod lane;
+mod orphans;
 mod page;
 mod planning;
 mod recovery;
@@ -34,10 +37,12 @@ mod substrate;
 mod summary;
 mod tokens;
 mod tools;
+mod upkeep;
 mod worker;
 
 pub use access::{Actor, Permission};
 pub use backoff::Backoff;
+pub use backup::Restored;
 pub use config::{Catalogue, Config, UnknownBackend};
 pub use directions::{Directions, Order};
 pub use directory::{ClaimError, StateDirectory};
@@ -50,9 +55,11 @@ pub use planning::{Obstacle, PlannedChange, Plans, Preview, preview};
 // What the signatures above mention, so that a caller needs no other crate.
 pub use reeve_backend::{Command, Effect, ErrorKind as BackendErrorKind, Exit, Instance, Presence, Process};
 pub use reeve_sdl::{Bundle, Report, Severity};
-pub use reeve_wire::{Cause, HistoryEntry, NewToken, Request, Stage};
+pub use reeve_store::BackupSummary;
+pub use reeve_wire::{Cause, HistoryEntry, NewToken, RepairPolicy, Request, Restraint, Stage, Upkeep};
 pub use status::{EnvironmentStatus, ResourceStatus};
 pub use tokens::InvalidToken;
+pub use upkeep::{LONGEST_TTL, UpkeepConfig};
 
 fn now() -> reeve_contracts::Timestamp {
     jiff::Timestamp::now().into()

@@ -22,6 +22,8 @@ pub struct EnvironmentStatus {
     pub not_realized: Vec<Waiver>,
     /// What is running or waiting, in order.
     pub operations: Vec<HistoryEntry>,
+    /// Only in a [status](Environment::status), and not before the first operation.
+    pub upkeep: Option<reeve_wire::Upkeep>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -80,6 +82,7 @@ impl Environment {
             revision: record.revision,
             operations: self.queue().await?,
             not_realized: stored.disclosures.all().to_vec(),
+            upkeep: Some(self.upkeep().await?),
         })
     }
 }

@@ -69,6 +69,18 @@ impl Substrate {
         guarded(self.backend.release(&self.scope)).await
     }
 
+    pub(crate) async fn list(&self) -> Result<Vec<Address>, Error> {
+        guarded(self.backend.list(&self.scope)).await
+    }
+
+    pub(crate) async fn discard(&self, address: &Address) -> Result<(), Error> {
+        guarded(self.backend.discard(&self.scope, address)).await
+    }
+
+    pub(crate) async fn watch(&self) -> Result<reeve_backend::Hints, Error> {
+        guarded(self.backend.watch(&self.scope)).await
+    }
+
     /// One look at all of `intents`, however many they are.
     pub(crate) async fn observe(&self, intents: &[&Intent]) -> BTreeMap<Address, Observed> {
         let mut seen = Vec::new();

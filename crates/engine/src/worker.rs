@@ -73,6 +73,9 @@ async fn drain(environment: &Environment, own: Queue) -> Result<(), Error> {
         lane.forget_before(oldest.unwrap_or(next.number));
         let span = tracing::info_span!("operation", environment = %environment.name, id = %next.status.operation_id);
         take_up(environment, next).instrument(span).await?;
+        if own == Queue::Plans {
+            environment.reconsider();
+        }
     }
 }
 

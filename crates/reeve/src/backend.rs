@@ -17,9 +17,9 @@ use crate::{
     patience::awaiting,
 };
 
-const LOCAL: &str = "local";
+pub(crate) const LOCAL: &str = "local";
 pub(crate) const SIM: &str = "sim";
-const DEFAULT: &str = if cfg!(target_os = "linux") { LOCAL } else { SIM };
+pub(crate) const DEFAULT: &str = if cfg!(target_os = "linux") { LOCAL } else { SIM };
 
 #[derive(Debug, Default, clap::Args)]
 pub(crate) struct BackendArgs {

@@ -3,7 +3,7 @@
 use std::{net::SocketAddr, num::NonZeroU32, path::PathBuf, time::Duration};
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, parser::ValueSource};
-use reeve_engine::EnvironmentName;
+use reeve_engine::{EnvironmentName, LONGEST_TTL, RepairPolicy};
 
 use crate::{backend::BackendArgs, terminal::style};
 
@@ -106,6 +106,8 @@ pub(crate) enum Command {
     #[command(after_help = examples!("reeve history", "reeve history --limit 100 --format json"))]
     History(History),
     #[command(flatten)]
+    Operating(crate::commands::operating::Operating),
+    #[command(flatten)]
     Authoring(crate::commands::authoring::Authoring),
     /// Serve the HTTP API until interrupted
     #[command(after_help = examples!("reeve serve", "reeve serve --listen 127.0.0.1:9000 --backend sim"))]
@@ -120,8 +122,8 @@ pub(crate) enum Command {
     #[command(subcommand, after_help = examples!("reeve token create --role operator", "reeve token list"))]
     Token(crate::commands::token::Token),
     /// Manage environments
-    #[command(subcommand, after_help = examples!("reeve env list"))]
-    Env(Env),
+    #[command(subcommand, after_help = examples!("reeve env list", "reeve env ttl 2h"))]
+    Env(crate::commands::env::Env),
     /// The engine that other commands start when none is running
     #[command(name = crate::engine::ON_DEMAND_COMMAND, hide = true)]
     OnDemandEngine,
@@ -222,6 +224,12 @@ pub(crate) struct Up {
     /// Delete and replace without asking
     #[arg(long, short)]
     pub(crate) yes: bool,
+    /// Stay, apply each edit of the files as it is saved, and have drift repaired
+    #[arg(long)]
+    pub(crate) watch: bool,
+    /// Take the lab down after this long, such as `90m` or `2d`; `reeve env ttl` changes it
+    #[arg(long, value_name = "TIME", value_parser = ttl)]
+    pub(crate) ttl: Option<Duration>,
     #[command(flatten)]
     pub(crate) report: Report,
 }
@@ -272,6 +280,12 @@ pub(crate) struct Serve {
     pub(crate) listen: SocketAddr,
     #[command(flatten)]
     pub(crate) backend: BackendArgs,
+    /// What to do about drift in an environment that has no policy of its own
+    #[arg(long, value_name = "POLICY", default_value = "repair", value_parser = repair_policy())]
+    pub(crate) drift: RepairPolicy,
+    /// Look this often, at most, for the drift of which no event tells, such as a changed file
+    #[arg(long, value_name = "TIME", default_value = "2s", value_parser = interval)]
+    pub(crate) drift_interval: Duration,
     /// Refuse a request whose body is larger, in MiB
     #[arg(long, value_name = "MIB", default_value_t = 64, value_parser = clap::value_parser!(u16).range(1..))]
     pub(crate) max_body: u16,
@@ -289,11 +303,17 @@ pub(crate) struct Serve {
     pub(crate) tls_key: Option<PathBuf>,
 }
 
-#[derive(Debug, Subcommand)]
-pub(crate) enum Env {
-    /// List the environments
-    #[command(after_help = examples!("reeve env list", "reeve env list --format json"))]
-    List(Report),
+fn repair_policy() -> impl TypedValueParser<Value = RepairPolicy> {
+    PossibleValuesParser::new(RepairPolicy::ALL.iter().map(|policy| policy.as_str()))
+        .try_map(|name| name.parse::<RepairPolicy>())
+}
+
+pub(crate) fn ttl(text: &str) -> Result<Duration, &'static str> {
+    Some(duration(text)?).filter(|ttl| *ttl <= LONGEST_TTL).ok_or("write at most `3650d`")
+}
+
+fn interval(text: &str) -> Result<Duration, &'static str> {
+    Some(duration(text)?).filter(|time| *time <= Duration::from_hours(24)).ok_or("write at most `1d`")
 }
 
 pub(crate) fn assignment(text: &str) -> Result<(String, String), &'static str> {

@@ -13,6 +13,8 @@ pub(crate) enum Exit {
     Unable,
     /// An operation failed, or its outcome is unknown.
     Failed,
+    /// It ran, and the answer is no.
+    No,
     Bug,
     /// `exec`: the command outlasted its timeout.
     TimedOut,
@@ -31,6 +33,7 @@ impl From<Exit> for ExitCode {
             Exit::Usage => 2,
             Exit::Unable => 3,
             Exit::Failed => 4,
+            Exit::No => 5,
             Exit::Bug => 70,
             Exit::TimedOut => 124,
             Exit::NotRun => 125,

@@ -23,6 +23,8 @@ pub struct EnvironmentRecord {
     pub entries_since: u64,
     /// The sealed scenario that it should match; `None` once taken down.
     pub desired: Option<Digest>,
+    /// Retention has forgotten the snapshots before this revision.
+    pub earliest_revision: u64,
     pub scenario_name: Option<String>,
     pub created_at: Timestamp,
 }
@@ -47,6 +49,7 @@ impl EnvironmentRecord {
             sequence: row.number("sequence")?,
             revision: row.number("revision")?,
             entries_since: row.number("entries_since")?,
+            earliest_revision: row.number("earliest_revision")?,
             desired: row.optional_parsed("desired")?,
             scenario_name: row.optional_text("scenario_name")?,
             created_at: row.time("created_at")?,
@@ -93,12 +96,13 @@ impl Store {
     }
 
     pub async fn environments(&self) -> Result<Vec<EnvironmentRecord>, Error> {
-        let rows = sql!("SELECT * FROM environments ORDER BY name").fetch_all(&self.readers).await?;
+        let rows = sql!("SELECT * FROM environments WHERE removed = 0 ORDER BY name").fetch_all(&self.readers).await?;
         rows.iter().map(EnvironmentRecord::read).collect()
     }
 }
 
 pub(crate) async fn find(connection: &mut AnyConnection, name: &str) -> Result<Option<EnvironmentRecord>, Error> {
-    let row = sql!("SELECT * FROM environments WHERE name = $1", name).fetch_optional(connection).await?;
+    let row =
+        sql!("SELECT * FROM environments WHERE name = $1 AND removed = 0", name).fetch_optional(connection).await?;
     row.as_ref().map(EnvironmentRecord::read).transpose()
 }

@@ -23,6 +23,8 @@ pub enum Error {
     File { path: PathBuf, source: Arc<io::Error> },
     #[error("{} is not the key that sealed this store; put the original back, {START_OVER}", .0.display())]
     WrongKey(PathBuf),
+    #[error("the backup {0}")]
+    Backup(String),
     #[error("the system gave no random bytes: {0}")]
     Random(#[from] getrandom::Error),
     /// Another process owns the environment now: stop, and call no backend.

@@ -6,6 +6,9 @@
 //! This crate serves `reeve-engine`, and is no interface for other programs.
 
 mod audit;
+mod backup;
+mod catalogue;
+mod drift;
 mod environments;
 mod error;
 mod history;
@@ -16,18 +19,23 @@ mod open;
 mod operations;
 mod plans;
 mod publish;
+mod removal;
 mod results;
+mod retention;
 mod sealed;
 mod snapshot;
 mod sql;
 mod state;
 mod summary;
 mod tokens;
+mod upkeep;
 mod writer;
 
 use std::sync::Arc;
 
 pub use audit::{AuditFilter, AuditRecord};
+pub use backup::{Attachments, BackupSummary, write_privately};
+pub use drift::DriftRecord;
 pub use environments::{EnvironmentRecord, FIRST_FENCE, Lease};
 pub use error::Error;
 pub use history::HistoryRecord;
@@ -36,11 +44,14 @@ pub use operations::{Admission, Claim, NewOperation, OperationNumber, OperationR
 pub use plans::{Commencement, DesiredScenario, RecordedPlan, Recording};
 pub use publish::Conclusion;
 use reeve_contracts::Digest;
+pub use removal::Removal;
 pub use results::{HistoryField, RecordField, ResultEvent, ResultWrite};
+pub use retention::{Horizon, RetentionRecord};
 pub use sealed::Sealed;
 pub use state::{HoldingRecord, State};
 pub use summary::Counts;
 pub use tokens::TokenRecord;
+pub use upkeep::{UpkeepEdit, UpkeepRecord};
 
 /// A handle on one database. Clones share it.
 #[derive(Debug, Clone)]

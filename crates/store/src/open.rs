@@ -11,10 +11,10 @@ use crate::{
     writer::Writer,
 };
 
-static MIGRATIONS: Migrator = sqlx::migrate!("migrations/sqlite");
+pub(crate) static MIGRATIONS: Migrator = sqlx::migrate!("migrations/sqlite");
 
 const DATABASE_FILE: &str = "reeve.db";
-const KEY_FILE: &str = "reeve.key";
+pub(crate) const KEY_FILE: &str = "reeve.key";
 const READERS: u32 = 4;
 /// SQLite's 512, less the longest suffix that it adds.
 const MAX_PATH_BYTES: usize = 504;
@@ -23,6 +23,9 @@ const MAX_PATH_BYTES: usize = 504;
 pub(crate) const BEGIN_WRITE: &str = "BEGIN IMMEDIATE";
 
 impl Store {
+    /// The files that a store is made of, the database first.
+    pub const FILES: [&str; 4] = [DATABASE_FILE, "reeve.db-wal", "reeve.db-shm", KEY_FILE];
+
     /// Whether `directory` holds a store. One that cannot be looked into may, and opening it says what is wrong.
     pub fn exists_in(directory: &Path) -> bool {
         [DATABASE_FILE, KEY_FILE].iter().any(|file| directory.join(file).try_exists().unwrap_or(true))
@@ -30,19 +33,7 @@ impl Store {
 
     /// Opens the store in `directory`, making or migrating it as needed. The caller must be its only user.
     pub async fn open(directory: &Path) -> Result<Self, Error> {
-        sqlx::any::install_default_drivers();
-        let path = std::path::absolute(directory.join(DATABASE_FILE)).map_err(Error::file(directory))?;
-        if path.as_os_str().len() > MAX_PATH_BYTES {
-            let why = format!("SQLite takes no path over {MAX_PATH_BYTES} bytes; keep the state in a shorter one");
-            return Err(Error::file(path)(io::Error::new(io::ErrorKind::InvalidFilename, why)));
-        }
-        // SQLite takes a file that is gone or empty for a new database, which would forget the lab without a word.
-        // The key is made only after the tables are.
-        if directory.join(KEY_FILE).exists() && !path.metadata().is_ok_and(|database| database.len() > 0) {
-            return Err(Error::Damaged(format!("{DATABASE_FILE} is missing or empty")));
-        }
-        let url = format!("sqlite:{}?mode=rwc", percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC));
-
+        let url = url(directory, "rwc")?;
         let mut connection = AnyConnection::connect(&url).await?;
         sqlx::raw_sql("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL").execute(&mut connection).await?;
         MIGRATIONS.run_direct(None, &mut connection, false).await?;
@@ -68,6 +59,31 @@ pub(crate) fn diagnose(error: &sqlx::Error) -> Option<Error> {
         CORRUPT | NOT_A_DATABASE => Some(Error::Damaged(error.message().to_owned())),
         primary => (primary == FULL || code == IOERR_SHMSIZE).then_some(Error::Full),
     }
+}
+
+/// `mode` is `rw`, or `rwc` to make the database if it is not there.
+pub(crate) fn url(directory: &Path, mode: &str) -> Result<String, Error> {
+    sqlx::any::install_default_drivers();
+    let path = std::path::absolute(directory.join(DATABASE_FILE)).map_err(Error::file(directory))?;
+    if path.as_os_str().len() > MAX_PATH_BYTES {
+        let why = format!("SQLite takes no path over {MAX_PATH_BYTES} bytes; keep the state in a shorter one");
+        return Err(Error::file(path)(io::Error::new(io::ErrorKind::InvalidFilename, why)));
+    }
+    // SQLite takes a file that is gone or empty for a new database, which would forget the lab without a word.
+    // The key is made only after the tables are.
+    if directory.join(KEY_FILE).exists() && !path.metadata().is_ok_and(|database| database.len() > 0) {
+        return Err(Error::Damaged(format!("{DATABASE_FILE} is missing or empty")));
+    }
+    Ok(format!("sqlite:{}?mode={mode}", percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC)))
+}
+
+/// A connection for one who only reads, beside any engine. The key is known to fit.
+pub(crate) async fn visit(directory: &Path) -> Result<AnyConnection, Error> {
+    let mut connection = AnyConnection::connect(&url(directory, "rw")?).await?;
+    sqlx::raw_sql("PRAGMA query_only = ON").execute(&mut connection).await?;
+    // A store that is still being made has no row yet, and must not get one from us.
+    sqlx::query("SELECT id FROM store").fetch_one(&mut connection).await?;
+    identify(&mut connection, &directory.join(KEY_FILE)).await.map(|_| connection)
 }
 
 /// The store's id and key, both made on first use. A lost key is never replaced, as that would lose the secrets.

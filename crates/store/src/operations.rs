@@ -43,6 +43,10 @@ pub enum Room {
     Below(u64),
     /// It has no unfinished operation after this one.
     RightAfter(OperationNumber),
+    /// Nothing has happened in it since this journal record.
+    Still(u64),
+    /// It is still to be taken down at this time.
+    ExpiringAt(Timestamp),
 }
 
 #[derive(Debug)]
@@ -68,11 +72,21 @@ pub struct OperationRecord {
 }
 
 impl Room {
-    async fn is_left(self, connection: &mut AnyConnection, environment: &str) -> Result<bool, Error> {
+    pub(crate) async fn is_left(self, connection: &mut AnyConnection, environment: &str) -> Result<bool, Error> {
         let (after, limit) = match self {
             Self::Always => return Ok(true),
             Self::Below(depth) => (0, depth),
             Self::RightAfter(last) => (last.0, 1),
+            Self::Still(sequence) => {
+                let find =
+                    sql!("SELECT name FROM environments WHERE name = $1 AND sequence = $2", environment, sequence);
+                return Ok(find.fetch_optional(connection).await?.is_some());
+            }
+            Self::ExpiringAt(at) => {
+                let find =
+                    sql!("SELECT paused FROM upkeep WHERE environment = $1 AND expires_at = $2", environment, at);
+                return Ok(find.fetch_optional(connection).await?.is_some());
+            }
         };
         let count = sql!(
             "SELECT COUNT(*) AS waiting FROM operations
@@ -184,7 +198,7 @@ fn by_key(environment: &str, actor: &str, key: &str) -> Statement {
     )
 }
 
-async fn admit(connection: &mut AnyConnection, operation: NewOperation) -> Result<Admission, Error> {
+pub(crate) async fn admit(connection: &mut AnyConnection, operation: NewOperation) -> Result<Admission, Error> {
     let NewOperation { environment, backend, receipt, job, sealed, claim, action, room } = operation;
     let (actor, at) = (receipt.context.actor_id.as_str(), receipt.submitted_at);
     if let Some(claim) = &claim
@@ -198,7 +212,7 @@ async fn admit(connection: &mut AnyConnection, operation: NewOperation) -> Resul
     // Admission needs no lease: whoever owns the environment will find the operation.
     let next = sql!(
         "INSERT INTO environments (name, backend, fence, sequence, revision, created_at) VALUES ($1, $2, $3, 1, 0, $4)
-         ON CONFLICT (name) DO UPDATE SET sequence = environments.sequence + 1 RETURNING sequence",
+         ON CONFLICT (name) DO UPDATE SET sequence = environments.sequence + 1, removed = 0 RETURNING sequence",
         environment.as_str(),
         backend,
         FIRST_FENCE,

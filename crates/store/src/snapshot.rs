@@ -67,10 +67,11 @@ impl Store {
         Ok((revision, snapshot))
     }
 
-    /// The snapshot as it was at `revision`, or `None` if there has been no such revision yet.
+    /// The snapshot as it was at `revision`, or `None` if there has been no such revision yet, or it is forgotten.
     pub async fn snapshot_at(&self, name: &str, revision: u64) -> Result<Option<RuntimeSnapshot>, Error> {
         let mut read = self.readers.begin().await?;
-        if revision > environments::find(&mut read, name).await?.map_or(0, |record| record.revision) {
+        let record = environments::find(&mut read, name).await?;
+        if !record.map_or(0..=0, |record| record.earliest_revision..=record.revision).contains(&revision) {
             return Ok(None);
         }
         let snapshot = self.read_snapshot(&mut read, name, Revision::Earlier(revision)).await?;

@@ -96,7 +96,7 @@ pub(crate) async fn with_values<const N: usize>(
 }
 
 /// `($1, $2), ($3, $4)`.
-fn placeholders(rows: usize, columns: usize) -> String {
+pub(crate) fn placeholders(rows: usize, columns: usize) -> String {
     let mut text = String::new();
     for index in 0..rows * columns {
         let before = match (index, index % columns) {

@@ -11,6 +11,7 @@ mod run;
 mod scenario;
 mod server;
 mod status;
+mod upkeep;
 
 pub use access::{AuditEntry, AuditQuery, AuditTrail, ControlBinding, NewToken, Token, TokenInfo, TokenState, Tokens};
 pub use exec::{Channel, ExecEnd, ExecRequest, ExecResult, Exit, LogLine};
@@ -20,3 +21,7 @@ pub use run::{NewRun, RunEvents, Runs, StopRun};
 pub use scenario::Scenario;
 pub use server::{EnvironmentSummary, Environments, Health, HealthStatus, Problem};
 pub use status::{Condition, EnvironmentStatus, Interface, Node, Process, ResourceStatus, Service, Standing};
+pub use upkeep::{
+    Drift, DriftSpell, Orphans, Period, PolicyChoice, Removed, Repair, RepairPolicy, Restraint, Retention, Setback,
+    Upkeep,
+};

@@ -109,6 +109,10 @@ reeve_contracts::vocabulary! {
         Down = "down",
         Reset = "reset",
         Rollback = "rollback",
+        /// The reconciler's, to mend drift.
+        Repair = "repair",
+        /// The removal of orphans.
+        Gc = "gc",
         /// Anything that came through RAES's routes; the status has its kind.
         Raes = "raes",
     }

@@ -6,7 +6,7 @@ use reeve_contracts::{Address, Waiver};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Exit, HistoryEntry};
+use super::{Exit, HistoryEntry, Upkeep};
 
 /// The answer of `GET /scenario`: what is on record about an environment. No backend is asked.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -36,6 +36,8 @@ pub struct EnvironmentStatus {
     pub nodes: Vec<Node>,
     /// The provisioning resources that are not nodes.
     pub resources: Vec<ResourceStatus>,
+    /// None before the first operation.
+    pub upkeep: Option<Upkeep>,
 }
 
 reeve_contracts::vocabulary! {

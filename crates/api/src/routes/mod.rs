@@ -5,6 +5,7 @@ mod exec;
 mod operations;
 mod scenario;
 mod server;
+mod upkeep;
 mod views;
 
 pub use self::scenario::preview_without_state;
@@ -17,6 +18,7 @@ pub(crate) fn of_environment() -> Routes {
         scenario::routes(),
         operations::routes(),
         views::routes(),
+        upkeep::routes(),
         exec::routes(),
         access::routes(),
     ];
@@ -25,7 +27,7 @@ pub(crate) fn of_environment() -> Routes {
 
 /// What concerns the whole server.
 pub(crate) fn of_server() -> Routes {
-    server::routes().and(access::server_routes())
+    server::routes().and(access::server_routes()).and(upkeep::server_routes())
 }
 
 /// What needs no token.

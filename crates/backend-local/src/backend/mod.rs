@@ -7,7 +7,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use futures_util::{StreamExt, stream};
 use reeve_backend::{
-    Backend, Change, Command, Error, Holding, Intent, LogLine, LogStream, Observed, Prepared, Presence, Process,
+    Backend, Change, Command, Error, Hints, Holding, Intent, LogLine, LogStream, Observed, Prepared, Presence, Process,
     Proposal, Realized, Scope, async_trait, layout::Ruleset,
 };
 use reeve_blueprint::Design;
@@ -18,7 +18,7 @@ use crate::{
     design::{self, Shared},
     fault::{Context, Fault, Result},
     host,
-    protocol::{Call, Difference, Launch, NodeCall, Roster, Routing, Rules},
+    protocol::{Call, Difference, Failure, Launch, NodeCall, Placement, Roster, Routing, Rules},
     target,
 };
 
@@ -120,6 +120,25 @@ impl Backend for LocalBackend {
             addresses.extend(unless_absent(client.ask::<Vec<Address>>(&instance, &NodeCall::List).await)?);
         }
         Ok(addresses.into_iter().collect())
+    }
+
+    /// Only the address is known, so each kind of thing that it could be is removed.
+    async fn discard(&self, scope: &Scope, address: &Address) -> Result<(), Error> {
+        let client = Client::new(scope);
+        let nodes = Call::DeleteNodes { resource: address.clone(), keep: Vec::new() };
+        for call in [nodes, Call::DeleteNetwork(address.clone()), Call::DeleteVolume(address.clone())] {
+            unless_absent(client.call::<()>(call).await)?;
+        }
+        let Roster { instances, .. } = unless_absent(client.call(Call::List).await)?;
+        let withdraw = NodeCall::Place(address.clone(), Placement::Nothing);
+        for (instance, _) in instances {
+            unless_absent(client.ask::<Option<Failure>>(&instance, &withdraw).await)?;
+        }
+        Ok(())
+    }
+
+    async fn watch(&self, scope: &Scope) -> Result<Hints, Error> {
+        Ok(Client::new(scope).watch().await?)
     }
 
     async fn release(&self, scope: &Scope) -> Result<(), Error> {

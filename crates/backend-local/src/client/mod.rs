@@ -11,12 +11,14 @@ use std::{
     time::Duration,
 };
 
-use reeve_backend::Scope;
+use futures_util::StreamExt;
+use reeve_backend::{Hint, Hints, Scope};
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt, Interest},
     net::UnixStream,
 };
+use tokio_util::io::ReaderStream;
 
 use crate::{
     fault::{Context, Fault, Result},
@@ -48,6 +50,13 @@ impl Client {
     /// `T` is what [`NodeCall`] says that the call answers.
     pub(crate) async fn ask<T: DeserializeOwned>(&self, instance: &str, call: &NodeCall) -> Result<T> {
         self.enter(instance, call).await?.receive().await
+    }
+
+    /// A hint for each batch of the supervisor's. They end with the supervisor.
+    pub(crate) async fn watch(&self) -> Result<Hints> {
+        let mut connection = self.open(Call::Watch).await?;
+        connection.receive::<()>().await?;
+        Ok(ReaderStream::new(connection.stream).map(|_| Hint::Anything).boxed())
     }
 
     async fn enter(&self, instance: &str, call: &NodeCall) -> Result<Connection> {

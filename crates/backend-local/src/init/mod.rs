@@ -33,6 +33,7 @@ use crate::{
         Activity, Difference, Environment, Failure, NodeCall, Placement, Shape, Socket, Sockets, Workload,
         WorkloadSight, wire,
     },
+    supervisor::alarm::Bell,
     sys::ChildExits,
     wait,
 };
@@ -42,13 +43,14 @@ pub(crate) struct Birth<'a> {
     pub serial: u64,
     pub shape: &'a Shape,
     pub ids: IdMap,
+    pub bell: Bell<'a>,
 }
 
 /// Serves the connections that come through `door`. If the node cannot be built, it tells its first caller and ends.
 pub(crate) fn run(door: BorrowedFd<'_>, birth: &Birth<'_>) {
     let _ = rustix::thread::set_name(c"reeve-init");
     match Init::new(birth) {
-        Ok(init) => init.run(door),
+        Ok(init) => init.run(door, birth.bell),
         Err(fault) => {
             if let Some(caller) = admit(door) {
                 let _ = wire::read::<NodeCall>(&caller);
@@ -94,7 +96,7 @@ impl Init {
         })
     }
 
-    fn run(mut self, door: BorrowedFd<'_>) -> ! {
+    fn run(mut self, door: BorrowedFd<'_>, bell: Bell<'_>) -> ! {
         loop {
             let watched = self.commands.callers().chain(self.callers.iter().map(AsFd::as_fd));
             let watched = watched.chain([door, self.exits.as_fd()]).chain(self.log.pipes());
@@ -106,7 +108,7 @@ impl Init {
             if ready.next() == Some(true) {
                 self.callers.extend(admit(door));
             }
-            self.tend();
+            self.tend(bell);
             for caller in calling {
                 if let Ok(call) = wire::read(&caller) {
                     self.serve(call, caller);
@@ -116,13 +118,15 @@ impl Init {
     }
 
     /// Takes in output and exits, and does whatever has come due.
-    fn tend(&mut self) {
+    fn tend(&mut self, bell: Bell<'_>) {
         self.log.collect();
         for (pid, status) in self.exits.reap() {
             let exit = spawn::exit_of(status);
             self.commands.exited(pid, exit);
             self.features.exited(pid, exit, &mut self.log);
-            self.programs.exited(pid, exit, &mut self.log);
+            if self.programs.exited(pid, exit, &mut self.log) {
+                bell.ring();
+            }
         }
         self.commands.expire();
         self.features.expire(&mut self.log);

@@ -107,11 +107,13 @@ impl Programs {
         Ok(())
     }
 
-    pub(super) fn exited(&mut self, pid: Pid, exit: Exit, log: &mut Log) {
-        if let Some(program) = self.all.iter_mut().find(|program| program.run.life == Life::Running(pid)) {
+    /// Returns whether that was the end of a program that will not be started again from here.
+    pub(super) fn exited(&mut self, pid: Pid, exit: Exit, log: &mut Log) -> bool {
+        self.all.iter_mut().find(|program| program.run.life == Life::Running(pid)).is_some_and(|program| {
             program.run.life = Life::Ended(exit);
             program.review(self.restart, log);
-        }
+            program.due.is_none()
+        })
     }
 
     pub(super) fn next_restart(&self) -> Option<Instant> {

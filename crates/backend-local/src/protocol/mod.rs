@@ -18,7 +18,7 @@ use reeve_contracts::{Address, Digest};
 use serde::{Deserialize, Serialize};
 
 /// Frames do not describe themselves, so any change to a type that they carry needs a new version.
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
 
 /// The supervisor's socket, in the environment's directory.
 pub(crate) const SOCKET: &str = "supervisor.sock";
@@ -68,6 +68,8 @@ pub(crate) enum Call {
     },
     /// Hands the connection to an instance. A node's own name means its first.
     Enter(String),
+    /// After the answer, a byte follows whenever something may have changed.
+    Watch,
 }
 
 /// How something differs from what was asked for, if it does.

@@ -3,6 +3,7 @@
 //! It is the router, and the parent of every node's init, so that killing it ends them all. It has one thread, since
 //! it forks, and never waits for a child. All that it knows is in memory, and is true for as long as it lives.
 
+pub(crate) mod alarm;
 mod firewall;
 pub(crate) mod launch;
 pub(crate) mod names;
@@ -28,6 +29,7 @@ use reeve_contracts::Digest;
 use rustix::process::{self, Pid, Resource, Rlimit, WaitStatus};
 
 use self::{
+    alarm::Alarm,
     firewall::{Firewall, Load},
     names::Names,
     network::Router,
@@ -68,6 +70,7 @@ struct Supervisor {
     firewall: Firewall,
     names: Names,
     nodes: Nodes,
+    alarm: Alarm,
 }
 
 impl Supervisor {
@@ -99,6 +102,7 @@ impl Supervisor {
             firewall: Firewall::default(),
             names: Names::default(),
             nodes: Nodes::default(),
+            alarm: Alarm::new()?,
         })
     }
 
@@ -106,11 +110,14 @@ impl Supervisor {
         loop {
             let own = [self.exits.as_fd(), self.listener.as_fd()];
             let lull = (!self.router.is_tidy()).then(|| Instant::now() + LULL);
-            let ready = wait::readable(self.callers.iter().map(AsFd::as_fd).chain(own), lull);
+            let watched = self.alarm.descriptors().chain(self.callers.iter().map(AsFd::as_fd)).chain(own);
+            let ready = wait::readable(watched, lull);
             if !ready.contains(&true) {
                 self.router.tidy();
             }
-            for caller in wait::take_ready(&mut self.callers, &mut ready.into_iter()) {
+            let mut ready = ready.into_iter();
+            self.alarm.relay(&mut ready);
+            for caller in wait::take_ready(&mut self.callers, &mut ready) {
                 self.reap();
                 if let Ok(envelope) = wire::read(&caller) {
                     self.serve(envelope, caller);
@@ -161,6 +168,7 @@ impl Supervisor {
                 wire::answer(&caller, &self.nodes.get(&spec.instance).and_then(|node| node.check(&spec, &self.router)));
             }
             Call::DeleteNodes { resource, keep } => self.nodes.delete(&resource, &keep, &mut self.router, caller),
+            Call::Watch => self.alarm.enlist(caller),
             Call::Enter(name) => wire::answer(&caller, &self.nodes.find(&name).and_then(|node| node.admit(&caller))),
         }
     }
@@ -190,7 +198,12 @@ impl Supervisor {
     fn check_network(&self, spec: &NetworkSpec, acls: &Digest) -> Result<Difference> {
         let guarded =
             self.routing.acls.get(&spec.resource) == Some(acls) && self.firewall.enforces(self.routing.rules.as_ref());
-        Ok(self.router.check_network(spec)?.or_else(|| (!guarded).then(|| "its ACLs differ".into())))
+        let differences = [
+            (!guarded, "its ACLs differ"),
+            (Router::forwards() != self.routing.rules.is_some(), "the router's forwarding has been switched"),
+        ];
+        let difference = differences.into_iter().find_map(|(differs, how)| differs.then(|| how.into()));
+        Ok(self.router.check_network(spec)?.or(difference))
     }
 
     fn put_node(&mut self, spec: NodeSpec, caller: UnixStream) {
@@ -200,7 +213,7 @@ impl Supervisor {
     }
 
     fn build_node(&mut self, spec: NodeSpec) -> Result<Load> {
-        let node = self.nodes.ensure(&spec, &mut self.router, self.ids)?;
+        let node = self.nodes.ensure(&spec, &mut self.router, self.ids, self.alarm.bell())?;
         self.names.show(node.serial, &spec.view)?;
         node.spec = spec;
         self.router.connect(&mut node.stack, &node.spec.links)?;
@@ -224,7 +237,10 @@ impl Supervisor {
                     let load = self.resume_load(&guarded, pid, status);
                     self.answer_when_loaded(load, guarded, caller);
                 }
-                None => self.nodes.bury(pid, &mut self.router),
+                None => {
+                    self.nodes.bury(pid, &mut self.router);
+                    self.alarm.bell().ring();
+                }
             }
         }
     }

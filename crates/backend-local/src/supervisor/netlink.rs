@@ -9,13 +9,13 @@ use std::{
 use ipnet::IpNet;
 use netlink_packet_core::{
     NLM_F_ACK, NLM_F_CREATE, NLM_F_DUMP, NLM_F_EXCL, NLM_F_REPLACE, NLM_F_REQUEST, NLMSG_DONE, NLMSG_ERROR,
-    NetlinkBuffer, NetlinkMessage, Parseable,
+    NetlinkBuffer, NetlinkMessage, NlasIterator, Parseable,
 };
 use netlink_packet_route::{
     AddressFamily, RouteNetlinkMessage as Message,
     address::{AddressAttribute, AddressHeader, AddressHeaderFlags, AddressMessage},
     link::{InfoBridge, InfoData, InfoKind, InfoVeth, LinkAttribute, LinkFlags, LinkHeader, LinkInfo, LinkMessage},
-    route::{RouteAttribute, RouteHeader, RouteMessage, RouteProtocol, RouteType},
+    route::{RouteAddress, RouteAttribute, RouteHeader, RouteMessage, RouteProtocol, RouteType},
 };
 
 use rustix::net::{self, RecvFlags, SendFlags, SocketFlags, SocketType};
@@ -60,6 +60,17 @@ impl Netlink {
     pub(super) fn link(&self, name: &str) -> io::Result<LinkHeader> {
         let answers = self.ask(Message::GetLink(named(name)), 0)?;
         LinkHeader::parse(answers.first().map_or(&[], Vec::as_slice)).map_err(io::Error::other)
+    }
+
+    /// Reads a link back, with the index of the bridge that it is on.
+    pub(super) fn port(&self, name: &str) -> io::Result<(LinkHeader, Option<u32>)> {
+        const HEADER_BYTES: usize = size_of::<libc::ifinfomsg>();
+        let answer = self.ask(Message::GetLink(named(name)), 0)?.pop().unwrap_or_default();
+        // Parsing the other attributes would be slow, and fails on those of a newer kernel.
+        let mut attributes = NlasIterator::new(answer.get(HEADER_BYTES..).unwrap_or_default()).map_while(Result::ok);
+        let controller = attributes.find(|attribute| attribute.kind() == libc::IFLA_MASTER);
+        let controller = controller.and_then(|it| it.value().first_chunk().copied().map(u32::from_ne_bytes));
+        Ok((LinkHeader::parse(&answer).map_err(io::Error::other)?, controller))
     }
 
     pub(super) fn add_bridge(&self, name: &str, gateway: IpAddr) -> io::Result<()> {
@@ -114,6 +125,19 @@ impl Netlink {
             let header = AddressHeader::parse(answer).ok().filter(|header| header.index == link)?;
             AddressMessage::parse(answer.as_slice()).ok()?.attributes.iter().find_map(|attribute| match attribute {
                 AddressAttribute::Address(address) => IpNet::new(*address, header.prefix_len).ok(),
+                _ => None,
+            })
+        };
+        Ok(answers.iter().filter_map(read).collect())
+    }
+
+    pub(super) fn default_gateways(&self) -> io::Result<Vec<IpAddr>> {
+        let answers = self.ask(Message::GetRoute(RouteMessage::default()), NLM_F_DUMP)?;
+        let read = |answer: &Vec<u8>| {
+            RouteHeader::parse(answer).ok().filter(|header| header.destination_prefix_length == 0)?;
+            RouteMessage::parse(answer.as_slice()).ok()?.attributes.iter().find_map(|attribute| match *attribute {
+                RouteAttribute::Gateway(RouteAddress::Inet(gateway)) => Some(gateway.into()),
+                RouteAttribute::Gateway(RouteAddress::Inet6(gateway)) => Some(gateway.into()),
                 _ => None,
             })
         };

@@ -74,10 +74,17 @@ pub(super) struct Stack {
     ports: Vec<Port>,
 }
 
+impl Stack {
+    /// For each address family, its first port and the gateway there.
+    fn default_routes(&self) -> impl Iterator<Item = (usize, IpAddr)> {
+        let gateways = || self.ports.iter().map(|port| port.link.gateway).enumerate();
+        [IpAddr::is_ipv4, IpAddr::is_ipv6].into_iter().filter_map(move |family| gateways().find(|(_, it)| family(it)))
+    }
+}
+
 struct Port {
     name: String,
     link: Link,
-    bridge: u32,
 }
 
 pub(super) struct Router {
@@ -109,6 +116,10 @@ impl Router {
     pub(super) fn set_forwarding(on: bool) -> Result<()> {
         let value = if on { "1" } else { "0" };
         set("ipv4/ip_forward", value).and_then(|()| set("ipv6/conf/all/forwarding", value))
+    }
+
+    pub(super) fn forwards() -> bool {
+        fs::read("/proc/sys/net/ipv4/ip_forward").is_ok_and(|value| value.starts_with(b"1"))
     }
 
     /// Does `work` in a node's namespace.
@@ -181,11 +192,9 @@ impl Router {
         for link in &links[kept..] {
             self.plug(stack, &inside, link)?;
         }
-        for family in [IpAddr::is_ipv4, IpAddr::is_ipv6] {
-            if let Some(first) = links.iter().position(|link| family(&link.gateway)) {
-                let interface = inside.link(&interface_name(first)).doing("read a link")?;
-                inside.set_default_route(interface.index, links[first].gateway).doing("set the default route")?;
-            }
+        for (index, gateway) in stack.default_routes() {
+            let interface = inside.link(&interface_name(index)).doing("read a link")?;
+            inside.set_default_route(interface.index, gateway).doing("set the default route")?;
         }
         match self.sound_ports(stack, &inside).iter().position(Option::is_none) {
             Some(index) => Err(Fault::Failed(format!("the link to `{}` did not come up", links[index].network))),
@@ -200,7 +209,7 @@ impl Router {
         let (name, interface) = (format!("port{}", self.ports_made), interface_name(stack.ports.len()));
         let peer = Peer { name: &interface, address: link.address.addr(), namespace: stack.namespace.as_fd() };
         self.netlink.add_veth(&name, bridge, peer).doing(what)?;
-        stack.ports.push(Port { name, link: link.clone(), bridge });
+        stack.ports.push(Port { name, link: link.clone() });
         self.within(&stack.namespace, || bring_up(inside, &interface, link.address))
     }
 
@@ -209,15 +218,20 @@ impl Router {
         Ok(self.sound_ports(stack, &self.netlink_of(stack)?))
     }
 
+    pub(super) fn has_default_routes(&self, stack: &Stack) -> Result<bool> {
+        let gateways = self.netlink_of(stack)?.default_gateways().doing("read the routes")?;
+        Ok(stack.default_routes().all(|(_, gateway)| gateways.contains(&gateway)))
+    }
+
     fn sound_ports<'a>(&self, stack: &'a Stack, inside: &Netlink) -> Vec<Option<&'a Link>> {
         let sound = |(index, port): (usize, &'a Port)| {
             // Each link's carrier follows from the one before, so this order settles all three.
             let interface = inside.link(&interface_name(index)).ok()?;
-            let outer = self.netlink.link(&port.name).ok()?;
+            let (outer, controller) = self.netlink.port(&port.name).ok()?;
             let bridge = self.netlink.link(&device_name(&port.link.network)).ok()?;
             let running = [&interface, &outer, &bridge].iter().all(|link| link.flags.contains(LinkFlags::Running));
             let addressed = inside.addresses_of(interface.index).ok()?.contains(&port.link.address);
-            (running && addressed && bridge.index == port.bridge).then_some(&port.link)
+            (running && addressed && controller == Some(bridge.index)).then_some(&port.link)
         };
         stack.ports.iter().enumerate().map(sound).collect()
     }

@@ -12,6 +12,7 @@ use rustix::{
 };
 
 use super::{
+    alarm::Bell,
     firewall::Firewall,
     network::{Router, Stack},
 };
@@ -36,7 +37,7 @@ pub(super) struct Node {
 }
 
 impl Node {
-    pub(super) fn create(serial: u64, spec: NodeSpec, router: &Router, ids: IdMap) -> Result<Self> {
+    pub(super) fn create(serial: u64, spec: NodeSpec, router: &Router, ids: IdMap, bell: Bell<'_>) -> Result<Self> {
         let last_gid = if ids.separates_accounts() { ID_COUNT - 1 } else { 0 };
         let stack = router.new_stack(&format!("0 {last_gid}"))?;
         let (door, inside) =
@@ -47,9 +48,10 @@ impl Node {
             | UnshareFlags::NEWUTS
             | UnshareFlags::NEWIPC
             | UnshareFlags::NEWCGROUP;
-        let birth = Birth { serial, shape: &spec.shape, ids };
+        let birth = Birth { serial, shape: &spec.shape, ids, bell };
         let init = router.within(&stack.namespace, || {
-            sys::fork(namespaces, &[inside.as_fd()], || init::run(inside.as_fd(), &birth)).doing("start a node's init")
+            sys::fork(namespaces, &[inside.as_fd(), bell.0], || init::run(inside.as_fd(), &birth))
+                .doing("start a node's init")
         })?;
         Ok(Self { serial, init, spec, stack, firewall: Firewall::default(), door })
     }
@@ -65,6 +67,7 @@ impl Node {
         let differences = [
             (self.spec.shape != wanted.shape, "its host name or mounts differ"),
             (!links.iter().copied().eq(wanted.links.iter().map(Some)), "its links differ, or one is down"),
+            (!router.has_default_routes(&self.stack)?, "its default route is missing"),
             (self.spec.view != wanted.view, "its names differ"),
             (!guarded, "its ACLs differ"),
         ];

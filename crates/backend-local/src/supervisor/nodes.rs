@@ -9,7 +9,7 @@ use std::{
 use reeve_contracts::Address;
 use rustix::process::{Pid, Signal};
 
-use super::{names::Names, network::Router, node::Node};
+use super::{alarm::Bell, names::Names, network::Router, node::Node};
 use crate::{
     fault::{Fault, Result},
     host::IdMap,
@@ -55,12 +55,18 @@ impl Nodes {
     }
 
     /// The running instance of that name and shape, which is made if there is none.
-    pub(super) fn ensure(&mut self, spec: &NodeSpec, router: &mut Router, ids: IdMap) -> Result<&mut Node> {
+    pub(super) fn ensure(
+        &mut self,
+        spec: &NodeSpec,
+        router: &mut Router,
+        ids: IdMap,
+        bell: Bell<'_>,
+    ) -> Result<&mut Node> {
         let fits = |node: &Node| node.spec.resource == spec.resource && node.spec.shape == spec.shape;
         if !self.by_instance.get(&spec.instance).is_some_and(fits) {
             self.kill(&spec.instance, router, None);
             self.created += 1;
-            let node = Node::create(self.created, spec.clone(), router, ids)?;
+            let node = Node::create(self.created, spec.clone(), router, ids, bell)?;
             self.by_init.insert(node.init, spec.instance.clone());
             self.by_resource.entry(spec.resource.clone()).or_default().insert(spec.instance.clone());
             self.by_instance.insert(spec.instance.clone(), node);

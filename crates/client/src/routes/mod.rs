@@ -7,4 +7,5 @@ mod operations;
 mod runs;
 mod scenario;
 mod server;
+mod upkeep;
 mod views;

@@ -129,6 +129,10 @@ impl<'a> Turn<'a> {
                 coherence::at_revision(*base_revision, &draft)?;
                 draft
             }
+            Job::Repair { scenario, .. } => match current {
+                Some(draft) => draft,
+                None => environment.draft_repair(*scenario).await?,
+            },
             Job::Apply { plan, scenario, domain, revision, .. } => {
                 let plan = StoredPlan::read(&environment.store().plan(*plan).await?)?;
                 let mut draft = self.converge(*scenario, Extent::Recorded(*domain, &plan.deletes())).await?;

@@ -17,7 +17,9 @@ use super::{
     Obstacle, Step, TO_BE_REPLACED, Work, targets,
     waivers::{self, Waivers},
 };
-use crate::{Directions, Environment, Error, Order, generation::Generation, stored::Stored, substrate::Substrate};
+use crate::{
+    Directions, Environment, Error, Order, drift, generation::Generation, stored::Stored, substrate::Substrate,
+};
 
 /// How much of a scenario an operation is for.
 #[derive(Debug, Clone, Copy)]
@@ -64,6 +66,8 @@ pub(crate) struct Draft {
     pub(crate) owed: Owed,
     /// By address.
     pub(crate) directions: Directions,
+    /// What was seen not to be as it was built.
+    pub(crate) drifted: Owed,
     pub(super) diff: Diff,
     pub(super) entries: BTreeMap<Address, Resource>,
     disclosed: Waivers,
@@ -125,7 +129,7 @@ impl Draft {
         } else {
             Provisioning { waivers: stored.disclosures.clone(), ..Default::default() }
         };
-        let Provisioning { mut needs, shared, empties, waivers, obstacles } = provisioning;
+        let Provisioning { mut needs, shared, empties, waivers, obstacles, drifted } = provisioning;
         let owed = needs.iter_mut().filter_map(|(address, (need, _))| Some((address.clone(), need.owed.take()?)));
         let owed: Owed = owed.collect();
         if !owed.is_empty() {
@@ -147,7 +151,7 @@ impl Draft {
             None => waivers,
         };
         let (generation, blank) = (Some(generation), Self::blank(substrate, stored));
-        Ok(Self { generation, steps, shared, empties, waivers, obstacles, owed, directions, diff, ..blank })
+        Ok(Self { generation, steps, shared, empties, waivers, obstacles, owed, directions, drifted, diff, ..blank })
     }
 
     fn blank(substrate: Substrate, stored: Stored) -> Self {
@@ -164,6 +168,7 @@ impl Draft {
             obstacles: Vec::new(),
             owed: Owed::new(),
             directions: Directions::default(),
+            drifted: Owed::new(),
             diff: Diff::default(),
             entries: stored.entries,
             disclosed: stored.disclosures,
@@ -196,6 +201,7 @@ struct Provisioning {
     empties: bool,
     waivers: Waivers,
     obstacles: Vec<Obstacle>,
+    drifted: Owed,
 }
 
 impl Provisioning {
@@ -247,7 +253,7 @@ impl Provisioning {
             let need = if owed == Some(TO_BE_REPLACED) { as_replacement(facts.need()) } else { facts.need() };
             needs.insert(address.clone(), (need, note));
         }
-        Ok(Self { needs, shared, empties, waivers, obstacles })
+        Ok(Self { needs, shared, empties, waivers, obstacles, drifted: drift::drifted(stored, &observed) })
     }
 }
 

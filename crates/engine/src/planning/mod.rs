@@ -6,6 +6,7 @@ mod fields;
 mod handover;
 mod plans;
 mod preview;
+mod repair;
 mod stored_plan;
 mod targets;
 mod waivers;

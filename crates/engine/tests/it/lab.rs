@@ -191,3 +191,16 @@ pub(crate) fn codes(diagnostics: &[reeve_contracts::Diagnostic]) -> Vec<&str> {
 pub(crate) fn calls(expected: &[(Call, &str)]) -> Vec<(Call, String)> {
     expected.iter().map(|(call, address)| (*call, (*address).to_owned())).collect()
 }
+
+/// Waits until `look` has an answer. The limit only turns a hang into a failure.
+pub(crate) async fn eventually<T>(mut look: impl AsyncFnMut() -> Option<T>) -> T {
+    let answer = async {
+        loop {
+            match look().await {
+                Some(answer) => return answer,
+                None => tokio::time::sleep(std::time::Duration::from_millis(3)).await,
+            }
+        }
+    };
+    tokio::time::timeout(std::time::Duration::from_secs(120), answer).await.expect("it never happened")
+}

@@ -4,9 +4,11 @@
 mod admission;
 mod convergence;
 mod cost;
+mod housekeeping;
 mod interruption;
 mod lab;
 mod patience;
+mod reconciler;
 mod secrets;
 mod simulation;
 mod tools;

@@ -1,6 +1,9 @@
 //! `reeve history`.
 
-use reeve_client::{Client, wire::HistoryEntry};
+use reeve_client::{
+    Client,
+    wire::{HistoryEntry, Request},
+};
 use reeve_contracts::OperationState;
 use serde_json::json;
 
@@ -51,7 +54,11 @@ fn table(operations: &[HistoryEntry]) -> Table<8> {
             _ => style::NOTICE,
         };
         let took = words::duration(words::between(status.submitted_at, status.updated_at));
-        let resumed = if status.context.parent_operation_id.is_some() { " (resumed)" } else { "" };
+        let resumed = if status.context.parent_operation_id.is_some() && entry.request != Request::Repair {
+            " (resumed)"
+        } else {
+            ""
+        };
         table.push([
             (style::PLAIN, words::moment(status.submitted_at)),
             (style::PLAIN, progress::request(entry) + resumed),

@@ -4,10 +4,11 @@ pub(crate) mod authoring;
 pub(crate) mod bridge;
 mod down;
 mod dry_run;
-mod env;
+pub(crate) mod env;
 mod exec;
 mod history;
 mod logs;
+pub(crate) mod operating;
 mod plan;
 mod serve;
 mod snapshot;
@@ -30,7 +31,10 @@ pub(crate) fn run(Cli { command, place }: Cli) -> Outcome {
         Command::Plan(args) if args.is_dry_run() => dry_run::plan(&args),
         Command::Reconcile(args) => dry_run::reconcile(&args),
         Command::Plan(args) => as_client(async |_| plan::run(place, args).await),
-        Command::Up(args) => as_client(async |interrupt| up::run(place, args, interrupt).await),
+        Command::Up(args) if args.watch => {
+            as_client(async |interrupt| operating::watch::run(place, &args, interrupt).await)
+        }
+        Command::Up(args) => as_client(async |interrupt| up::run(place, &args, interrupt).await),
         Command::Down(report) => as_client(async |interrupt| down::run(place, report, interrupt).await),
         Command::Status(report) => as_client(async |_| status::run(place, report).await),
         Command::Snapshot(_) => as_client(async |_| snapshot::run(place).await),
@@ -39,6 +43,7 @@ pub(crate) fn run(Cli { command, place }: Cli) -> Outcome {
         Command::History(args) => as_client(async |_| history::run(place, args).await),
         Command::Token(command) => as_client(async |_| token::run(place, command).await),
         Command::Env(command) => as_client(async |_| env::run(place, command).await),
+        Command::Operating(command) => operating::run(place, command),
         Command::Authoring(command) => authoring::run(place, command),
         Command::Bridge(args) => bridge::run(&args),
         Command::Serve(args) => as_engine(async |interrupt| serve::run(place, args, interrupt).await),

@@ -1,9 +1,7 @@
 //! `reeve serve`: the engine as a daemon.
 
-use std::time::Duration;
-
 use reeve_api::{Limits, Rate, Server, Tls};
-use reeve_engine::ClaimError;
+use reeve_engine::UpkeepConfig;
 use tokio::net::TcpListener;
 use tracing::level_filters::LevelFilter;
 
@@ -19,9 +17,6 @@ use crate::{
     },
 };
 
-/// Time enough for the on-demand engine of an earlier command to leave.
-const LOCK_PATIENCE: Duration = Duration::from_secs(4);
-
 pub(crate) async fn run(place: &Place, args: Serve, interrupt: &Interrupt) -> Outcome {
     if place.server.is_some() {
         return Err(Failure::new(Exit::Usage, "`serve` is a server itself, and takes --listen rather than --server"));
@@ -31,12 +26,14 @@ pub(crate) async fn run(place: &Place, args: Serve, interrupt: &Interrupt) -> Ou
     let listener = TcpListener::bind(args.listen).await.map_err(unable)?;
     let address = listener.local_addr().map_err(unable)?;
 
-    let directory = engine::claim(&place.state, tokio::time::sleep(LOCK_PATIENCE)).await.map_err(unclaimed)?;
+    let directory = engine::take_over(&place.state).await?;
     let (interrupted, terminated) = (interrupt.defer(), engine::termination()?);
     engine::start_logging(LevelFilter::INFO);
     let mut config = args.backend.serving(directory.path()).await?;
     config.queue_depth = args.queue_depth.into();
-    let host = Host::open(directory, config, |engine| Server::with_limits(engine, limits(&args))).await?;
+    let mut upkeep = UpkeepConfig::new(Some(args.drift));
+    upkeep.interval = args.drift_interval;
+    let host = Host::open(directory, config, upkeep, |engine| Server::with_limits(engine, limits(&args))).await?;
     let is_plain = tls.is_none();
     match tls {
         Some(tls) => host.server.listen_with_tls(listener, tls),
@@ -54,7 +51,12 @@ pub(crate) async fn run(place: &Place, args: Serve, interrupt: &Interrupt) -> Ou
         _ = terminated => {}
     }
     terminal::say("Stopping once what is in flight has settled. What is up keeps running.");
+    let awaits_expiry = host.engine.awaits_expiry().await;
     awaiting("operations to settle", host.close()).await;
+    if awaits_expiry {
+        place.connect().await?;
+        terminal::say("A lab has a time to live, so an engine stays in the background to take it down.");
+    }
     Ok(Exit::Done)
 }
 
@@ -70,12 +72,4 @@ fn tls(args: &Serve) -> Result<Option<Tls>, Failure> {
     let doing = format!("cannot serve {} with {}", chain.display(), key.display());
     let tls = Tls::from_pem(&read_named(chain)?, &read_named(key)?);
     tls.map(Some).map_err(|error| Failure::because(Exit::Refused, doing, &error))
-}
-
-fn unclaimed(error: ClaimError) -> Failure {
-    let failure = Failure::new(Exit::Unable, error.to_string());
-    match error {
-        ClaimError::Held { .. } => failure.with_hint("stop it, wait for its commands to end, or name another --state"),
-        _ => failure,
-    }
 }

@@ -2,6 +2,7 @@
 
 use reeve_client::wire::{Condition, EnvironmentStatus, Node, ResourceStatus, Standing};
 
+use super::operating::upkeep;
 use crate::{
     cli::{Format, Place, Report},
     exit::{Exit, Outcome},
@@ -30,7 +31,7 @@ pub(crate) async fn run(place: &Place, report: Report) -> Outcome {
     {
         terminal::say(format_args!("Nothing is up in {}.", place.whereabouts()));
     } else {
-        terminal::result(describe(&status))?;
+        terminal::result(describe(place, &status))?;
         advise(place, &status);
     }
     Ok(Exit::Done)
@@ -44,13 +45,14 @@ fn is_ready(resource: &ResourceStatus) -> bool {
     resource.condition == Condition::Ready
 }
 
-fn describe(status: &EnvironmentStatus) -> String {
+fn describe(place: &Place, status: &EnvironmentStatus) -> String {
     let operations = status.standing.operations.iter().map(|entry| {
         let (state, id, actor) = (entry.status.state, entry.status.operation_id, &entry.status.context.actor_id);
         words::harmless(&format!("Operation {id} ({}, by {actor}) is {state}.", progress::request(entry)))
     });
     let nodes = (!status.nodes.is_empty()).then(|| nodes(&status.nodes).to_string());
-    let head: Vec<_> = [headline(status)].into_iter().chain(operations).chain(nodes).collect();
+    let upkeep = status.upkeep.iter().flat_map(|it| [upkeep::hindrance(place, it), it.expires_at.map(upkeep::expiry)]);
+    let head: Vec<_> = [headline(status)].into_iter().chain(operations).chain(upkeep.flatten()).chain(nodes).collect();
     let sections = [Some(head.join("\n")), unready(&status.resources), waivers::list(&status.standing.not_realized)];
     sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }
@@ -103,7 +105,7 @@ fn unready(resources: &[ResourceStatus]) -> Option<String> {
     Some(format!("{}\n{table}", "Not ready:".bold()))
 }
 
-fn condition(condition: Condition) -> (Style, String) {
+pub(super) fn condition(condition: Condition) -> (Style, String) {
     let colour = match condition {
         Condition::Ready => style::GOOD,
         Condition::Drifted | Condition::Missing => style::BAD,

@@ -9,6 +9,7 @@ use reeve_client::{
 use reeve_contracts::OperationState;
 use serde_json::json;
 
+use super::operating::upkeep;
 use crate::{
     backend,
     build::{self, Request},
@@ -24,7 +25,7 @@ use crate::{
     waivers,
 };
 
-pub(crate) async fn run(place: &Place, args: Up, interrupt: &Interrupt) -> Outcome {
+pub(crate) async fn run(place: &Place, args: &Up, interrupt: &Interrupt) -> Outcome {
     let mut request = Request::gather(&args.build)?;
     if request.warnings().stops_build() {
         return Err(Failure::new(Exit::Refused, "the scenario cannot be built as it is; nothing was changed"));
@@ -43,6 +44,11 @@ pub(crate) async fn run(place: &Place, args: Up, interrupt: &Interrupt) -> Outco
         }
         other => other.into(),
     })?;
+    // It is set before the build, since a lab that fails halfway is the likeliest to be forgotten.
+    if args.ttl.is_some() && receipt.accepted {
+        let expires_at = awaiting("the engine", session.client.set_ttl(args.ttl)).await?.expires_at;
+        expires_at.map(upkeep::expiry).into_iter().for_each(terminal::say);
+    }
     let followed = progress::follow(&session.client, receipt, interrupted).await?;
     let standing = session.client.standing().await?;
     if args.report.format == Format::Json {

@@ -8,11 +8,11 @@ use std::{
 };
 
 use reeve_api::Server;
-use reeve_engine::{ClaimError, Config, Engine, StateDirectory};
+use reeve_engine::{ClaimError, Config, Engine, StateDirectory, UpkeepConfig};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::level_filters::LevelFilter;
 
-use super::{Backoff, SocketPlace};
+use super::{Backoff, SocketPlace, handover};
 use crate::{
     backend,
     exit::{Exit, Failure, Outcome},
@@ -35,7 +35,7 @@ pub(crate) fn start_logging(level: LevelFilter) {
 }
 
 /// Takes the directory's lock, trying again while it is held, until `patience` ends.
-pub(crate) async fn claim(state: &Path, patience: impl Future) -> Result<StateDirectory, ClaimError> {
+pub(super) async fn claim(state: &Path, patience: impl Future) -> Result<StateDirectory, ClaimError> {
     let (mut patience, mut backoff) = (pin!(patience), Backoff::new());
     loop {
         match StateDirectory::claim(state) {
@@ -52,6 +52,7 @@ pub(crate) async fn claim(state: &Path, patience: impl Future) -> Result<StateDi
 #[derive(Debug)]
 pub(crate) struct Host {
     pub(crate) server: Server,
+    pub(crate) engine: Engine,
     socket: SocketPlace,
 }
 
@@ -60,15 +61,18 @@ impl Host {
     pub(crate) async fn open(
         directory: StateDirectory,
         config: Config,
+        upkeep: UpkeepConfig,
         build: impl FnOnce(Engine) -> Server,
     ) -> Result<Self, Failure> {
         let cannot = format!("cannot open {}", directory.path().display());
         let unable = |error: &dyn std::error::Error| Failure::because(Exit::Unable, &cannot, error);
         let socket = SocketPlace::in_directory(directory.path()).map_err(|error| unable(&error))?;
         let listener = socket.listen().map_err(|error| unable(&error))?;
-        let server = build(Engine::open(directory, config).await.map_err(|error| unable(&error))?);
+        let engine = Engine::open(directory, config).await.map_err(|error| unable(&error))?;
+        engine.start_upkeep(upkeep).await.map_err(|error| unable(&error))?;
+        let server = build(engine.clone());
         server.listen_for_owner(listener, rustix::process::geteuid().as_raw());
-        Ok(Self { server, socket })
+        Ok(Self { server, engine, socket })
     }
 
     pub(crate) async fn close(self) {
@@ -87,7 +91,8 @@ pub(crate) fn termination() -> Result<impl Future, Failure> {
     Ok(async move { signals.recv().await })
 }
 
-/// The candidate's side of what `launch` describes. It serves until it has neither client nor work.
+/// The candidate's side of what `launch` describes. It serves until it has neither client nor work,
+/// and no lab waits to expire.
 pub(crate) async fn run_on_demand(state: &Path) -> Outcome {
     // With a session of its own, it outlives the terminal. This fails only if it already leads one.
     let _ = rustix::process::setsid();
@@ -99,7 +104,7 @@ pub(crate) async fn run_on_demand(state: &Path) -> Outcome {
         redirect_stderr(directory.path())
             .map_err(|error| Failure::because(Exit::Unable, "cannot keep a log", &error))?;
         start_logging(LevelFilter::WARN);
-        Host::open(directory, backend::config(state), Server::new).await
+        Host::open(directory, backend::config(state), UpkeepConfig::new(None), Server::new).await
     };
     let host = match opened.await {
         Ok(host) => host,
@@ -109,7 +114,7 @@ pub(crate) async fn run_on_demand(state: &Path) -> Outcome {
 
     let deserted = async {
         let _ = launcher_left.await;
-        host.server.deserted().await;
+        host.server.deserted_after(async || handover::relieved(&host.engine).await).await;
     };
     tokio::select! {
         () = deserted => {}

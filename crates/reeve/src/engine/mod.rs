@@ -1,16 +1,18 @@
 //! Finding the engine that owns a state directory, starting one on demand, and being one.
 
+mod handover;
 mod host;
 mod launch;
 mod socket;
 
 use std::{fmt, path::PathBuf, time::Duration};
 
-pub(crate) use host::{Host, claim, run_on_demand, start_logging, termination};
+pub(crate) use handover::take_over;
+pub(crate) use host::{Host, run_on_demand, start_logging, termination};
 use reeve_client::{Client, Trust};
 use reeve_engine::{EnvironmentName, StateDirectory};
 
-use self::{launch::Hold, socket::SocketPlace};
+use self::{host::claim, launch::Hold, socket::SocketPlace};
 use crate::{
     cli::Place,
     exit::{Exit, Failure},

@@ -21,10 +21,14 @@ pub(super) struct SocketPlace {
 
 impl SocketPlace {
     pub(super) fn in_directory(state: &Path) -> io::Result<Self> {
+        Self::named(state, NAME)
+    }
+
+    pub(super) fn named(state: &Path, name: &str) -> io::Result<Self> {
         let directory = File::open(state)?;
         let short = format!("/proc/self/fd/{}", directory.as_raw_fd());
         let parent = if cfg!(target_os = "linux") { Path::new(&short) } else { state };
-        Ok(Self { path: parent.join(NAME), _directory: directory })
+        Ok(Self { path: parent.join(name), _directory: directory })
     }
 
     pub(super) fn path(&self) -> &Path {

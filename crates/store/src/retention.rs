@@ -1,0 +1,166 @@
+//! Deleting old history, and the plans and sealed documents that nothing names any more.
+
+use std::{collections::HashSet, time::Duration};
+
+use futures_util::TryStreamExt;
+use reeve_contracts::Timestamp;
+use sqlx::{AnyConnection, AssertSqlSafe};
+
+use crate::{
+    AuditRecord, Error, Store,
+    catalogue::{self, Kind, Table, listed, quoted},
+    sql::{Columns, row, sql, with_values},
+};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct RetentionRecord {
+    /// How long history is kept, if an operator has said.
+    pub period: Option<Duration>,
+    pub pruned_at: Option<Timestamp>,
+}
+
+/// What may be forgotten.
+#[derive(Debug, Clone, Copy)]
+pub struct Horizon {
+    pub before: Timestamp,
+    /// This many of each environment's operations stay, however old. It is at least 1.
+    pub newest: u64,
+}
+
+/// Each takes the environment and the number of the first operation that stays whole. Of those before it there stay
+/// the entries that made up the snapshot at that point, so that every later revision can still be read, and the rows
+/// and transitions of the operations that wrote them.
+const FORGET: [&str; 5] = [
+    "UPDATE environments SET earliest_revision =
+     (SELECT COALESCE(MAX(revision), 0) FROM operations WHERE environment = $1 AND number < $2)
+     WHERE name = $1 AND earliest_revision < (SELECT MAX(revision) FROM operations WHERE environment = $1 AND number < $2)",
+    "DELETE FROM history WHERE environment = $1 AND (operation, address) IN
+     (SELECT operation, address FROM
+      (SELECT operation, address, entry IS NULL AS gone, MAX(operation) OVER (PARTITION BY address) AS latest
+       FROM history WHERE environment = $1 AND operation < $2) AS old
+      WHERE gone OR operation < latest)",
+    "DELETE FROM provenance WHERE environment = $1 AND operation < $2 AND NOT EXISTS
+     (SELECT 1 FROM history h
+      WHERE h.environment = $1 AND h.operation = provenance.operation AND h.address = provenance.address)",
+    "DELETE FROM journal WHERE environment = $1 AND operation < $2 AND (detail IS NOT NULL OR NOT EXISTS
+     (SELECT 1 FROM history h WHERE h.environment = $1 AND h.operation = journal.operation))",
+    "DELETE FROM operations WHERE environment = $1 AND number < $2 AND NOT EXISTS
+     (SELECT 1 FROM history h WHERE h.environment = $1 AND h.operation = operations.number)",
+];
+
+/// What belongs only to forgotten revisions. Nothing could tell any more whether a plan made against one is stale.
+const OUTDATED: [&str; 2] = [
+    "DELETE FROM results WHERE environment = $1 AND until <= (SELECT earliest_revision FROM environments WHERE name = $1)",
+    "DELETE FROM plan_forms
+     WHERE environment = $1 AND revision < (SELECT earliest_revision FROM environments WHERE name = $1)",
+];
+
+const EXPIRE: [&str; 3] = [
+    "DELETE FROM audit WHERE at < $1",
+    "DELETE FROM drift WHERE ended_at < $1",
+    "DELETE FROM plan_forms WHERE recorded_at < $1",
+];
+
+/// The large tables that only tell of the past, so that a digest in them keeps nothing alive.
+const CHRONICLES: [&str; 4] = ["audit", "drift", "journal", "provenance"];
+
+impl Store {
+    pub async fn retention(&self) -> Result<RetentionRecord, Error> {
+        let row = sql!("SELECT retention, pruned_at FROM store").fetch_one(&self.readers).await?;
+        Ok(RetentionRecord {
+            period: row.optional_number("retention")?.map(Duration::from_secs),
+            pruned_at: row.optional_integer("pruned_at")?.map(Timestamp::from_micros),
+        })
+    }
+
+    pub async fn set_retention(&self, period: Duration, audit: AuditRecord) -> Result<(), Error> {
+        let set = sql!("UPDATE store SET retention = $1", period.as_secs());
+        let write = self.writer.write(|connection| {
+            Box::pin(async move {
+                set.execute(&mut *connection).await?;
+                audit.put(connection).await
+            })
+        });
+        write.await
+    }
+
+    /// Forgets what lies beyond the horizon, and returns the count of operations. Each environment is a transaction
+    /// of its own, so that other writes get their turn.
+    pub async fn prune(&self, horizon: Horizon, at: Timestamp) -> Result<u64, Error> {
+        let mut forgotten = 0;
+        for environment in self.environments().await? {
+            let write = self
+                .writer
+                .write(move |connection| Box::pin(async move { forget(connection, &environment.name, horizon).await }));
+            forgotten += write.await?;
+        }
+        let write = self.writer.write(move |connection| {
+            Box::pin(async move {
+                for statement in EXPIRE {
+                    sql!(statement, horizon.before).execute(&mut *connection).await?;
+                }
+                // Plans go first, since they name scenarios.
+                sweep(connection, "plans", "DELETE FROM plans WHERE digest IN (").await?;
+                sweep(connection, "sealed", "DELETE FROM sealed WHERE digest IN (").await?;
+                sql!("UPDATE store SET pruned_at = $1", at).execute(connection).await?;
+                Ok(())
+            })
+        });
+        write.await.map(|()| forgotten)
+    }
+}
+
+async fn forget(connection: &mut AnyConnection, environment: &str, horizon: Horizon) -> Result<u64, Error> {
+    let first_kept = sql!(
+        "SELECT MIN(number) AS number FROM operations WHERE environment = $1
+         AND (updated_at >= $2 OR state IN ('accepted', 'running')
+              OR number IN (SELECT number FROM operations WHERE environment = $1 ORDER BY number DESC LIMIT $3))",
+        environment,
+        horizon.before,
+        horizon.newest,
+    );
+    let first_kept = first_kept.fetch_one(&mut *connection).await?.optional_number("number")?.unwrap_or(0);
+    let mut by_the_last = 0;
+    for statement in FORGET {
+        by_the_last = sql!(statement, environment, first_kept).execute(&mut *connection).await?.rows_affected();
+    }
+    for statement in OUTDATED {
+        sql!(statement, environment).execute(&mut *connection).await?;
+    }
+    Ok(by_the_last)
+}
+
+/// Deletes the documents of `table` whose digest is nowhere else, be it as a column or inside JSON.
+async fn sweep(connection: &mut AnyConnection, table: &str, delete: &'static str) -> Result<(), Error> {
+    let all = sql!(AssertSqlSafe(format!("SELECT digest FROM {}", quoted(table)))).fetch_all(&mut *connection).await?;
+    let mut unnamed = all.iter().map(|row| row.text("digest")).collect::<Result<HashSet<_>, _>>()?;
+    for other in catalogue::tables(connection).await? {
+        if !unnamed.is_empty() && other.name != table && !CHRONICLES.contains(&other.name.as_str()) {
+            strike_named(connection, &other, &mut unnamed).await?;
+        }
+    }
+    with_values(connection, delete, unnamed.into_iter().map(|digest| row![digest]).collect(), ")").await
+}
+
+async fn strike_named(
+    connection: &mut AnyConnection,
+    table: &Table,
+    digests: &mut HashSet<String>,
+) -> Result<(), Error> {
+    const PREFIX: &str = "sha256:";
+    let texts: Vec<_> = table.columns.iter().filter(|column| column.kind == Kind::Text).collect();
+    if texts.is_empty() {
+        return Ok(());
+    }
+    let select = format!("SELECT {} FROM {}", listed(texts.iter().copied()), quoted(&table.name));
+    let mut rows = sql!(AssertSqlSafe(select)).fetch(connection);
+    while let Some(row) = rows.try_next().await? {
+        for column in &texts {
+            let text = row.optional_text(&column.name)?.unwrap_or_default();
+            for (start, _) in text.match_indices(PREFIX) {
+                digests.remove(text.get(start..start + PREFIX.len() + 64).unwrap_or_default());
+            }
+        }
+    }
+    Ok(())
+}
