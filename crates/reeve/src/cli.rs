@@ -2,7 +2,11 @@
 
 use std::{net::SocketAddr, num::NonZeroU32, path::PathBuf, time::Duration};
 
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, parser::ValueSource};
+use clap::{
+    Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum,
+    builder::{PossibleValuesParser, TypedValueParser},
+    parser::ValueSource,
+};
 use reeve_engine::{EnvironmentName, LONGEST_TTL, RepairPolicy};
 
 use crate::{backend::BackendArgs, terminal::style};

@@ -63,6 +63,16 @@ pub(crate) fn host_has(program: &str) -> bool {
     found
 }
 
+/// Waits for a condition. The limit only turns a hang into a failure.
+#[track_caller]
+pub(crate) fn until(mut holds: impl FnMut() -> bool) {
+    let deadline = std::time::Instant::now() + std::time::Duration::from_secs(180);
+    while !holds() {
+        assert!(std::time::Instant::now() < deadline, "it never happened");
+        std::thread::sleep(std::time::Duration::from_millis(50));
+    }
+}
+
 /// A working directory with its own state. Dropping it takes every environment down, and waits for the engine to go.
 pub(crate) struct Lab {
     directory: TempDir,

@@ -34,7 +34,7 @@ fn up() -> Lab {
     lab
 }
 
-fn sh(lab: &Lab, node: &str, script: &str) -> String {
+pub(crate) fn sh(lab: &Lab, node: &str, script: &str) -> String {
     lab.ok(&format!("exec {node} -- sh -c {}", shlex::try_quote(script).unwrap()))
 }
 
@@ -44,11 +44,11 @@ fn status(pid: Pid, field: &str) -> Option<String> {
     status.lines().find_map(|line| Some(line.strip_prefix(field)?.split_whitespace().next()?.to_owned()))
 }
 
-fn is_alive(pid: Pid) -> bool {
+pub(crate) fn is_alive(pid: Pid) -> bool {
     status(pid, "State:").is_some_and(|state| state != "Z")
 }
 
-fn parent(pid: Pid) -> Pid {
+pub(crate) fn parent(pid: Pid) -> Pid {
     Pid::from_raw(status(pid, "PPid:").unwrap().parse().unwrap()).unwrap()
 }
 

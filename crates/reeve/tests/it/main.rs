@@ -3,6 +3,8 @@
 
 mod authoring;
 mod building;
+#[cfg(target_os = "linux")]
+mod drift;
 mod engine;
 mod harness;
 mod layers;
@@ -11,6 +13,8 @@ mod local_network;
 #[cfg(target_os = "linux")]
 mod local_nodes;
 mod nodes;
+#[cfg(target_os = "linux")]
+mod operating;
 mod remote;
 mod serving;
 mod stateless;
