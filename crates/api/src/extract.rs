@@ -101,7 +101,6 @@ impl<T: JsonSchema> OperationInput for Document<T> {
 }
 
 /// A [`Document`] that may be left out, and is then `T`'s default.
-#[allow(dead_code)]
 pub(crate) struct OptionalDocument<T>(pub(crate) T);
 
 impl<T: DeserializeOwned + Default + Send + 'static> FromRequest<Server> for OptionalDocument<T> {

@@ -1,6 +1,7 @@
 //! A backend that builds nothing. It keeps a simulated world that outlives the engine, for tests, for dry runs
 //! and for hosts that cannot run another backend.
 
+mod commands;
 mod faults;
 mod offer;
 mod world;
@@ -16,15 +17,17 @@ use std::{
     time::Duration,
 };
 
+pub use commands::process;
 pub use faults::{Call, Fault};
 use reeve_backend::{
-    Backend, Change, Error, Hint, Hints, Holding, Instance, Intent, Observed, Presence, Realized, Scope, async_trait,
+    Backend, Change, Command, Error, Hint, Hints, Holding, Instance, Intent, Observed, Presence, Process, Realized,
+    Scope, async_trait,
     futures_util::{StreamExt, stream},
 };
 use reeve_contracts::{Address, Json, ResourceType, Target};
 use tokio::sync::watch;
 
-use crate::{faults::Script, world::World};
+use crate::{commands::Shell, faults::Script, world::World};
 
 /// The `sim` backend. Clones share their worlds, faults and record of calls.
 #[derive(Debug, Clone, Default)]
@@ -35,6 +38,7 @@ pub struct SimBackend {
     /// Changes whenever something is done behind the engine's back.
     meddled: watch::Sender<()>,
     looks: Arc<AtomicU64>,
+    shell: Arc<Mutex<Shell>>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -55,6 +59,11 @@ impl SimBackend {
     /// Makes the next `call` for `address` go wrong, once.
     pub fn inject(&self, call: Call, address: &Address, fault: Fault) {
         lock(&self.script).inject(call, address.clone(), fault);
+    }
+
+    /// Has `answer` stand in for every command from now on. It is given the node. Without one, no command can be run.
+    pub fn answer_commands(&self, answer: impl Fn(&str, &Command) -> Process + Send + Sync + 'static) {
+        *lock(&self.shell) = Shell(Arc::new(answer));
     }
 
     /// The calls that changed something since this was last asked. Nothing is kept until it has been asked once.
@@ -148,6 +157,16 @@ impl Backend for SimBackend {
             observed.instances.extend(offer::node_name(intent).map(Instance::new));
         }
         observed
+    }
+
+    async fn exec(&self, scope: &Scope, node: &str, command: Command) -> Result<Process, Error> {
+        let counted = node.rsplit_once('-').filter(|(_, index)| index.parse::<u64>().is_ok()).map(|(name, _)| name);
+        let has = |world: &World, name| world.has(&format!("provision.node.{name}"));
+        if !self.in_world(scope, |world| Ok(has(world, node) || counted.is_some_and(|name| has(world, name))))? {
+            return Err(Error::not_found(format!("there is no simulated node `{node}`")));
+        }
+        let Shell(answer) = lock(&self.shell).clone();
+        Ok(answer(node, &command))
     }
 
     async fn list(&self, scope: &Scope) -> Result<Vec<Address>, Error> {

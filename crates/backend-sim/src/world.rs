@@ -65,6 +65,10 @@ impl World {
         self.objects.keys().cloned()
     }
 
+    pub(crate) fn has(&self, address: &str) -> bool {
+        self.objects.contains_key(address)
+    }
+
     pub(crate) fn compare(&self, intent: &Intent) -> Presence {
         match self.objects.get(&intent.resource.address) {
             None => Presence::Absent,

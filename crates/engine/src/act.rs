@@ -11,25 +11,32 @@ use reeve_store::Conclusion;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Error, Permission, execution::Turn, job::Queue, now, orphans};
+use crate::{Error, Permission, execution::Turn, job::Queue, now, orphans, runs::RunAct};
 
 /// What an act is to do. It is stored in clear, so it holds no secret.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "act", rename_all = "kebab-case")]
 pub(crate) enum Act {
     /// Remove those of these that are orphans.
-    Collect { addresses: BTreeSet<Address> },
+    Collect {
+        addresses: BTreeSet<Address>,
+    },
+    Run(RunAct),
 }
 
 impl Act {
     pub(crate) fn queue(&self) -> Queue {
-        if matches!(self, Self::Collect { .. }) { Queue::Plans } else { Queue::Acts }
+        match self {
+            Self::Collect { .. } => Queue::Plans,
+            Self::Run(act) => act.queue(),
+        }
     }
 
     /// One that has an effect outside the store must ask [`Turn::was_interrupted`] before it has it again.
     async fn perform(&self, turn: &Turn<'_>) -> Result<Conclusion, Error> {
         match self {
             Self::Collect { addresses } => orphans::discard(turn.environment, addresses).await,
+            Self::Run(act) => act.perform(turn).await,
         }
     }
 }

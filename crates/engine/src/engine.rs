@@ -42,6 +42,7 @@ impl Engine {
         for name in engine.store().with_unfinished_work().await? {
             worker::wake(&engine.environment(name.parse()?));
         }
+        crate::runs::take_up(&engine).await?;
         Ok(engine)
     }
 
@@ -70,7 +71,7 @@ impl Engine {
         self.0.directory.path()
     }
 
-    /// Resolves once no operation is being admitted or run. It is safe to cancel.
+    /// Resolves once no operation is being admitted or run, and no run is going on. It is safe to cancel.
     pub async fn idle(&self) {
         // `self` holds the sender, so the wait cannot fail.
         let _ = self.0.tasks.subscribe().wait_for(|tasks| *tasks == 0).await;
@@ -99,6 +100,12 @@ impl Engine {
         self.caretaker().dismissed().await;
         self.idle().await;
         self.store().close().await;
+    }
+
+    /// A handle that does not keep the engine, or the lock on its directory.
+    pub(crate) fn downgrade(&self) -> impl Fn() -> Option<Self> + Send + use<> {
+        let shared = Arc::downgrade(&self.0);
+        move || shared.upgrade().map(Self)
     }
 
     pub(crate) fn store(&self) -> &Store {

@@ -64,6 +64,10 @@ impl Generation {
         self.compiled.scenario_name()
     }
 
+    pub(crate) fn scenario(&self) -> &Scenario {
+        &self.scenario
+    }
+
     pub(crate) fn backend(&self) -> &str {
         self.desired.backend.as_deref().unwrap_or_default()
     }

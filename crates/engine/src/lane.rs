@@ -15,6 +15,7 @@ use crate::{Error, job::Queue, planning::Draft};
 
 #[derive(Debug, Default)]
 pub(crate) struct Lane {
+    pub(crate) runs: crate::runs::Stand,
     /// One for each queue.
     workers: [Mutex<Worker>; 2],
     /// The draft that the latest admission made, to save making it again if nothing has happened since.

@@ -30,6 +30,7 @@ mod orphans;
 mod page;
 mod planning;
 mod recovery;
+mod runs;
 mod secrets;
 mod status;
 mod stored;
@@ -57,6 +58,7 @@ pub use reeve_backend::{Command, Effect, ErrorKind as BackendErrorKind, Exit, In
 pub use reeve_sdl::{Bundle, Report, Severity};
 pub use reeve_store::BackupSummary;
 pub use reeve_wire::{Cause, HistoryEntry, NewToken, RepairPolicy, Request, Restraint, Stage, Upkeep};
+pub use runs::Steer;
 pub use status::{EnvironmentStatus, ResourceStatus};
 pub use tokens::InvalidToken;
 pub use upkeep::{LONGEST_TTL, UpkeepConfig};

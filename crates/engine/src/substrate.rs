@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, fmt, panic::AssertUnwindSafe, sync::Arc};
 
 use futures_util::FutureExt;
 use reeve_backend::{
-    Backend, Change, Error, Holding, Intent, Observed, Outcomes, Prepared, Presence, Proposal, Realized, Scope,
-    WholePlan,
+    Backend, Change, Command, Error, Holding, Intent, Observed, Outcomes, Prepared, Presence, Process, Proposal,
+    Realized, Scope, WholePlan,
 };
 use reeve_contracts::{Address, Json, Target};
 
@@ -54,6 +54,20 @@ impl Substrate {
 
     pub(crate) async fn delete(&self, holding: &Holding) -> Result<(), Error> {
         guarded(self.backend.delete(&self.scope, holding)).await
+    }
+
+    pub(crate) async fn exec(&self, node: &str, command: Command) -> Result<Process, Error> {
+        guarded(self.backend.exec(&self.scope, node, command)).await
+    }
+
+    /// Whether it runs workflows itself.
+    pub(crate) fn orchestrates(&self) -> bool {
+        self.backend.orchestrator().is_some()
+    }
+
+    /// Whether it judges conditions and objectives itself.
+    pub(crate) fn evaluates(&self) -> bool {
+        self.backend.evaluator().is_some()
     }
 
     pub(crate) fn applies_whole_plans(&self) -> bool {

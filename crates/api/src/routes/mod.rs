@@ -3,6 +3,7 @@
 mod access;
 mod exec;
 mod operations;
+mod runs;
 mod scenario;
 mod server;
 mod upkeep;
@@ -17,6 +18,7 @@ pub(crate) fn of_environment() -> Routes {
         // In the order of the document.
         scenario::routes(),
         operations::routes(),
+        runs::routes(),
         views::routes(),
         upkeep::routes(),
         exec::routes(),

@@ -73,20 +73,26 @@ async fn cancel(caller: Caller<may::Submit>, Path(Operation { id }): Path<Operat
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct EventsQuery {
+pub(super) struct EventsQuery {
     #[serde(default)]
-    after: u64,
+    pub(super) after: u64,
     /// How many seconds to wait if there is no such event yet.
     wait: Option<u64>,
+}
+
+impl EventsQuery {
+    pub(super) fn patience(&self) -> Duration {
+        Duration::from_secs(self.wait.unwrap_or(MAX_WAIT_SECONDS / 2).clamp(1, MAX_WAIT_SECONDS))
+    }
 }
 
 async fn events(
     State(server): State<Server>,
     caller: Caller<may::Read>,
     Path(Operation { id }): Path<Operation>,
-    Query(EventsQuery { after, wait }): Query<EventsQuery>,
+    Query(query): Query<EventsQuery>,
 ) -> Answer<Json<Events>> {
-    let patience = Duration::from_secs(wait.unwrap_or(MAX_WAIT_SECONDS / 2).clamp(1, MAX_WAIT_SECONDS));
+    let (after, patience) = (query.after, query.patience());
     let events = match server.within(patience, caller.environment.events(id, after)).await {
         Some(page) => translate::events(page?, after),
         None => Events { events: Vec::new(), next: after, ended: false },

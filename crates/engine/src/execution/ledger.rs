@@ -18,6 +18,7 @@ use crate::{
     generation::Generation,
     now,
     planning::{StoredChange, Waivers},
+    runs::Podium,
     substrate::Substrate,
 };
 
@@ -104,7 +105,7 @@ impl<'a> Ledger<'a> {
         self.batch.records.push(happening.record(address));
     }
 
-    pub(super) fn waiting(&mut self, address: &Address, note: &str) {
+    pub(crate) fn waiting(&mut self, address: &Address, note: &str) {
         self.journal(Some(address), &Happening::Waiting { note: self.mask(note) });
     }
 
@@ -268,12 +269,17 @@ impl<'a> Ledger<'a> {
         open.iter().map(judge).collect()
     }
 
+    /// They are written after the first results of what it publishes.
+    pub(crate) fn add_results(&mut self, writes: Vec<ResultWrite>) {
+        self.results.extend(writes);
+    }
+
     pub(super) fn take_batch(&mut self) -> Batch {
         std::mem::take(&mut self.batch)
     }
 
     /// Makes all that was entered durable. Returns the mark of the intents among it.
-    pub(super) async fn commit(&mut self) -> Result<u64, Error> {
+    pub(crate) async fn commit(&mut self) -> Result<u64, Error> {
         let Turn { environment, lease, record, .. } = self.turn;
         let mut mark = 0;
         if !self.batch.is_empty() {
@@ -299,7 +305,10 @@ impl<'a> Ledger<'a> {
             changed_addresses: self.changed,
             batch: self.batch,
         };
+        // A run must not write results for entries that it has not yet heard are changed.
+        let podium = Podium::take(environment).await;
         environment.store().conclude(lease, record.number, now(), conclusion).await?;
+        podium.plan_was_published().await;
         environment.lane().committed();
         tracing::info!(%state, "ended");
         Ok(())

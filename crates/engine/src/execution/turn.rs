@@ -16,6 +16,7 @@ use crate::{
     job::{Job, Purpose},
     now,
     planning::{Draft, Extent, StoredPlan, Waivers, coherence},
+    runs,
 };
 
 pub(crate) struct Turn<'a> {
@@ -88,9 +89,15 @@ impl<'a> Turn<'a> {
             }
             Some(Ok(Some(draft))) => {
                 ledger = Ledger::new(self, draft.generation.clone(), draft.waivers.clone());
+                runs::make_way(self, &draft).await?;
                 let mark = self.commence(&draft, &mut ledger).await?;
                 rest = rest.remainder();
-                Run::new(&draft, &mut ledger, &mut stop, environment.engine.config(), mark).finish().await?
+                let state =
+                    Run::new(&draft, &mut ledger, &mut stop, environment.engine.config(), mark).finish().await?;
+                if state == OperationState::Succeeded {
+                    stop.or(runs::first_results(environment, &draft, &mut ledger)).await.transpose()?;
+                }
+                state
             }
         };
         if state != OperationState::Succeeded && stop.reason() == Some(Reason::Shutdown) {

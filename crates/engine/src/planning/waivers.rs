@@ -3,12 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use reeve_backend::Shortfall;
-use reeve_contracts::{Address, Diagnostic, ResourceType, Waiver};
+use reeve_contracts::{Address, Diagnostic, Waiver};
 use reeve_planner::StandIn;
 
 use crate::generation::Generation;
-
-const UNPROBED: &str = "Reeve records conditions but does not probe them, so the result stays pending";
 
 /// A reason why a scenario cannot be built.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -95,9 +93,7 @@ pub(super) fn weigh(
     obstacles.extend(errors.into_iter().map(|error| obstacle(error, false)));
 
     let mut waivers = planned.waivers;
-    let conditions = generation.compiled.resources().iter();
-    let conditions = conditions.filter(|resource| resource.resource_type == ResourceType::ConditionBinding);
-    waivers.extend(conditions.map(|condition| Waiver::new(&condition.address, "probe", UNPROBED)));
+    waivers.extend(crate::runs::disclosures(generation));
     for shortfall in shortfalls {
         match shortfall {
             Shortfall::Refused(Waiver { address, concern, reason, .. }) if !stand_in => {

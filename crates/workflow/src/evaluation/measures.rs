@@ -110,6 +110,10 @@ impl Measures {
         self.probes.values()
     }
 
+    pub fn probe(&self, binding: &Address) -> Option<&Probe> {
+        self.probes.get(binding)
+    }
+
     /// The bindings to probe, each once, in order to answer a question.
     pub fn probes_for(&self, question: &Question) -> Vec<&Probe> {
         let bindings: BTreeSet<_> = self.subjects(question).flat_map(Subject::bindings).collect();

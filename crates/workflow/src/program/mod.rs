@@ -232,6 +232,10 @@ impl Program {
         timeline.chain(of(&self.workflows, &other.workflows)).chain(of(&self.objectives, &other.objectives)).collect()
     }
 
+    pub fn workflows(&self) -> impl Iterator<Item = &Address> {
+        self.workflows.keys()
+    }
+
     /// The address of the inject of this name.
     pub fn inject(&self, name: &str) -> Option<&Address> {
         self.injects.iter().find(|(_, inject)| inject.name == name).map(|(address, _)| address)

@@ -30,6 +30,8 @@ pub struct Run {
     scoring: Scoring,
     /// The stories and workflows that the run itself started.
     roots: BTreeSet<Address>,
+    /// Whether a new plan took away something that it had started.
+    was_amended: bool,
     /// Why it was told to stop, if it was.
     stop: Option<String>,
 }
@@ -47,8 +49,8 @@ impl Run {
         desk.tell(RunHappening::Entered { state: RunState::Running, reason: None });
         let timeline = Timeline::new(summary.speed, summary.started_at);
         let summary = RunSummary { state: RunState::Running, ended_at: None, outcome: None, ..summary };
-        let (program, workflows, scoring, roots, stop) = Default::default();
-        Self { summary, program, desk, timeline, workflows, scoring, roots, stop }
+        let (program, workflows, scoring, roots, was_amended, stop) = Default::default();
+        Self { summary, program, desk, timeline, workflows, scoring, roots, was_amended, stop }
     }
 
     pub fn summary(&self) -> &RunSummary {
@@ -134,7 +136,7 @@ impl Run {
         self.timeline.forget(&mut self.desk, changed);
         self.in_workflows(|workflows, cx| workflows.forget(cx, changed));
         self.desk.forget_spans_of(changed);
-        self.roots.retain(|root| !changed.contains(root));
+        self.was_amended |= self.roots.extract_if(.., |root| changed.contains(root)).count() > 0;
         self.desk.changed.extend(changed.iter().cloned());
         self.program = program;
 

@@ -70,6 +70,7 @@ impl Run {
     /// The outcome, and all that kept it from being a pass.
     pub(super) fn outcome(&self) -> (RunOutcome, Vec<String>) {
         let mut undecided: Vec<_> = self.stop.iter().map(|reason| format!("the run was stopped: {reason}")).collect();
+        undecided.extend(self.was_amended.then(|| "a plan changed what it was running".into()));
         let mut failures = Vec::new();
         for (address, objective) in &self.program.objectives {
             let Some((_, verdict)) = self.scoring.standing(address).and_then(|it| it.verdict()) else { continue };

@@ -10,6 +10,8 @@ use reeve_contracts::{
 use super::{Context, Instance, Move, Wait, Workflows, instance::Caller, steps::CALLED};
 use crate::{desk::Phase, program::Span};
 
+pub(super) const TIMED_OUT: &str = "workflow timed out";
+
 impl Workflows {
     /// Runs a workflow for a caller, now or when its turn comes.
     pub(super) fn request(&mut self, cx: &mut Context<'_>, workflow: &Address, caller: Caller) {
@@ -83,7 +85,7 @@ impl Workflows {
     pub(super) fn time_out(&mut self, cx: &mut Context<'_>, workflow: &Address) {
         let seconds = cx.program.workflows[workflow].timeout_seconds;
         let described = |event: WorkflowEvent| event.with_detail("timeout_seconds", seconds);
-        self.end(cx, workflow, WorkflowStatus::TimedOut, "workflow timed out", described);
+        self.end(cx, workflow, WorkflowStatus::TimedOut, TIMED_OUT, described);
     }
 
     /// Gives a workflow its terminal status, and cancels all that it has called. Steps keep the state they have.
@@ -225,7 +227,7 @@ fn end_compensation(cx: &mut Context<'_>, instance: &mut Instance) {
     instance.note(cx.desk, kind, |event| event);
 }
 
-fn failure(step: &str, undo: &Address, reason: &str) -> Details {
+pub(super) fn failure(step: &str, undo: &Address, reason: &str) -> Details {
     let members = [("step_name", step), (CALLED, undo.as_str()), ("reason", reason)];
     members.into_iter().map(|(name, text)| (name.to_owned(), text.into())).collect()
 }

@@ -7,11 +7,13 @@ mod attempts;
 mod instance;
 mod lifecycle;
 mod steps;
+mod unattended;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 pub(crate) use instance::Instance;
 use reeve_contracts::Address;
+pub use unattended::Unattended;
 
 use self::instance::{Branch, Caller, Exit};
 use crate::{

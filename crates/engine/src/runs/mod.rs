@@ -1,0 +1,59 @@
+//! Runs and probes: all that the engine does with commands in nodes.
+//!
+//! `reeve-workflow` decides, and this module carries out. An environment has at most one run, whose [`Driver`]
+//! journals each input before it acts on what follows from it. Whoever has something to tell the run, be it a
+//! command that ended, a timer, a request or a new plan, first takes the [`Podium`].
+
+mod act;
+mod books;
+mod command;
+mod conditions;
+mod deeds;
+mod driver;
+mod performer;
+mod plans;
+mod podium;
+mod publisher;
+mod reading;
+mod requests;
+mod setting;
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
+    time::Duration,
+};
+
+pub use self::act::Steer;
+pub(crate) use self::{
+    act::RunAct,
+    conditions::first_results,
+    deeds::disclosures,
+    plans::{make_way, take_up},
+    podium::Podium,
+};
+use self::{conditions::Monitor, driver::Driver};
+
+/// What an environment's runs keep in memory. All of it can be had again from the store.
+#[derive(Debug, Default)]
+pub(crate) struct Stand {
+    driver: Arc<tokio::sync::Mutex<Option<Driver>>>,
+    monitor: Monitor,
+    /// How often in a row the run has stalled.
+    faults: AtomicU32,
+}
+
+impl Stand {
+    fn count_fault(&self) -> u32 {
+        self.faults.fetch_add(1, Ordering::Relaxed).saturating_add(1)
+    }
+
+    fn clear_faults(&self) {
+        self.faults.store(0, Ordering::Relaxed);
+    }
+}
+
+/// A scenario may ask for a longer interval, which a timer could not hold.
+const LONGEST_WAIT: Duration = Duration::from_secs(365 * 86_400);

@@ -1,0 +1,101 @@
+//! Asking for the short operations that concern runs.
+
+use reeve_contracts::{Diagnostic, OperationKind, Receipt, workflow::CancellationRequest};
+use serde_json::{Number, json};
+
+use super::{RunAct, Steer};
+use crate::{
+    Actor, Environment, Error,
+    act::{Act, Petition},
+};
+
+/// Slower, no script would end; faster, the clock could not tell its events apart.
+const SPEEDS: std::ops::RangeInclusive<f64> = 0.001..=1_000_000.0;
+
+impl Environment {
+    /// Starts every story and every root workflow, once the builds before it have ended. The run outlives the
+    /// operation.
+    pub async fn start_run(&self, actor: &Actor, speed: f64, key: Option<&str>) -> Result<Receipt, Error> {
+        let rule = || Error::Malformed(format!("a speed is from {} to {}", SPEEDS.start(), SPEEDS.end()));
+        let speed = Number::from_f64(speed).filter(|_| SPEEDS.contains(&speed)).ok_or_else(rule)?;
+        let request = json!({ "speed": speed });
+        let petition =
+            Petition::new(Act::Run(RunAct::Start { speed }), "start-run", OperationKind::Orchestration, request);
+        let objection = async {
+            // What is queued may yet bring a scenario up, or end a run.
+            if !self.queue().await?.is_empty() {
+                return Ok(());
+            }
+            let record = self.store().environment(self.name.as_str()).await?;
+            if record.is_none_or(|record| record.desired.is_none()) {
+                return Err(Error::NotFound(format!("nothing is up in the environment `{}`", self.name)));
+            }
+            match self.store().live_run(self.name.as_str()).await? {
+                Some(live) => Err(Error::Conflict(format!("run {} is still going on", live.summary.number))),
+                None => Ok(()),
+            }
+        };
+        self.petition(actor, petition, key, refusal("", objection)).await
+    }
+
+    /// Stopping a run that has ended is a success that changes nothing.
+    pub async fn steer_run(&self, actor: &Actor, run: u64, steer: Steer, key: Option<&str>) -> Result<Receipt, Error> {
+        let (action, run_id) = (steer.action(), reeve_workflow::run_id(self.run_summary(run).await?.number));
+        let request = json!({ "run_id": run_id, "steer": steer });
+        let petition =
+            Petition::new(Act::Run(RunAct::Steer { run, steer }), action, OperationKind::Orchestration, request);
+        self.petition(actor, Petition { run_id: Some(&run_id), ..petition }, key, async { Ok(None) }).await
+    }
+
+    /// RAES's cancel. It is refused for an unknown workflow, or with the `run_id` of another run.
+    pub async fn cancel_workflow(
+        &self,
+        actor: &Actor,
+        workflow: &str,
+        request: &CancellationRequest,
+        key: Option<&str>,
+    ) -> Result<Receipt, Error> {
+        let run_id = request.run_id.as_deref();
+        // A finished workflow needs a reason.
+        let reason = Some(request).filter(|request| !request.reason.trim().is_empty());
+        let reason = reason.cloned().unwrap_or_default().reason;
+        let act = match workflow.parse() {
+            Ok(workflow) => RunAct::Cancel { workflow, run_id: request.run_id.clone(), reason },
+            // What is no address is in no snapshot, so this is refused and never performed.
+            Err(_) => RunAct::ReconcileTimeouts,
+        };
+        let kind = OperationKind::WorkflowCancellation;
+        let petition = Petition::new(Act::Run(act), "cancel-workflow", kind, request.committed(workflow));
+        let objection = async { self.cancellable(workflow, run_id).await.map(drop) };
+        self.petition(actor, Petition { run_id, ..petition }, key, refusal(workflow, objection)).await
+    }
+
+    /// RAES's timeout reconciliation. A run fires its timeouts by itself, so this rarely finds one.
+    pub async fn reconcile_timeouts(&self, actor: &Actor, key: Option<&str>) -> Result<Receipt, Error> {
+        let (kind, request) = (OperationKind::WorkflowTimeoutReconciliation, json!({ "now": "runtime-clock" }));
+        let petition = Petition::new(Act::Run(RunAct::ReconcileTimeouts), "reconcile-timeouts", kind, request);
+        self.petition(actor, petition, key, async { Ok(None) }).await
+    }
+}
+
+impl Steer {
+    /// What the audit log calls it.
+    fn action(&self) -> &'static str {
+        match self {
+            Self::Stop | Self::StopAtOnce => "stop-run",
+            Self::Pause => "pause-run",
+            Self::Resume => "resume-run",
+            Self::Fire(_) => "fire-inject",
+        }
+    }
+}
+
+/// What is missing or in conflict refuses a request. Any other error is the engine's.
+async fn refusal(address: &str, check: impl Future<Output = Result<(), Error>>) -> Result<Option<Diagnostic>, Error> {
+    match check.await {
+        Err(Error::NotFound(why) | Error::Conflict(why)) => {
+            Ok(Some(Diagnostic::error("runtime.control-plane.rejected", "runtime", address, why).portable()))
+        }
+        other => other.map(|()| None),
+    }
+}

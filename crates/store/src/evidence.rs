@@ -1,0 +1,52 @@
+//! The records that results cite, by digest.
+
+use reeve_contracts::{Digest, Json, Timestamp, run::Evidence};
+use sqlx::AnyConnection;
+
+use crate::{
+    Error, Lease, ResultWrite, Store, results,
+    sql::{Columns, row, sql, with_values},
+};
+
+/// A record that is ready to be stored.
+#[derive(Debug, Clone)]
+pub struct NewEvidence {
+    pub digest: Digest,
+    pub document: Json,
+}
+
+impl Store {
+    /// Stores evidence, and the results that cite it.
+    pub async fn add_evidence(
+        &self,
+        lease: &Lease,
+        at: Timestamp,
+        evidence: Vec<NewEvidence>,
+        writes: Vec<ResultWrite>,
+    ) -> Result<(), Error> {
+        let lease = lease.clone();
+        let write = self.writer.write(move |connection| {
+            Box::pin(async move {
+                results::publish(connection, &lease, &writes).await?;
+                put(connection, &lease.environment, at, &evidence).await
+            })
+        });
+        write.await
+    }
+
+    pub async fn evidence(&self, environment: &str, digest: Digest) -> Result<Option<Evidence>, Error> {
+        let find = sql!("SELECT document FROM evidence WHERE environment = $1 AND digest = $2", environment, digest);
+        find.fetch_optional(&self.readers).await?.map(|row| row.json("document")).transpose()
+    }
+}
+
+pub(crate) async fn put(
+    connection: &mut AnyConnection,
+    environment: &str,
+    at: Timestamp,
+    evidence: &[NewEvidence],
+) -> Result<(), Error> {
+    let rows = evidence.iter().map(|record| row![environment, record.digest, at, &record.document]).collect();
+    let head = "INSERT INTO evidence (environment, digest, recorded_at, document)";
+    with_values(connection, head, rows, "ON CONFLICT DO NOTHING").await
+}

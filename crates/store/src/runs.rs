@@ -1,0 +1,226 @@
+//! Runs: the journal that a run is recovered from, the log that it is followed by, and its report.
+
+use reeve_contracts::{
+    Json, OperationId, Timestamp,
+    run::{RunEvent, RunReport, RunSummary},
+};
+use sqlx::{AnyConnection, any::AnyRow};
+
+use crate::{
+    Error, Lease, NewEvidence, ResultWrite, Store, evidence, results,
+    sql::{Columns, row, sql, with_values},
+};
+
+#[derive(Debug, Clone)]
+pub struct RunRecord {
+    pub summary: RunSummary,
+    /// The snapshot revision whose entries it follows.
+    pub entries_since: u64,
+    /// The number of its latest event.
+    pub events: u64,
+}
+
+/// One record of a run's journal.
+#[derive(Debug, Clone)]
+pub struct RunInput {
+    pub sequence: u64,
+    pub at: Timestamp,
+    pub operation: Option<OperationId>,
+    pub input: Json,
+}
+
+/// Some inputs of a run, and all that follows from them.
+#[derive(Debug)]
+pub struct RunStep {
+    pub summary: RunSummary,
+    pub entries_since: u64,
+    pub inputs: Vec<RunInput>,
+    pub events: Vec<RunEvent>,
+    pub evidence: Vec<NewEvidence>,
+    pub results: Vec<ResultWrite>,
+    /// The cues that it has taken.
+    pub cues: Vec<OperationId>,
+    /// Set exactly when the run has ended.
+    pub report: Option<Json>,
+}
+
+impl Store {
+    /// Begins a run, or takes it further.
+    pub async fn advance_run(&self, lease: &Lease, at: Timestamp, step: RunStep) -> Result<(), Error> {
+        let lease = lease.clone();
+        self.writer.write(move |connection| Box::pin(async move { advance(connection, &lease, at, step).await })).await
+    }
+
+    /// The run that is going on.
+    pub async fn live_run(&self, environment: &str) -> Result<Option<RunRecord>, Error> {
+        let find = sql!(
+            "SELECT summary, entries_since, COALESCE((SELECT MAX(sequence) FROM run_events e
+                 WHERE e.environment = r.environment AND e.run = r.number), 0) AS events
+             FROM runs r WHERE environment = $1 AND ended_at IS NULL",
+            environment,
+        );
+        let read = |row: AnyRow| {
+            let (entries_since, events) = (row.number("entries_since")?, row.number("events")?);
+            Ok(RunRecord { summary: row.json("summary")?, entries_since, events })
+        };
+        find.fetch_optional(&self.readers).await?.map(read).transpose()
+    }
+
+    /// The runs numbered below `before`, newest first.
+    pub async fn runs(&self, environment: &str, before: Option<u64>, limit: u64) -> Result<Vec<RunSummary>, Error> {
+        let find = sql!(
+            "SELECT summary FROM runs WHERE environment = $1 AND number < $2 ORDER BY number DESC LIMIT $3",
+            environment,
+            before.unwrap_or(u64::MAX),
+            limit,
+        );
+        find.fetch_all(&self.readers).await?.iter().map(|row| row.json("summary")).collect()
+    }
+
+    pub async fn run_summary(&self, environment: &str, run: u64) -> Result<Option<RunSummary>, Error> {
+        let find = sql!("SELECT summary FROM runs WHERE environment = $1 AND number = $2", environment, run);
+        find.fetch_optional(&self.readers).await?.map(|row| row.json("summary")).transpose()
+    }
+
+    pub async fn run_started_by(&self, environment: &str, operation: OperationId) -> Result<Option<RunSummary>, Error> {
+        let find =
+            sql!("SELECT summary FROM runs WHERE environment = $1 AND operation_id = $2", environment, id(operation));
+        find.fetch_optional(&self.readers).await?.map(|row| row.json("summary")).transpose()
+    }
+
+    /// The report of a run that has ended.
+    pub async fn run_report(&self, environment: &str, run: u64) -> Result<Option<RunReport>, Error> {
+        let find = sql!("SELECT report FROM runs WHERE environment = $1 AND number = $2", environment, run);
+        find.fetch_optional(&self.readers).await?.map_or(Ok(None), |row| row.optional_json("report"))
+    }
+
+    pub async fn run_inputs(
+        &self,
+        environment: &str,
+        run: u64,
+        after: u64,
+        limit: u64,
+    ) -> Result<Vec<RunInput>, Error> {
+        let find = sql!(
+            "SELECT * FROM run_inputs WHERE environment = $1 AND run = $2 AND sequence > $3 ORDER BY sequence LIMIT $4",
+            environment,
+            run,
+            after,
+            limit,
+        );
+        let read = |row: &AnyRow| {
+            let (sequence, operation) = (row.number("sequence")?, row.optional_parsed("operation_id")?);
+            Ok(RunInput { sequence, at: row.time("at")?, operation, input: row.json("input")? })
+        };
+        find.fetch_all(&self.readers).await?.iter().map(read).collect()
+    }
+
+    /// Whether the run that is going on has had an input from an operation.
+    pub async fn run_has_heard(&self, environment: &str, operation: OperationId) -> Result<bool, Error> {
+        let find =
+            sql!("SELECT run FROM run_inputs WHERE environment = $1 AND operation_id = $2", environment, id(operation));
+        Ok(find.fetch_optional(&self.readers).await?.is_some())
+    }
+
+    pub async fn run_events(
+        &self,
+        environment: &str,
+        run: u64,
+        after: u64,
+        limit: u64,
+    ) -> Result<Vec<RunEvent>, Error> {
+        let find = sql!(
+            "SELECT event FROM run_events WHERE environment = $1 AND run = $2 AND sequence > $3
+             ORDER BY sequence LIMIT $4",
+            environment,
+            run,
+            after,
+            limit,
+        );
+        find.fetch_all(&self.readers).await?.iter().map(|row| row.json("event")).collect()
+    }
+
+    /// Records that what an operation creates or updates is to be started, once it has ended.
+    pub async fn add_cue(&self, lease: &Lease, operation: OperationId) -> Result<(), Error> {
+        self.write_cue(lease, "INSERT INTO run_cues VALUES ($1, $2) ON CONFLICT DO NOTHING", operation).await
+    }
+
+    pub async fn drop_cue(&self, lease: &Lease, operation: OperationId) -> Result<(), Error> {
+        self.write_cue(lease, DROP_CUE, operation).await
+    }
+
+    pub async fn cues(&self, environment: &str) -> Result<Vec<OperationId>, Error> {
+        let find = sql!("SELECT operation_id FROM run_cues WHERE environment = $1 ORDER BY operation_id", environment);
+        find.fetch_all(&self.readers).await?.iter().map(|row| row.parsed("operation_id")).collect()
+    }
+
+    /// The environments where a run is going on, or is cued.
+    pub async fn with_runs(&self) -> Result<Vec<String>, Error> {
+        let find = sql!("SELECT environment FROM runs WHERE ended_at IS NULL UNION SELECT environment FROM run_cues");
+        find.fetch_all(&self.readers).await?.iter().map(|row| row.text("environment")).collect()
+    }
+
+    /// Whether an environment's snapshot has a condition binding.
+    pub async fn has_conditions(&self, environment: &str) -> Result<bool, Error> {
+        let find = sql!(
+            "SELECT address FROM snapshot WHERE environment = $1
+             AND address > 'evaluation.condition.' AND address < 'evaluation.condition/' LIMIT 1",
+            environment,
+        );
+        Ok(find.fetch_optional(&self.readers).await?.is_some())
+    }
+
+    async fn write_cue(&self, lease: &Lease, statement: &'static str, operation: OperationId) -> Result<(), Error> {
+        let lease = lease.clone();
+        let write = self.writer.write(move |connection| {
+            Box::pin(async move {
+                lease.revision(connection).await?;
+                sql!(statement, lease.environment.as_str(), id(operation)).execute(connection).await?;
+                Ok(())
+            })
+        });
+        write.await
+    }
+}
+
+const DROP_CUE: &str = "DELETE FROM run_cues WHERE environment = $1 AND operation_id = $2";
+
+fn id(operation: OperationId) -> String {
+    operation.to_string()
+}
+
+async fn advance(connection: &mut AnyConnection, lease: &Lease, at: Timestamp, step: RunStep) -> Result<(), Error> {
+    let RunStep { summary, entries_since, inputs, events, evidence, results, cues, report } = step;
+    let (environment, run) = (lease.environment.as_str(), summary.number);
+    results::publish(connection, lease, &results).await?;
+    evidence::put(connection, environment, at, &evidence).await?;
+    sql!(
+        "INSERT INTO runs (environment, number, operation_id, summary, entries_since, ended_at, report)
+         VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (environment, number) DO UPDATE SET
+         summary = excluded.summary, entries_since = excluded.entries_since, ended_at = excluded.ended_at,
+         report = excluded.report",
+        environment,
+        run,
+        id(summary.operation_id),
+        &Json::new(&summary),
+        entries_since,
+        summary.ended_at,
+        report.as_ref(),
+    )
+    .execute(&mut *connection)
+    .await?;
+    for cue in cues {
+        sql!(DROP_CUE, environment, id(cue)).execute(&mut *connection).await?;
+    }
+    let events = events.iter().map(|event| row![environment, run, event.sequence, &Json::new(event)]).collect();
+    with_values(connection, "INSERT INTO run_events (environment, run, sequence, event)", events, "").await?;
+    if report.is_some() {
+        sql!("DELETE FROM run_inputs WHERE environment = $1 AND run = $2", environment, run)
+            .execute(connection)
+            .await?;
+        return Ok(());
+    }
+    let inputs = inputs.iter().map(|it| row![environment, run, it.sequence, it.at, it.operation.map(id), &it.input]);
+    let head = "INSERT INTO run_inputs (environment, run, sequence, at, operation_id, input)";
+    with_values(connection, head, inputs.collect(), "").await
+}
