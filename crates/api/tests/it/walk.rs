@@ -110,7 +110,7 @@ async fn each_role_gets_what_the_document_says_before_its_body_is_read() {
 fn the_document_grants_no_role_more_than_its_due() {
     for route in guarded_routes() {
         let (method, path) = route.bare.split_once(' ').unwrap();
-        let private = ["/tokens", "/logs", "/nodes/"].iter().any(|start| path.starts_with(start));
+        let private = ["/tokens", "/logs", "/nodes/", "/evidence/"].iter().any(|start| path.starts_with(start));
         let reads = method == "GET" && !private;
         let submits = method == "POST" && FOR_BACKENDS.iter().any(|start| path.starts_with(start));
         assert!(route.allows(Role::Operator), "{}", route.line);

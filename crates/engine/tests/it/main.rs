@@ -9,6 +9,7 @@ mod interruption;
 mod lab;
 mod patience;
 mod reconciler;
+mod runs;
 mod secrets;
 mod simulation;
 mod tools;
