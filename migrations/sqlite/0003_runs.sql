@@ -6,6 +6,7 @@ CREATE TABLE runs (
     summary       TEXT   NOT NULL,
     -- The snapshot revision whose entries it follows.
     entries_since BIGINT NOT NULL,
+    started_at    BIGINT NOT NULL,
     -- Both are NULL while it goes on.
     ended_at      BIGINT,
     report        TEXT,
@@ -46,6 +47,7 @@ CREATE TABLE run_cues (
 CREATE TABLE evidence (
     environment TEXT   NOT NULL,
     digest      TEXT   NOT NULL,
+    -- When it was last cited.
     recorded_at BIGINT NOT NULL,
     document    TEXT   NOT NULL,
     PRIMARY KEY (environment, digest)

@@ -1,5 +1,7 @@
 //! The records that results cite, by digest.
 
+use std::collections::BTreeMap;
+
 use reeve_contracts::{Digest, Json, Timestamp, run::Evidence};
 use sqlx::AnyConnection;
 
@@ -46,7 +48,14 @@ pub(crate) async fn put(
     at: Timestamp,
     evidence: &[NewEvidence],
 ) -> Result<(), Error> {
-    let rows = evidence.iter().map(|record| row![environment, record.digest, at, &record.document]).collect();
+    let distinct: BTreeMap<_, _> = evidence.iter().map(|record| (record.digest, &record.document)).collect();
+    let rows = distinct.into_iter().map(|(digest, document)| row![environment, digest, at, document]).collect();
     let head = "INSERT INTO evidence (environment, digest, recorded_at, document)";
-    with_values(connection, head, rows, "ON CONFLICT DO NOTHING").await
+    with_values(
+        connection,
+        head,
+        rows,
+        "ON CONFLICT (environment, digest) DO UPDATE SET recorded_at = excluded.recorded_at",
+    )
+    .await
 }

@@ -55,14 +55,23 @@ const OUTDATED: [&str; 2] = [
      WHERE environment = $1 AND revision < (SELECT earliest_revision FROM environments WHERE name = $1)",
 ];
 
-const EXPIRE: [&str; 3] = [
+const EXPIRE: [&str; 6] = [
     "DELETE FROM audit WHERE at < $1",
     "DELETE FROM drift WHERE ended_at < $1",
     "DELETE FROM plan_forms WHERE recorded_at < $1",
+    // An environment's latest run stays, so that no number is used twice.
+    "DELETE FROM runs WHERE ended_at < $1
+     AND number < (SELECT MAX(number) FROM runs later WHERE later.environment = runs.environment)",
+    "DELETE FROM run_events WHERE run < (SELECT MIN(number) FROM runs WHERE environment = run_events.environment)",
+    "DELETE FROM evidence WHERE recorded_at < $1
+     AND NOT EXISTS (SELECT 1 FROM runs WHERE environment = evidence.environment
+                     AND evidence.recorded_at >= started_at AND (ended_at IS NULL OR evidence.recorded_at <= ended_at))
+     AND NOT EXISTS (SELECT 1 FROM results WHERE environment = evidence.environment AND until IS NULL
+                     AND document LIKE '%' || evidence.digest || '%')",
 ];
 
 /// The large tables that only tell of the past, so that a digest in them keeps nothing alive.
-const CHRONICLES: [&str; 4] = ["audit", "drift", "journal", "provenance"];
+const CHRONICLES: [&str; 7] = ["audit", "drift", "evidence", "journal", "provenance", "run_events", "run_inputs"];
 
 impl Store {
     pub async fn retention(&self) -> Result<RetentionRecord, Error> {

@@ -193,10 +193,10 @@ async fn advance(connection: &mut AnyConnection, lease: &Lease, at: Timestamp, s
     let RunStep { summary, entries_since, inputs, events, evidence, results, cues, report } = step;
     let (environment, run) = (lease.environment.as_str(), summary.number);
     results::publish(connection, lease, &results).await?;
-    evidence::put(connection, environment, at, &evidence).await?;
+    evidence::put(connection, environment, summary.ended_at.unwrap_or(at), &evidence).await?;
     sql!(
-        "INSERT INTO runs (environment, number, operation_id, summary, entries_since, ended_at, report)
-         VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (environment, number) DO UPDATE SET
+        "INSERT INTO runs (environment, number, operation_id, summary, entries_since, started_at, ended_at, report)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (environment, number) DO UPDATE SET
          summary = excluded.summary, entries_since = excluded.entries_since, ended_at = excluded.ended_at,
          report = excluded.report",
         environment,
@@ -204,6 +204,7 @@ async fn advance(connection: &mut AnyConnection, lease: &Lease, at: Timestamp, s
         id(summary.operation_id),
         &Json::new(&summary),
         entries_since,
+        summary.started_at,
         summary.ended_at,
         report.as_ref(),
     )

@@ -15,8 +15,8 @@ const OPEN: [&str; 2] = ["GET /health/live", "GET /health/ready"];
 const FILTERED: [&str; 2] = ["GET /environments", "GET /openapi.json"];
 
 /// All that the role `backend` may do beyond reading: RAES's mutations, and carrying out what an operator planned.
-const FOR_BACKENDS: [&str; 5] =
-    ["/operations/", "/workflows/", "/participants/", "/participant-executions/", "/saved-plans/apply"];
+const FOR_BACKENDS: [&str; 6] =
+    ["/operations/", "/runs", "/workflows/", "/participants/", "/participant-executions/", "/saved-plans/apply"];
 
 struct Route {
     /// As `METHOD /path`, from the root.

@@ -72,8 +72,7 @@ impl Environment {
         evidence.ok_or_else(|| Error::NotFound(format!("the environment `{}` has no such evidence", self.name)))
     }
 
-    /// Whether a run is going on.
-    pub async fn has_active_run(&self) -> Result<bool, Error> {
+    pub(crate) async fn has_active_run(&self) -> Result<bool, Error> {
         Ok(self.store().live_run(self.name.as_str()).await?.is_some())
     }
 

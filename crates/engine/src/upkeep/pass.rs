@@ -245,8 +245,7 @@ async fn record_news(
 }
 
 async fn run_in(environment: &Environment, scenario: Digest) -> Result<Run, Error> {
-    let during_run = false; // runs: `environment.has_active_run().await?`
-    if !during_run {
+    if !environment.has_active_run().await? {
         return Ok(Run::None);
     }
     let asks = environment.generation(scenario).await?.repairs_during_runs();

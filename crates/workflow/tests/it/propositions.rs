@@ -37,7 +37,7 @@ assertions: {{it: {{proposition: p, role: postcondition, polarity: {polarity}}}}
     let entries = plan.into_iter().filter(|it| !it.address.as_str().starts_with("evaluation.condition."));
     snapshot.entries.extend(entries.map(|it| (it.address.clone(), SnapshotEntry::new(it, "admitted"))));
     snapshot.proposition_truth_results.insert(assertion, result.clone());
-    keep_for_the_peer(&snapshot);
+    check(&snapshot);
     result
 }
 

@@ -332,6 +332,6 @@ fn a_workflow_that_no_run_carries_times_out_and_owns_up_to_its_compensation() {
         assert_eq!(events.len(), gained);
         history.extend(events);
     }
-    keep_for_the_peer(snapshot);
+    check(snapshot);
     assert!(world.state("outer").starts_with("timed_out/failed"));
 }

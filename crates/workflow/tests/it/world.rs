@@ -175,22 +175,19 @@ impl World {
             let snapshot = &mut self.snapshot;
             match update {
                 Update::Workflow { result, history, .. } => {
-                    result.validate().unwrap();
                     snapshot.orchestration_results.insert(address.clone(), result);
                     snapshot.orchestration_history.insert(address, history);
                 }
                 Update::Objective { result, history } => {
-                    result.validate().unwrap();
                     snapshot.evaluation_results.insert(address.clone(), result);
                     snapshot.evaluation_history.insert(address, history);
                 }
                 Update::Truth(result) => {
-                    result.validate().unwrap();
                     snapshot.proposition_truth_results.insert(address, result);
                 }
             }
         }
-        keep_for_the_peer(&self.snapshot);
+        check(&self.snapshot);
     }
 
     fn begin(&mut self, ticket: Ticket, task: Task) {
@@ -306,8 +303,9 @@ impl World {
     }
 }
 
-/// Leaves a snapshot where `conformance/differential/results.py` has RAES judge it, if that is asked for.
-pub(crate) fn keep_for_the_peer(snapshot: &RuntimeSnapshot) {
+/// Holds a snapshot to its contracts, and leaves it where `conformance/differential/results.py` has RAES do the same.
+pub(crate) fn check(snapshot: &RuntimeSnapshot) {
+    assert_eq!(snapshot.violations(), []);
     let Some(folder) = std::env::var_os("REEVE_TEST_SNAPSHOTS") else { return };
     let thread = std::thread::current();
     let path = std::path::Path::new(&folder).join(format!("workflow-{}.jsonl", thread.name().unwrap()));

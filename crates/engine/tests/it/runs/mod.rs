@@ -192,6 +192,7 @@ impl Lab {
     /// The snapshot. It is also left where `conformance/differential/results.py` has RAES judge it, if that is asked.
     async fn results(&self) -> RuntimeSnapshot {
         let (_, snapshot) = self.env.snapshot().await.unwrap();
+        assert_eq!(snapshot.violations(), []);
         if let Some(folder) = std::env::var_os("REEVE_TEST_SNAPSHOTS") {
             let path =
                 std::path::Path::new(&folder).join(format!("engine-{}.jsonl", std::thread::current().name().unwrap()));
