@@ -1,5 +1,6 @@
 //! Judges a Reeve backend or a RAES server from outside.
 
+pub mod fixtures;
 mod profile;
 mod report;
 
