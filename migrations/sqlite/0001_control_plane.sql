@@ -88,6 +88,7 @@ CREATE TABLE operations (
     -- The journal record that admitted it. Other tables name an operation by this number.
     number            BIGINT NOT NULL,
     actor             TEXT   NOT NULL,
+    kind              TEXT   NOT NULL,
     context           TEXT   NOT NULL,
     job               TEXT   NOT NULL,
     idempotency_key   TEXT,
@@ -118,6 +119,7 @@ CREATE TABLE journal (
     detail      TEXT,
     PRIMARY KEY (environment, operation, sequence)
 ) WITHOUT ROWID;
+CREATE INDEX journal_in_order ON journal (environment, sequence);
 
 CREATE VIEW transitions AS
 SELECT o.id AS operation_id, j.environment, j.sequence, j.at, j.kind AS state
@@ -156,13 +158,15 @@ CREATE TABLE history (
     -- The holding that it settles.
     holding       TEXT,
     resource_type TEXT   NOT NULL,
-    -- The snapshot entry; NULL for a delete.
+    -- The snapshot entry and its status; NULL for a delete.
+    status        TEXT,
     entry         TEXT,
     -- If the payload holds a secret, `entry` has null in its place, and this names it in `sealed`.
     sealed_payload TEXT,
     authority     TEXT,
     PRIMARY KEY (environment, operation, address)
 );
+CREATE INDEX history_by_address ON history (environment, address, operation);
 
 CREATE TABLE provenance (
     environment      TEXT   NOT NULL,

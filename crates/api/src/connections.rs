@@ -63,6 +63,10 @@ impl Connections {
         admitted.then(|| Presence(self.census.clone()))
     }
 
+    pub(crate) fn open(&self) -> usize {
+        self.census.borrow().open
+    }
+
     pub(crate) async fn lull(&self) -> Lull {
         let mut census = self.census.subscribe();
         Lull(census.wait_for(|census| census.open == 0).await.map_or(0, |census| census.admitted))

@@ -78,9 +78,7 @@ impl From<Error> for ApiError {
         let problem = &mut refusal.problem;
         match error {
             Error::InvalidScenario(report) => problem.obstacles = translate::scenario_errors(&report),
-            Error::Unbuildable(preview) => {
-                problem.obstacles = preview.obstacles.iter().map(translate::obstacle).collect()
-            }
+            Error::Unbuildable(preview) => problem.obstacles = preview.obstacles.iter().map(Into::into).collect(),
             Error::Backend(error) => problem.hint = error.hint().map(str::to_owned),
             Error::Store(_) | Error::StoreFull | Error::Internal(_) => tracing::error!(%error, "a request failed"),
             _ => {}

@@ -55,6 +55,32 @@ impl<T: JsonSchema> OperationInput for Query<T> {
     }
 }
 
+/// The number of the last server-sent event that a client has seen.
+#[derive(JsonSchema)]
+pub(crate) struct LastEventId {
+    /// The `id` of the last event that was seen. The stream resumes after it.
+    #[schemars(rename = "last-event-id")]
+    pub(crate) seen: Option<u64>,
+}
+
+impl FromRequestParts<Server> for LastEventId {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &Server) -> Result<Self, ApiError> {
+        let invalid = || ApiError::unprocessable("`Last-Event-ID` must be the id of an event, which is a number");
+        let given = parts.headers.get("last-event-id").filter(|id| !id.is_empty());
+        let seen = given.map(|id| id.to_str().ok().and_then(|id| id.parse().ok()).ok_or_else(invalid));
+        Ok(Self { seen: seen.transpose()? })
+    }
+}
+
+impl OperationInput for LastEventId {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        openapi::takes::<Self>(context, operation, ParamLocation::Header);
+        openapi::may_fail(operation, &[422]);
+    }
+}
+
 /// A body, within the server's limit.
 pub(crate) struct Body(Bytes);
 

@@ -8,6 +8,7 @@ mod connections;
 mod error;
 mod extract;
 mod limits;
+mod metrics;
 mod mutation;
 mod openapi;
 mod plan_body;

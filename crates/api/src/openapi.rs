@@ -13,7 +13,7 @@ use reeve_wire::Problem;
 use schemars::{JsonSchema, Schema, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
 
-use crate::{error::FAILURES, routes};
+use crate::{error::FAILURES, router::ENVIRONMENT_PREFIX, routes};
 
 /// What `OperationOutput::inferred_responses` returns.
 pub(crate) type Replies = Vec<(Option<openapi::StatusCode>, Response)>;
@@ -29,7 +29,7 @@ fn describe(context: &mut GenContext) -> Value {
         SchemaSettings::draft2020_12().with(|it| it.definitions_path = "#/components/schemas/".into()).into_generator();
     let in_any_environment = json!([
         {"url": "/", "description": "The environment `default`"},
-        {"url": "/environments/{environment}", "variables": {"environment": {"default": "default"}}},
+        {"url": ENVIRONMENT_PREFIX, "variables": {"environment": {"default": "default"}}},
     ]);
     let mut paths = json!({});
     for (routes, servers) in

@@ -20,8 +20,11 @@ use crate::{
     Server,
     auth::{self, Gate, Subject},
     error::ApiError,
-    routes,
+    metrics, routes,
 };
+
+/// What precedes the paths of any environment but the default one.
+pub(crate) const ENVIRONMENT_PREFIX: &str = "/environments/{environment}";
 
 pub(crate) fn router(server: Server, gate: Gate) -> Router {
     let wrong_method = async || ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method");
@@ -30,8 +33,7 @@ pub(crate) fn router(server: Server, gate: Gate) -> Router {
         routes.method_not_allowed_fallback(wrong_method).layer(authenticate)
     };
     let environment = routes::of_environment().into_router();
-    let environments =
-        guard(environment.clone().nest("/environments/{environment}", environment), Subject::Environment);
+    let environments = guard(environment.clone().nest(ENVIRONMENT_PREFIX, environment), Subject::Environment);
     let unknown = async || ApiError::new(StatusCode::NOT_FOUND, "there is no such route");
     let whole_server = guard(routes::of_server().into_router().fallback(unknown), Subject::Server);
     let open = routes::open().into_router().method_not_allowed_fallback(wrong_method);
@@ -42,6 +44,7 @@ pub(crate) fn router(server: Server, gate: Gate) -> Router {
         .layer(DefaultBodyLimit::max(server.limits.max_body_bytes))
         .layer(middleware::from_fn_with_state(server.limits.max_body_bytes, refuse_announced_excess))
         .layer(CatchPanicLayer::custom(|_: Box<dyn Any + Send>| ApiError::bug("a request panicked").into_response()))
+        .layer(middleware::from_fn_with_state(server.traffic.clone(), metrics::measure))
         .layer(SetResponseHeaderLayer::overriding(header::CACHE_CONTROL, HeaderValue::from_static("no-store")))
         .layer(SetResponseHeaderLayer::overriding(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")))
         .layer(

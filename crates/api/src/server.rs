@@ -4,7 +4,7 @@ use axum::Router;
 use reeve_engine::{Actor, Engine, Error};
 use tokio::net::{TcpListener, UnixListener};
 
-use crate::{Limits, Tls, auth::Gate, connections::Connections, limits::Throttle, router::router};
+use crate::{Limits, Tls, auth::Gate, connections::Connections, limits::Throttle, metrics::Traffic, router::router};
 
 /// How long a shutdown waits for replies that are under way.
 const REPLY_PATIENCE: Duration = Duration::from_secs(5);
@@ -16,6 +16,7 @@ pub struct Server {
     pub(crate) connections: Connections,
     pub(crate) limits: Limits,
     pub(crate) throttle: Arc<Throttle>,
+    pub(crate) traffic: Traffic,
 }
 
 impl Server {
@@ -24,7 +25,13 @@ impl Server {
     }
 
     pub fn with_limits(engine: Engine, limits: Limits) -> Self {
-        Self { engine, connections: Connections::default(), limits, throttle: Throttle::new(&limits).into() }
+        Self {
+            engine,
+            connections: Connections::default(),
+            limits,
+            throttle: Throttle::new(&limits).into(),
+            traffic: Traffic::default(),
+        }
     }
 
     /// The routes, for a caller with a server of its own. All but the health routes need a bearer token.

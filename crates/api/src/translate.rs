@@ -1,8 +1,8 @@
-//! The wire's form of what is promised elsewhere: the types of the backend SDK, and the journal's records.
+//! Between the wire and the types of the scenario language and of the backend SDK, which are promised apart from it.
 //!
 //! Any other reply is declared once, in `reeve_wire`, and the engine returns it as it is.
 
-use reeve_contracts::{Json, PlanScope, ResourceType};
+use reeve_contracts::{PlanScope, ResourceType};
 use reeve_engine as engine;
 use reeve_wire as wire;
 
@@ -35,78 +35,12 @@ pub(crate) fn scenario_errors(report: &engine::Report) -> Vec<wire::Obstacle> {
     errors.collect()
 }
 
-pub(crate) fn obstacle(obstacle: &engine::Obstacle) -> wire::Obstacle {
-    wire::Obstacle {
-        code: obstacle.diagnostic.code.clone(),
-        message: obstacle.diagnostic.message.clone(),
-        address: Some(obstacle.diagnostic.address.clone()),
-        place: obstacle.place.clone(),
-        hint: None,
-        stand_in_waives: obstacle.stand_in_waives,
-        is_warning: obstacle.is_warning,
-    }
-}
-
-pub(crate) fn preview(preview: engine::Preview, detail: wire::PreviewDetail) -> wire::Preview {
-    let change = |change: engine::PlannedChange| wire::Change {
-        address: change.address,
-        action: change.action,
-        effect: effect(change.effect),
-        note: change.note,
-        cause: change.cause,
-    };
-    wire::Preview {
-        scenario_name: preview.scenario_name,
-        backend: preview.backend,
-        revision: preview.revision,
-        changes: preview.changes.into_iter().map(change).collect(),
-        unchanged: preview.unchanged,
-        waivers: preview.waivers,
-        obstacles: preview.obstacles.iter().map(obstacle).collect(),
-        plans: (detail == wire::PreviewDetail::Plans).then(|| Json::new(&preview.plans)),
-    }
-}
-
-fn effect(effect: engine::Effect) -> wire::Effect {
-    match effect {
-        engine::Effect::RecordOnly => wire::Effect::RecordOnly,
-        engine::Effect::InPlace => wire::Effect::InPlace,
-        engine::Effect::Restart => wire::Effect::Restart,
-        engine::Effect::Create => wire::Effect::Create,
-        // An effect that has no word yet is told as the gravest.
-        _ => wire::Effect::Replace,
-    }
-}
-
 /// `page` is what the engine had after the event numbered `after`, and is empty only if the operation has ended.
 pub(crate) fn events(page: Vec<engine::Event>, after: u64) -> wire::Events {
     let is_last =
         |event: &engine::Event| matches!(event.happening, engine::Happening::Entered { state } if state.is_terminal());
     let (next, ended) = page.last().map_or((after, true), |last| (last.sequence, is_last(last)));
-    let event = |event: engine::Event| wire::Event {
-        sequence: event.sequence,
-        at: event.at,
-        address: event.address,
-        happening: happening(event.happening),
-    };
-    wire::Events { events: page.into_iter().map(event).collect(), next, ended }
-}
-
-fn happening(happening: engine::Happening) -> wire::Happening {
-    use engine::Happening::*;
-    match happening {
-        Entered { state } => wire::Happening::Entered { state },
-        Planned { changes } => wire::Happening::Planned { changes },
-        Begun { stage, action, effect: what, .. } => wire::Happening::Begun { stage, action, effect: effect(what) },
-        Made => wire::Happening::Made,
-        Waiting { note } => wire::Happening::Waiting { note },
-        Settled { action, effect: what, .. } => wire::Happening::Settled { action, effect: effect(what) },
-        Failed(engine::Failure { code, message, hint, place, host_lacks, .. }) => {
-            wire::Happening::Failed(wire::Fault { code, message, hint, place, host_lacks })
-        }
-        Skipped { because } => wire::Happening::Skipped { because },
-        _ => wire::Happening::Other,
-    }
+    wire::Events { events: page.into_iter().map(Into::into).collect(), next, ended }
 }
 
 pub(crate) fn status(name: &engine::EnvironmentName, status: engine::EnvironmentStatus) -> wire::EnvironmentStatus {

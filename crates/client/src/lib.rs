@@ -25,6 +25,7 @@ pub use error::Error;
 pub use reeve_wire as wire;
 pub use routes::{
     exec::{ExecEvent, ExecInput, ExecOutput},
+    history::Following,
     logs::Logs,
 };
 pub use tls::Trust;

@@ -118,6 +118,9 @@ impl Connection {
 }
 
 pub(crate) async fn read_json<T: DeserializeOwned>(response: Response<Incoming>) -> Result<T, Error> {
-    let body = response.into_body().collect().await.map_err(Error::disconnected)?.to_bytes();
-    serde_json::from_slice(&body).map_err(Error::Malformed)
+    serde_json::from_slice(&read_body(response).await?).map_err(Error::Malformed)
+}
+
+pub(crate) async fn read_body(response: Response<Incoming>) -> Result<Bytes, Error> {
+    Ok(response.into_body().collect().await.map_err(Error::disconnected)?.to_bytes())
 }

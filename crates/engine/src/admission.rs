@@ -14,7 +14,7 @@ use crate::{
     act::Petition,
     job::{Job, Purpose},
     now, off_thread,
-    planning::{Draft, StoredPlan, coherence},
+    planning::{Draft, StoredPlan, coherence, saved},
     worker,
 };
 
@@ -88,7 +88,7 @@ impl Environment {
         if !draft.obstacles.is_empty() {
             return Err(Error::Unbuildable(Arc::new(draft.preview(&generation))));
         }
-        if let Err(stale) = coherence::at_revision(base_revision, &draft) {
+        if let Err(stale) = coherence::at_revision(base_revision, &draft).and(saved::as_reviewed(&purpose, &draft)) {
             return self.refuse(candidate, stale).await;
         }
         let sealed = self.store().seal(&Json::new(&generation.desired))?;
@@ -150,11 +150,7 @@ impl Environment {
         let missing = self.store().missing(name, outside_dependencies(&plan)).await?;
         let touched = plan.operations().iter().map(|operation| &operation.address);
         if let Err(why) = coherence::untouched(touched, &changed).and(coherence::resolved(missing.first())) {
-            // A twin of this request may have been admitted, and even have run, since the key was looked up.
-            return match self.replay(&candidate).await? {
-                Some(first) => Ok(first),
-                None => self.refuse(candidate, why).await,
-            };
+            return self.refuse(candidate, why).await;
         }
         let (scenario, name) = StoredPlan::read(&recorded.document)?.scenario.ok_or(Error::UnrecordedPlan)?;
         let job =
@@ -253,6 +249,10 @@ impl Environment {
     }
 
     async fn refuse(&self, candidate: Candidate<'_>, why: Diagnostic) -> Result<Receipt, Error> {
+        // What is objected to may be the work of a twin, which was admitted since the key was looked up.
+        if let Some(first) = self.replay(&candidate).await? {
+            return Ok(first);
+        }
         self.engine.record_denial(Some(candidate.actor), Some(&self.name), candidate.action, &why.code).await?;
         let Receipt { operation_id, submitted_at, context, .. } = candidate.receipt;
         Ok(Receipt::refused(operation_id, submitted_at, context, why))

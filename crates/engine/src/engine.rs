@@ -54,7 +54,7 @@ impl Engine {
     pub async fn environments(&self) -> Result<Vec<EnvironmentSummary>, Error> {
         let mut listings = Vec::new();
         for record in self.store().environments().await? {
-            let resources = self.store().resource_counts(&record.name).await?.values().sum();
+            let resources = self.store().resource_count(&record.name).await?;
             let EnvironmentRecord { name, backend, scenario_name, revision, desired, .. } = record;
             listings.push(EnvironmentSummary {
                 name,
@@ -118,6 +118,11 @@ impl Engine {
 
     pub(crate) fn closing(&self) -> &CancellationToken {
         &self.0.closing
+    }
+
+    /// Changes whenever a task begins or ends.
+    pub(crate) fn tasks(&self) -> watch::Receiver<usize> {
+        self.0.tasks.subscribe()
     }
 
     pub(crate) fn revocations(&self) -> &watch::Sender<()> {

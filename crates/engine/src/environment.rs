@@ -4,13 +4,13 @@ use std::{fmt, str::FromStr, sync::Arc};
 
 use reeve_backend::{Backend, Command, LogStream, Process, Scope};
 use reeve_contracts::{OperationId, RuntimeSnapshot, Status, Waiver};
-use reeve_store::{OperationNumber, OperationRecord, Store};
+use reeve_store::{OperationRecord, Store};
 use reeve_wire::HistoryEntry;
 
 use crate::{Actor, Engine, Error, Event, Permission, audit::audit_record, job::Job, lane::Lane};
 
 /// The most events that one read returns.
-const EVENT_PAGE: u64 = 1000;
+pub(crate) const EVENT_PAGE: u64 = 1000;
 
 /// The name of an environment. It is also a directory's name, and a label on all that is built there.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -57,7 +57,7 @@ pub struct Environment {
     pub(crate) name: EnvironmentName,
 }
 
-fn history_entry(record: OperationRecord) -> Result<HistoryEntry, Error> {
+pub(crate) fn history_entry(record: OperationRecord) -> Result<HistoryEntry, Error> {
     let (request, scenario_name) = Job::of(&record)?.request();
     Ok(HistoryEntry {
         number: record.number.0,
@@ -99,12 +99,6 @@ impl Environment {
 
     pub async fn operation(&self, id: OperationId) -> Result<HistoryEntry, Error> {
         history_entry(self.record(id).await?)
-    }
-
-    /// The operations numbered below `before`, newest first.
-    pub async fn history(&self, before: Option<u64>, limit: u64) -> Result<Vec<HistoryEntry>, Error> {
-        let records = self.store().operations(self.name.as_str(), before.map(OperationNumber), limit).await?;
-        records.into_iter().map(history_entry).collect()
     }
 
     /// The operations that are running or waiting, in the order in which they run.

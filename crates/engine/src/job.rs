@@ -54,6 +54,8 @@ pub(crate) enum Purpose {
     Reset(Address),
     /// To the scenario of this revision.
     Rollback(u64),
+    /// A saved plan, with a digest of the work that it lists.
+    Reviewed(Digest),
 }
 
 impl Purpose {
@@ -63,6 +65,7 @@ impl Purpose {
             Self::Up => "up",
             Self::Reset(_) => "reset",
             Self::Rollback(_) => "rollback",
+            Self::Reviewed(_) => "apply",
         }
     }
 }
@@ -98,6 +101,8 @@ impl Job {
             // What is still to be replaced is marked as owed by now, and what has been must not be again.
             Self::Up { scenario, name, domain, mut directions, purpose, .. } => {
                 directions.replace.clear();
+                // What is left of reviewed work is less than was reviewed.
+                let purpose = if let Purpose::Reviewed(_) = purpose { Purpose::Up } else { purpose };
                 Self::Up { scenario, name, domain, base_revision: None, directions, purpose }
             }
             Self::Apply { scenario, name, domain, .. } => {
@@ -124,6 +129,7 @@ impl Job {
         match self {
             Self::Up { name, purpose: Purpose::Reset(_), .. } => (Request::Reset, Some(name)),
             Self::Up { name, purpose: Purpose::Rollback(_), .. } => (Request::Rollback, Some(name)),
+            Self::Up { name, purpose: Purpose::Reviewed(_), .. } => (Request::Apply, Some(name)),
             Self::Up { name, domain: None, .. } => (Request::Up, Some(name)),
             Self::Up { name, .. } | Self::Apply { name, .. } => (Request::Raes, Some(name)),
             Self::Down { .. } => (Request::Down, None),

@@ -24,6 +24,7 @@ mod error;
 mod event;
 mod execution;
 mod generation;
+mod history;
 mod job;
 mod lane;
 mod orphans;
@@ -39,6 +40,7 @@ mod summary;
 mod tokens;
 mod tools;
 mod upkeep;
+mod wording;
 mod worker;
 
 pub use access::{Actor, Permission};

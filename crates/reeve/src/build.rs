@@ -46,6 +46,16 @@ impl Request {
         self.loaded.warnings()
     }
 
+    /// The failure for an error of the server's, with the obstacles shown if it has any.
+    pub(crate) fn explain_refusal(&self, error: reeve_client::Error, consequence: &str) -> Failure {
+        match error {
+            reeve_client::Error::Refused { problem, .. } if !problem.obstacles.is_empty() => {
+                self.explain_obstacles(&format!("{}; {consequence}", problem.detail), &problem.obstacles)
+            }
+            other => other.into(),
+        }
+    }
+
     /// Shows each obstacle at its line, and returns the failure that sums them up.
     pub(crate) fn explain_obstacles(&self, summary: &str, obstacles: &[Obstacle]) -> Failure {
         let shown_already = |obstacle: &&Obstacle| {

@@ -79,6 +79,7 @@ pub(crate) enum Command {
         "reeve plan lab.sdl.yaml                         What would change, and why",
         "reeve plan lab.sdl.yaml --format json           RAES's dry run, from an empty snapshot",
         "reeve plan lab.sdl.yaml --format json --live    The real plan",
+        "reeve plan lab.sdl.yaml --out lab.plan          Save it for review, and for `apply`",
     ))]
     Plan(Plan),
     /// Show what would change between two scenarios, reading no state
@@ -87,6 +88,9 @@ pub(crate) enum Command {
     /// Build a scenario, or apply what has changed, and leave it running
     #[command(after_help = examples!("reeve up lab.sdl.yaml", "reeve up lab.sdl.yaml --var cpus=2 --stand-in --yes"))]
     Up(Up),
+    /// Carry out a plan that `plan --out` saved, unless it is stale
+    #[command(after_help = examples!("reeve plan lab.sdl.yaml --out lab.plan && reeve apply lab.plan"))]
+    Apply(crate::commands::apply::Apply),
     /// Remove all that `up` built
     #[command(after_help = examples!("reeve down", "reeve down --env staging"))]
     Down(Report),
@@ -94,7 +98,7 @@ pub(crate) enum Command {
     #[command(after_help = examples!("reeve status", "reeve status --format json"))]
     Status(Report),
     /// Print the RAES snapshot, as `GET /snapshot` gives it
-    #[command(after_help = examples!("reeve snapshot | jq '.entries | keys'"))]
+    #[command(after_help = examples!("reeve snapshot | jq '.entries | keys'", "reeve snapshot --revision 3"))]
     Snapshot(Snapshot),
     /// Run a command in a node
     #[command(after_help = examples!(
@@ -106,8 +110,8 @@ pub(crate) enum Command {
     /// Show what the nodes' processes have written
     #[command(after_help = examples!("reeve logs", "reeve logs web"))]
     Logs(Logs),
-    /// List past operations, newest first
-    #[command(after_help = examples!("reeve history", "reeve history --limit 100 --format json"))]
+    /// List past operations, or the versions of one resource, newest first
+    #[command(after_help = examples!("reeve history", "reeve history provision.node.web", "reeve history --limit 100 --format json"))]
     History(History),
     #[command(flatten)]
     Operating(crate::commands::operating::Operating),
@@ -122,6 +126,9 @@ pub(crate) enum Command {
         "reeve up lab.sdl.yaml --backend 'remote:reeve bridge --python .venv/bin/python acme:create_target'",
     ))]
     Bridge(crate::commands::bridge::Args),
+    /// List mutations and denials, newest first: the whole server's, or with --env one environment's
+    #[command(after_help = examples!("reeve audit --denied", "reeve audit --env staging --actor ci"))]
+    Audit(crate::commands::audit::Audit),
     /// Manage the API's bearer tokens
     #[command(subcommand, after_help = examples!("reeve token create --role operator", "reeve token list"))]
     Token(crate::commands::token::Token),
@@ -191,6 +198,9 @@ pub(crate) struct Plan {
     /// With `--format json`, describe the real plan instead of the dry run
     #[arg(long)]
     pub(crate) live: bool,
+    /// Save the real plan in this file, for `reeve apply`. It holds no secret
+    #[arg(long, value_name = "FILE", conflicts_with = "manifest")]
+    pub(crate) out: Option<PathBuf>,
     /// Refuse a file that has warnings
     #[arg(long)]
     pub(crate) strict: bool,
@@ -201,7 +211,7 @@ pub(crate) struct Plan {
 impl Plan {
     /// `--format json` alone means what it means to RAES. A backend's options ask for the real plan.
     pub(crate) fn is_dry_run(&self) -> bool {
-        let names_backend = self.live || self.build.backend.is_named() || self.build.stand_in;
+        let names_backend = self.live || self.out.is_some() || self.build.backend.is_named() || self.build.stand_in;
         self.manifest.is_some() || (self.report.format == Format::Json && !names_backend)
     }
 }
@@ -240,6 +250,9 @@ pub(crate) struct Up {
 
 #[derive(Debug, Args)]
 pub(crate) struct Snapshot {
+    /// As it was at this revision
+    #[arg(long, value_name = "N")]
+    pub(crate) revision: Option<u64>,
     /// Accepted as on other commands; a snapshot is always JSON
     #[arg(long, value_parser = ["json"], hide = true)]
     format: Option<String>,
@@ -270,6 +283,8 @@ pub(crate) struct Logs {
 
 #[derive(Debug, Args)]
 pub(crate) struct History {
+    /// Show what became of this resource instead, such as `provision.node.web`
+    pub(crate) address: Option<reeve_contracts::Address>,
     /// Show at most this many
     #[arg(long, short = 'n', value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
     pub(crate) limit: u32,

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use reeve_contracts::{Address, ChangeAction, Digest, Json, Provenance, ResourceType, SnapshotEntry, Timestamp};
+use reeve_contracts::{
+    Address, ChangeAction, Digest, Json, OperationId, Provenance, ResourceType, SnapshotEntry, Timestamp,
+};
 use sqlx::AnyConnection;
 
 use crate::{
@@ -109,6 +111,18 @@ impl Batch {
     }
 }
 
+impl JournalRecord {
+    fn read(row: &sqlx::any::AnyRow) -> Result<Self, Error> {
+        Ok(Self {
+            sequence: row.number("sequence")?,
+            at: row.time("at")?,
+            kind: row.text("kind")?,
+            address: row.optional_parsed("address")?,
+            detail: row.optional_json("detail")?,
+        })
+    }
+}
+
 impl Store {
     /// Returns the batch's mark: the number of its last journal record, which its holdings and owed marks carry.
     pub async fn append(
@@ -141,16 +155,25 @@ impl Store {
             after,
             limit,
         );
-        let read = |row: &sqlx::any::AnyRow| {
-            Ok(JournalRecord {
-                sequence: row.number("sequence")?,
-                at: row.time("at")?,
-                kind: row.text("kind")?,
-                address: row.optional_parsed("address")?,
-                detail: row.optional_json("detail")?,
-            })
-        };
-        find.fetch_all(&self.readers).await?.iter().map(read).collect()
+        find.fetch_all(&self.readers).await?.iter().map(JournalRecord::read).collect()
+    }
+
+    /// The records of all of an environment's operations after the one numbered `after`, in order.
+    pub async fn whole_journal(
+        &self,
+        environment: &str,
+        after: u64,
+        limit: u64,
+    ) -> Result<Vec<(OperationId, JournalRecord)>, Error> {
+        let find = sql!(
+            "SELECT o.id, j.* FROM journal j CROSS JOIN operations o WHERE j.environment = $1 AND j.sequence > $2
+             AND o.environment = j.environment AND o.number = j.operation ORDER BY j.sequence LIMIT $3",
+            environment,
+            after,
+            limit,
+        );
+        let rows = find.fetch_all(&self.readers).await?;
+        rows.iter().map(|row| Ok((row.parsed("id")?, JournalRecord::read(row)?))).collect()
     }
 }
 
@@ -231,6 +254,7 @@ async fn put_outcomes(
             *mark,
             published.and_then(|published| published.holding),
             resource_type.as_str(),
+            published.map(|published| published.entry.status.as_str()),
             published.map(Published::entry_in_clear).as_ref(),
             published.and_then(|published| published.sealed_payload.as_ref()).map(Sealed::digest),
             published.and_then(|published| published.authority.as_ref()),
@@ -253,7 +277,7 @@ async fn put_outcomes(
     let secrets = outcomes.iter().filter_map(|outcome| outcome.published.as_ref()?.sealed_payload.clone());
     sealed::put(connection, secrets.collect()).await?;
     let head = "INSERT INTO history
-        (environment, operation, address, action, mark, holding, resource_type, entry, sealed_payload, authority)";
+        (environment, operation, address, action, mark, holding, resource_type, status, entry, sealed_payload, authority)";
     with_values(connection, head, history, "").await?;
     let head = "INSERT INTO provenance (environment, operation, address, position, field_path, domain,
         requirement_kind, explicitness, provenance, governing_scope)";

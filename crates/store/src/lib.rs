@@ -31,6 +31,7 @@ mod state;
 mod summary;
 mod tokens;
 mod upkeep;
+mod versions;
 mod writer;
 
 use std::sync::Arc;
@@ -43,7 +44,7 @@ pub use error::Error;
 pub use evidence::NewEvidence;
 pub use history::HistoryRecord;
 pub use journal::{Batch, JournalRecord, NewHolding, NewRecord, Outcome, Owed, Published};
-pub use operations::{Admission, Claim, NewOperation, OperationNumber, OperationRecord, Room};
+pub use operations::{Admission, Claim, NewOperation, OperationFilter, OperationNumber, OperationRecord, Room};
 pub use plans::{Commencement, DesiredScenario, RecordedPlan, Recording};
 pub use publish::Conclusion;
 use reeve_contracts::Digest;
@@ -56,6 +57,7 @@ pub use state::{HoldingRecord, State};
 pub use summary::Counts;
 pub use tokens::TokenRecord;
 pub use upkeep::{UpkeepEdit, UpkeepRecord};
+pub use versions::Version;
 
 /// A handle on one database. Clones share it.
 #[derive(Debug, Clone)]

@@ -1,6 +1,6 @@
 //! Admitting operations, moving them between states, and reading them back.
 
-use reeve_contracts::{Digest, Json, OperationId, OperationState, Receipt, Status, Timestamp};
+use reeve_contracts::{Digest, Json, OperationId, OperationKind, OperationState, Receipt, Status, Timestamp};
 use sqlx::{AnyConnection, any::AnyRow};
 
 use crate::{
@@ -69,6 +69,14 @@ pub struct OperationRecord {
     pub plan: Option<Digest>,
     /// The snapshot revision that it published, if it changed anything.
     pub revision: Option<u64>,
+}
+
+/// What is `None` matches every operation.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct OperationFilter<'a> {
+    pub state: Option<OperationState>,
+    pub kind: Option<OperationKind>,
+    pub actor: Option<&'a str>,
 }
 
 impl Room {
@@ -172,14 +180,19 @@ impl Store {
     pub async fn operations(
         &self,
         environment: &str,
+        filter: OperationFilter<'_>,
         before: Option<OperationNumber>,
         limit: u64,
     ) -> Result<Vec<OperationRecord>, Error> {
         let find = sql!(
-            "SELECT * FROM operations WHERE environment = $1 AND number < $2 ORDER BY number DESC LIMIT $3",
+            "SELECT * FROM operations WHERE environment = $1 AND number < $2 AND ($4 IS NULL OR state = $4)
+             AND ($5 IS NULL OR kind = $5) AND ($6 IS NULL OR actor = $6) ORDER BY number DESC LIMIT $3",
             environment,
             before.map_or(u64::MAX, |number| number.0),
             limit,
+            filter.state.map(OperationState::as_str),
+            filter.kind.map(OperationKind::as_str),
+            filter.actor,
         );
         self.operations_where(find).await
     }
@@ -222,8 +235,8 @@ pub(crate) async fn admit(connection: &mut AnyConnection, operation: NewOperatio
     sealed::put(connection, sealed.into_iter().collect()).await?;
     sql!(
         "INSERT INTO operations (id, environment, number, actor, context, job, idempotency_key, request_digest,
-                                 submitted_at, state, updated_at, diagnostics, changed_addresses)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 'accepted', $9, '[]', '[]')",
+                                 submitted_at, state, updated_at, diagnostics, changed_addresses, kind)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 'accepted', $9, '[]', '[]', $10)",
         receipt.operation_id.to_string(),
         environment.as_str(),
         number.0,
@@ -233,6 +246,7 @@ pub(crate) async fn admit(connection: &mut AnyConnection, operation: NewOperatio
         claim.as_ref().map(|claim| claim.key.as_str()),
         claim.as_ref().map(|claim| claim.request),
         at,
+        receipt.context.operation_kind.as_str(),
     )
     .execute(&mut *connection)
     .await?;

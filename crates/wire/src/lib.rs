@@ -7,6 +7,7 @@ mod access;
 mod exec;
 mod operation;
 mod preview;
+mod resource;
 mod run;
 mod scenario;
 mod server;
@@ -15,8 +16,13 @@ mod upkeep;
 
 pub use access::{AuditEntry, AuditQuery, AuditTrail, ControlBinding, NewToken, Token, TokenInfo, TokenState, Tokens};
 pub use exec::{Channel, ExecEnd, ExecRequest, ExecResult, Exit, LogLine};
-pub use operation::{Event, Events, Fault, Happening, History, HistoryEntry, Request, Stage};
-pub use preview::{Cause, Change, Effect, FieldChange, Obstacle, Preview, PreviewDetail, RecordedPlans};
+pub use operation::{
+    EnvironmentEvent, Event, Events, Fault, Happening, History, HistoryEntry, OperationQuery, PageQuery, Request, Stage,
+};
+pub use preview::{
+    Cause, Change, Effect, FieldChange, Obstacle, PlanFormat, Preview, PreviewDetail, RecordedPlans, SavedPlan,
+};
+pub use resource::{ResourceHistory, ResourceVersion};
 pub use run::{NewRun, RunEvents, Runs, StopRun};
 pub use scenario::Scenario;
 pub use server::{EnvironmentSummary, Environments, Health, HealthStatus, Problem};

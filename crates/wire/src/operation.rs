@@ -1,6 +1,6 @@
 //! An operation's progress, and the list of operations.
 
-use reeve_contracts::{Address, ChangeAction, OperationState, Status, Timestamp};
+use reeve_contracts::{Address, ChangeAction, OperationId, OperationKind, OperationState, Status, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,15 @@ pub struct Events {
     pub next: u64,
     /// Whether the operation has ended, and no event follows these.
     pub ended: bool,
+}
+
+/// The `data` of a server-sent event of `GET /events`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
+pub struct EnvironmentEvent {
+    pub operation_id: OperationId,
+    #[serde(flatten)]
+    pub event: Event,
 }
 
 /// One record of an operation's journal.
@@ -45,6 +54,8 @@ pub enum Happening {
     Made,
     /// `note` completes "waiting …".
     Waiting { note: String },
+    /// Its call failed as `reason` says, and is made again after a pause, for the `retry`th time of at most `of`.
+    Retrying { retry: u32, of: u32, pause_ms: u64, reason: String },
     /// The resource is as planned.
     Settled { action: ChangeAction, effect: Effect },
     /// With no address, the whole operation could not go on.
@@ -79,12 +90,50 @@ pub struct Fault {
     pub host_lacks: bool,
 }
 
+/// Which page of a list to read.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct PageQuery {
+    /// The `next` of the page that precedes.
+    pub before: Option<u64>,
+    /// 50 by default, and at most 1,000.
+    pub limit: Option<u64>,
+}
+
+impl PageQuery {
+    pub fn new(before: Option<u64>, limit: u64) -> Self {
+        Self { before, limit: Some(limit) }
+    }
+}
+
+/// Which operations to list.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct OperationQuery {
+    pub state: Option<OperationState>,
+    pub kind: Option<OperationKind>,
+    pub actor: Option<String>,
+    /// The `next` of the page that precedes.
+    pub before: Option<u64>,
+    /// 50 by default, and at most 1,000.
+    pub limit: Option<u64>,
+}
+
+impl OperationQuery {
+    /// One page of all operations.
+    pub fn page(before: Option<u64>, limit: u64) -> Self {
+        Self { before, limit: Some(limit), ..Self::default() }
+    }
+}
+
 /// The answer of `GET /operations`, newest first.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct History {
     pub operations: Vec<HistoryEntry>,
-    /// The `before` of the next page, if there may be one.
+    /// The `before` of the next page, if there is one.
     pub next: Option<u64>,
 }
 
@@ -106,6 +155,8 @@ reeve_contracts::vocabulary! {
     #[non_exhaustive]
     pub enum Request {
         Up = "up",
+        /// A saved plan.
+        Apply = "apply",
         Down = "down",
         Reset = "reset",
         Rollback = "rollback",

@@ -1,6 +1,6 @@
 //! What `up` would do.
 
-use reeve_contracts::{Address, ChangeAction, Diagnostic, Json, Waiver};
+use reeve_contracts::{Address, ChangeAction, Diagnostic, Digest, Json, Waiver};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -130,4 +130,25 @@ pub struct RecordedPlans {
     pub realization_envelope: Option<Json>,
     pub waivers: Vec<Waiver>,
     pub obstacles: Vec<Diagnostic>,
+}
+
+/// The answer to `POST /saved-plans`, and the file that `reeve plan --out` writes. It holds no secret.
+///
+/// It can be applied only as it is, and only in the environment that saved it, which keeps its scenario.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
+pub struct SavedPlan {
+    pub format: PlanFormat,
+    pub environment: String,
+    /// Stands for the scenario, its variables and its options. It is keyed, so none of them can be guessed from it.
+    pub id: Digest,
+    pub preview: Preview,
+}
+
+reeve_contracts::vocabulary! {
+    #[non_exhaustive]
+    pub enum PlanFormat {
+        V1 = "reeve-plan/v1",
+    }
 }

@@ -2,8 +2,10 @@
 
 mod access;
 mod exec;
+mod history;
 mod operations;
 mod runs;
+mod saved_plans;
 mod scenario;
 mod server;
 mod upkeep;
@@ -17,10 +19,12 @@ pub(crate) fn of_environment() -> Routes {
     let features = [
         // In the order of the document.
         scenario::routes(),
+        saved_plans::routes(),
         operations::routes(),
         runs::routes(),
         views::routes(),
         upkeep::routes(),
+        history::routes(),
         exec::routes(),
         access::routes(),
     ];

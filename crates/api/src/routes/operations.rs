@@ -7,7 +7,7 @@ use reeve_contracts::{
     OperationId, Status,
     plan::{EvaluationPlan, OrchestrationPlan, ProvisioningPlan},
 };
-use reeve_wire::{Events, History};
+use reeve_wire::{Events, History, OperationQuery};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -23,8 +23,6 @@ use crate::{
     translate,
 };
 
-const DEFAULT_PAGE: u64 = 50;
-const MAX_PAGE: u64 = 1000;
 const MAX_WAIT_SECONDS: u64 = 60;
 
 pub(super) fn routes() -> Routes {
@@ -63,7 +61,24 @@ async fn submit<C: PlanContract>(
     Ok(how.answer(&caller.environment, receipt).await)
 }
 
-async fn status(caller: Caller<may::Read>, Path(Operation { id }): Path<Operation>) -> Answer<Json<Status>> {
+/// RAES ignores a query here, so what is not known is no error.
+#[derive(Deserialize, JsonSchema)]
+struct StatusQuery {
+    /// Hold the answer until the operation has ended, for at most this many seconds, and at most 60.
+    wait: Option<u64>,
+}
+
+async fn status(
+    State(server): State<Server>,
+    caller: Caller<may::Read>,
+    Path(Operation { id }): Path<Operation>,
+    Query(StatusQuery { wait }): Query<StatusQuery>,
+) -> Answer<Json<Status>> {
+    if let Some(patience) = wait.map(|seconds| Duration::from_secs(seconds.min(MAX_WAIT_SECONDS)))
+        && let Some(ended) = server.within(patience, caller.environment.wait(id)).await
+    {
+        return Ok(Json(ended?));
+    }
     Ok(Json(caller.environment.operation(id).await?.status))
 }
 
@@ -100,17 +115,6 @@ async fn events(
     Ok(Json(events))
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct HistoryQuery {
-    before: Option<u64>,
-    limit: Option<u64>,
-}
-
-async fn history(caller: Caller<may::Read>, Query(query): Query<HistoryQuery>) -> Answer<AtRevision<History>> {
-    let limit = query.limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE);
-    let revision = caller.environment.revision().await?;
-    let entries = caller.environment.history(query.before, limit).await?;
-    let next = entries.last().filter(|_| entries.len() as u64 == limit).map(|oldest| oldest.number);
-    Ok(AtRevision(revision, History { operations: entries, next }))
+async fn history(caller: Caller<may::Read>, Query(query): Query<OperationQuery>) -> Answer<AtRevision<History>> {
+    Ok(AtRevision(caller.environment.revision().await?, caller.environment.operations(&query).await?))
 }

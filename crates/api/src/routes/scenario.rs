@@ -64,7 +64,7 @@ async fn preview(
     ScenarioBody(scenario): ScenarioBody,
 ) -> Answer<AtRevision<Preview>> {
     let preview = caller.environment.preview(&caller.actor, translate::desired(scenario)).await?;
-    Ok(AtRevision(preview.revision, translate::preview(preview, query.detail)))
+    Ok(AtRevision(preview.revision, preview.in_detail(query.detail)))
 }
 
 /// What `POST /scenario/preview` would answer if `state` had an engine, for a caller who must not create one.
@@ -76,5 +76,5 @@ pub async fn preview_without_state(
     detail: PreviewDetail,
 ) -> Result<Preview, reeve_client::Error> {
     let preview = reeve_engine::preview(config, state, environment, translate::desired(scenario)).await;
-    Ok(translate::preview(preview.map_err(ApiError::from)?, detail))
+    Ok(preview.map_err(ApiError::from)?.in_detail(detail))
 }

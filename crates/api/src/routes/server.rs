@@ -11,7 +11,7 @@ use reeve_wire::{Environments, Health, HealthStatus};
 
 use crate::{
     Server,
-    auth::AnyCaller,
+    auth::{AnyCaller, ServerCaller, may},
     error::Answer,
     openapi::Replies,
     reply::{Format, Formatted},
@@ -28,12 +28,10 @@ pub(super) fn health() -> Routes {
 }
 
 pub(super) fn routes() -> Routes {
-    Routes::tagged("server").get("/environments", environments, "list_environments", "List the environments").get(
-        "/openapi.json",
-        description,
-        "get_openapi",
-        "Read this document",
-    )
+    Routes::tagged("server")
+        .get("/environments", environments, "list_environments", "List the environments")
+        .get("/metrics", metrics, "get_metrics", "Read the metrics, for Prometheus")
+        .get("/openapi.json", description, "get_openapi", "Read this document")
 }
 
 async fn live() -> Json<Health> {
@@ -85,4 +83,16 @@ async fn environments(State(server): State<Server>, AnyCaller(actor): AnyCaller)
     let mut environments = server.engine.environments().await?;
     environments.retain(|environment| actor.reaches(Some(&environment.name)));
     Ok(Json(Environments { environments }))
+}
+
+struct OpenMetrics;
+
+impl Format for OpenMetrics {
+    const MEDIA_TYPE: Option<&str> = Some("application/openmetrics-text; version=1.0.0; charset=utf-8");
+    const DESCRIPTION: &str = "The OpenMetrics text format";
+    type Item = String;
+}
+
+async fn metrics(State(server): State<Server>, _: ServerCaller<may::Read>) -> Answer<Formatted<OpenMetrics>> {
+    Ok(Formatted::new(crate::metrics::render(&server).await?))
 }

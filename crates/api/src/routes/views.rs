@@ -27,8 +27,21 @@ pub(super) fn routes() -> Routes {
         .may_fail(BACKEND_FAILURES)
 }
 
-async fn snapshot(caller: Caller<may::Read>) -> Answer<AtRevision<RuntimeSnapshot>> {
-    let (revision, snapshot) = caller.environment.snapshot().await?;
+/// RAES ignores a query here, so what is not known is no error.
+#[derive(Deserialize, JsonSchema)]
+struct SnapshotQuery {
+    /// By default the latest.
+    revision: Option<u64>,
+}
+
+async fn snapshot(
+    caller: Caller<may::Read>,
+    Query(query): Query<SnapshotQuery>,
+) -> Answer<AtRevision<RuntimeSnapshot>> {
+    let (revision, snapshot) = match query.revision {
+        Some(revision) => (revision, caller.environment.snapshot_at(revision).await?),
+        None => caller.environment.snapshot().await?,
+    };
     Ok(AtRevision(revision, snapshot))
 }
 

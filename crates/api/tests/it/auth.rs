@@ -69,6 +69,8 @@ async fn every_error_is_a_document_with_a_detail() {
         ("GET /operations?limit=many", "", 422),
         ("POST /operations/evaluation", r#"{"surprise": 1}"#, 422),
         ("POST /operations/evaluation", r#"{"operations": [], "operations": []}"#, 422),
+        ("POST /operations/evaluation", r#"{"diagnostics": [{"n": 9007199254740993}]}"#, 422),
+        ("POST /operations/evaluation", r#"{"run_id": "a b"}"#, 422),
         ("POST /tokens", r#"{"role": "king"}"#, 422),
     ] {
         assert!(!api.send(route, &[], body).await.refused(status).is_empty(), "{route}");

@@ -3,10 +3,12 @@
 
 mod auth;
 mod exec;
+mod history;
 mod lifetime;
 mod limits;
 mod openapi;
 mod operations;
+mod saved_plans;
 mod scenarios;
 mod support;
 mod tls;

@@ -4,7 +4,9 @@ use axum::{
     Router,
     body::Body,
     http::{HeaderMap, Request},
+    response::Response,
 };
+use futures_util::StreamExt;
 use reeve_api::{Limits, Server};
 use reeve_backend_sim::{Call, Fault, SimBackend};
 use reeve_client::{Client, wire::Token};
@@ -34,7 +36,7 @@ pub(crate) struct Api {
     pub(crate) engine: Engine,
     pub(crate) operator: String,
     pub(crate) directory: TempDir,
-    sim: SimBackend,
+    pub(crate) sim: SimBackend,
     router: Router,
 }
 
@@ -114,18 +116,34 @@ impl Api {
 
     /// An operator's client, through a real listener.
     pub(crate) async fn client(&self) -> Client {
+        self.client_as(&self.operator).await
+    }
+
+    pub(crate) async fn client_as(&self, token: &str) -> Client {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         self.server.listen(listener);
-        Client::http(&url, &self.operator).unwrap()
+        Client::http(&url, token).unwrap()
+    }
+
+    async fn answer(&self, route: &str, headers: &[(&str, &str)], body: Body) -> Response {
+        let (method, path) = route.split_once(' ').unwrap();
+        let request = Request::builder().method(method).uri(path);
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        self.router.clone().oneshot(request.body(body).unwrap()).await.unwrap()
+    }
+
+    /// The operator's request for a stream. Each call of what it returns gives the next piece of text.
+    pub(crate) async fn stream(&self, route: &str, headers: &[(&str, &str)]) -> impl AsyncFnMut() -> Option<String> {
+        let bearer = format!("Bearer {}", self.operator);
+        let reply = self.answer(route, &[&[("authorization", &*bearer)], headers].concat(), Body::empty()).await;
+        let mut pieces = reply.into_body().into_data_stream();
+        async move || Some(String::from_utf8(pieces.next().await?.unwrap().into()).unwrap())
     }
 
     /// Sends `METHOD /path` with these headers and no others.
     pub(crate) async fn raw(&self, route: &str, headers: &[(&str, &str)], body: impl Into<Body>) -> Reply {
-        let (method, path) = route.split_once(' ').unwrap();
-        let request = Request::builder().method(method).uri(path);
-        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-        let (parts, body) = self.router.clone().oneshot(request.body(body.into()).unwrap()).await.unwrap().into_parts();
+        let (parts, body) = self.answer(route, headers, body.into()).await.into_parts();
         // A stream may never end.
         let body = match parts.headers["content-type"] == "application/json" {
             true => serde_json::from_slice(&axum::body::to_bytes(body, usize::MAX).await.unwrap()).unwrap(),
@@ -167,4 +185,9 @@ pub(crate) fn nodes(count: usize) -> String {
 
 pub(crate) fn keys(object: &Value) -> Vec<&str> {
     object.as_object().unwrap().keys().map(String::as_str).collect()
+}
+
+/// One field of each object in a list.
+pub(crate) fn column<'a>(rows: &'a Value, name: &str) -> Vec<&'a Value> {
+    rows.as_array().unwrap().iter().map(|row| &row[name]).collect()
 }

@@ -2,11 +2,7 @@ use reeve_contracts::Role;
 use reeve_engine::NewToken;
 use serde_json::{Value, json};
 
-use crate::support::{Api, LAB};
-
-fn column<'a>(rows: &'a Value, name: &str) -> Vec<&'a Value> {
-    rows.as_array().unwrap().iter().map(|row| &row[name]).collect()
-}
+use crate::support::{Api, LAB, column};
 
 #[tokio::test]
 async fn a_revoked_token_stops_working_and_stays_listed() {

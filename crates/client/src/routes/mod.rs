@@ -2,6 +2,7 @@
 
 mod access;
 pub(crate) mod exec;
+pub(crate) mod history;
 pub(crate) mod logs;
 mod operations;
 mod runs;

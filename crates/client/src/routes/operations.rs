@@ -4,7 +4,7 @@ use serde::Serialize;
 use crate::{
     Client, Error,
     call::WAIT_SECONDS,
-    wire::{Events, History},
+    wire::{Events, History, OperationQuery},
 };
 
 impl Client {
@@ -24,11 +24,12 @@ impl Client {
 
     /// Waits for an operation to end.
     pub async fn wait(&self, id: OperationId) -> Result<Status, Error> {
-        let mut page = self.events(id, 0).await?;
-        while !page.ended {
-            page = self.events(id, page.next).await?;
+        loop {
+            let status: Status = self.get(format!("/operations/{id}")).query([("wait", WAIT_SECONDS)]).reply().await?;
+            if status.state.is_terminal() {
+                return Ok(status);
+            }
         }
-        self.operation(id).await
     }
 
     /// Asks an operation to start nothing new. It ends once what is in flight has settled.
@@ -38,6 +39,11 @@ impl Client {
 
     /// Up to `limit` operations, newest first. `before` is the [`History::next`] of the page that precedes.
     pub async fn history(&self, before: Option<u64>, limit: u32) -> Result<History, Error> {
-        self.get("/operations").query([("before", before), ("limit", Some(limit.into()))]).reply().await
+        self.operations(&OperationQuery::page(before, limit.into())).await
+    }
+
+    /// A page of the operations that match, newest first.
+    pub async fn operations(&self, query: &OperationQuery) -> Result<History, Error> {
+        self.get("/operations").query(query).reply().await
     }
 }

@@ -2,7 +2,7 @@ use reeve_contracts::Receipt;
 
 use crate::{
     Client, Error,
-    wire::{Preview, PreviewDetail, RecordedPlans, Scenario},
+    wire::{Preview, PreviewDetail, RecordedPlans, SavedPlan, Scenario},
 };
 
 impl Client {
@@ -19,6 +19,16 @@ impl Client {
     /// Cancels whatever is under way, and admits the operation that removes everything.
     pub async fn down(&self) -> Result<Receipt, Error> {
         self.delete("/scenario").reply().await
+    }
+
+    /// Records what [`up`](Self::up) would do now, so that it may be [applied](Self::apply) once it is reviewed.
+    pub async fn save_plan(&self, scenario: &Scenario) -> Result<SavedPlan, Error> {
+        self.post("/saved-plans").body(scenario).reply().await
+    }
+
+    /// Admits the operation that carries out a saved plan. The receipt is a refusal if the plan is stale.
+    pub async fn apply(&self, plan: &SavedPlan) -> Result<Receipt, Error> {
+        self.post("/saved-plans/apply").body(plan).reply().await
     }
 
     /// Has a scenario's three plans recorded, so that each may be [submitted](Self::submit).

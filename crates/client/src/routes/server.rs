@@ -2,6 +2,7 @@ use reeve_contracts::Json;
 
 use crate::{
     Client, Error,
+    transport::read_body,
     wire::{Environments, Health},
 };
 
@@ -13,6 +14,12 @@ impl Client {
 
     pub async fn environments(&self) -> Result<Environments, Error> {
         self.get("/environments").server_wide().reply().await
+    }
+
+    /// In the OpenMetrics text format.
+    pub async fn metrics(&self) -> Result<String, Error> {
+        let reply = self.get("/metrics").server_wide().send().await?;
+        Ok(String::from_utf8_lossy(&read_body(reply).await?).into_owned())
     }
 
     /// The server's own description of its routes.

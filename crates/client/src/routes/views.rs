@@ -10,6 +10,11 @@ impl Client {
         self.get("/snapshot").reply().await
     }
 
+    /// The snapshot as it was at a revision.
+    pub async fn snapshot_at(&self, revision: u64) -> Result<RuntimeSnapshot, Error> {
+        self.get("/snapshot").query([("revision", revision)]).reply().await
+    }
+
     /// RAES's operational summary, which has no schema.
     pub async fn summary(&self) -> Result<Json, Error> {
         self.get("/apparatus/operational-summary").reply().await

@@ -134,6 +134,7 @@ impl<'a> Turn<'a> {
                     }
                 };
                 coherence::at_revision(*base_revision, &draft)?;
+                crate::planning::saved::as_reviewed(purpose, &draft)?;
                 draft
             }
             Job::Repair { scenario, .. } => match current {

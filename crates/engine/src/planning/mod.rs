@@ -7,6 +7,7 @@ mod handover;
 mod plans;
 mod preview;
 mod repair;
+pub(crate) mod saved;
 mod stored_plan;
 mod targets;
 mod waivers;

@@ -12,7 +12,7 @@ use reeve_contracts::{
 use serde::{Deserialize, Serialize};
 
 use super::{Draft, Step, Work, coherence};
-use crate::{Error, error::decode, generation::Generation};
+use crate::{Directions, Error, error::decode, generation::Generation};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct StoredPlan {
@@ -24,6 +24,9 @@ pub(crate) struct StoredPlan {
     pub(crate) waivers: Vec<Waiver>,
     /// Whether its last act is to release the backend.
     pub(crate) empties: bool,
+    /// How a saved plan is to be gone about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) directions: Option<Directions>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -52,6 +55,7 @@ impl StoredPlan {
             changes: draft.changes().map(StoredChange::from).collect(),
             waivers: draft.waivers.all().to_vec(),
             empties: draft.empties,
+            directions: None,
         }
     }
 

@@ -67,7 +67,7 @@ fn provisions(operation: &OperationRecord) -> bool {
 pub(super) async fn last_change(environment: &Environment) -> Result<Option<OperationRecord>, Error> {
     let mut before = None;
     loop {
-        let page = environment.store().operations(environment.name.as_str(), before, PAGE).await?;
+        let page = environment.store().operations(environment.name.as_str(), Default::default(), before, PAGE).await?;
         before = page.last().map(|oldest| oldest.number);
         let found = page.into_iter().find(|operation| provisions(operation) && operation.plan.is_some());
         if found.is_some() || before.is_none() {

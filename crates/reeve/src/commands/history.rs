@@ -2,9 +2,9 @@
 
 use reeve_client::{
     Client,
-    wire::{HistoryEntry, Request},
+    wire::{HistoryEntry, OperationQuery, PageQuery, Request, ResourceVersion},
 };
-use reeve_contracts::OperationState;
+use reeve_contracts::{Address, OperationState};
 use serde_json::json;
 
 use crate::{
@@ -16,10 +16,13 @@ use crate::{
 };
 
 pub(crate) async fn run(place: &Place, args: History) -> Outcome {
-    let operations = match place.connect_if_used().await? {
-        Some(session) => awaiting("the history", newest(&session.client, args.limit)).await?,
-        None => Vec::new(),
-    };
+    if let Some(address) = &args.address {
+        return of_resource(place, address, &args).await;
+    }
+    let operations = newest(place, args.limit, async |client, before, limit| {
+        client.operations(&OperationQuery::page(before, limit)).await.map(|page| (page.operations, page.next))
+    });
+    let operations = operations.await?;
     match args.report.format {
         Format::Json => drop(terminal::document(&json!({ "operations": operations }))?),
         Format::Text if operations.is_empty() => {
@@ -30,17 +33,59 @@ pub(crate) async fn run(place: &Place, args: History) -> Outcome {
     Ok(Exit::Done)
 }
 
-async fn newest(client: &Client, limit: u32) -> Result<Vec<HistoryEntry>, Failure> {
-    let (mut operations, mut before, mut wanted) = (Vec::new(), None, limit);
-    loop {
-        let page = client.history(before, wanted).await?;
-        wanted = wanted.saturating_sub(page.operations.len().try_into().unwrap_or(u32::MAX));
-        before = page.next;
-        operations.extend(page.operations);
-        if wanted == 0 || before.is_none() {
-            return Ok(operations);
+async fn of_resource(place: &Place, address: &Address, args: &History) -> Outcome {
+    let versions = newest(place, args.limit, async |client, before, limit| {
+        client.history_of(address, &PageQuery::new(before, limit)).await.map(|page| (page.versions, page.next))
+    });
+    let versions = versions.await?;
+    if versions.is_empty() {
+        return Err(super::no_nodes(place));
+    }
+    match args.report.format {
+        Format::Json => drop(terminal::document(&json!({ "versions": versions }))?),
+        Format::Text => drop(terminal::result(describe(&versions))?),
+    }
+    Ok(Exit::Done)
+}
+
+/// Up to `limit` rows of a list. `page` takes `before` and a limit, and gives rows and the next `before`.
+pub(super) async fn newest<T>(
+    place: &Place,
+    limit: u32,
+    page: impl AsyncFn(&Client, Option<u64>, u64) -> Result<(Vec<T>, Option<u64>), reeve_client::Error>,
+) -> Result<Vec<T>, Failure> {
+    let (mut rows, mut before) = (Vec::new(), None);
+    let Some(session) = place.connect_if_used().await? else { return Ok(rows) };
+    while let wanted @ 1.. = u64::from(limit).saturating_sub(rows.len() as u64) {
+        let (more, next) = awaiting("the history", page(&session.client, before, wanted)).await?;
+        rows.extend(more);
+        before = next;
+        if before.is_none() {
+            break;
         }
     }
+    Ok(rows)
+}
+
+/// The versions, and who chose the values of the latest.
+fn describe(versions: &[ResourceVersion]) -> String {
+    let mut table = Table::with_headings(["WHEN (UTC)", "REVISION", "ACTION", "BY", "OPERATION"]);
+    for version in versions {
+        table.push([
+            (style::PLAIN, words::moment(version.at)),
+            (style::PLAIN, version.revision.to_string()),
+            (style::ACCENT, version.action.to_string()),
+            (style::PLAIN, version.actor.clone()),
+            (style::DIM, version.operation_id.to_string()),
+        ]);
+    }
+    let Some(latest) = versions.first().filter(|it| !it.provenance.is_empty()) else { return table.to_string() };
+    let mut choices = Table::with_headings(["FIELD", "REQUIREMENT", "ASKED AS", "CHOSEN"]);
+    for it in &latest.provenance {
+        let words = [&it.field_path, &it.requirement_kind, it.explicitness.as_str(), it.provenance.as_str()];
+        choices.push(words.map(|word| (style::PLAIN, word.to_owned())));
+    }
+    format!("{table}\n\nAt revision {}:\n{choices}", latest.revision)
 }
 
 fn table(operations: &[HistoryEntry]) -> Table<8> {

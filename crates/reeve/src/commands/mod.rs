@@ -1,5 +1,7 @@
 //! A module for each command.
 
+pub(crate) mod apply;
+pub(crate) mod audit;
 pub(crate) mod authoring;
 pub(crate) mod bridge;
 mod down;
@@ -35,12 +37,14 @@ pub(crate) fn run(Cli { command, place }: Cli) -> Outcome {
             as_client(async |interrupt| operating::watch::run(place, &args, interrupt).await)
         }
         Command::Up(args) => as_client(async |interrupt| up::run(place, &args, interrupt).await),
+        Command::Apply(args) => as_client(async |interrupt| apply::run(place, args, interrupt).await),
         Command::Down(report) => as_client(async |interrupt| down::run(place, report, interrupt).await),
         Command::Status(report) => as_client(async |_| status::run(place, report).await),
-        Command::Snapshot(_) => as_client(async |_| snapshot::run(place).await),
+        Command::Snapshot(args) => as_client(async |_| snapshot::run(place, args.revision).await),
         Command::Exec(args) => as_client(async |_| exec::run(place, args).await),
         Command::Logs(args) => as_client(async |_| logs::run(place, args).await),
         Command::History(args) => as_client(async |_| history::run(place, args).await),
+        Command::Audit(args) => as_client(async |_| audit::run(place, args).await),
         Command::Token(command) => as_client(async |_| token::run(place, command).await),
         Command::Env(command) => as_client(async |_| env::run(place, command).await),
         Command::Operating(command) => operating::run(place, command),

@@ -13,6 +13,9 @@ use crate::{
 };
 
 pub(crate) async fn run(place: &Place, args: Plan) -> Outcome {
+    if let Some(out) = &args.out {
+        return super::apply::save(place, &args, out).await;
+    }
     let request = Request::gather(&args.build)?;
     let detail = if args.report.format == Format::Json { PreviewDetail::Plans } else { PreviewDetail::Changes };
     let preview = awaiting("the plan", preview(place, &args.build.backend, request.scenario.clone(), detail)).await?;

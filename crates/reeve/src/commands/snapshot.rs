@@ -9,10 +9,12 @@ use crate::{
     terminal,
 };
 
-pub(crate) async fn run(place: &Place) -> Outcome {
-    let snapshot = match place.connect_if_used().await? {
-        Some(session) => awaiting("the snapshot", session.client.snapshot()).await?,
-        None => RuntimeSnapshot::default(),
+pub(crate) async fn run(place: &Place, revision: Option<u64>) -> Outcome {
+    let snapshot = match (place.connect_if_used().await?, revision) {
+        (Some(session), None) => awaiting("the snapshot", session.client.snapshot()).await?,
+        (Some(session), Some(revision)) => awaiting("the snapshot", session.client.snapshot_at(revision)).await?,
+        (None, None | Some(0)) => RuntimeSnapshot::default(),
+        (None, Some(_)) => return Err(super::no_nodes(place)),
     };
     terminal::document(&snapshot)?;
     Ok(Exit::Done)

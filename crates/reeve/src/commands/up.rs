@@ -6,8 +6,9 @@ use reeve_client::{
     Client,
     wire::{PreviewDetail, Standing},
 };
-use reeve_contracts::OperationState;
+use reeve_contracts::{OperationState, Receipt};
 use serde_json::json;
+use tokio_util::sync::CancellationToken;
 
 use super::operating::upkeep;
 use crate::{
@@ -17,6 +18,7 @@ use crate::{
     exit::{Exit, Failure, Outcome},
     patience::{Interrupt, awaiting},
     progress::{self, Followed},
+    source::Source,
     terminal::{
         self,
         style::{self, Paint},
@@ -38,31 +40,54 @@ pub(crate) async fn run(place: &Place, args: &Up, interrupt: &Interrupt) -> Outc
     }
 
     let (started, interrupted) = (Instant::now(), interrupt.defer());
-    let receipt = awaiting("the plan", session.client.up(&request.scenario)).await.map_err(|error| match error {
-        reeve_client::Error::Refused { problem, .. } if !problem.obstacles.is_empty() => {
-            request.explain_obstacles(&format!("{}; nothing was changed", problem.detail), &problem.obstacles)
-        }
-        other => other.into(),
-    })?;
+    let receipt = awaiting("the plan", session.client.up(&request.scenario)).await;
+    let receipt = receipt.map_err(|error| request.explain_refusal(error, "nothing was changed"))?;
     // It is set before the build, since a lab that fails halfway is the likeliest to be forgotten.
     if args.ttl.is_some() && receipt.accepted {
         let expires_at = awaiting("the engine", session.client.set_ttl(args.ttl)).await?.expires_at;
         expires_at.map(upkeep::expiry).into_iter().for_each(terminal::say);
     }
-    let followed = progress::follow(&session.client, receipt, interrupted).await?;
-    let standing = session.client.standing().await?;
-    if args.report.format == Format::Json {
+    let goal = Goal {
+        name: &request.loaded.name,
+        source: Some(&request.source),
+        format: args.report.format,
+        started,
+        on_failure: "running the same command again does only what is left",
+    };
+    see_through(place, &session.client, receipt, interrupted, goal).await
+}
+
+/// The scenario that an operation is to make ready, and how to tell of it.
+pub(super) struct Goal<'a> {
+    pub(super) name: &'a str,
+    pub(super) source: Option<&'a Source>,
+    pub(super) format: Format,
+    pub(super) started: Instant,
+    /// A hint.
+    pub(super) on_failure: &'a str,
+}
+
+/// Follows an operation to its end, and says whether its scenario is ready.
+pub(super) async fn see_through(
+    place: &Place,
+    client: &Client,
+    receipt: Receipt,
+    interrupted: &CancellationToken,
+    goal: Goal<'_>,
+) -> Outcome {
+    let followed = progress::follow(client, receipt, interrupted).await?;
+    let standing = client.standing().await?;
+    if goal.format == Format::Json {
         let Standing { revision, not_realized, .. } = &standing;
         terminal::document(
             &json!({ "operation": followed.status, "revision": revision, "not_realized": not_realized }),
         )?;
     }
     if followed.status.state != OperationState::Succeeded {
-        let failure = followed.failure(&format!("{} is not ready", request.loaded.name), Some(&request.source));
-        return Err(failure.with_hint("running the same command again does only what is left"));
+        return Err(followed.failure(&format!("{} is not ready", goal.name), goal.source).with_hint(goal.on_failure));
     }
-    if args.report.format == Format::Text {
-        announce(place, &request, &followed, &standing, started)?;
+    if goal.format == Format::Text {
+        announce(place, &goal, &followed, &standing)?;
     }
     Ok(Exit::Done)
 }
@@ -85,25 +110,19 @@ async fn consent(client: &Client, request: &Request) -> Result<Option<u64>, Fail
     Err(Failure::explained(Exit::Refused))
 }
 
-fn announce(
-    place: &Place,
-    request: &Request,
-    followed: &Followed,
-    standing: &Standing,
-    started: Instant,
-) -> Result<(), Failure> {
+fn announce(place: &Place, goal: &Goal<'_>, followed: &Followed, standing: &Standing) -> Result<(), Failure> {
     if let Some(waivers) = waivers::summarize(&standing.not_realized, &place.command("status", "")) {
         terminal::say(waivers);
     }
     let simulated = standing.backend.as_deref() == Some(backend::SIM);
     terminal::result(format_args!(
         "{} is {}{}: {}, revision {}, {}.",
-        request.loaded.name.bold(),
+        goal.name.bold(),
         "ready".paint(style::GOOD),
         if simulated { " (simulated)" } else { "" },
         followed.tally.summary().unwrap_or_else(|| "no change".into()),
         standing.revision,
-        words::duration(started.elapsed()),
+        words::duration(goal.started.elapsed()),
     ))?;
     if let Some(node) = followed.tally.created_node.as_ref().filter(|_| !simulated) {
         terminal::hint(format_args!("try `{}`", place.command("exec", &format!("{node} -- uname -n"))));

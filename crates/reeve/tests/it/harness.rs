@@ -164,8 +164,8 @@ impl Lab {
     /// Starts `reeve serve` on a free port, and returns it with its URL.
     pub(crate) fn serve(&self, options: &str) -> (Running, String) {
         let mut server = self.start(&format!("serve --listen 127.0.0.1:0 {options}"));
-        let line = server.wait_for("http://");
-        let url = line.split_whitespace().find(|word| word.starts_with("http://")).unwrap().to_owned();
+        let line = server.wait_for("://");
+        let url = line.split_whitespace().find(|word| word.contains("://")).unwrap().to_owned();
         (server, url)
     }
 

@@ -16,6 +16,7 @@ mod nodes;
 #[cfg(target_os = "linux")]
 mod operating;
 mod remote;
+mod review;
 mod serving;
 mod stateless;
 mod streams;

@@ -82,3 +82,43 @@ fn a_client_is_told_what_is_wrong_with_its_token_or_its_server() {
     let gone = up(&auditor);
     assert!(gone.code == Some(3) && gone.stderr.contains(&format!("cannot connect to {url}")), "{gone}");
 }
+
+#[test]
+fn a_token_is_scoped_listed_and_revoked_and_its_use_is_audited() {
+    let lab = Lab::new();
+    let token = lab.ok("token create --role auditor --env default --expires 7d --name ci");
+    lab.ok("token create --role operator --expires never");
+    let listed = lab.json("token list --format json")["tokens"].take();
+    assert!(listed[0]["environment"] == "default" && listed[0]["expires_at"].is_string());
+    assert!(listed[1]["environment"].is_null() && listed[1]["expires_at"].is_null());
+
+    let (_server, url) = lab.serve("--backend sim");
+    let as_ci = |command: &str| {
+        Run::from(lab.command(&format!("{command} --server {url}")).env("REEVE_TOKEN", &token).output().unwrap())
+    };
+    assert_eq!(as_ci("snapshot").code, Some(0));
+    assert!(as_ci("snapshot --env other").stderr.contains("holds only for the environment `default`"));
+    lab.ok(&format!("token revoke {}", listed[0]["id"].as_str().unwrap()));
+    assert!(as_ci("snapshot").stderr.contains("was revoked"));
+    assert!(lab.ok("token list").contains("revoked"));
+    assert_eq!([lab.ok("audit --denied").lines().count(), lab.ok("audit --env other").lines().count()], [3, 2]);
+}
+
+#[test]
+fn a_server_with_a_certificate_is_reached_only_by_those_who_trust_it() {
+    let lab = Lab::new();
+    let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    lab.write("cert.pem", identity.cert.pem());
+    lab.write("key.pem", identity.signing_key.serialize_pem());
+    assert!(lab.run("serve --tls-cert key.pem --tls-key cert.pem").stderr.contains("holds no certificate"));
+    let token = lab.ok("token create --role auditor");
+    let (_server, url) = lab.serve("--backend sim --tls-cert cert.pem --tls-key key.pem");
+    let snapshot = |options: &str| {
+        Run::from(
+            lab.command(&format!("snapshot --server {url}{options}")).env("REEVE_TOKEN", &token).output().unwrap(),
+        )
+    };
+    assert!(url.starts_with("https://") && snapshot(" --ca cert.pem").code == Some(0));
+    let distrusted = snapshot("");
+    assert!(distrusted.code == Some(3) && distrusted.stderr.contains("--ca FILE"), "{distrusted}");
+}

@@ -1,0 +1,90 @@
+//! Following an environment, and looking back at one address.
+
+use std::{convert::Infallible, future::ready};
+
+use axum::{
+    Json,
+    extract::State,
+    response::sse::{self, KeepAlive, Sse},
+};
+use futures_util::{Stream, StreamExt, stream};
+use reeve_contracts::Address;
+use reeve_engine::{Environment, Error};
+use reeve_wire::{EnvironmentEvent, PageQuery, ResourceHistory};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{
+    Server,
+    auth::{Caller, may},
+    error::Answer,
+    extract::{LastEventId, Path, Query},
+    reply::{Format, Formatted},
+    route::Routes,
+};
+
+pub(super) fn routes() -> Routes {
+    Routes::tagged("history")
+        .get("/events", events, "follow_events", "Follow every operation of the environment, as server-sent events")
+        .may_fail(&[409])
+        .get("/resources/{address}/history", versions, "get_resource_history", "Page through one address's versions")
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Resource {
+    address: Address,
+}
+
+async fn versions(
+    caller: Caller<may::Read>,
+    Path(Resource { address }): Path<Resource>,
+    Query(page): Query<PageQuery>,
+) -> Answer<Json<ResourceHistory>> {
+    Ok(Json(caller.environment.history_of(&address, &page).await?))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Start {
+    /// Begin after the event of this number, unless `Last-Event-ID` is sent; 0 for all. By default, begin now.
+    after: Option<u64>,
+}
+
+struct EventStream;
+
+impl Format for EventStream {
+    const MEDIA_TYPE: Option<&str> = Some("text/event-stream");
+    const DESCRIPTION: &str = "Each event's `id` is its `sequence`, and its `data` is this document";
+    type Item = EnvironmentEvent;
+}
+
+async fn events(
+    State(server): State<Server>,
+    Caller { actor, environment, .. }: Caller<may::Read>,
+    LastEventId { seen }: LastEventId,
+    Query(start): Query<Start>,
+) -> Answer<Formatted<EventStream>> {
+    let latest = environment.last_event().await?;
+    let after = seen.or(start.after).unwrap_or(latest);
+    if after > latest {
+        return Err(Error::Conflict(format!("there has been no event {after}; the latest is {latest}")).into());
+    }
+    // An id with no data is no event, but lets a client that loses the stream before its first one miss nothing.
+    let opening = stream::once(ready(sse::Event::default().id(after.to_string())));
+    let events = follow(environment, after).take_until(async move { server.dismissal(&actor).await });
+    Ok(Formatted::new(Sse::new(opening.chain(events).map(Ok::<_, Infallible>)).keep_alive(KeepAlive::new())))
+}
+
+/// It reads the journal only as fast as the client does, so a slow one costs no memory and loses nothing.
+fn follow(environment: Environment, after: u64) -> impl Stream<Item = sse::Event> {
+    let pages = stream::unfold((environment, after), async |(environment, after)| {
+        let page = environment.next_events(after).await;
+        let page = page.inspect_err(|error| tracing::warn!(%error, "a stream of events has ended")).ok()?;
+        let next = page.last().map_or(after, |(_, event)| event.sequence);
+        Some((stream::iter(page), (environment, next)))
+    });
+    pages.flatten().map(|(operation_id, event)| {
+        let (id, document) = (event.sequence.to_string(), EnvironmentEvent { operation_id, event: event.into() });
+        sse::Event::default().id(id).data(reeve_contracts::Json::new(&document).as_str())
+    })
+}
