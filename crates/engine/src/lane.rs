@@ -112,7 +112,7 @@ impl Lane {
 
     /// What keeps operations from running here, if anything does.
     pub(crate) fn stall(&self) -> Option<Error> {
-        lock(&self.stalls).iter().flatten().next().cloned()
+        lock(&self.stalls).iter().flatten().find(|fault| !matches!(fault, Error::ShuttingDown)).cloned()
     }
 
     pub(crate) fn committed(&self) {

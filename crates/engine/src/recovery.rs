@@ -115,10 +115,14 @@ async fn observe(
     let state = environment.store().state(&turn.record.environment).await?;
     // Holdings come oldest first, so this keeps the latest of each address: the intent of the open call.
     let latest: BTreeMap<_, _> = state.holdings.iter().map(|holding| (&holding.address, holding)).collect();
-    let mut intents = Vec::new();
+    let (mut intents, mut unseen) = (Vec::new(), Vec::new());
     for (change, stage) in calls {
-        let lost = || Error::Store(format!("the intent for {} is lost", change.address));
-        let holding = latest.get(&change.address).ok_or_else(lost)?;
+        // Only damage loses an intent, and even then the operation must end, or no `down` could follow.
+        let Some(holding) = latest.get(&change.address) else {
+            ledger.diagnose(Verdict::Unobservable.diagnostic(&change.address));
+            unseen.push(Verdict::Unobservable);
+            continue;
+        };
         let held = (*stage != Stage::Delete).then_some(Held { digest: holding.digest, mark: holding.mark });
         intents.push((*change, decode::<Intent>(&holding.intent, "intent")?, held));
     }
@@ -134,5 +138,5 @@ async fn observe(
     }
     let verdicts = verdicts.unwrap_or_else(|| vec![Verdict::Unobservable; open.len()]);
     open.iter().zip(&verdicts).for_each(|(call, verdict)| ledger.diagnose(verdict.diagnostic(&call.change.address)));
-    Ok(verdicts)
+    Ok([verdicts, unseen].concat())
 }
