@@ -6,6 +6,11 @@ use reeve_contracts::{PlanScope, ResourceType};
 use reeve_engine as engine;
 use reeve_wire as wire;
 
+pub(crate) fn order(mut scenario: wire::Scenario) -> engine::Order {
+    let directions = std::mem::take(&mut scenario.directions);
+    engine::Order::new(desired(scenario), directions)
+}
+
 pub(crate) fn desired(scenario: wire::Scenario) -> engine::Desired {
     let mut bundle = match scenario.path {
         Some(path) => engine::Bundle::new(path, scenario.sdl),

@@ -22,6 +22,10 @@ pub(crate) enum Act {
         addresses: BTreeSet<Address>,
     },
     Run(RunAct),
+    /// Accept the snapshot after this indeterminate operation.
+    Resolve {
+        id: OperationId,
+    },
 }
 
 impl Act {
@@ -37,6 +41,7 @@ impl Act {
         match self {
             Self::Collect { addresses } => orphans::discard(turn.environment, addresses).await,
             Self::Run(act) => act.perform(turn).await,
+            Self::Resolve { id } => crate::resolution::perform(turn, *id).await,
         }
     }
 }

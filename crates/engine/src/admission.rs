@@ -1,6 +1,6 @@
 //! The ways to ask for a change. Each checks the role, then the idempotency key, then the request itself.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc};
 
 use reeve_contracts::{
     Address, AdmissionContext, ChangeAction, Diagnostic, Digest, Domain, Json, OperationId, OperationKind,
@@ -104,11 +104,11 @@ impl Environment {
         self.down_within(actor, None, key).await
     }
 
-    /// [`down`](Self::down), giving each delete `timeout` before the backend is released as a whole.
+    /// [`down`](Self::down), giving each delete this long before the backend is released as a whole.
     pub async fn down_within(
         &self,
         actor: &Actor,
-        timeout: Option<Duration>,
+        timeout_ms: Option<u64>,
         key: Option<&str>,
     ) -> Result<Receipt, Error> {
         self.authorize(actor, Permission::Plan, "down").await?;
@@ -118,7 +118,7 @@ impl Environment {
         let kind = OperationKind::Provisioning;
         let commitment = request_commitment(kind, json!({ "scenario": null }))?;
         let candidate = self.candidate(actor, "down", self.context(actor, None, kind, commitment), key, commitment)?;
-        self.admit(candidate, Job::Down { timeout }.into()).await
+        self.admit(candidate, Job::Down { timeout_ms }.into()).await
     }
 
     /// Submits one plan, as RAES's routes do. Unless it is empty, [`record_plans`](Self::record_plans) made it.

@@ -1,29 +1,14 @@
 //! How an operator wants one operation to go. None of it becomes part of the desired scenario.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+use std::collections::BTreeMap;
 
 use reeve_contracts::{Resource, ResourceType};
-use serde::{Deserialize, Serialize};
+use reeve_wire::Directions;
 
 use crate::{Desired, Error};
 
-/// Each resource is named as in its scenario (`web`), with its kind (`node.web`), or by its address.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Directions {
-    /// If there are any, only these are changed, with what they need and what is placed on them.
-    pub targets: BTreeSet<String>,
-    /// Nodes, and things placed on nodes, to delete and make again though nothing is wrong with them.
-    pub replace: BTreeSet<String>,
-    /// How long one backend call may take. A node's entry covers what is placed on it, and [`ALL`](Self::ALL) the rest.
-    pub timeouts: BTreeMap<String, Duration>,
-    /// How often a call that fails is made again, keyed as `timeouts` is.
-    pub retries: BTreeMap<String, u32>,
-}
+/// More retries than this would hold an environment for hours.
+const MAX_RETRIES: u32 = 100;
 
 /// A scenario, and how to go about it this once.
 #[derive(Debug, Clone)]
@@ -45,49 +30,43 @@ impl From<Desired> for Order {
     }
 }
 
-impl Directions {
-    /// The key that stands for every resource that has no entry of its own.
-    pub const ALL: &str = "*";
-    /// More retries than this would hold an environment for hours.
-    pub const MAX_RETRIES: u32 = 100;
-
-    /// Whether they change which work is done, and not only how patiently.
-    pub(crate) fn pick_resources(&self) -> bool {
-        !self.targets.is_empty() || !self.replace.is_empty()
+/// The same directions by address. A target may be something that is only `held`, which deletes it.
+pub(crate) fn resolve(
+    mut directions: Directions,
+    wanted: &[&Resource],
+    held: &[&Resource],
+) -> Result<Directions, Error> {
+    if directions.retries.values().any(|&retries| retries > MAX_RETRIES) {
+        return Err(Error::Malformed(format!("a call is retried at most {MAX_RETRIES} times")));
     }
-
-    /// The same directions by address. A target may be something that is only `held`, which deletes it.
-    pub(crate) fn resolve(self, wanted: &[&Resource], held: &[&Resource]) -> Result<Self, Error> {
-        if self.retries.values().any(|&retries| retries > Self::MAX_RETRIES) {
-            return Err(Error::Malformed(format!("a call is retried at most {} times", Self::MAX_RETRIES)));
-        }
-        if self == Self::default() {
-            return Ok(self);
-        }
-        let (known, wanted) = (Names::of(wanted.iter().chain(held).copied()), Names::of(wanted.iter().copied()));
-        let address = |name: String| Ok::<_, Error>(known.find(&name, "resource")?.address.to_string());
-        let key = |name: String| if name == Self::ALL { Ok(name) } else { address(name) };
-        let replaceable = |name: String| match wanted.find(&name, "resource")? {
-            it if it.resource_type == ResourceType::Node || it.resource_type.is_placement() => {
-                Ok(it.address.to_string())
-            }
-            it => Err(Error::Malformed(format!(
-                "`{name}` is a {}, which nodes stand on; only a node or what is placed on one can be replaced",
-                it.resource_type
-            ))),
-        };
-        let replace: BTreeSet<_> = self.replace.into_iter().map(replaceable).collect::<Result<_, _>>()?;
-        let mut targets: BTreeSet<_> = self.targets.into_iter().map(address).collect::<Result<_, _>>()?;
-        if !targets.is_empty() {
-            targets.extend(replace.iter().cloned());
-        }
-        Ok(Self {
-            targets,
-            replace,
-            timeouts: self.timeouts.into_iter().map(|(at, it)| Ok((key(at)?, it))).collect::<Result<_, Error>>()?,
-            retries: self.retries.into_iter().map(|(at, it)| Ok((key(at)?, it))).collect::<Result<_, Error>>()?,
-        })
+    if directions.is_empty() {
+        return Ok(directions);
     }
+    let (known, wanted) = (Names::of(wanted.iter().chain(held).copied()), Names::of(wanted.iter().copied()));
+    let address = |name: &String| Ok::<_, Error>(known.find(name, "resource")?.address.to_string());
+    let replaceable = |name: &String| match wanted.find(name, "resource")? {
+        it if it.resource_type == ResourceType::Node || it.resource_type.is_placement() => Ok(it.address.to_string()),
+        it => Err(Error::Malformed(format!(
+            "`{name}` is a {}, which nodes stand on; only a node or what is placed on one can be replaced",
+            it.resource_type
+        ))),
+    };
+    directions.replace = directions.replace.iter().map(replaceable).collect::<Result<_, _>>()?;
+    directions.targets = directions.targets.iter().map(address).collect::<Result<_, _>>()?;
+    if !directions.targets.is_empty() {
+        directions.targets.extend(directions.replace.iter().cloned());
+    }
+    directions.timeout_ms = by_address(directions.timeout_ms, &known)?;
+    directions.retries = by_address(directions.retries, &known)?;
+    Ok(directions)
+}
+
+fn by_address<T>(settings: BTreeMap<String, T>, known: &Names<'_>) -> Result<BTreeMap<String, T>, Error> {
+    let resolve = |(name, setting): (String, T)| match name.as_str() {
+        Directions::ALL => Ok((name, setting)),
+        _ => Ok((known.find(&name, "resource")?.address.to_string(), setting)),
+    };
+    settings.into_iter().map(resolve).collect()
 }
 
 /// Resources under each name that they go by.

@@ -31,8 +31,21 @@ pub enum ClaimError {
     Foreign { path: PathBuf },
     #[error("this user may not use {}; if it holds a lab, run Reeve as the user who brought that up", path.display())]
     Denied { path: PathBuf },
+    #[error("the disk that holds {} is full; make room and try again", path.display())]
+    Full { path: PathBuf },
     #[error("cannot use {} as the state directory: {source}", path.display())]
     Io { path: PathBuf, source: io::Error },
+}
+
+impl ClaimError {
+    fn of(path: &Path, source: io::Error) -> Self {
+        let path = path.to_owned();
+        match source.kind() {
+            io::ErrorKind::PermissionDenied if path.exists() => Self::Denied { path },
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::Full { path },
+            _ => Self::Io { path, source },
+        }
+    }
 }
 
 impl StateDirectory {
@@ -51,10 +64,7 @@ impl StateDirectory {
 
     /// Makes the directory if need be, private to its owner and ignored by git, and returns its absolute path.
     pub fn create(path: &Path) -> Result<PathBuf, ClaimError> {
-        let io = |source: io::Error| match source.kind() {
-            io::ErrorKind::PermissionDenied if path.exists() => ClaimError::Denied { path: path.to_owned() },
-            _ => ClaimError::Io { path: path.to_owned(), source },
-        };
+        let io = |source| ClaimError::of(path, source);
         fs::create_dir_all(path).map_err(io)?;
         if Self::is_foreign(path) {
             return Err(ClaimError::Foreign { path: path.to_owned() });
@@ -63,7 +73,8 @@ impl StateDirectory {
         fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o700)).map_err(io)?;
         open_lock(path).map_err(io)?;
         let ignore = path.join(".gitignore");
-        if !ignore.exists() {
+        // A full disk can leave it empty.
+        if !ignore.metadata().is_ok_and(|ignore| ignore.len() > 0) {
             fs::write(ignore, "*\n").map_err(io)?;
         }
         fs::canonicalize(path).map_err(io)
@@ -72,7 +83,7 @@ impl StateDirectory {
     /// [Creates](Self::create) the directory, takes its lock without waiting, and writes this process's id there.
     pub fn claim(path: &Path) -> Result<Self, ClaimError> {
         let path = Self::create(path)?;
-        let io = |source| ClaimError::Io { path: path.clone(), source };
+        let io = |source| ClaimError::of(&path, source);
         let mut lock = open_lock(&path).map_err(io)?;
         match lock.try_lock() {
             Ok(()) => lock.set_len(0).and_then(|()| writeln!(lock, "{}", std::process::id())).map_err(io)?,

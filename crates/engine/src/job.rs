@@ -1,7 +1,5 @@
 //! What an admitted operation is to do. This is stored, so that any later engine can run it.
 
-use std::time::Duration;
-
 use reeve_contracts::{Address, Digest, Domain};
 use reeve_store::OperationRecord;
 use reeve_wire::Request;
@@ -24,7 +22,7 @@ pub(crate) enum Job {
     },
     /// With a limit on each delete, if not the usual one.
     Down {
-        timeout: Option<Duration>,
+        timeout_ms: Option<u64>,
     },
     /// Carry out a stored plan, unless something that it touches has changed since `revision`.
     Apply {
@@ -135,6 +133,7 @@ impl Job {
             Self::Down { .. } => (Request::Down, None),
             Self::Repair { name, .. } => (Request::Repair, Some(name)),
             Self::Act(Act::Collect { .. }) => (Request::Gc, None),
+            Self::Act(Act::Resolve { .. }) => (Request::Resolve, None),
             Self::Nothing | Self::Act(_) => (Request::Raes, None),
         }
     }

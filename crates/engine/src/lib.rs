@@ -31,6 +31,7 @@ mod orphans;
 mod page;
 mod planning;
 mod recovery;
+mod resolution;
 mod runs;
 mod secrets;
 mod status;
@@ -47,7 +48,7 @@ pub use access::{Actor, Permission};
 pub use backoff::Backoff;
 pub use backup::Restored;
 pub use config::{Catalogue, Config, UnknownBackend};
-pub use directions::{Directions, Order};
+pub use directions::Order;
 pub use directory::{ClaimError, StateDirectory};
 pub use engine::Engine;
 pub use environment::{Environment, EnvironmentName};
@@ -59,7 +60,9 @@ pub use planning::{Obstacle, PlannedChange, Plans, Preview, preview};
 pub use reeve_backend::{Command, Effect, ErrorKind as BackendErrorKind, Exit, Instance, Presence, Process};
 pub use reeve_sdl::{Bundle, Report, Severity};
 pub use reeve_store::BackupSummary;
-pub use reeve_wire::{Cause, HistoryEntry, NewToken, RepairPolicy, Request, Restraint, Stage, Upkeep};
+pub use reeve_wire::{
+    Cause, Directions, HistoryEntry, NewToken, RepairPolicy, Request, Resolution, Restraint, Stage, Upkeep,
+};
 pub use runs::Steer;
 pub use status::{EnvironmentStatus, ResourceStatus};
 pub use tokens::InvalidToken;

@@ -17,8 +17,9 @@ impl Environment {
         let nodes = generation.compiled.resources().iter().filter(|it| it.resource_type == ResourceType::Node);
         let address = Names::of(nodes).find(node, "node")?.address.clone();
 
-        let named = [address.to_string()];
-        let directions = Directions { targets: named.clone().into(), replace: named.into(), ..Default::default() };
+        let mut directions = Directions::default();
+        directions.targets.insert(address.to_string());
+        directions.replace.insert(address.to_string());
         self.converge_on(actor, Order::new(generation.desired, directions), Purpose::Reset(address), None, key).await
     }
 

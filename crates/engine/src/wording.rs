@@ -22,6 +22,7 @@ impl Preview {
             revision: self.revision,
             changes: self.changes.into_iter().map(change).collect(),
             unchanged: self.unchanged,
+            is_targeted: self.is_targeted,
             waivers: self.waivers,
             obstacles: self.obstacles.iter().map(Into::into).collect(),
             plans: (detail == PreviewDetail::Plans).then(|| Json::new(&self.plans)),

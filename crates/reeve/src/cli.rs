@@ -86,14 +86,16 @@ pub(crate) enum Command {
     #[command(after_help = examples!("reeve reconcile before.sdl.yaml after.sdl.yaml"))]
     Reconcile(Reconcile),
     /// Build a scenario, or apply what has changed, and leave it running
-    #[command(after_help = examples!("reeve up lab.sdl.yaml", "reeve up lab.sdl.yaml --var cpus=2 --stand-in --yes"))]
+    #[command(after_help = examples!("reeve up lab.sdl.yaml", "reeve up lab.sdl.yaml --var cpus=2 --stand-in --yes", "reeve up lab.sdl.yaml --target web --retries 2 --timeout web=5m"))]
     Up(Up),
     /// Carry out a plan that `plan --out` saved, unless it is stale
     #[command(after_help = examples!("reeve plan lab.sdl.yaml --out lab.plan && reeve apply lab.plan"))]
     Apply(crate::commands::apply::Apply),
     /// Remove all that `up` built
     #[command(after_help = examples!("reeve down", "reeve down --env staging"))]
-    Down(Report),
+    Down(Down),
+    #[command(flatten)]
+    Tool(crate::commands::tools::Tool),
     /// Look at each node now, and show what was not realized
     #[command(after_help = examples!("reeve status", "reeve status --format json"))]
     Status(Report),
@@ -192,8 +194,10 @@ pub(crate) struct Validate {
 pub(crate) struct Plan {
     #[command(flatten)]
     pub(crate) build: Build,
+    #[command(flatten)]
+    pub(crate) aim: crate::directions::Aim,
     /// Make a dry run for this backend-manifest-v2 file, from an empty snapshot
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["live", "backend", "stand_in"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["live", "backend", "stand_in", "target", "replace"])]
     pub(crate) manifest: Option<PathBuf>,
     /// With `--format json`, describe the real plan instead of the dry run
     #[arg(long)]
@@ -211,7 +215,11 @@ pub(crate) struct Plan {
 impl Plan {
     /// `--format json` alone means what it means to RAES. A backend's options ask for the real plan.
     pub(crate) fn is_dry_run(&self) -> bool {
-        let names_backend = self.live || self.out.is_some() || self.build.backend.is_named() || self.build.stand_in;
+        let names_backend = self.live
+            || self.out.is_some()
+            || self.build.backend.is_named()
+            || self.build.stand_in
+            || self.aim.is_given();
         self.manifest.is_some() || (self.report.format == Format::Json && !names_backend)
     }
 }
@@ -235,6 +243,10 @@ pub(crate) struct Reconcile {
 pub(crate) struct Up {
     #[command(flatten)]
     pub(crate) build: Build,
+    #[command(flatten)]
+    pub(crate) aim: crate::directions::Aim,
+    #[command(flatten)]
+    pub(crate) patience: crate::directions::Patience,
     /// Delete and replace without asking
     #[arg(long, short)]
     pub(crate) yes: bool,
@@ -244,6 +256,15 @@ pub(crate) struct Up {
     /// Take the lab down after this long, such as `90m` or `2d`; `reeve env ttl` changes it
     #[arg(long, value_name = "TIME", value_parser = ttl)]
     pub(crate) ttl: Option<Duration>,
+    #[command(flatten)]
+    pub(crate) report: Report,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Down {
+    /// Give each delete this long, and then remove the environment as a whole [default: 60s]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub(crate) timeout: Option<Duration>,
     #[command(flatten)]
     pub(crate) report: Report,
 }

@@ -5,6 +5,7 @@ mod build;
 mod changes;
 mod cli;
 mod commands;
+mod directions;
 mod engine;
 mod exit;
 mod patience;

@@ -12,6 +12,7 @@ mod run;
 mod scenario;
 mod server;
 mod status;
+mod tools;
 mod upkeep;
 
 pub use access::{AuditEntry, AuditQuery, AuditTrail, ControlBinding, NewToken, Token, TokenInfo, TokenState, Tokens};
@@ -27,6 +28,7 @@ pub use run::{NewRun, RunEvents, Runs, StopRun};
 pub use scenario::Scenario;
 pub use server::{EnvironmentSummary, Environments, Health, HealthStatus, Problem};
 pub use status::{Condition, EnvironmentStatus, Interface, Node, Process, ResourceStatus, Service, Standing};
+pub use tools::{Directions, Disposition, Resolution, Rollback};
 pub use upkeep::{
     Drift, DriftSpell, Orphans, Period, PolicyChoice, Removed, Repair, RepairPolicy, Restraint, Retention, Setback,
     Upkeep,

@@ -164,6 +164,7 @@ reeve_contracts::vocabulary! {
         Repair = "repair",
         /// The removal of orphans.
         Gc = "gc",
+        Resolve = "resolve",
         /// Anything that came through RAES's routes; the status has its kind.
         Raes = "raes",
     }

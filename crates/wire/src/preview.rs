@@ -15,6 +15,9 @@ pub struct Preview {
     pub changes: Vec<Change>,
     /// How many resources stay as they are.
     pub unchanged: usize,
+    /// Whether it is aimed at only a part of the scenario.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_targeted: bool,
     /// What would not be realized.
     pub waivers: Vec<Waiver>,
     /// `up` goes ahead only if there are none.

@@ -5,6 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::Directions;
+
 /// A scenario with all that it needs: the body of `PUT /scenario`, `POST /scenario/preview` and `POST /plans`.
 ///
 /// The server opens no path and fetches nothing, so what the scenario imports must be in `files`.
@@ -35,6 +37,9 @@ pub struct Scenario {
     /// Go on only if the environment is as it was at this snapshot revision, such as a [`Preview`](super::Preview)'s.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base_revision: Option<u64>,
+    /// `POST /plans` takes none.
+    #[serde(default, skip_serializing_if = "Directions::is_empty")]
+    pub directions: Directions,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run_id: Option<ScopeId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -52,6 +57,7 @@ impl Scenario {
             stand_in: false,
             backend: None,
             base_revision: None,
+            directions: Directions::default(),
             run_id: None,
             instantiation_id: None,
         }

@@ -8,6 +8,7 @@ mod runs;
 mod saved_plans;
 mod scenario;
 mod server;
+mod tools;
 mod upkeep;
 mod views;
 
@@ -22,6 +23,7 @@ pub(crate) fn of_environment() -> Routes {
         saved_plans::routes(),
         operations::routes(),
         runs::routes(),
+        tools::routes(),
         views::routes(),
         upkeep::routes(),
         history::routes(),

@@ -22,7 +22,7 @@ pub(super) fn routes() -> Routes {
 }
 
 async fn save(caller: Caller<may::Plan>, ScenarioBody(scenario): ScenarioBody) -> Answer<Json<SavedPlan>> {
-    Ok(Json(caller.environment.save_plan(&caller.actor, translate::desired(scenario)).await?))
+    Ok(Json(caller.environment.save_plan(&caller.actor, translate::order(scenario)).await?))
 }
 
 async fn apply(caller: Caller<may::Submit>, how: Mutation, Document(saved): Document<SavedPlan>) -> Answer<Admitted> {

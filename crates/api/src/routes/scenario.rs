@@ -36,18 +36,28 @@ pub(super) fn routes() -> Routes {
 struct Streamed(#[schemars(with = "RecordedPlans")] Plans);
 
 async fn record_plans(caller: Caller<may::Plan>, ScenarioBody(scenario): ScenarioBody) -> Answer<AtRevision<Streamed>> {
+    if !scenario.directions.is_empty() {
+        return Err(ApiError::unprocessable("RAES's plans have no place for `directions`; use PUT /scenario"));
+    }
     let plans = caller.environment.record_plans(&caller.actor, translate::desired(scenario)).await?;
     Ok(AtRevision(plans.revision(), Streamed(plans)))
 }
 
 async fn up(caller: Caller<may::Plan>, how: Mutation, ScenarioBody(scenario): ScenarioBody) -> Answer<Admitted> {
     let base_revision = scenario.base_revision;
-    let receipt = caller.environment.up(&caller.actor, translate::desired(scenario), base_revision, how.key()).await?;
+    let receipt = caller.environment.up(&caller.actor, translate::order(scenario), base_revision, how.key()).await?;
     Ok(how.answer(&caller.environment, receipt).await)
 }
 
-async fn down(caller: Caller<may::Plan>, how: Mutation) -> Answer<Admitted> {
-    let receipt = caller.environment.down(&caller.actor, how.key()).await?;
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct DownQuery {
+    /// How long each delete may take before the backend is released as a whole.
+    timeout_ms: Option<u64>,
+}
+
+async fn down(caller: Caller<may::Plan>, how: Mutation, Query(query): Query<DownQuery>) -> Answer<Admitted> {
+    let receipt = caller.environment.down_within(&caller.actor, query.timeout_ms, how.key()).await?;
     Ok(how.answer(&caller.environment, receipt).await)
 }
 
@@ -63,7 +73,7 @@ async fn preview(
     Query(query): Query<PreviewQuery>,
     ScenarioBody(scenario): ScenarioBody,
 ) -> Answer<AtRevision<Preview>> {
-    let preview = caller.environment.preview(&caller.actor, translate::desired(scenario)).await?;
+    let preview = caller.environment.preview(&caller.actor, translate::order(scenario)).await?;
     Ok(AtRevision(preview.revision, preview.in_detail(query.detail)))
 }
 
@@ -75,6 +85,6 @@ pub async fn preview_without_state(
     scenario: Scenario,
     detail: PreviewDetail,
 ) -> Result<Preview, reeve_client::Error> {
-    let preview = reeve_engine::preview(config, state, environment, translate::desired(scenario)).await;
+    let preview = reeve_engine::preview(config, state, environment, translate::order(scenario)).await;
     Ok(preview.map_err(ApiError::from)?.in_detail(detail))
 }

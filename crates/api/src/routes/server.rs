@@ -7,6 +7,7 @@ use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
 };
+use reeve_engine::Error;
 use reeve_wire::{Environments, Health, HealthStatus};
 
 use crate::{
@@ -63,6 +64,13 @@ impl OperationOutput for Readiness {
 async fn ready(State(server): State<Server>) -> Readiness {
     if server.engine.is_shutting_down() {
         return Readiness(Some("shutting-down"));
+    }
+    if let Some(fault) = server.engine.stalls().first() {
+        return Readiness(Some(match fault {
+            Error::StoreFull => "store-full",
+            Error::Store(_) => "store-unavailable",
+            _ => "operations-stopped",
+        }));
     }
     Readiness(server.engine.environment(Default::default()).revision().await.err().map(|_| "store-unavailable"))
 }

@@ -8,5 +8,6 @@ mod operations;
 mod runs;
 mod scenario;
 mod server;
+mod tools;
 mod upkeep;
 mod views;

@@ -67,7 +67,7 @@ impl Patience {
             _ => BUILD_TIMEOUT.saturating_add(command.map_or(Duration::ZERO, |command| command.timeout)),
         };
         Self {
-            timeout: setting(&directions.timeouts, &step.resource).unwrap_or(usual),
+            timeout: setting(&directions.timeout_ms, &step.resource).map_or(usual, Duration::from_millis),
             retries: setting(&directions.retries, &step.resource),
             repeatable: command.is_none_or(|command| command.repeatable),
         }

@@ -111,11 +111,11 @@ impl<'a> Turn<'a> {
         let environment = self.environment;
         let draft = match &self.job {
             Job::Nothing | Job::Act(_) => return Ok(None),
-            Job::Down { timeout } => {
+            Job::Down { timeout_ms } => {
                 let stored = environment.stored().await?;
                 let backend = stored.record.as_ref().map(|record| record.backend.as_str());
                 let mut draft = Draft::down(environment.substrate(&stored, backend).await?, stored);
-                draft.directions.timeouts.extend(timeout.map(|timeout| (Directions::ALL.into(), timeout)));
+                draft.directions.timeout_ms.extend(timeout_ms.map(|limit| (Directions::ALL.into(), limit)));
                 draft
             }
             Job::Up { scenario, domain, base_revision, directions, purpose, .. } => {

@@ -31,7 +31,8 @@ pub(super) async fn provision(
         let mark = ledger.commit().await?;
         open.iter_mut().flat_map(|call| &mut call.held).for_each(|held| held.mark = mark);
         // A whole plan may take any time, so only an operator's limit holds for it.
-        let limit = draft.directions.timeouts.get(Directions::ALL).copied().unwrap_or(Duration::MAX);
+        let limit =
+            draft.directions.timeout_ms.get(Directions::ALL).copied().map_or(Duration::MAX, Duration::from_millis);
         let mut answer = match stop.or(within(limit, draft.substrate.apply_plan(&whole))).await {
             Some(Some(answer)) => answer,
             Some(None) => {

@@ -89,11 +89,11 @@ impl Draft {
         stored: Stored,
     ) -> Result<(Self, Arc<Generation>), Error> {
         let generation = Arc::new(Generation::compile(desired, substrate.name(), substrate.target()).await?);
-        if directions.pick_resources() && substrate.applies_whole_plans() {
+        if !(directions.targets.is_empty() && directions.replace.is_empty()) && substrate.applies_whole_plans() {
             let why = format!("{} applies only whole plans, so no resource can be singled out", substrate.name());
             return Err(Error::Conflict(why));
         }
-        let directions = directions.resolve(&provisioned(&generation), &stored.held_resources())?;
+        let directions = crate::directions::resolve(directions, &provisioned(&generation), &stored.held_resources())?;
         Ok((Self::converge(generation.clone(), substrate, stored, Extent::Directed(&directions)).await?, generation))
     }
 

@@ -22,6 +22,8 @@ pub struct Preview {
     /// Those that are wanted in plan order, then the deletes.
     pub changes: Vec<PlannedChange>,
     pub unchanged: usize,
+    /// Whether it is aimed at only a part of the scenario.
+    pub is_targeted: bool,
     pub waivers: Vec<Waiver>,
     /// `up` goes ahead only if there are none.
     pub obstacles: Vec<Obstacle>,
@@ -86,6 +88,7 @@ impl Draft {
             backend: self.substrate.name().to_owned(),
             revision: self.revision,
             unchanged: self.steps.len() - changes.len(),
+            is_targeted: !self.directions.targets.is_empty(),
             changes,
             waivers: self.waivers.all().to_vec(),
             obstacles: self.obstacles.clone(),

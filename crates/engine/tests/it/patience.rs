@@ -1,4 +1,6 @@
 //! Time limits, retries, and going on after a fault of the store.
+//!
+//! The simulated backend answers at once or never, so no load can make a limit run out on a call that answers.
 
 use std::time::Duration;
 
@@ -12,7 +14,6 @@ use serde_json::json;
 
 use crate::lab::*;
 
-/// The simulated backend answers at once or never, so no load can make this run out on a call that answers.
 const BRIEF: Duration = Duration::from_millis(1);
 
 async fn hasty() -> Lab {
@@ -97,7 +98,7 @@ async fn a_command_that_may_have_run_is_retried_only_if_it_is_repeatable() {
 async fn a_hung_call_fails_at_its_deadline_and_stays_on_record() {
     let lab = hasty().await;
     lab.sim.inject(Apply, &at(ROWS), Fault::HangBefore);
-    let status = up_with(&lab, |it| _ = it.timeouts.insert("db".into(), BRIEF)).await;
+    let status = up_with(&lab, |it| _ = it.timeout_ms.insert("db".into(), 1)).await;
     assert_eq!((status.state, codes(&status.diagnostics)[0]), (Failed, "runtime.backend-call-timed-out"));
     assert_eq!(lab.column("SELECT address FROM holdings WHERE address LIKE '%rows'").await, [ROWS]);
     assert!(lab.entries().await.contains(&CACHE.into()));
@@ -108,7 +109,7 @@ async fn a_reply_that_is_late_counts_if_its_effect_is_seen_and_is_not_asked_for_
     let lab = hasty().await;
     lab.sim.inject(Apply, &at(ROWS), Fault::HangAfter);
     lab.sim.inject(Start, &at(WEB), Fault::HangAfter);
-    succeeded(up_with(&lab, |it| _ = it.timeouts.insert(Directions::ALL.into(), BRIEF)).await);
+    succeeded(up_with(&lab, |it| _ = it.timeout_ms.insert(Directions::ALL.into(), 1)).await);
     assert_eq!(applies_of(&lab, ROWS), 1);
     assert_eq!(lab.entries().await, ALL);
 }
@@ -133,7 +134,7 @@ async fn down_gets_past_a_delete_that_fails_or_hangs() {
         let lab = hasty().await;
         lab.up(&shop()).await;
         lab.sim.inject(Delete, &at(WEB), fault);
-        succeeded(lab.settle(lab.env.down_within(&Actor::owner(), Some(BRIEF), None).await.unwrap()).await);
+        succeeded(lab.settle(lab.env.down_within(&Actor::owner(), Some(1), None).await.unwrap()).await);
         let left = "SELECT address FROM holdings UNION SELECT address FROM owed UNION SELECT address FROM snapshot";
         assert_eq!((lab.column(left).await, lab.sim.existing()), (vec![], vec![]), "{fault:?}");
     }

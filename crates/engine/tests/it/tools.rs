@@ -5,7 +5,7 @@ use reeve_backend_sim::{
     Fault, SimBackend,
 };
 use reeve_contracts::OperationState::*;
-use reeve_engine::{Actor, Error, Order, Request};
+use reeve_engine::{Actor, Error, Order, Request, Resolution};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -146,4 +146,34 @@ async fn a_rollback_goes_back_to_the_scenario_of_a_revision_even_after_down() {
     }
     succeeded(lab.settle(lab.env.rollback(&owner, 2, None, None).await.unwrap()).await);
     assert_eq!(lab.entries().await, ALL);
+}
+
+#[test]
+fn an_unknown_outcome_is_resolved_once_by_a_child_that_changes_nothing() {
+    let state = TempDir::new().unwrap();
+    let id = engine_life(state.path(), SimBackend::new(), async |lab| {
+        lab.sim.inject(Apply, &at(DB), Fault::HangAfter);
+        let id = lab.begin_up(&shop()).await;
+        lab.until_called(id, Apply, DB).await;
+        id
+    });
+    engine_life(state.path(), SimBackend::new(), async |lab| {
+        lab.engine.idle().await;
+        let (owner, before) = (Actor::owner(), lab.env.snapshot().await.unwrap());
+        let resolve = async |id, key| lab.env.resolve(&owner, id, Resolution::default(), key).await;
+        let resumed = lab.env.history(None, 1).await.unwrap()[0].status.operation_id;
+        assert!(matches!(resolve(resumed, Some("k")).await, Err(Error::Conflict(why)) if why.contains("succeeded")));
+        assert!(matches!(resolve(7.into(), Some("k")).await, Err(Error::NotFound(_))));
+        assert!(matches!(resolve(id, None).await, Err(Error::Conflict(_))));
+
+        let receipt = resolve(id, Some("k")).await.unwrap();
+        let context = succeeded(lab.settle(receipt.clone()).await).context;
+        assert_eq!(
+            (context.operation_kind.as_str(), context.parent_operation_id),
+            ("indeterminate-resolution", Some(id))
+        );
+        assert_eq!(resolve(id, Some("k")).await.unwrap(), receipt);
+        assert!(matches!(resolve(id, Some("other")).await, Err(Error::Conflict(why)) if why.contains("already")));
+        assert_eq!((lab.env.wait(id).await.unwrap().state, lab.env.snapshot().await.unwrap()), (Indeterminate, before));
+    });
 }

@@ -30,6 +30,7 @@ pub(crate) struct Apply {
 
 pub(crate) async fn save(place: &Place, args: &Plan, out: &Path) -> Outcome {
     let mut request = Request::gather(&args.build)?;
+    request.scenario.directions = args.aim.directions(&Default::default());
     if args.strict && !request.warnings().is_empty() {
         return Err(super::refused_as_strict());
     }

@@ -1,21 +1,21 @@
 //! `reeve down`.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use reeve_contracts::OperationState;
 use serde_json::json;
 
 use crate::{
-    cli::{Format, Place, Report},
+    cli::{Down, Format, Place},
     exit::{Exit, Failure, Outcome},
     patience::{Interrupt, awaiting},
     progress::{self, Followed},
     terminal::{self, style::Paint, words},
 };
 
-pub(crate) async fn run(place: &Place, report: Report, interrupt: &Interrupt) -> Outcome {
+pub(crate) async fn run(place: &Place, Down { timeout, report }: Down, interrupt: &Interrupt) -> Outcome {
     let started = Instant::now();
-    let (name, followed) = take_down(place, interrupt).await?.unzip();
+    let (name, followed) = take_down(place, timeout, interrupt).await?.unzip();
     if report.format == Format::Json {
         terminal::document(&json!({ "operation": followed.as_ref().map(|followed| &followed.status) }))?;
     }
@@ -37,13 +37,23 @@ pub(crate) async fn run(place: &Place, report: Report, interrupt: &Interrupt) ->
 }
 
 /// Returns the name of the scenario that was up, and the operation; nothing if the environment never had one.
-async fn take_down(place: &Place, interrupt: &Interrupt) -> Result<Option<(Option<String>, Followed)>, Failure> {
+async fn take_down(
+    place: &Place,
+    timeout: Option<Duration>,
+    interrupt: &Interrupt,
+) -> Result<Option<(Option<String>, Followed)>, Failure> {
     let Some(session) = place.connect_if_used().await? else { return Ok(None) };
     let standing = awaiting("the engine", session.client.standing()).await?;
     let mut followed = None;
     if standing.backend.is_some() {
         let interrupted = interrupt.defer();
-        let receipt = awaiting("the engine", session.client.down()).await?;
+        let request = async {
+            match timeout {
+                Some(timeout) => session.client.down_within(crate::directions::milliseconds(timeout)).await,
+                None => session.client.down().await,
+            }
+        };
+        let receipt = progress::admitted("the engine", request, interrupted).await?;
         followed = Some(progress::follow(&session.client, receipt, interrupted).await?);
     }
     // Whoever looks after `down`, or deletes the state directory, should find no process of ours.

@@ -99,7 +99,9 @@ fn table(operations: &[HistoryEntry]) -> Table<8> {
             _ => style::NOTICE,
         };
         let took = words::duration(words::between(status.submitted_at, status.updated_at));
-        let resumed = if status.context.parent_operation_id.is_some() && entry.request != Request::Repair {
+        let resumed = if status.context.parent_operation_id.is_some()
+            && !matches!(entry.request, Request::Repair | Request::Resolve)
+        {
             " (resumed)"
         } else {
             ""

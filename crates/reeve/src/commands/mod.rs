@@ -16,6 +16,7 @@ mod serve;
 mod snapshot;
 mod status;
 pub(crate) mod token;
+pub(crate) mod tools;
 mod up;
 mod validate;
 
@@ -38,7 +39,8 @@ pub(crate) fn run(Cli { command, place }: Cli) -> Outcome {
         }
         Command::Up(args) => as_client(async |interrupt| up::run(place, &args, interrupt).await),
         Command::Apply(args) => as_client(async |interrupt| apply::run(place, args, interrupt).await),
-        Command::Down(report) => as_client(async |interrupt| down::run(place, report, interrupt).await),
+        Command::Down(args) => as_client(async |interrupt| down::run(place, args, interrupt).await),
+        Command::Tool(tool) => as_client(async |interrupt| tools::run(place, tool, interrupt).await),
         Command::Status(report) => as_client(async |_| status::run(place, report).await),
         Command::Snapshot(args) => as_client(async |_| snapshot::run(place, args.revision).await),
         Command::Exec(args) => as_client(async |_| exec::run(place, args).await),

@@ -16,7 +16,8 @@ pub(crate) async fn run(place: &Place, args: Plan) -> Outcome {
     if let Some(out) = &args.out {
         return super::apply::save(place, &args, out).await;
     }
-    let request = Request::gather(&args.build)?;
+    let mut request = Request::gather(&args.build)?;
+    request.scenario.directions = args.aim.directions(&Default::default());
     let detail = if args.report.format == Format::Json { PreviewDetail::Plans } else { PreviewDetail::Changes };
     let preview = awaiting("the plan", preview(place, &args.build.backend, request.scenario.clone(), detail)).await?;
     match args.report.format {

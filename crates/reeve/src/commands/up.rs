@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use reeve_client::{
     Client,
-    wire::{PreviewDetail, Standing},
+    wire::{Preview, PreviewDetail, Standing},
 };
 use reeve_contracts::{OperationState, Receipt};
 use serde_json::json;
@@ -32,6 +32,7 @@ pub(crate) async fn run(place: &Place, args: &Up, interrupt: &Interrupt) -> Outc
     if request.warnings().stops_build() {
         return Err(Failure::new(Exit::Refused, "the scenario cannot be built as it is; nothing was changed"));
     }
+    request.scenario.directions = args.aim.directions(&args.patience);
     let choice = args.build.backend.choice(place)?;
     let session = place.connect().await?;
     request.scenario.backend = choice.name_for(place, &session.client).await?;
@@ -40,7 +41,7 @@ pub(crate) async fn run(place: &Place, args: &Up, interrupt: &Interrupt) -> Outc
     }
 
     let (started, interrupted) = (Instant::now(), interrupt.defer());
-    let receipt = awaiting("the plan", session.client.up(&request.scenario)).await;
+    let receipt = progress::admitted("the plan", session.client.up(&request.scenario), interrupted).await;
     let receipt = receipt.map_err(|error| request.explain_refusal(error, "nothing was changed"))?;
     // It is set before the build, since a lab that fails halfway is the likeliest to be forgotten.
     if args.ttl.is_some() && receipt.accepted {
@@ -50,6 +51,7 @@ pub(crate) async fn run(place: &Place, args: &Up, interrupt: &Interrupt) -> Outc
     let goal = Goal {
         name: &request.loaded.name,
         source: Some(&request.source),
+        is_targeted: !request.scenario.directions.targets.is_empty(),
         format: args.report.format,
         started,
         on_failure: "running the same command again does only what is left",
@@ -61,6 +63,8 @@ pub(crate) async fn run(place: &Place, args: &Up, interrupt: &Interrupt) -> Outc
 pub(super) struct Goal<'a> {
     pub(super) name: &'a str,
     pub(super) source: Option<&'a Source>,
+    /// Whether only a part of it is to be built.
+    pub(super) is_targeted: bool,
     pub(super) format: Format,
     pub(super) started: Instant,
     /// A hint.
@@ -97,12 +101,15 @@ async fn consent(client: &Client, request: &Request) -> Result<Option<u64>, Fail
     if client.standing().await?.backend.is_none() {
         return Ok(None);
     }
-    let preview = awaiting("the plan", client.preview(&request.scenario, PreviewDetail::Changes)).await?;
+    consent_to(&awaiting("the plan", client.preview(&request.scenario, PreviewDetail::Changes)).await?).await
+}
+
+pub(super) async fn consent_to(preview: &Preview) -> Result<Option<u64>, Failure> {
     let doomed = preview.changes.iter().filter(|change| build::is_destructive(change)).count();
     if doomed == 0 || !preview.obstacles.is_empty() {
         return Ok(None);
     }
-    terminal::say(build::describe(&preview));
+    terminal::say(build::describe(preview));
     if terminal::confirm(&format!("This deletes or replaces {}. Go on?", words::count(doomed, "resource"))).await {
         return Ok(Some(preview.revision));
     }
@@ -118,7 +125,7 @@ fn announce(place: &Place, goal: &Goal<'_>, followed: &Followed, standing: &Stan
     terminal::result(format_args!(
         "{} is {}{}: {}, revision {}, {}.",
         goal.name.bold(),
-        "ready".paint(style::GOOD),
+        if goal.is_targeted { "built as far as targeted" } else { "ready" }.paint(style::GOOD),
         if simulated { " (simulated)" } else { "" },
         followed.tally.summary().unwrap_or_else(|| "no change".into()),
         standing.revision,

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use self::tally::Tally;
 use crate::{
     exit::{Exit, Failure},
-    patience::LONGEST_SILENCE,
+    patience::{LONGEST_SILENCE, awaiting},
     source::Source,
     terminal::{
         self,
@@ -61,6 +61,18 @@ impl Followed {
         let counts = self.tally.summary().map(|counts| format!(" ({counts})")).unwrap_or_default();
         Failure::new(exit, format!("{outcome}: {why}{counts}"))
     }
+}
+
+/// Awaits the answer to a request. Ctrl-C does not drop it: it may be admitted already, and must then be cancelled.
+pub(crate) async fn admitted<T>(what: &str, request: impl Future<Output = T>, interrupted: &CancellationToken) -> T {
+    let mut request = pin!(awaiting(what, request));
+    if let Some(answer) = interrupted.run_until_cancelled(&mut request).await {
+        return answer;
+    }
+    terminal::say(format!(
+        "Interrupted: waiting for {what}, to cancel the operation. Press Ctrl-C again to leave now."
+    ));
+    request.await
 }
 
 /// Prints a line as each resource ends. `interrupted` cancels the operation, which is still followed to its end.

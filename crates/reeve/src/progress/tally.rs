@@ -1,6 +1,6 @@
 //! What an operation's events add up to, and the line that each one earns.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, time::Duration};
 
 use reeve_client::wire::{Effect, Event, Fault, Happening, Stage};
 use reeve_contracts::{Address, ChangeAction, OperationState, Timestamp};
@@ -65,6 +65,16 @@ impl Tally {
                 self.note(address, at, Some(doing(stage, action)))
             }
             (Happening::Waiting { note }, Some(address)) => self.note(address, at, Some(&note)),
+            (Happening::Retrying { retry, of, pause_ms, reason }, Some(address)) => {
+                let (gist, pause) = (gist(&reason), words::duration(Duration::from_millis(pause_ms)));
+                self.note(address.clone(), at, Some("to be tried again"));
+                return Some(line(
+                    style::NOTICE,
+                    "redo",
+                    &address,
+                    &format!("{gist}; retry {retry} of {of} in {pause}"),
+                ));
+            }
             (Happening::Made, Some(address)) => self.note(address, at, None),
             (Happening::Settled { action, effect }, Some(address)) => return self.settle(&address, at, action, effect),
             (Happening::Skipped { because }, Some(address)) => return self.skip(&address, because),
@@ -109,8 +119,7 @@ impl Tally {
     fn fail(&mut self, address: Option<Address>, fault: Fault) -> Option<String> {
         let shown = address.as_ref().map(|address| {
             self.open.remove(address);
-            let gist = fault.message.lines().next().unwrap_or_default().trim_end_matches(':');
-            line(style::BAD, "fail", address, &words::harmless(gist))
+            line(style::BAD, "fail", address, &gist(&fault.message))
         });
         self.faults.push((address, fault));
         shown
@@ -157,6 +166,10 @@ impl Tally {
             .map(|(address, activity)| format!(", waiting: {} {}", words::resource(address.as_str()), activity.what));
         format!("{ended} of {}{}", self.planned, oldest.unwrap_or_default())
     }
+}
+
+fn gist(message: &str) -> String {
+    words::harmless(message.lines().next().unwrap_or_default().trim_end_matches(':'))
 }
 
 fn doing(stage: Stage, action: ChangeAction) -> &'static str {

@@ -1,6 +1,6 @@
 //! What a seed chooses: scenarios, requests and troubles.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use reeve_engine::Directions;
@@ -48,7 +48,7 @@ impl Scenario {
 #[derive(Debug, Clone)]
 pub(super) enum Request {
     Up(Scenario, Directions),
-    Down(Option<Duration>),
+    Down(Option<u64>),
     Reset(String),
     Rollback(u64),
 }
@@ -57,7 +57,7 @@ impl Request {
     /// `latest` is the last scenario that was asked for, and `revision` the snapshot's.
     pub(super) fn random(rng: &mut Rng, latest: Option<&Scenario>, revision: u64, troubles: Troubles) -> Self {
         // With no time at all, a call is dropped while it still waits for the director.
-        let timeout = (troubles.hangs && rng.bool()).then_some(Duration::ZERO);
+        let timeout = (troubles.hangs && rng.bool()).then_some(0);
         let scenario = match (latest, rng.u8(..12)) {
             (Some(_), 0) => return Self::Down(timeout),
             (Some(latest), 1 | 2) => return Self::Reset(latest.any(rng, &[".node."])),
@@ -68,7 +68,7 @@ impl Request {
         let mut directions = Directions::default();
         directions.targets.extend((rng.u8(..6) == 0).then(|| scenario.any(rng, &["."])));
         directions.replace.extend((rng.u8(..4) == 0).then(|| scenario.any(rng, &[".node.", ".content."])));
-        directions.timeouts.extend(timeout.map(|timeout| (scenario.any(rng, &["."]), timeout)));
+        directions.timeout_ms.extend(timeout.map(|timeout| (scenario.any(rng, &["."]), timeout)));
         directions.retries.extend((rng.u8(..3) == 0).then(|| (Directions::ALL.to_owned(), rng.u32(..3))));
         Self::Up(scenario, directions)
     }

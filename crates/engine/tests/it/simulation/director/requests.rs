@@ -1,7 +1,5 @@
 //! The operator's side of a story.
 
-use std::time::Duration;
-
 use reeve_contracts::{Domain, Receipt};
 use reeve_engine::{Actor, Environment, Error, Order};
 use serde_json::json;
@@ -21,7 +19,7 @@ impl Director<'_> {
         let (answer, goal) = match request {
             Request::Up(scenario, directions) => {
                 let is_targeted = !directions.targets.is_empty();
-                (replace, hasty) = (directions.replace.iter().cloned().collect(), !directions.timeouts.is_empty());
+                (replace, hasty) = (directions.replace.iter().cloned().collect(), !directions.timeout_ms.is_empty());
                 let what = if is_targeted { "target" } else { ["replace", "up"][usize::from(replace.is_empty())] };
                 self.tell(what, format_args!("{} {directions:?}", scenario.document));
                 let answer =
@@ -29,7 +27,7 @@ impl Director<'_> {
                 (answer, if is_targeted { Goal::Part(scenario) } else { Goal::Whole(scenario) })
             }
             Request::Down(timeout) => {
-                hasty = timeout == Some(Duration::ZERO);
+                hasty = timeout.is_some();
                 self.tell("down", format_args!("{timeout:?}"));
                 (environment.down_within(&owner, timeout, None).await, Goal::Empty)
             }
