@@ -252,6 +252,7 @@ pub(crate) struct Up {
     pub(crate) yes: bool,
     /// Stay, apply each edit of the files as it is saved, and have drift repaired
     #[arg(long)]
+    #[arg(conflicts_with = "replace")]
     pub(crate) watch: bool,
     /// Take the lab down after this long, such as `90m` or `2d`; `reeve env ttl` changes it
     #[arg(long, value_name = "TIME", value_parser = ttl)]

@@ -3,7 +3,7 @@ use std::{io, path::PathBuf, sync::Arc};
 use reeve_contracts::IllegalTransition;
 use sqlx::migrate::MigrateError;
 
-const START_OVER: &str = "bring back a backup with `reeve restore`, or move reeve.db and reeve.key out of the state \
+const START_OVER: &str = "bring back a backup with `reeve restore FILE --force`, or move reeve.db and reeve.key out of the state \
                           directory and run `reeve up`, which builds the lab afresh";
 
 #[derive(Debug, Clone, thiserror::Error)]

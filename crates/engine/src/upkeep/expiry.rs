@@ -36,7 +36,7 @@ async fn expire_due(engine: &Engine) -> Result<Option<Duration>, Error> {
         }
         let environment = engine.environment(name.parse()?);
         if environment
-            .initiate("expire", Job::Down { timeout: None }, None, Room::ExpiringAt(at), None)
+            .initiate("expire", Job::Down { timeout_ms: None }, None, Room::ExpiringAt(at), None)
             .await?
             .is_some()
         {

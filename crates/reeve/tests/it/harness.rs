@@ -157,8 +157,7 @@ impl Lab {
     }
 
     pub(crate) fn start(&self, line: &str) -> Running {
-        let mut child = self.command(line).spawn().unwrap();
-        Running { stderr: BufReader::new(child.stderr.take().unwrap()), said: String::new(), child }
+        self.command(line).spawn().unwrap().into()
     }
 
     /// Starts `reeve serve` on a free port, and returns it with its URL.
@@ -220,6 +219,12 @@ pub(crate) struct Running {
     child: Child,
     stderr: BufReader<ChildStderr>,
     said: String,
+}
+
+impl From<Child> for Running {
+    fn from(mut child: Child) -> Self {
+        Self { stderr: BufReader::new(child.stderr.take().unwrap()), said: String::new(), child }
+    }
 }
 
 impl Running {

@@ -27,7 +27,7 @@ content:
 ";
 
 /// The lab's directory is on its process's command line, by which the test knows that process for its own.
-fn up() -> Lab {
+pub(crate) fn up() -> Lab {
     let lab = Lab::new();
     lab.write("lab.sdl.yaml", SCENARIO.replace("TAG", lab.path().to_str().unwrap()));
     lab.ok("up lab.sdl.yaml");
@@ -39,7 +39,7 @@ pub(crate) fn sh(lab: &Lab, node: &str, script: &str) -> String {
 }
 
 /// A field of a process's `status`, which is gone once it has been reaped.
-fn status(pid: Pid, field: &str) -> Option<String> {
+pub(crate) fn status(pid: Pid, field: &str) -> Option<String> {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
     status.lines().find_map(|line| Some(line.strip_prefix(field)?.split_whitespace().next()?.to_owned()))
 }
@@ -53,7 +53,7 @@ pub(crate) fn parent(pid: Pid) -> Pid {
 }
 
 /// The host's pids of the lab's process, its node's init and its supervisor.
-fn lineage(lab: &Lab) -> [Pid; 3] {
+pub(crate) fn lineage(lab: &Lab) -> [Pid; 3] {
     let ending = format!("done\0{}\0", lab.path().display());
     let pids = fs::read_dir("/proc")
         .unwrap()
@@ -66,7 +66,7 @@ fn lineage(lab: &Lab) -> [Pid; 3] {
     lineage
 }
 
-fn kill(pid: Pid) {
+pub(crate) fn kill(pid: Pid) {
     kill_process(pid, Signal::KILL).unwrap();
     while is_alive(pid) {
         thread::sleep(Duration::from_millis(5));

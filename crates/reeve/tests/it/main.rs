@@ -3,9 +3,11 @@
 
 mod authoring;
 mod building;
+mod damage;
 #[cfg(target_os = "linux")]
 mod drift;
 mod engine;
+mod faults;
 mod harness;
 mod layers;
 #[cfg(target_os = "linux")]
@@ -20,3 +22,4 @@ mod review;
 mod serving;
 mod stateless;
 mod streams;
+mod tools;

@@ -8,7 +8,7 @@ use rustix::process::{Signal, kill_process};
 use crate::harness::{LAB, Lab, Running, assert_shows, repository};
 
 /// A lab whose node installs two features in turn; `first` is the command of the one that the other needs.
-fn with_features(first: &str) -> Lab {
+pub(crate) fn with_features(first: &str) -> Lab {
     let features =
         "features:\n  first: {type: configuration}\n  second: {type: configuration, dependencies: [first]}\n";
     let lab = Lab::with(&(LAB.replace("{type: compute}", "{type: compute, features: [first, second]}") + features));
@@ -20,7 +20,7 @@ fn with_features(first: &str) -> Lab {
 }
 
 /// An `up` that is in the middle of a feature, and stays there until `/go` is made in the node.
-fn held_up() -> (Lab, Running) {
+pub(crate) fn held_up() -> (Lab, Running) {
     let lab = with_features("touch /begun; until test -e /go; do sleep 0.02; done");
     let mut up = lab.start("up lab.sdl.yaml");
     up.wait_for("content motd");
