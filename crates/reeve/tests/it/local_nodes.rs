@@ -66,7 +66,7 @@ pub(crate) fn lineage(lab: &Lab) -> [Pid; 3] {
     lineage
 }
 
-pub(crate) fn kill(pid: Pid) {
+fn kill(pid: Pid) {
     kill_process(pid, Signal::KILL).unwrap();
     while is_alive(pid) {
         thread::sleep(Duration::from_millis(5));

@@ -185,6 +185,7 @@ impl Director<'_> {
             self.records.fail_after(None).await;
         }
         self.judge(environment).await?;
+        self.sweep(environment).await?;
         self.schedules_begun += 1;
         if self.schedules_begun > SCHEDULES + 1 {
             return model::check_transitions(&mut self.records).await.map(|()| Next::End);

@@ -86,6 +86,10 @@ impl Model {
         self.scenarios.get(&revision)?.as_ref()
     }
 
+    pub(super) fn is_disturbed(&self) -> bool {
+        !self.disturbed.is_empty()
+    }
+
     pub(super) fn disturb(&mut self, addresses: impl IntoIterator<Item = Address>) {
         self.disturbed.extend(addresses);
     }

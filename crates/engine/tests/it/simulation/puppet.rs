@@ -128,6 +128,14 @@ impl Backend for Puppet {
         self.ask(scope, Ask::Release).await.map(drop)
     }
 
+    async fn list(&self, scope: &Scope) -> Result<Vec<Address>, Error> {
+        self.world.list(scope).await
+    }
+
+    async fn discard(&self, scope: &Scope, address: &Address) -> Result<(), Error> {
+        self.world.discard(scope, address).await
+    }
+
     async fn observe(&self, scope: &Scope, intent: &Intent) -> Observed {
         let seen = self.world.observe(scope, intent).await;
         let mut stage = self.stage();

@@ -7,7 +7,10 @@ use serde_json::json;
 use super::Director;
 use crate::{
     lab::{at, desired, plan},
-    simulation::{model::Goal, script::Request},
+    simulation::{
+        model::{Goal, Rule, Verdict, require},
+        script::Request,
+    },
 };
 
 impl Director<'_> {
@@ -56,6 +59,25 @@ impl Director<'_> {
         if self.latest.is_some() {
             self.acknowledge(environment.down(&Actor::owner(), None).await, Goal::Empty);
         }
+    }
+
+    /// A late effect can leave something that is on no record. `gc` must find and remove exactly that.
+    pub(super) async fn sweep(&mut self, environment: &Environment) -> Verdict {
+        if !self.model.is_disturbed() {
+            return Ok(());
+        }
+        let (held, orphans) = (self.records.held().await, environment.orphans().await.unwrap());
+        let before = self.puppet.world.existing();
+        if !orphans.is_empty() {
+            self.tell("gc", format_args!("{orphans:?}"));
+            let receipt = environment.collect(&Actor::owner(), orphans.clone(), None).await.unwrap();
+            environment.wait(receipt.operation_id).await.unwrap();
+        }
+        let after = self.puppet.world.existing();
+        require!(NothingLeaks, after.iter().all(|it| held.contains(it.as_str())), "gc left some of {after:?}");
+        // What was placed on an orphan goes with it.
+        self.model.disturb(before.into_iter().filter(|it| !after.contains(it)));
+        Ok(())
     }
 
     fn acknowledge(&mut self, answer: Result<Receipt, Error>, goal: Goal) {
