@@ -33,6 +33,7 @@ impl Act {
         match self {
             Self::Collect { .. } => Queue::Plans,
             Self::Run(act) => act.queue(),
+            Self::Resolve { .. } => Queue::Acts,
         }
     }
 

@@ -62,8 +62,8 @@ pub(super) struct Run<'a, 'turn> {
     config: &'a Config,
     /// The mark of what was found owed in planning, which is all that a record-only change answers.
     planned_mark: u64,
-    /// The placements that exist on each node, which a rebuild of it loses.
-    placed_on: HashMap<&'a Address, Vec<&'a Address>>,
+    /// The steps of the placements that exist on each node, and are lost with it.
+    placed_on: HashMap<&'a Address, Vec<usize>>,
     /// Dropped with an error, a run drops its calls: an engine that cannot write calls no backend.
     flights: JoinSet<Landing>,
     /// Calls that follow an earlier one of the same task: a retry, or the second half of a replacement.
@@ -86,12 +86,13 @@ impl<'a, 'turn> Run<'a, 'turn> {
         planned_mark: u64,
     ) -> Self {
         let mut placed_on = HashMap::<_, Vec<_>>::new();
-        for step in &draft.steps {
-            if let Work::Build { previous: Some(previous), .. } = &step.work
-                && let Some(node) = previous.latest().resource.placed_on()
-            {
-                placed_on.entry(node).or_default().push(step.address());
-            }
+        for (at, step) in draft.steps.iter().enumerate() {
+            let existing = match &step.work {
+                Work::Build { previous: Some(previous), .. } => &previous.latest().resource,
+                Work::Entry => &step.resource,
+                _ => continue,
+            };
+            existing.placed_on().into_iter().for_each(|node| placed_on.entry(node).or_default().push(at));
         }
         let (flights, due, attempts, open, stopped_by, withheld) = Default::default();
         Self {
@@ -208,8 +209,13 @@ impl<'a, 'turn> Run<'a, 'turn> {
         }
         // Without these marks, a node rebuilt just before a crash would never get its files back.
         let loses_files = stage == Stage::Delete || effect == Effect::Create;
-        let lost = self.placed_on.get(address).filter(|_| loses_files);
-        lost.into_iter().flatten().for_each(|placed| self.ledger.owe(placed, "its node was built again"));
+        for placed in self.placed_on.get(address).filter(|_| loses_files).into_iter().flatten() {
+            // One that is moving to another node may have left already.
+            let address = self.draft.steps[*placed].address();
+            if !self.attempts.contains_key(placed) && !self.ledger.has_ended(address) {
+                self.ledger.owe(address, "it may have been lost with its node");
+            }
+        }
         Ok(())
     }
 

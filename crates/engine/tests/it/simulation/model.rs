@@ -137,13 +137,14 @@ impl Model {
             self.check_done_once(&schedule, &endings)?;
         }
 
-        let (mut listed, mut untrue) = (BTreeSet::new(), BTreeSet::new());
+        let (mut listed, mut untrue, mut any_owed) = (BTreeSet::new(), BTreeSet::new(), false);
         for (entry, is_owed) in records.entries().await {
             let address = entry.address.clone();
             if !is_there(puppet, entry).await {
                 require!(SnapshotIsTrue, is_owed || self.disturbed.contains(&address), "{address} is not as recorded");
                 untrue.insert(address.clone());
             }
+            any_owed |= is_owed;
             listed.insert(address.to_string());
         }
         let strays = puppet.world.existing().into_iter().filter(|address| !listed.contains(address.as_str()));
@@ -151,6 +152,7 @@ impl Model {
         match endings.pop().filter(|(state, _)| *state == OperationState::Succeeded).map(|(_, goal)| goal) {
             Some(Goal::Whole(scenario)) => {
                 require!(SuccessIsTrue, listed == scenario.addresses, "the snapshot has {listed:?}");
+                require!(SuccessIsTrue, !any_owed, "something is still owed");
                 // What was disturbed after the plan was made, or out of the backend's sight, waits for the next one.
                 let excused = |address| schedule.hindered && self.disturbed.contains(address);
                 require!(SuccessIsTrue, untrue.iter().all(excused), "{untrue:?} is not as asked for");
