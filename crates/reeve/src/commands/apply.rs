@@ -70,14 +70,15 @@ pub(crate) async fn run(place: &Place, args: Apply, interrupt: &Interrupt) -> Ou
     let session = session.ok_or_else(|| elsewhere().with_hint("give the --state or --server that `plan` had"))?;
 
     let (started, interrupted) = (Instant::now(), interrupt.defer());
-    let receipt = awaiting("the plan", session.client.apply(&saved)).await?;
+    let receipt = crate::progress::admitted("the plan", session.client.apply(&saved), interrupted).await?;
     let again = format!("save a new one with `{}`", place.command("plan", "FILE --out PLAN"));
     if let Some(refusal) = receipt.diagnostics.first().filter(|_| !receipt.accepted) {
         let why = format!("{file} is stale, so nothing was changed: {}", refusal.message);
         return Err(Failure::new(Exit::Refused, why).with_hint(again));
     }
     let name = words::harmless(&saved.preview.scenario_name);
-    let goal = Goal { name: &name, source: None, format: args.report.format, started, on_failure: &again };
+    let is_targeted = saved.preview.is_targeted;
+    let goal = Goal { name: &name, source: None, is_targeted, format: args.report.format, started, on_failure: &again };
     see_through(place, &session.client, receipt, interrupted, goal).await
 }
 
