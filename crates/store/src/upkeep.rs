@@ -58,6 +58,10 @@ impl Store {
                 let make = sql!("INSERT INTO upkeep (environment) VALUES ($1) ON CONFLICT DO NOTHING", &*environment);
                 make.execute(&mut *connection).await?;
                 edit.statement(&environment, record.sequence).execute(&mut *connection).await?;
+                // A repair that was decided before this must not be admitted after it.
+                if !matches!(edit, UpkeepEdit::Expiry(_)) {
+                    record.lease().take_numbers(connection, 1).await?;
+                }
                 audit.put(connection).await.map(|()| true)
             })
         });

@@ -139,7 +139,7 @@ impl<'a> Turn<'a> {
             }
             Job::Repair { scenario, .. } => match current {
                 Some(draft) => draft,
-                None => environment.draft_repair(*scenario).await?,
+                None => environment.draft_repair(Arc::new(environment.generation(*scenario).await?)).await?,
             },
             Job::Apply { plan, scenario, domain, revision, .. } => {
                 let plan = StoredPlan::read(&environment.store().plan(*plan).await?)?;

@@ -3,15 +3,14 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use reeve_backend::Effect;
-use reeve_contracts::{Address, ChangeAction, Digest, Domain, ResourceType};
+use reeve_contracts::{Address, ChangeAction, Domain, ResourceType};
 
 use super::{Draft, Extent, Step, Work};
-use crate::{Environment, Error};
+use crate::{Environment, Error, generation::Generation};
 
 impl Environment {
-    /// The least that puts right what has drifted from `scenario`. It deletes nothing and begins no edit.
-    pub(crate) async fn draft_repair(&self, scenario: Digest) -> Result<Draft, Error> {
-        let generation = Arc::new(self.generation(scenario).await?);
+    /// The least that puts right what has drifted from `generation`. It deletes nothing and begins no edit.
+    pub(crate) async fn draft_repair(&self, generation: Arc<Generation>) -> Result<Draft, Error> {
         let stored = self.stored().await?;
         let unfinished = stored.held.iter().filter(|(_, holding)| holding.as_settled().is_none());
         let unfinished = unfinished.map(|(address, _)| address.clone()).collect();

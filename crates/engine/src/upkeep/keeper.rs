@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use futures_util::{FutureExt, StreamExt};
+use futures_util::{FutureExt, StreamExt, future::OptionFuture};
 use reeve_wire::{Repair, RepairPolicy, Restraint, Setback};
 use tokio::{
     sync::Notify,
@@ -76,14 +76,15 @@ impl Keeper {
                 Next::AfterOperation => _ = timeout(self.config.interval, self.bell.notified()).await,
                 Next::By(deadline) => tokio::select! {
                     () = self.bell.notified() => {}
-                    _ = reconciler.hints().next() => {}
+                    Some(_) = OptionFuture::from(reconciler.hints().map(StreamExt::next)) => {}
                     () = sleep_until(deadline) => {}
                 },
             }
             sleep_until(breathed).await;
             self.bell.notified().now_or_never();
-            let hints = reconciler.hints();
-            (0..MOST_MERGED).map_while(|_| hints.next().now_or_never()?).for_each(drop);
+            if let Some(hints) = reconciler.hints() {
+                (0..MOST_MERGED).map_while(|_| hints.next().now_or_never()?).for_each(drop);
+            }
         }
     }
 }

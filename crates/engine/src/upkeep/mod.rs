@@ -10,6 +10,7 @@ mod policy;
 mod repairing;
 mod retention;
 mod settings;
+mod view;
 
 use std::{
     collections::HashMap,

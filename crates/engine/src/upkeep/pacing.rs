@@ -11,14 +11,15 @@ use crate::Backoff;
 const BURST: u32 = 30;
 /// An environment that is sound this long after its last repair has a whole burst again.
 const STEADY: Duration = Duration::from_secs(30);
-/// Looking at a quiet environment takes at most one part in this many of the time...
-const LOOKING_SHARE: u32 = 50;
+/// Each interval pays for this much looking, so a large environment is looked at less often and costs no more...
+const LOOK_PER_INTERVAL: Duration = Duration::from_millis(50);
 /// ...unless drift would then go unnoticed for longer than this.
 const LONGEST_BLINDNESS: Duration = Duration::from_secs(60);
 
 /// The pause before the next look that no hint asks for, given how long the last one took.
 pub(super) fn rest_after(look: Duration, interval: Duration) -> Duration {
-    (look * LOOKING_SHARE).min(LONGEST_BLINDNESS).max(interval)
+    let intervals = u32::try_from(look.as_millis() / LOOK_PER_INTERVAL.as_millis()).unwrap_or(u32::MAX);
+    interval.saturating_mul(intervals).min(LONGEST_BLINDNESS).max(interval)
 }
 
 /// The latest attempts to put one environment right.

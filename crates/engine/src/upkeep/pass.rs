@@ -2,8 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use futures_util::{StreamExt, stream};
-use reeve_backend::{Hint, Hints, Presence};
+use reeve_backend::{Hints, Presence};
 use reeve_contracts::{Address, Digest, OperationId, OperationState};
 use reeve_store::{EnvironmentRecord, OperationRecord, Owed, UpkeepRecord};
 use reeve_wire::{Repair, RepairPolicy, Restraint, Setback};
@@ -15,14 +14,13 @@ use super::{
     policy::{Circumstances, Run},
     repairing::{self, Attempt},
     settings::own_policy,
+    view::{Compiled, Sight, View},
 };
 use crate::{
-    Environment, Error, drift,
+    Environment, Error,
     job::{Job, Queue},
     lane::lock,
     now,
-    stored::Stored,
-    substrate::Substrate,
 };
 
 /// When the next pass is due.
@@ -38,9 +36,8 @@ pub(super) enum Next {
 pub(super) struct Reconciler {
     environment: Environment,
     keeper: Arc<Keeper>,
-    /// Kept for as long as nothing is written, so that a quiet pass reads next to nothing.
-    view: Option<Arc<View>>,
-    hints: Hints,
+    view: Option<View>,
+    compiled: Compiled,
     streak: Streak,
     /// Why the last attempt failed.
     complaint: String,
@@ -52,30 +49,31 @@ pub(super) struct Reconciler {
     beyond_repair: Option<(u64, Owed)>,
     /// The journal record at which repair was last resumed, as last read.
     resumed_after: u64,
-}
-
-struct View {
-    stored: Stored,
-    substrate: Substrate,
-}
-
-/// What one look found.
-struct Finding {
-    record: EnvironmentRecord,
-    scenario: Digest,
-    drifted: Owed,
+    /// The journal record at which the environment was last seen sound.
+    sound_at: u64,
 }
 
 impl Reconciler {
     pub(super) fn new(environment: Environment, keeper: Arc<Keeper>) -> Self {
-        let (view, streak, complaint, counted, yielded, beyond_repair, resumed_after) = Default::default();
-        let hints = stream::pending().boxed();
-        Self { environment, keeper, view, hints, streak, complaint, counted, yielded, beyond_repair, resumed_after }
+        let (view, compiled, streak, complaint, counted, yielded, beyond_repair, resumed_after, sound_at) =
+            Default::default();
+        Self {
+            environment,
+            keeper,
+            view,
+            compiled,
+            streak,
+            complaint,
+            counted,
+            yielded,
+            beyond_repair,
+            resumed_after,
+            sound_at,
+        }
     }
 
-    /// It never ends.
-    pub(super) fn hints(&mut self) -> &mut Hints {
-        &mut self.hints
+    pub(super) fn hints(&mut self) -> Option<&mut Hints> {
+        self.view.as_mut().map(|view| &mut view.hints)
     }
 
     pub(super) async fn pass(&mut self) -> Next {
@@ -83,7 +81,7 @@ impl Reconciler {
             Ok(next) => next,
             Err(Error::ShuttingDown) => Next::WhenWoken,
             Err(error) => {
-                self.view = None;
+                (self.view, self.compiled) = Default::default();
                 self.fail(BTreeSet::new(), error.to_string());
                 let due = Instant::now() + self.keeper.config.backoff.pause(self.streak.failures());
                 self.tell(None, Some(due));
@@ -93,7 +91,7 @@ impl Reconciler {
     }
 
     async fn try_pass(&mut self) -> Result<Next, Error> {
-        let (environment, began) = (self.environment.clone(), Instant::now());
+        let environment = self.environment.clone();
         let (store, name) = (environment.store(), environment.name.as_str());
         let (record, upkeep) = (store.environment(name).await?, store.upkeep(name).await?);
         let policy = self.keeper.policy(own_policy(&upkeep));
@@ -109,42 +107,35 @@ impl Reconciler {
             return Ok(Next::AfterOperation);
         }
 
-        let view = self.view(&record).await?;
-        let observed = view.substrate.survey(&view.stored.held).await;
+        let view = match self.view.take().filter(|view| view.sequence() == record.sequence) {
+            Some(view) => view,
+            None => View::open(&environment).await?,
+        };
+        let began = Instant::now();
+        let sight = self.view.insert(view).look().await;
         let rest = Instant::now() + pacing::rest_after(began.elapsed(), self.keeper.config.interval);
         if store.environment(name).await?.is_none_or(|since| since.sequence != record.sequence) {
             return Ok(Next::By(Instant::now()));
         }
-        let finding = Finding { record, scenario, drifted: drift::drifted(&view.stored, &observed) };
-        let unseen =
-            |address: &Address| observed.get(address).is_some_and(|seen| matches!(seen.presence, Presence::Unknown(_)));
-        record_news(&environment, &finding, unseen).await?;
-        if finding.drifted.is_empty() {
-            self.streak.sound(Instant::now());
-            self.tell(None, None);
-            return Ok(Next::By(rest));
+        record_news(&environment, &record, &sight).await?;
+        if !sight.drifted.is_empty() {
+            let sooner = self.respond(&record, scenario, sight.drifted, policy, &upkeep).await?;
+            return Ok(Next::By(sooner.map_or(rest, |due| due.min(rest))));
         }
-        Ok(Next::By(self.respond(finding, policy, &upkeep).await?.map_or(rest, |due| due.min(rest))))
-    }
-
-    async fn view(&mut self, record: &EnvironmentRecord) -> Result<Arc<View>, Error> {
-        if let Some(view) = self.view.as_ref().filter(|view| view.stored.sequence() == record.sequence) {
-            return Ok(view.clone());
-        }
-        let stored = self.environment.stored().await?;
-        let substrate = self.environment.substrate(&stored, None).await?;
-        // This comes before the look, so that nothing falls between the two. That the hints end is the last hint.
-        self.hints = match substrate.watch().await {
-            Ok(hints) => hints.chain(stream::iter([Hint::Anything])).chain(stream::pending()).boxed(),
-            Err(_) => stream::pending().boxed(),
-        };
-        Ok(self.view.insert(Arc::new(View { stored, substrate })).clone())
+        self.streak.sound(Instant::now());
+        self.sound_at = record.sequence;
+        self.tell(None, None);
+        // Done now, it delays no repair. If it fails, that is told when one is needed.
+        let _ = self.compiled.of(&environment, scenario).await;
+        Ok(Next::By(rest))
     }
 
     /// Repairs the drift, or says why not. Returns when to come back, if sooner than usual.
     async fn respond(
         &mut self,
-        Finding { record, scenario, drifted }: Finding,
+        record: &EnvironmentRecord,
+        scenario: Digest,
+        drifted: Owed,
         policy: RepairPolicy,
         upkeep: &UpkeepRecord,
     ) -> Result<Option<Instant>, Error> {
@@ -156,8 +147,13 @@ impl Reconciler {
         }
         let answered = self.yielded == Some(id) || last.number.0 <= upkeep.resumed_after;
         let cancelled = last.status.state == OperationState::Cancelled && !answered;
-        let circumstances =
-            Circumstances { policy, paused: upkeep.paused, cancelled, run: run_in(&self.environment, scenario).await? };
+        let generation = self.compiled.of(&self.environment, scenario).await?;
+        let run = match self.environment.has_active_run().await? {
+            false => Run::None,
+            true if generation.repairs_during_runs() => Run::AsksForRepair,
+            true => Run::RecordsDrift,
+        };
+        let circumstances = Circumstances { policy, paused: upkeep.paused, cancelled, run };
         let seen = Some((record.sequence, drifted));
         if let Some(restraint) =
             circumstances.restraint().or((self.beyond_repair == seen).then_some(Restraint::TakesRequest))
@@ -171,7 +167,7 @@ impl Reconciler {
         }
 
         lock(&self.keeper.account).restraint = None;
-        let (status, drifted) = match repairing::attempt(&self.environment, &record, scenario, id).await? {
+        let (status, drifted) = match repairing::attempt(&self.environment, record, scenario, generation, id).await? {
             Attempt::Overtaken => return Ok(Some(Instant::now())),
             Attempt::TakesRequest => {
                 self.beyond_repair = seen;
@@ -194,11 +190,12 @@ impl Reconciler {
         Ok(Some(Instant::now()))
     }
 
-    /// Any operation but our own starts the count afresh. One that failed is the first failure.
+    /// Any operation but our own starts the count afresh. One that failed and left drift is the first failure.
     fn count(&mut self, last: &OperationRecord, drifted: &BTreeSet<Address>) {
         if self.counted.replace(last.status.operation_id) != Some(last.status.operation_id) {
             self.streak = Streak::default();
-            if matches!(last.status.state, OperationState::Failed | OperationState::Indeterminate) {
+            let failed = matches!(last.status.state, OperationState::Failed | OperationState::Indeterminate);
+            if failed && last.number.0 > self.sound_at {
                 self.fail(drifted.clone(), repairing::why_it_failed(&last.status));
             }
         }
@@ -228,26 +225,16 @@ impl Reconciler {
 }
 
 /// Writes and logs only what has begun or ended since the last look.
-async fn record_news(
-    environment: &Environment,
-    finding: &Finding,
-    unseen: impl Fn(&Address) -> bool,
-) -> Result<(), Error> {
-    let (store, mut noticed) = (environment.store(), finding.drifted.clone());
-    let lasting = store.lasting_drift(&finding.record.name).await?.into_iter().map(|spell| spell.address);
+async fn record_news(environment: &Environment, record: &EnvironmentRecord, sight: &Sight) -> Result<(), Error> {
+    let (store, mut noticed) = (environment.store(), sight.drifted.clone());
+    let unseen =
+        |address: &Address| sight.observed.get(address).is_some_and(|it| matches!(it.presence, Presence::Unknown(_)));
+    let lasting = store.lasting_drift(&record.name).await?.into_iter().map(|spell| spell.address);
     let ended: Vec<_> = lasting.filter(|address| noticed.remove(address).is_none() && !unseen(address)).collect();
     if noticed.is_empty() && ended.is_empty() {
         return Ok(());
     }
     noticed.iter().for_each(|(address, how)| tracing::warn!(%address, how, "drifted"));
     ended.iter().for_each(|address| tracing::info!(%address, "sound again"));
-    Ok(store.record_drift(&environment.lane().lease(&finding.record), now(), noticed, ended).await?)
-}
-
-async fn run_in(environment: &Environment, scenario: Digest) -> Result<Run, Error> {
-    if !environment.has_active_run().await? {
-        return Ok(Run::None);
-    }
-    let asks = environment.generation(scenario).await?.repairs_during_runs();
-    Ok(if asks { Run::AsksForRepair } else { Run::RecordsDrift })
+    Ok(store.record_drift(&environment.lane().lease(record), now(), noticed, ended).await?)
 }

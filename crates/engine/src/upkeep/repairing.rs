@@ -1,9 +1,11 @@
 //! Making one repair, as an operation like any other.
 
+use std::sync::Arc;
+
 use reeve_contracts::{Digest, OperationId, OperationKind, Status};
 use reeve_store::{EnvironmentRecord, OperationRecord, Owed, Room};
 
-use crate::{Environment, Error, job::Job};
+use crate::{Environment, Error, generation::Generation, job::Job};
 
 const PAGE: u64 = 32;
 
@@ -23,14 +25,15 @@ pub(super) async fn attempt(
     environment: &Environment,
     record: &EnvironmentRecord,
     scenario: Digest,
+    generation: Arc<Generation>,
     parent: OperationId,
 ) -> Result<Attempt, Error> {
-    let draft = environment.draft_repair(scenario).await?;
+    let job = Job::Repair { scenario, name: generation.name().to_owned() };
+    let draft = environment.draft_repair(generation).await?;
     if draft.changes().next().is_none() {
         return Ok(if draft.drifted.is_empty() { Attempt::Overtaken } else { Attempt::TakesRequest });
     }
     let drifted = draft.drifted.clone();
-    let job = Job::Repair { scenario, name: record.scenario_name.clone().unwrap_or_default() };
     let room = Room::Still(record.sequence);
     let Some(id) = environment.initiate("repair", job, Some(parent), room, Some(draft)).await? else {
         return Ok(Attempt::Overtaken);

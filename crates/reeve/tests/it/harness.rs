@@ -3,9 +3,10 @@
 use std::{
     fmt,
     fs::{self, File},
-    io::{BufRead, BufReader, Read, Write},
+    io::{BufRead, BufReader, Write},
     path::{Path, PathBuf},
-    process::{Child, ChildStderr, Command, Output, Stdio},
+    process::{Child, Command, Output, Stdio},
+    sync::mpsc,
 };
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -217,13 +218,16 @@ impl fmt::Display for Run {
 /// A command that may still be running. Dropping it kills it.
 pub(crate) struct Running {
     child: Child,
-    stderr: BufReader<ChildStderr>,
+    stderr: mpsc::Receiver<String>,
     said: String,
 }
 
 impl From<Child> for Running {
     fn from(mut child: Child) -> Self {
-        Self { stderr: BufReader::new(child.stderr.take().unwrap()), said: String::new(), child }
+        // Its stderr is read all the time, or a full pipe would stop it.
+        let (pipe, (lines, stderr)) = (BufReader::new(child.stderr.take().unwrap()), mpsc::channel());
+        std::thread::spawn(move || pipe.lines().map_while(Result::ok).try_for_each(|line| lines.send(line + "\n")));
+        Self { stderr, said: String::new(), child }
     }
 }
 
@@ -232,8 +236,7 @@ impl Running {
     #[track_caller]
     pub(crate) fn wait_for(&mut self, text: &str) -> String {
         loop {
-            let mut line = String::new();
-            assert!(self.stderr.read_line(&mut line).unwrap() > 0, "it ended without {text:?}:\n{}", self.said);
+            let Ok(line) = self.stderr.recv() else { panic!("it ended without {text:?}:\n{}", self.said) };
             self.said.push_str(&line);
             if line.contains(text) {
                 return line;
@@ -246,11 +249,8 @@ impl Running {
     }
 
     pub(crate) fn finish(mut self) -> Run {
-        let (mut stdout, mut pipe) = (String::new(), self.child.stdout.take().unwrap());
-        std::thread::scope(|threads| {
-            threads.spawn(|| pipe.read_to_string(&mut stdout).unwrap());
-            self.stderr.read_to_string(&mut self.said).unwrap();
-        });
+        let stdout = std::io::read_to_string(self.child.stdout.take().unwrap()).unwrap();
+        self.said.extend(&self.stderr);
         Run { code: self.child.wait().unwrap().code(), stdout, stderr: std::mem::take(&mut self.said) }
     }
 }

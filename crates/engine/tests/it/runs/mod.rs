@@ -2,6 +2,7 @@
 
 mod conditions;
 mod crashes;
+mod drift;
 mod driving;
 mod plans;
 
