@@ -179,6 +179,8 @@ CREATE TABLE provenance (
     explicitness     TEXT   NOT NULL,
     provenance       TEXT   NOT NULL,
     governing_scope  TEXT,
+    -- For a source that requires an artifact: which one the backend used, and how it came by it.
+    artifact_satisfaction TEXT,
     PRIMARY KEY (environment, operation, address, position)
 ) WITHOUT ROWID;
 

@@ -11,6 +11,21 @@ CREATE TABLE results (
     -- NULL while the row is in the latest snapshot.
     until       BIGINT,
     document    TEXT   NOT NULL,
+    -- The `episode_id` of an event in a participant's history.
+    episode     TEXT,
     PRIMARY KEY (environment, key, field, position)
 );
 CREATE INDEX results_current ON results (environment, key, field, position) WHERE until IS NULL;
+CREATE INDEX results_by_episode ON results (environment, key, episode, field, position) WHERE episode IS NOT NULL;
+
+-- SEM-218 observation disclosures: what a backend saw of each concern that has a row in `provenance`.
+CREATE TABLE observations (
+    environment          TEXT   NOT NULL,
+    operation            BIGINT NOT NULL,
+    address              TEXT   NOT NULL,
+    requirement_kind     TEXT   NOT NULL,
+    verification_scope   TEXT   NOT NULL,
+    observation_strength TEXT   NOT NULL,
+    document             TEXT   NOT NULL,
+    PRIMARY KEY (environment, operation, address, requirement_kind)
+) WITHOUT ROWID;

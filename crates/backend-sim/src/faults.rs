@@ -1,6 +1,8 @@
 use std::collections::HashMap;
 
-use reeve_contracts::Address;
+use reeve_backend::{Intent, Realized};
+use reeve_contracts::{Address, Json, ObservationStrength, ObservedValue};
+use serde_json::{Value, json};
 
 /// A backend call that concerns one resource.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,6 +29,45 @@ pub enum Fault {
     Panic,
     /// It has its effect, and reports a payload that is not the planned one.
     Stray,
+    /// It has its effect, and reports the planned payload with this JSON at this JSON Pointer.
+    Claim {
+        pointer: &'static str,
+        json: &'static str,
+    },
+    /// It has its effect, and says that its observations are of this strength.
+    SeenAs(ObservationStrength),
+    /// It has its effect, and says that it saw this family, distribution and version in the node.
+    SeenSystem([&'static str; 3]),
+}
+
+impl Fault {
+    /// A faithful account of `intent`, as this fault tells it.
+    pub(crate) fn distort(self, intent: &Intent, mut account: Realized) -> Realized {
+        match self {
+            Self::Stray => account.payload = Some(Json::new(&json!({}))),
+            Self::Claim { pointer, json } => {
+                let mut payload: Value = intent.resource.payload.parse().unwrap_or_default();
+                let place = pointer.split('/').skip(1).fold(&mut payload, |part, step| match step.parse::<usize>() {
+                    Ok(index) => &mut part[index],
+                    Err(_) => &mut part[step],
+                });
+                *place = serde_json::from_str(json).unwrap_or_else(|_| json.into());
+                account.payload = Some(Json::new(&payload));
+            }
+            Self::SeenAs(strength) => account.observations.iter_mut().for_each(|seen| seen.strength = strength),
+            Self::SeenSystem(system) => {
+                let [family, distribution, version] = system.map(str::to_owned);
+                let system = ObservedValue::OperatingSystem { family, distribution, version };
+                account
+                    .observations
+                    .iter_mut()
+                    .flat_map(|seen| &mut seen.value)
+                    .for_each(|seen| *seen = system.clone());
+            }
+            _ => {}
+        }
+        account
+    }
 }
 
 #[derive(Debug, Default)]

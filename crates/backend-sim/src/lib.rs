@@ -24,7 +24,7 @@ use reeve_backend::{
     Scope, async_trait,
     futures_util::{StreamExt, stream},
 };
-use reeve_contracts::{Address, Json, ResourceType, Target};
+use reeve_contracts::{Address, ResourceType, Target};
 use tokio::sync::watch;
 
 use crate::{commands::Shell, faults::Script, world::World};
@@ -120,8 +120,8 @@ impl SimBackend {
             Some(Fault::FailAfter) => Err(Error::failed("a simulated failure")),
             Some(Fault::HangAfter) => std::future::pending().await,
             Some(Fault::Panic) => panic!("a simulated crash"),
-            Some(Fault::Stray) => Ok(offer::account_of(intent).with_payload(Json::new(&serde_json::json!({})))),
-            _ => Ok(offer::account_of(intent)),
+            Some(fault) => Ok(fault.distort(intent, offer::account_of(intent))),
+            None => Ok(offer::account_of(intent)),
         }
     }
 }

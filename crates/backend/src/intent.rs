@@ -16,11 +16,14 @@ pub struct Intent {
     pub inputs: Inputs,
     /// What [`prepare`](crate::Backend::prepare) decided; `null` if it decided nothing.
     pub binding: Json,
+    /// The payload that `prepare` [chose](crate::Decision::choice), if it chose one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub choice: Option<Json>,
 }
 
 impl Intent {
     pub fn new(resource: Resource, inputs: Inputs, binding: Json) -> Self {
-        Self { resource, inputs, binding }
+        Self { resource, inputs, binding, choice: None }
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use reeve_contracts::{
     InvalidDocument, ObservationStrength, Provenance, RealizationEnvelope, Target, VerificationScope,
-    manifest::{ObservationCapability, ProcessLimitCapability, Provisioner, RealizationSupport},
+    manifest::{ArtifactSupport, ObservationCapability, ProcessLimitCapability, Provisioner, RealizationSupport},
     strict,
 };
 use serde::de::DeserializeOwned;
@@ -41,6 +41,7 @@ pub struct Offer {
     acls: bool,
     volumes: bool,
     artifact_kinds: Vec<String>,
+    artifact_mechanisms: Vec<ArtifactSupport>,
     delivery_modes: Vec<String>,
     concerns: BTreeMap<String, ObservationStrength>,
     disclosed: Vec<String>,
@@ -97,6 +98,13 @@ impl Offer {
         delivery_modes: impl IntoIterator<Item = &'a str>,
     ) -> Self {
         Self { artifact_kinds: owned(kinds), delivery_modes: owned(delivery_modes), ..self }
+    }
+
+    /// Adds a way to come by the artifact that a source requires. The result for such a resource must then say which
+    /// one was used, as `artifact_satisfaction` in its payload.
+    pub fn artifact_mechanism(mut self, support: ArtifactSupport) -> Self {
+        self.artifact_mechanisms.push(support);
+        self
     }
 
     /// Adds `runtime` concerns that are built, such as `runtime-processes`. The result for a node that writes one
@@ -183,6 +191,7 @@ impl Offer {
             "supported_exact_requirement_kinds": exact,
             "disclosure_kinds": ["backend-manifest-v2", "operation-status-v1", "runtime-snapshot-v1"],
             "observation_capabilities": observed,
+            "artifact_mechanisms": self.artifact_mechanisms,
             "process_resource_limits": limits.collect::<Value>(),
         })
     }

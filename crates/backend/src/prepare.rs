@@ -73,11 +73,20 @@ pub struct Decision {
     pub effect: Effect,
     /// A few words for the plan: why that effect, or what was allocated.
     pub note: Option<String>,
+    /// The planned payload with open values filled in, if the backend chooses them now. The gate judges it before any
+    /// effect, and the result must then be this choice.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub choice: Option<Json>,
 }
 
 impl Decision {
     pub fn new(binding: Json, effect: Effect) -> Self {
-        Self { binding, effect, note: None }
+        Self { binding, effect, note: None, choice: None }
+    }
+
+    #[must_use]
+    pub fn with_choice(self, payload: Json) -> Self {
+        Self { choice: Some(payload), ..self }
     }
 
     #[must_use]

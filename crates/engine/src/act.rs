@@ -11,7 +11,10 @@ use reeve_store::Conclusion;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Error, Permission, execution::Turn, job::Queue, now, orphans, runs::RunAct};
+use crate::{
+    Error, Permission, episodes, execution::Turn, job::Queue, now, orphans, runs::RunAct, stored::Stored,
+    substrate::Substrate,
+};
 
 /// What an act is to do. It is stored in clear, so it holds no secret.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,12 +29,14 @@ pub(crate) enum Act {
     Resolve {
         id: OperationId,
     },
+    Episode(episodes::Move),
 }
 
 impl Act {
     pub(crate) fn queue(&self) -> Queue {
         match self {
             Self::Collect { .. } => Queue::Plans,
+            Self::Episode(_) => Queue::Acts,
             Self::Run(act) => act.queue(),
             Self::Resolve { .. } => Queue::Acts,
         }
@@ -43,6 +48,7 @@ impl Act {
             Self::Collect { addresses } => orphans::discard(turn.environment, addresses).await,
             Self::Run(act) => act.perform(turn).await,
             Self::Resolve { id } => crate::resolution::perform(turn, *id).await,
+            Self::Episode(asked) => asked.perform(turn).await,
         }
     }
 }
@@ -70,6 +76,12 @@ impl Turn<'_> {
     /// Whether an earlier worker began this operation, and did not end it.
     pub(crate) fn was_interrupted(&self) -> bool {
         self.record.status.state == OperationState::Running
+    }
+
+    /// The environment's backend, without reading what it holds.
+    pub(crate) async fn substrate(&self) -> Result<Substrate, Error> {
+        let record = self.environment.store().environment(&self.record.environment).await?;
+        self.environment.substrate(&Stored { record, ..Default::default() }, None).await
     }
 }
 

@@ -137,6 +137,11 @@ impl Environment {
             return Ok(first);
         }
         if !plan.needs_authorization() {
+            if matches!(&plan, Plan::Provisioning(plan) if plan.profile_authority.is_some()) {
+                let why = "the plan claims authority over domain profiles, which the backend has not negotiated";
+                let why = Diagnostic::error(reeve_planner::gate::BAD_PREPARATION, "runtime", "", why);
+                return self.refuse(candidate, why).await;
+            }
             return self.admit(candidate, Job::Nothing.into()).await;
         }
 
@@ -183,6 +188,19 @@ impl Environment {
             Some(first) => Ok(first),
             None => self.refuse(candidate, objection?).await,
         }
+    }
+
+    /// Refuses a request of a kind that Reeve does not carry out. No key is used up, so none is looked at.
+    pub(crate) async fn turn_away(
+        &self,
+        actor: &Actor,
+        action: &'static str,
+        (kind, request): (OperationKind, serde_json::Value),
+        why: Diagnostic,
+    ) -> Result<Receipt, Error> {
+        let commitment = request_commitment(kind, request)?;
+        let context = self.context(actor, None, kind, commitment);
+        self.refuse(self.candidate(actor, action, context, None, commitment)?, why).await
     }
 
     /// Asks an operation to start nothing new and to settle what is in flight. Returns its status as it is now.

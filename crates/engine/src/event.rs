@@ -80,9 +80,17 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// The code of a failure whose words are a backend's.
+    pub(crate) const CALL_FAILED: &str = "runtime.backend-call-failed";
+
     pub(crate) fn new(code: &str, message: impl Into<String>) -> Self {
         let (code, message) = (code.to_owned(), message.into());
         Self { code, message, hint: None, place: None, host_lacks: false, may_have_effect: false }
+    }
+
+    /// Of a result that the gate refused. What the call made is there all the same.
+    pub(crate) fn breach(rule: impl Into<String>) -> Self {
+        Self { may_have_effect: true, ..Self::new(reeve_planner::gate::BREACH, rule) }
     }
 }
 
@@ -92,7 +100,7 @@ impl From<reeve_backend::Error> for Failure {
             hint: error.hint().map(str::to_owned),
             host_lacks: error.kind() == reeve_backend::ErrorKind::Host,
             may_have_effect: error.may_have_effect(),
-            ..Self::new("runtime.backend-call-failed", error.to_string())
+            ..Self::new(Self::CALL_FAILED, error.to_string())
         }
     }
 }

@@ -106,6 +106,11 @@ impl Generation {
         self.compiled.recorded(&resource.address).is_none_or(|recorded| recorded.as_str() != resource.payload.as_str())
     }
 
+    pub(crate) fn has_credentials(&self, address: &Address) -> bool {
+        let account = self.compiled.resource(address).filter(|it| it.resource_type == ResourceType::AccountPlacement);
+        account.is_some_and(|account| self.is_private(account))
+    }
+
     pub(crate) fn secrets(&self) -> &Secrets {
         self.secrets.get_or_init(|| Secrets::of(self.compiled.resources().iter().map(|resource| &resource.payload)))
     }
@@ -120,6 +125,14 @@ impl fmt::Debug for Generation {
 impl Environment {
     pub(crate) async fn sealed_scenario(&self, scenario: Digest) -> Result<Desired, Error> {
         decode(&self.store().unseal(scenario).await?, "scenario")
+    }
+
+    /// Compiles the scenario that the environment should match, if it has one.
+    pub(crate) async fn desired_generation(&self) -> Result<Option<Generation>, Error> {
+        match self.store().environment(self.name.as_str()).await?.and_then(|record| record.desired) {
+            Some(scenario) => self.generation(scenario).await.map(Some),
+            None => Ok(None),
+        }
     }
 
     /// Compiles a scenario that was sealed in the store.

@@ -12,6 +12,9 @@ const CLASSIFICATION: &str = "secret_fixture";
 /// A quote within a JSON string is escaped, so only a member is spelt like this.
 const SENSITIVE_CONTENT: &str = r#""sensitive":true"#;
 
+/// The members of a result in which a backend writes what it likes.
+const PROSE: [&str; 4] = ["detail", "details", "participant_report", "reason"];
+
 /// `None` if the values are too many to search for, and then any text may hold one.
 pub(crate) struct Secrets(Option<AhoCorasick>);
 
@@ -42,6 +45,32 @@ impl Secrets {
             true
         });
         masked
+    }
+
+    /// A result or an event with its free text masked. Its ids and terms stay, or it might not be valid any more.
+    pub(crate) fn mask_prose(&self, record: &Json) -> Json {
+        let Some(mut record) = self.occur_in(record.as_str()).then(|| record.parse::<Value>().ok()).flatten() else {
+            return record.clone();
+        };
+        self.mask_within(&mut record, false);
+        // A workflow says why it ended in its own words, and an episode by a term.
+        if let Some(why) = record.get("workflow_status").is_some().then(|| &mut record["terminal_reason"]) {
+            self.mask_within(why, true);
+        }
+        Json::new(&record)
+    }
+
+    fn mask_within(&self, part: &mut Value, is_prose: bool) {
+        match part {
+            Value::String(text) if is_prose => *text = self.mask(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_within(item, is_prose)),
+            Value::Object(members) => {
+                for (name, member) in members {
+                    self.mask_within(member, is_prose || PROSE.contains(&name.as_str()));
+                }
+            }
+            _ => {}
+        }
     }
 }
 

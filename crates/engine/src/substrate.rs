@@ -4,10 +4,10 @@ use std::{collections::BTreeMap, fmt, panic::AssertUnwindSafe, sync::Arc};
 
 use futures_util::FutureExt;
 use reeve_backend::{
-    Backend, Change, Command, Error, Holding, Intent, Observed, Outcomes, Prepared, Presence, Process, Proposal,
-    Realized, Scope, WholePlan,
+    Backend, Change, Command, EpisodeMove, Error, Holding, Intent, Observed, Outcomes, Prepared, Presence, Process,
+    Proposal, Realized, Report, Reports, Scope, WholePlan,
 };
-use reeve_contracts::{Address, Json, Target};
+use reeve_contracts::{Address, Domain, Json, Plan, Target};
 
 use crate::{Config, Environment, stored::Stored};
 
@@ -70,6 +70,11 @@ impl Substrate {
         self.backend.evaluator().is_some()
     }
 
+    /// Whether it gives episodes an effect of its own.
+    pub(crate) fn runs_episodes(&self) -> bool {
+        self.backend.participant_runtime().is_some()
+    }
+
     pub(crate) fn applies_whole_plans(&self) -> bool {
         self.backend.plan_provisioner().is_some()
     }
@@ -77,6 +82,29 @@ impl Substrate {
     pub(crate) async fn apply_plan(&self, whole: &WholePlan) -> Result<Outcomes, Error> {
         let provisioner = self.backend.plan_provisioner().ok_or_else(|| Error::unsupported("apply a whole plan"))?;
         guarded(provisioner.apply_plan(&self.scope, whole)).await
+    }
+
+    pub(crate) async fn hand_over(&self, plan: &Plan) -> Result<Reports, Error> {
+        match (plan, self.backend.orchestrator(), self.backend.evaluator()) {
+            (Plan::Orchestration(plan), Some(orchestrator), _) => guarded(orchestrator.start(&self.scope, plan)).await,
+            (Plan::Evaluation(plan), _, Some(evaluator)) => guarded(evaluator.start(&self.scope, plan)).await,
+            _ => Err(Error::unsupported("take that plan")),
+        }
+    }
+
+    /// Where these entries of `domain` stand now, if that is the backend's to say.
+    pub(crate) async fn reports(&self, domain: Domain, entries: &[Address]) -> Result<Reports, Error> {
+        match (domain, self.backend.orchestrator(), self.backend.evaluator()) {
+            _ if entries.is_empty() => Ok(Reports::new()),
+            (Domain::Orchestration, Some(own), _) => guarded(own.reports(&self.scope, entries)).await,
+            (Domain::Evaluation, _, Some(own)) => guarded(own.reports(&self.scope, entries)).await,
+            _ => Ok(Reports::new()),
+        }
+    }
+
+    pub(crate) async fn move_episode(&self, participant: &Address, request: &EpisodeMove) -> Result<Report, Error> {
+        let runtime = self.backend.participant_runtime().ok_or_else(|| Error::unsupported("run episodes"))?;
+        guarded(runtime.control(&self.scope, participant, request)).await
     }
 
     pub(crate) async fn release(&self) -> Result<(), Error> {

@@ -10,6 +10,7 @@ use crate::{
     authority::Authority,
     finding::{self, Finding, StandIn, Waived},
     runtime::{self, Malformed, Side},
+    sections::ArtifactDemand,
 };
 
 /// The domains that have plans, in the order that they are printed.
@@ -25,6 +26,7 @@ pub struct Compiled {
     pub(crate) details: Vec<Details>,
     pub(crate) positions: HashMap<Address, usize>,
     pub(crate) authority: Authority,
+    pub(crate) artifacts: HashMap<Address, ArtifactDemand>,
     pub(crate) observation_demands: Vec<ObservationDemand>,
     pub(crate) findings: Vec<Finding>,
     /// Which of `findings` come from the scenario alone.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use reeve_contracts::{
     Address, ChangeAction, Digest, Json, OperationId, Provenance, ResourceType, SnapshotEntry, Timestamp,
+    disclosure::ObservationDisclosure,
 };
 use sqlx::AnyConnection;
 
@@ -81,6 +82,7 @@ pub struct Published {
     pub holding: Option<Digest>,
     pub authority: Option<Json>,
     pub provenance: Vec<Provenance>,
+    pub observations: Vec<ObservationDisclosure>,
 }
 
 impl Published {
@@ -271,6 +273,7 @@ async fn put_outcomes(
                 entry.explicitness.as_str(),
                 entry.provenance.as_str(),
                 entry.governing_scope.as_deref(),
+                entry.artifact_satisfaction.as_ref().map(Json::new).as_ref(),
             ]
         }));
     }
@@ -280,6 +283,15 @@ async fn put_outcomes(
         (environment, operation, address, action, mark, holding, resource_type, status, entry, sealed_payload, authority)";
     with_values(connection, head, history, "").await?;
     let head = "INSERT INTO provenance (environment, operation, address, position, field_path, domain,
-        requirement_kind, explicitness, provenance, governing_scope)";
-    with_values(connection, head, provenance, "").await
+        requirement_kind, explicitness, provenance, governing_scope, artifact_satisfaction)";
+    with_values(connection, head, provenance, "").await?;
+
+    let observations = outcomes.iter().flat_map(|outcome| &outcome.published).flat_map(|it| &it.observations);
+    let observations = observations.map(|seen| {
+        let (scope, strength) = (seen.verification_scope.as_str(), seen.observation_strength.as_str());
+        row![environment, operation.0, &seen.address, seen.requirement_kind.as_str(), scope, strength, &Json::new(seen)]
+    });
+    let head = "INSERT INTO observations
+        (environment, operation, address, requirement_kind, verification_scope, observation_strength, document)";
+    with_values(connection, head, observations.collect(), "").await
 }

@@ -79,7 +79,7 @@ pub enum ResultWrite {
     /// Replaces a key's record. The same text again is no change.
     Put(RecordField, String, Json),
     Append(HistoryField, String, Json),
-    /// Empties a key's history, as when a workflow runs again.
+    /// Empties a key's history, as when a workflow runs again. A participant's histories only grow.
     Clear(HistoryField, String),
 }
 
@@ -137,15 +137,35 @@ impl Store {
         find.fetch_all(&self.readers).await?.iter().map(read).collect()
     }
 
-    /// The latest revision, and a snapshot that holds only its results for one key.
-    pub async fn results_of(&self, environment: &str, key: &str) -> Result<(u64, RuntimeSnapshot), Error> {
-        let mut read = self.readers.begin().await?;
-        let revision = crate::environments::find(&mut read, environment).await?.map_or(0, |record| record.revision);
+    /// A snapshot that holds only the current results for one key.
+    pub async fn results_of(&self, environment: &str, key: &str) -> Result<RuntimeSnapshot, Error> {
         let find = sql!(
             "SELECT key, field, document FROM results WHERE environment = $1 AND key = $2 AND until IS NULL
              ORDER BY field, position",
             environment,
             key,
+        );
+        snapshot_of(&find.fetch_all(&self.readers).await?)
+    }
+
+    /// The latest revision, and a snapshot with only one participant's current episode and the events of `episode`.
+    pub async fn participant(
+        &self,
+        environment: &str,
+        participant: &str,
+        episode: Option<&str>,
+    ) -> Result<(u64, RuntimeSnapshot), Error> {
+        let mut read = self.readers.begin().await?;
+        let revision = crate::environments::find(&mut read, environment).await?.map_or(0, |record| record.revision);
+        let find = sql!(
+            "SELECT key, field, position, document FROM results
+             WHERE environment = $1 AND key = $2 AND field = $3 AND until IS NULL
+             UNION ALL SELECT key, field, position, document FROM results
+             WHERE environment = $1 AND key = $2 AND episode = $4 ORDER BY field, position",
+            environment,
+            participant,
+            RecordField::Episode.as_str(),
+            episode,
         );
         let rows = find.fetch_all(&mut *read).await?;
         read.commit().await?;
@@ -191,10 +211,10 @@ pub(crate) async fn write(
     const CLOSE: &str = "UPDATE results SET until = $4
         WHERE environment = $1 AND key = $2 AND field = $3 AND until IS NULL AND document <> $5";
     // $6: whether the key must be an entry. $7: whether it has one row at a time.
-    const ADD: &str = "INSERT INTO results (environment, key, field, position, since, document)
+    const ADD: &str = "INSERT INTO results (environment, key, field, position, since, document, episode)
         SELECT $1, $2, $3,
             1 + COALESCE((SELECT MAX(position) FROM results WHERE environment = $1 AND key = $2 AND field = $3), 0),
-            $4, $5
+            $4, $5, $8
         WHERE ($6 = 0 OR EXISTS (SELECT 1 FROM snapshot WHERE environment = $1 AND address = $2))
         AND ($7 = 0 OR NOT EXISTS
             (SELECT 1 FROM results WHERE environment = $1 AND key = $2 AND field = $3 AND until IS NULL))";
@@ -206,12 +226,23 @@ pub(crate) async fn write(
                 let of_entry = matches!(field, RecordField::Workflow | RecordField::Evaluation | RecordField::Truth);
                 vec![
                     sql!(CLOSE, environment, key.as_str(), field.as_str(), revision, record),
-                    sql!(ADD, environment, key.as_str(), field.as_str(), revision, record, of_entry, true),
+                    sql!(
+                        ADD,
+                        environment,
+                        key.as_str(),
+                        field.as_str(),
+                        revision,
+                        record,
+                        of_entry,
+                        true,
+                        None::<String>
+                    ),
                 ]
             }
             ResultWrite::Append(field, key, event) => {
                 let of_entry = matches!(field, HistoryField::Workflow | HistoryField::Evaluation);
-                vec![sql!(ADD, environment, key.as_str(), field.as_str(), revision, event, of_entry, false)]
+                let episode = if of_entry { None } else { episode_of(event) };
+                vec![sql!(ADD, environment, key.as_str(), field.as_str(), revision, event, of_entry, false, episode)]
             }
             // No document is the empty text, so every row differs from it.
             ResultWrite::Clear(field, key) => {
@@ -223,6 +254,10 @@ pub(crate) async fn write(
         }
     }
     Ok(rows > 0)
+}
+
+fn episode_of(event: &Json) -> Option<String> {
+    Some(event.parse::<serde_json::Value>().ok()?["episode_id"].as_str()?.to_owned())
 }
 
 /// Ends the results and histories of the entries that an operation changed or deleted.

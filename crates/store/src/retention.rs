@@ -30,7 +30,7 @@ pub struct Horizon {
 /// Each takes the environment and the number of the first operation that stays whole. Of those before it there stay
 /// the entries that made up the snapshot at that point, so that every later revision can still be read, and the rows
 /// and transitions of the operations that wrote them.
-const FORGET: [&str; 5] = [
+const FORGET: [&str; 6] = [
     "UPDATE environments SET earliest_revision =
      (SELECT COALESCE(MAX(revision), 0) FROM operations WHERE environment = $1 AND number < $2)
      WHERE name = $1 AND earliest_revision < (SELECT MAX(revision) FROM operations WHERE environment = $1 AND number < $2)",
@@ -42,6 +42,9 @@ const FORGET: [&str; 5] = [
     "DELETE FROM provenance WHERE environment = $1 AND operation < $2 AND NOT EXISTS
      (SELECT 1 FROM history h
       WHERE h.environment = $1 AND h.operation = provenance.operation AND h.address = provenance.address)",
+    "DELETE FROM observations WHERE environment = $1 AND operation < $2 AND NOT EXISTS
+     (SELECT 1 FROM history h
+      WHERE h.environment = $1 AND h.operation = observations.operation AND h.address = observations.address)",
     "DELETE FROM journal WHERE environment = $1 AND operation < $2 AND (detail IS NOT NULL OR NOT EXISTS
      (SELECT 1 FROM history h WHERE h.environment = $1 AND h.operation = journal.operation))",
     "DELETE FROM operations WHERE environment = $1 AND number < $2 AND NOT EXISTS
@@ -71,7 +74,8 @@ const EXPIRE: [&str; 6] = [
 ];
 
 /// The large tables that only tell of the past, so that a digest in them keeps nothing alive.
-const CHRONICLES: [&str; 7] = ["audit", "drift", "evidence", "journal", "provenance", "run_events", "run_inputs"];
+const CHRONICLES: [&str; 8] =
+    ["audit", "drift", "evidence", "journal", "observations", "provenance", "run_events", "run_inputs"];
 
 impl Store {
     pub async fn retention(&self) -> Result<RetentionRecord, Error> {

@@ -88,8 +88,12 @@ impl Store {
         let mut snapshot = results::snapshot_of(&at.results(name).fetch_all(&mut *connection).await?)?;
         let entries = self.read_entries(connection, name, at).await?;
         snapshot.entries = entries.into_iter().map(|entry| (entry.address.clone(), entry)).collect();
-        let provenance = at.select(name, "t.*", "provenance", "s.address, t.position").fetch_all(connection).await?;
+        let provenance =
+            at.select(name, "t.*", "provenance", "s.address, t.position").fetch_all(&mut *connection).await?;
         snapshot.realization_provenance = provenance.iter().map(read_provenance).collect::<Result<_, _>>()?;
+        let seen = at.select(name, "t.document", "observations", "s.address, t.requirement_kind");
+        let seen = seen.fetch_all(connection).await?;
+        snapshot.realization_observations = seen.iter().map(|row| row.json("document")).collect::<Result<_, _>>()?;
         Ok(snapshot)
     }
 
@@ -123,5 +127,6 @@ pub(crate) fn read_provenance(row: &AnyRow) -> Result<Provenance, Error> {
         row.optional_text("governing_scope")?,
     );
     provenance.domain = row.text("domain")?;
+    provenance.artifact_satisfaction = row.optional_json("artifact_satisfaction")?;
     Ok(provenance)
 }

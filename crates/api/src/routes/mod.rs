@@ -4,6 +4,7 @@ mod access;
 mod exec;
 mod history;
 mod operations;
+mod participants;
 mod runs;
 mod saved_plans;
 mod scenario;
@@ -27,6 +28,7 @@ pub(crate) fn of_environment() -> Routes {
         views::routes(),
         upkeep::routes(),
         history::routes(),
+        participants::routes(),
         exec::routes(),
         access::routes(),
     ];

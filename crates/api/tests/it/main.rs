@@ -8,6 +8,7 @@ mod lifetime;
 mod limits;
 mod openapi;
 mod operations;
+mod participants;
 mod saved_plans;
 mod scenarios;
 mod support;

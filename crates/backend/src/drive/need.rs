@@ -51,20 +51,28 @@ impl Facts<'_> {
     }
 
     pub fn need(mut self) -> Need {
+        let choice = self.decision.as_mut().and_then(|decision| decision.choice.take());
         let (binding, proposed) = self.decision.take().map(|decision| (decision.binding, decision.effect)).unzip();
         let damage = self.damage();
         let intent = Intent::new(self.wanted.resource, self.wanted.inputs, binding.unwrap_or_default());
+        let intent = Intent { choice, ..intent };
         let Some(holding) = self.holding else {
             return Need { work: Work::Build { intent, effect: Effect::Create, previous: None }, owed: None };
         };
         let before = holding.latest();
         let edited = self.differs && before.resource.payload != intent.resource.payload;
-        let by_default = if edited || before.inputs != intent.inputs { Effect::InPlace } else { Effect::RecordOnly };
+        let by_default = if edited || (&before.inputs, &before.choice) != (&intent.inputs, &intent.choice) {
+            Effect::InPlace
+        } else {
+            Effect::RecordOnly
+        };
         let proposed = proposed.unwrap_or(by_default);
 
         let outside_change = if before.inputs != intent.inputs {
             Some("its entry in the side file changed")
-        } else if before.binding != intent.binding || proposed > Effect::RecordOnly {
+        } else if (&before.binding, &before.choice) != (&intent.binding, &intent.choice)
+            || proposed > Effect::RecordOnly
+        {
             Some("what it relies on changed")
         } else {
             self.waivers_changed.then_some("what is not realized of it changed")

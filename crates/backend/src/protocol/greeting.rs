@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use reeve_contracts::{InvalidDocument, ObservationStrength, Target};
+use reeve_contracts::{InvalidDocument, ObservationStrength, Target, manifest::ArtifactSupport};
 use serde::{Deserialize, Serialize};
 
 use crate::Offer;
@@ -56,6 +56,8 @@ pub struct Offered {
     #[serde(default)]
     delivery_modes: Vec<String>,
     #[serde(default)]
+    artifact_mechanisms: Vec<ArtifactSupport>,
+    #[serde(default)]
     concerns: BTreeMap<String, ObservationStrength>,
     #[serde(default)]
     disclosing: Vec<String>,
@@ -78,6 +80,7 @@ impl Offered {
         for (kind, &strength) in &self.concerns {
             offer = offer.concerns([kind.as_str()], strength);
         }
+        offer = self.artifact_mechanisms.iter().cloned().fold(offer, Offer::artifact_mechanism);
         if self.acls {
             offer = offer.acls();
         }

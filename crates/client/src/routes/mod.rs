@@ -5,6 +5,7 @@ pub(crate) mod exec;
 pub(crate) mod history;
 pub(crate) mod logs;
 mod operations;
+mod participants;
 mod runs;
 mod scenario;
 mod server;

@@ -2,17 +2,20 @@
 //!
 //! Execution and recovery both settle resources here, so a result passes the same gate however it was learnt.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use reeve_backend::{Intent, Presence, Realized};
 use reeve_contracts::{
     Address, ChangeAction, Diagnostic, Digest, Domain, Json, OperationState, Provenance, Resource, Severity,
-    SnapshotEntry,
+    SnapshotEntry, disclosure::ObservationDisclosure,
 };
 use reeve_planner::gate;
 use reeve_store::{Batch, Conclusion, NewHolding, Outcome, Published, RecordField, ResultWrite};
 
-use super::{Turn, results};
+use super::{Turn, disclosure, results};
 use crate::{
     Error, Failure, Happening,
     generation::Generation,
@@ -23,12 +26,17 @@ use crate::{
 };
 
 /// RAES allows a result 1,024 diagnostics, and the state's own is one.
-const MAX_DIAGNOSTICS: usize = 1023;
+pub(crate) const MAX_DIAGNOSTICS: usize = 1023;
+/// Of anything that a backend says, only this much is kept.
+const MAX_QUOTE_BYTES: usize = 64 << 10;
+const WITHHELD: &str = "what the backend said is withheld, as it could give the account's credentials away";
 
 pub(crate) struct Ledger<'a> {
     turn: &'a Turn<'a>,
     generation: Option<Arc<Generation>>,
     waivers: Waivers,
+    /// The payloads that `prepare` chose, which the results of their intents must deliver.
+    choices: HashMap<Address, Json>,
     batch: Batch,
     results: Vec<ResultWrite>,
     /// The resources that have had their last event.
@@ -79,8 +87,8 @@ impl Verdict {
 
 impl<'a> Ledger<'a> {
     pub(crate) fn new(turn: &'a Turn<'a>, generation: Option<Arc<Generation>>, waivers: Waivers) -> Self {
-        let (batch, results, ended, changed, diagnostics) = Default::default();
-        Self { turn, generation, waivers, batch, results, ended, changed, diagnostics }
+        let (choices, batch, results, ended, changed, diagnostics) = Default::default();
+        Self { turn, generation, waivers, choices, batch, results, ended, changed, diagnostics }
     }
 
     pub(crate) fn operation(&self) -> reeve_contracts::OperationId {
@@ -106,12 +114,15 @@ impl<'a> Ledger<'a> {
     }
 
     pub(crate) fn waiting(&mut self, address: &Address, note: &str) {
-        self.journal(Some(address), &Happening::Waiting { note: self.mask(note) });
+        self.journal(Some(address), &Happening::Waiting { note: self.quote(Some(address), note) });
     }
 
     pub(super) fn retrying(&mut self, address: &Address, retry: u32, of: u32, pause: std::time::Duration, why: &str) {
         let pause_ms = pause.as_millis().try_into().unwrap_or(u64::MAX);
-        self.journal(Some(address), &Happening::Retrying { retry, of, pause_ms, reason: self.mask(why) });
+        self.journal(
+            Some(address),
+            &Happening::Retrying { retry, of, pause_ms, reason: self.quote(Some(address), why) },
+        );
     }
 
     pub(super) fn owe(&mut self, address: &Address, why: &str) {
@@ -120,6 +131,7 @@ impl<'a> Ledger<'a> {
 
     /// Records that an intent's effects may exist from the next commit on.
     pub(super) fn hold(&mut self, intent: &Intent) -> Result<Digest, Error> {
+        self.expect(intent);
         let (address, document) = (intent.resource.address.clone(), Json::new(intent));
         let is_private = |of: &Generation| of.is_private(&intent.resource) || of.secrets().must_seal(&document);
         let holding = if self.generation.as_deref().is_none_or(is_private) {
@@ -132,6 +144,10 @@ impl<'a> Ledger<'a> {
         Ok(digest)
     }
 
+    fn expect(&mut self, intent: &Intent) {
+        self.choices.extend(intent.choice.clone().map(|choice| (intent.resource.address.clone(), choice)));
+    }
+
     /// Forgets an address at which nothing exists, and which no snapshot has.
     pub(super) fn retract(&mut self, address: &Address) {
         self.batch.retracted.push(address.clone());
@@ -140,17 +156,23 @@ impl<'a> Ledger<'a> {
     /// Takes a backend's result through the gate. Returns whether it passed.
     pub(super) fn built(&mut self, change: &StoredChange, held: Held, realized: &Realized) -> bool {
         let Some(generation) = self.generation.clone() else { return false };
-        let (address, payload) = (&change.address, realized.payload.as_ref());
-        match gate::judge(&generation.compiled, address, payload, &realized.observations, self.waivers.of(address)) {
-            Ok(accepted) => self.publish(&generation, change, accepted.payload, accepted.provenance, Some(held)),
+        let (compiled, address, waivers) = (&generation.compiled, &change.address, self.waivers.of(&change.address));
+        let (payload, seen) = (realized.payload.as_ref(), &realized.observations);
+        let judged = match self.choices.get(address) {
+            Some(chosen) => gate::judge_delivery(compiled, address, chosen, payload, seen, waivers),
+            None => gate::judge(compiled, address, payload, seen, waivers),
+        };
+        match judged {
+            Ok(gate::Accepted { payload, provenance, evidence, .. }) => {
+                let observations = disclosure::of(evidence, address, compiled.target(), self.operation(), held.mark);
+                self.publish(&generation, change, payload, (provenance, observations), Some(held))
+            }
             Err(breaches) => {
                 let messages: Vec<_> = breaches.iter().map(|breach| breach.message.as_str()).collect();
-                let failure = Failure::new("runtime.backend-contract-invalid", messages.join("; "));
-                self.fail(Some(address), Failure { may_have_effect: true, ..failure });
-                return false;
+                self.fail(Some(address), Failure::breach(messages.join("; ")));
+                false
             }
         }
-        true
     }
 
     /// Writes or removes an entry without a backend's result.
@@ -159,7 +181,8 @@ impl<'a> Ledger<'a> {
         let wanted = self.generation.clone().filter(|_| action != ChangeAction::Delete);
         if let Some(generation) = wanted {
             let payload = generation.compiled.recorded(&address).cloned().unwrap_or_default();
-            return self.publish(&generation, change, payload, Vec::new(), None);
+            self.publish(&generation, change, payload, Default::default(), None);
+            return;
         }
         if change.is_cleanup {
             self.retract(&address);
@@ -175,11 +198,11 @@ impl<'a> Ledger<'a> {
         generation: &Generation,
         change: &StoredChange,
         payload: Json,
-        provenance: Vec<Provenance>,
+        (provenance, observations): (Vec<Provenance>, Vec<ObservationDisclosure>),
         held: Option<Held>,
-    ) {
+    ) -> bool {
         let StoredChange { address, resource_type, action, .. } = change.clone();
-        let Some(planned) = generation.compiled.resource(&address) else { return };
+        let Some(planned) = generation.compiled.resource(&address) else { return false };
         let resource = Resource::new(address.clone(), resource_type, payload)
             .with_dependencies(planned.ordering_dependencies.clone(), planned.refresh_dependencies.clone());
         let is_secret = generation.secrets().must_seal(&resource.payload);
@@ -188,7 +211,8 @@ impl<'a> Ledger<'a> {
             Ok(sealed) => sealed,
             Err(error) => {
                 let failure = Failure::new("runtime.control-plane.rejected", error.to_string());
-                return self.fail(Some(&address), Failure { may_have_effect: true, ..failure });
+                self.fail(Some(&address), Failure { may_have_effect: true, ..failure });
+                return false;
             }
         };
         let published = Published {
@@ -197,11 +221,12 @@ impl<'a> Ledger<'a> {
             holding: held.map(|held| held.digest),
             authority: generation.compiled.authority(&address),
             provenance,
+            observations,
         };
-        self.results.extend(results::pending(planned, generation.desired.run_id().unwrap_or("default"), now()));
         let mark = held.map_or(0, |held| held.mark);
         self.batch.outcomes.push(Outcome { address, resource_type, action, mark, published: Some(published) });
         self.settled(change);
+        true
     }
 
     pub(super) fn settled(&mut self, change: &StoredChange) {
@@ -213,14 +238,21 @@ impl<'a> Ledger<'a> {
     /// Counts a change that the journal already has as settled.
     pub(crate) fn recall_settled(&mut self, change: &StoredChange) {
         self.ended.insert(change.address.clone());
+        // A first result is not in the journal, so it is made here, where recovery passes too.
+        if let Some(generation) = &self.generation
+            && let Some(planned) = generation.compiled.resource(&change.address)
+        {
+            self.results.extend(results::pending(planned, generation.desired.run_id().unwrap_or("default"), now()));
+        }
         if !change.is_cleanup {
             self.changed.push(change.address.clone());
         }
     }
 
     pub(crate) fn fail(&mut self, address: Option<&Address>, mut failure: Failure) {
-        failure.message = self.mask(&failure.message);
-        failure.hint = failure.hint.map(|hint| self.mask(&hint));
+        let spoken_of = address.filter(|_| failure.code == Failure::CALL_FAILED);
+        failure.message = self.quote(spoken_of, &failure.message);
+        failure.hint = failure.hint.map(|hint| self.quote(spoken_of, &hint)).filter(|hint| hint != WITHHELD);
         let place = || self.generation.as_ref()?.place(address?);
         failure.place = failure.place.or_else(place);
         self.recall_failure(address, &failure);
@@ -245,6 +277,7 @@ impl<'a> Ledger<'a> {
 
     /// Looks at what calls that were never answered left, and settles those that took effect. It has no effect itself.
     pub(crate) async fn observe(&mut self, substrate: &Substrate, open: &[Open<'_>]) -> Vec<Verdict> {
+        open.iter().for_each(|call| self.expect(call.intent));
         let seen = substrate.observe(&open.iter().map(|call| call.intent).collect::<Vec<_>>()).await;
         let judge =
             |Open { change, held, .. }: &Open| match (seen.get(&change.address).map(|seen| &seen.presence), held) {
@@ -314,7 +347,14 @@ impl<'a> Ledger<'a> {
         Ok(())
     }
 
-    fn mask(&self, text: &str) -> String {
-        self.generation.as_ref().map_or_else(|| text.to_owned(), |generation| generation.secrets().mask(text))
+    /// What may be kept of a backend's words about a resource. A credential can be encoded where no mask finds it.
+    pub(super) fn quote(&self, about: Option<&Address>, words: &str) -> String {
+        let mut quote = match &self.generation {
+            Some(generation) if about.is_some_and(|address| generation.has_credentials(address)) => WITHHELD.into(),
+            Some(generation) => generation.secrets().mask(words),
+            None => words.to_owned(),
+        };
+        quote.truncate(quote.floor_char_boundary(MAX_QUOTE_BYTES));
+        quote
     }
 }

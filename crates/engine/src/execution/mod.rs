@@ -1,5 +1,7 @@
 //! Carrying out one operation.
 
+mod components;
+mod disclosure;
 mod flight;
 mod graph;
 mod ledger;
@@ -11,6 +13,6 @@ mod stop;
 mod turn;
 mod whole;
 
-pub(crate) use ledger::{Held, Ledger, Open, Verdict};
+pub(crate) use ledger::{Held, Ledger, MAX_DIAGNOSTICS, Open, Verdict};
 pub(crate) use stop::Reason;
 pub(crate) use turn::Turn;

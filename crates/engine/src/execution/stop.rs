@@ -85,7 +85,7 @@ impl Stop {
     }
 
     /// The result of `call`, unless it has to be given up first.
-    pub(super) async fn or<T>(&mut self, call: impl Future<Output = T>) -> Option<T> {
+    pub(crate) async fn or<T>(&mut self, call: impl Future<Output = T>) -> Option<T> {
         tokio::select! {
             biased;
             result = call => Some(result),

@@ -59,6 +59,9 @@ pub(super) async fn provision(
                 }
             }
         }
+        if let Some((stray, _)) = answer.unwrap_or_default().pop_first() {
+            ledger.fail(None, crate::reports::unasked(&stray));
+        }
     }
     if !ledger.has_errors() {
         steps().try_for_each(|step| record(step, ledger, planned_mark))?;

@@ -14,7 +14,7 @@ use reeve_planner::{Baseline, Diff};
 use reeve_store::Owed;
 
 use super::{
-    Obstacle, Step, TO_BE_REPLACED, Work, targets,
+    Obstacle, Step, TO_BE_REPLACED, Work, preparation, targets,
     waivers::{self, Waivers},
 };
 use crate::{
@@ -179,7 +179,7 @@ impl Draft {
         self.generation.is_none()
     }
 
-    pub(crate) fn changes(&self) -> impl Iterator<Item = &Step> {
+    pub(crate) fn changes(&self) -> impl Iterator<Item = &Step> + Clone {
         self.steps.iter().filter(|step| step.is_change())
     }
 
@@ -229,7 +229,8 @@ impl Provisioning {
         let observed = substrate.survey(&stored.held).await;
         let Prepared { mut decisions, shared, shortfalls, errors, .. } =
             substrate.prepare(&Proposal::new(&wanted, &stored.held, &observed)).await?;
-        let (waivers, obstacles) = waivers::weigh(generation, shortfalls, errors);
+        let (waivers, mut obstacles) = waivers::weigh(generation, shortfalls, errors);
+        obstacles.extend(preparation::obstacles(generation, &wanted, &decisions, &waivers));
 
         // Plan order puts a node before all that is placed on it.
         let mut needs = BTreeMap::<Address, (Need, _)>::new();

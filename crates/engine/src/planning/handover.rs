@@ -1,5 +1,7 @@
 //! A draft as the RAES plan that a backend's own component is handed.
 
+use std::collections::HashMap;
+
 use reeve_contracts::{ChangeAction, Domain, Json, OperationId, Plan, PlanOperation};
 use reeve_planner::Credentials;
 use serde_json::json;
@@ -28,6 +30,11 @@ impl Draft {
         };
         // The draft knows better than the planner what goes: `down` has no scenario, and a recorded plan spares some.
         operations.retain(|operation| operation.action != ChangeAction::Delete);
+        // A recorded plan's actions stand, even where a sibling plan has since removed their cause.
+        let actions: HashMap<_, _> = self.steps.iter().map(|step| (step.address(), step.action)).collect();
+        for operation in operations.iter_mut() {
+            operation.action = actions.get(&operation.address).copied().unwrap_or(operation.action);
+        }
         let gone = self.steps.iter().filter(|step| step.action == ChangeAction::Delete && !step.is_cleanup);
         let gone: Vec<_> = gone.map(|step| &step.resource).collect();
         let deletes = reeve_planner::deletes(&gone, domain).into_iter();

@@ -5,6 +5,7 @@ mod draft;
 mod fields;
 mod handover;
 mod plans;
+mod preparation;
 mod preview;
 mod repair;
 pub(crate) mod saved;

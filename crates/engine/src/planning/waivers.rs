@@ -21,6 +21,14 @@ pub struct Obstacle {
     pub is_warning: bool,
 }
 
+impl Obstacle {
+    pub(super) fn new(generation: &Generation, mut diagnostic: Diagnostic) -> Self {
+        diagnostic.message = generation.secrets().mask(&diagnostic.message);
+        let place = diagnostic.address.parse().ok().and_then(|address| generation.place(&address));
+        Self { diagnostic, place, stand_in_waives: false, is_warning: false }
+    }
+}
+
 /// Sorted by address and concern, with one waiver for each pair.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Waivers(Vec<Waiver>);
@@ -68,11 +76,7 @@ pub(super) fn weigh(
 ) -> (Waivers, Vec<Obstacle>) {
     let stand_in = generation.desired.stand_in;
     let planned = generation.compiled.waive(if stand_in { StandIn::Allowed } else { StandIn::Refused });
-    let obstacle = |mut diagnostic: Diagnostic, stand_in_waives| {
-        diagnostic.message = generation.secrets().mask(&diagnostic.message);
-        let place = diagnostic.address.parse().ok().and_then(|address| generation.place(&address));
-        Obstacle { diagnostic, place, stand_in_waives, is_warning: false }
-    };
+    let obstacle = |diagnostic, stand_in_waives| Obstacle { stand_in_waives, ..Obstacle::new(generation, diagnostic) };
 
     let stoppers = generation.stoppers().map(|problem| {
         let message = problem.hint.iter().fold(problem.message.clone(), |message, hint| format!("{message}; {hint}"));

@@ -1,7 +1,7 @@
 //! Carrying out the short operations that concern runs.
 
 use reeve_contracts::{
-    Address, Json, OperationId,
+    Address, Json, OperationId, OperationState,
     workflow::{WorkflowEvent, WorkflowResult, WorkflowStatus},
 };
 use reeve_store::{Conclusion, HistoryField, RecordField, ResultWrite};
@@ -9,7 +9,7 @@ use reeve_workflow::{Input, Program, Unattended};
 use serde::{Deserialize, Serialize};
 
 use super::{Podium, books::Books};
-use crate::{Environment, Error, error::decode, execution::Turn, job::Queue, now};
+use crate::{Environment, Error, error::decode, execution::Turn, job::Queue, now, reports};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -48,6 +48,7 @@ impl RunAct {
         let (mut podium, id) = (Podium::take(turn.environment).await, turn.record.status.operation_id);
         let (store, name) = (turn.environment.store(), turn.environment.name.as_str());
         let was_heard = turn.was_interrupted() && store.run_has_heard(name, id).await?;
+        let problems = if *self == Self::ReconcileTimeouts { reports::refresh(turn).await? } else { Vec::new() };
         let changed = match self {
             Self::Cancel { workflow, .. } if was_heard => Ok(vec![workflow.clone()]),
             _ if was_heard => Ok(Vec::new()),
@@ -60,7 +61,8 @@ impl RunAct {
         };
         // A request that is turned down must not cost the run its driver.
         podium.commit().await?;
-        Ok(Conclusion::succeeded(changed?, Vec::new()))
+        let state = if problems.is_empty() { OperationState::Succeeded } else { OperationState::Failed };
+        Ok(Conclusion { changed_addresses: changed?, ..Conclusion::unchanged(state, problems) })
     }
 }
 
@@ -154,7 +156,7 @@ async fn end_unattended(
     end: impl FnOnce(Unattended<'_>) -> Vec<WorkflowEvent>,
 ) -> Result<Vec<Address>, Error> {
     let (store, key) = (environment.store(), address.to_string());
-    let (_, mut stored) = store.results_of(environment.name.as_str(), &key).await?;
+    let mut stored = store.results_of(environment.name.as_str(), &key).await?;
     let Some(result) = stored.orchestration_results.get_mut(address) else { return Ok(Vec::new()) };
     let latest = stored.orchestration_history.get(address).and_then(|history| history.last());
     let events = end(Unattended { program, address, result, latest });

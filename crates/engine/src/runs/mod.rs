@@ -31,6 +31,7 @@ pub(crate) use self::{
     act::RunAct,
     conditions::first_results,
     deeds::disclosures,
+    performer::first_untrue,
     plans::{make_way, take_up},
     podium::Podium,
 };

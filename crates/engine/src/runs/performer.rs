@@ -8,12 +8,14 @@ use std::{
 
 use futures_util::future::join_all;
 use reeve_backend::Exit;
+use reeve_contracts::{Address, run::Finding, truth::Truth};
 use reeve_store::NewEvidence;
 use reeve_workflow::{Acted, Action, Command, Input, Question, Task, Ticket, Until};
 use tokio::{sync::mpsc, time::MissedTickBehavior};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use super::{command, deeds::Deed, setting::Setting};
+use crate::{Environment, Error};
 
 /// How often an event's preconditions are tried.
 const EVENT_RETRY: Duration = Duration::from_secs(1);
@@ -126,6 +128,23 @@ async fn act(setting: &Setting, ticket: Ticket, action: &Action, attempt: u64) -
 }
 
 async fn judge(setting: &Setting, ticket: Ticket, question: &Question) -> Answer {
+    let (findings, evidence) = find(setting, question).await;
+    (Input::Judged(ticket, findings), evidence)
+}
+
+/// Judges assertions afresh, outside any run. Says why the first of them that is not true is not.
+pub(crate) async fn first_untrue(
+    environment: &Environment,
+    asker: &Address,
+    assertions: Vec<Address>,
+) -> Result<Option<String>, Error> {
+    let question = Question { id: asker.to_string(), asker: asker.clone(), assertions };
+    let (findings, _) = find(&*environment.setting().await?, &question).await;
+    let untrue = findings.into_iter().find(|finding| finding.truth != Truth::True);
+    Ok(untrue.map(|finding| format!("{} is {}: {}", finding.assertion, finding.truth, finding.why)))
+}
+
+async fn find(setting: &Setting, question: &Question) -> (Vec<Finding>, Vec<NewEvidence>) {
     let instruments = &setting.instruments;
     let probes = instruments.measures.probes_for(question);
     let runs = join_all(probes.iter().map(|probe| instruments.probe(probe))).await;
@@ -138,7 +157,7 @@ async fn judge(setting: &Setting, ticket: Ticket, question: &Question) -> Answer
     let mut findings = instruments.measures.judge(question, &readings);
     // A number that a probe printed is quoted, and may be a secret.
     findings.iter_mut().for_each(|finding| finding.why = instruments.generation.secrets().mask(&finding.why));
-    (Input::Judged(ticket, findings), evidence)
+    (findings, evidence)
 }
 
 async fn watch(setting: &Setting, ticket: Ticket, question: &Question, until: Until) -> Answer {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::lab::*;
 
 /// The shop, with an objective in a story's window and a workflow that waits for it.
-fn drill() -> Value {
+pub(crate) fn drill() -> Value {
     let mut drill = shop();
     let exists = json!({"kind": "presence", "property": "node", "semantic_ref": "urn:reeve:test:node"});
     drill["entities"] = json!({"team": {"role": "blue"}});

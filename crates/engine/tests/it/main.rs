@@ -2,8 +2,11 @@
 #![allow(clippy::unwrap_used)]
 
 mod admission;
+mod components;
 mod convergence;
 mod cost;
+mod episodes;
+mod gate;
 mod housekeeping;
 mod interruption;
 mod lab;

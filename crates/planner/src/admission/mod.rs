@@ -15,16 +15,16 @@ pub(crate) fn findings(
     target: &Target,
     deliveries: &Deliveries<'_>,
     authority: &Authority,
+    artifacts: &[sections::ArtifactDemand],
 ) -> Vec<Finding> {
     let capabilities = &target.manifest().capabilities;
-    let artifacts = sections::artifact_demands(scenario);
     let mut findings = provisioner::findings(scenario, &capabilities.provisioner, deliveries, authority);
     findings.extend(components::orchestration(scenario, capabilities.orchestrator.as_ref()));
     findings.extend(components::evaluation(scenario, capabilities.evaluator.as_ref()));
     findings.extend(sections::admission_findings(scenario, target));
-    findings.extend(realization::unsupported(target, authority, &artifacts));
+    findings.extend(realization::unsupported(target, authority, artifacts));
     findings.extend(realization::substrates(target, authority));
-    findings.extend(sections::artifact_findings(&artifacts, target));
+    findings.extend(sections::artifact_findings(artifacts, target));
     findings.extend(realization::unbounded(authority));
     findings
 }

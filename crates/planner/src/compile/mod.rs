@@ -61,7 +61,8 @@ pub fn compile(scenario: &Scenario, target: &Target, scope: &PlanScope) -> Compi
     let compile_findings = append(&mut findings, output.findings);
 
     let authority = Authority::new(scenario, target, &topology, &output.materialized);
-    findings.extend(admission::findings(scenario, target, &deliveries, &authority));
+    let artifacts = sections::artifact_demands(scenario);
+    findings.extend(admission::findings(scenario, target, &deliveries, &authority, &artifacts));
 
     let (resources, details): (Vec<_>, Vec<_>) = in_plan_order(output.declared, &mut findings).into_iter().unzip();
     let provisioning = &resources[..resources.partition_point(|resource| resource.domain() == Domain::Provisioning)];
@@ -76,6 +77,7 @@ pub fn compile(scenario: &Scenario, target: &Target, scope: &PlanScope) -> Compi
         resources,
         details,
         authority,
+        artifacts: artifacts.into_iter().map(|demand| (demand.address.clone(), demand)).collect(),
         observation_demands,
         findings,
         compile_findings,

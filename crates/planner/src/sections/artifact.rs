@@ -1,7 +1,7 @@
 //! Sources that say which artifact they need.
 
 use reeve_contracts::{
-    Address, AuthorityMode, Target,
+    Address, AuthorityMode, Domain, Target,
     manifest::{ArtifactSupport, SupportMode},
 };
 use reeve_sdl::{
@@ -11,19 +11,20 @@ use reeve_sdl::{
 
 use crate::{address, finding::Finding};
 
-const KIND: &str = "source-artifact";
+pub(crate) const ARTIFACT: &str = "source-artifact";
 
 /// One resource's need for an artifact.
-pub(crate) struct ArtifactDemand<'a> {
+pub(crate) struct ArtifactDemand {
     pub(crate) address: Address,
     pub(crate) field_path: String,
+    pub(crate) governing_scope: String,
     pub(crate) mode: AuthorityMode,
-    requirement: &'a ArtifactRequirement,
+    pub(crate) requirement: ArtifactRequirement,
 }
 
-pub(crate) fn artifact_demands<'a>(scenario: &'a Document) -> Vec<ArtifactDemand<'a>> {
+pub(crate) fn artifact_demands(scenario: &Document) -> Vec<ArtifactDemand> {
     let mut demands = Vec::new();
-    let mut add = |section: Section, name: &str, source: Option<&'a Source>, address: &dyn Fn(&str) -> Address| {
+    let mut add = |section: Section, name: &str, source: Option<&Source>, address: &dyn Fn(&str) -> Address| {
         let Some(requirement) = source.and_then(|source| source.artifact_requirement.as_deref()) else { return };
         let mode = match requirement.explicitness {
             ArtifactExplicitness::Exact => AuthorityMode::Exact,
@@ -31,7 +32,9 @@ pub(crate) fn artifact_demands<'a>(scenario: &'a Document) -> Vec<ArtifactDemand
             _ => AuthorityMode::Open,
         };
         let field_path = format!("{section}.{name}.source.artifact_requirement");
-        demands.push(ArtifactDemand { address: address(name), field_path, mode, requirement });
+        let governing_scope = format!("#/{section}/{name}/source/artifact_requirement");
+        let (address, requirement) = (address(name), requirement.clone());
+        demands.push(ArtifactDemand { address, field_path, governing_scope, mode, requirement });
     };
     for (name, node) in &scenario.nodes {
         add(Section::Nodes, name, node.source.as_ref(), &address::node);
@@ -57,18 +60,23 @@ pub(crate) fn artifact_demands<'a>(scenario: &'a Document) -> Vec<ArtifactDemand
 }
 
 /// Planning is given no facts about artifacts, so whatever a requirement names is not known to be there.
-pub(crate) fn artifact_findings(demands: &[ArtifactDemand<'_>], target: &Target) -> Vec<Finding> {
+///
+/// That stops no build on a backend that has a route to it: the backend goes and gets it, and the gate judges what it got.
+pub(crate) fn artifact_findings(demands: &[ArtifactDemand], target: &Target) -> Vec<Finding> {
     let may_choose = target.support().any(|support| support.support_mode == SupportMode::OpenRealization);
-    let mechanisms = || target.support().flat_map(|support| &support.artifact_mechanisms);
     let mut findings = Vec::new();
     for ArtifactDemand { address, mode, requirement, .. } in demands {
-        let mut report = |code: &str, message: &str| {
-            let code = format!("artifact.{code}");
-            findings.push(Finding::unsupported(&code, "runtime-realization", address, KIND, message));
+        let lack = |code: &str, message: &str| {
+            Finding::unsupported(&format!("artifact.{code}"), "runtime-realization", address, ARTIFACT, message)
         };
         if *mode == AuthorityMode::Open && !may_choose {
-            report("unsupported-open-realization", "the backend cannot choose an artifact");
+            findings.push(lack("unsupported-open-realization", "the backend cannot choose an artifact"));
         }
+        let has_route = requirement.permitted_routes.iter().any(|route| is_supported(target, route));
+        let is_gated = has_route && Domain::Provisioning.owns(address);
+        let mut report = |code: &str, message: &str| {
+            findings.push(if is_gated { lack(code, message).formal() } else { lack(code, message) });
+        };
         if requirement.exact_artifact.is_some() {
             report("unavailable-exact-artifact", "the artifact is not known to be available");
         }
@@ -87,17 +95,21 @@ pub(crate) fn artifact_findings(demands: &[ArtifactDemand<'_>], target: &Target)
                 "no way to build the artifact is known to be available",
             );
         }
-        if !requirement.permitted_routes.iter().any(|route| mechanisms().any(|support| takes(support, route))) {
+        if !has_route {
             report("unsupported-backend-mechanism", "the backend has none of the permitted routes to the artifact");
         }
     }
     findings
 }
 
+pub(crate) fn is_supported(target: &Target, route: &ArtifactRoute) -> bool {
+    target.support().flat_map(|support| &support.artifact_mechanisms).any(|support| takes(support, route))
+}
+
 fn takes(support: &ArtifactSupport, route: &ArtifactRoute) -> bool {
     let (ours, theirs) = (&support.mechanism, &route.mechanism);
     let (acquisition, timing) = (route.acquisition.as_str(), route.timing.as_str());
-    support.supported_requirement_kinds.iter().any(|kind| kind == KIND)
+    support.supported_requirement_kinds.iter().any(|kind| kind == ARTIFACT)
         && [&ours.mechanism, &ours.profile, &ours.version, &ours.digest]
             == [&theirs.mechanism, &theirs.profile, &theirs.version, &theirs.digest]
         && support.supported_routes.iter().any(|ours| ours.acquisition == acquisition && ours.timing == timing)

@@ -14,7 +14,7 @@ use reeve_contracts::{Resource, Target, Waiver};
 use reeve_sdl::{Scenario, Section, model::ServiceMaterialization};
 
 pub(crate) use self::{
-    artifact::{ArtifactDemand, artifact_demands, artifact_findings},
+    artifact::{ARTIFACT, ArtifactDemand, artifact_demands, artifact_findings, is_supported},
     materialization::materialization,
     observation::observation_demands,
     topology::Topology,

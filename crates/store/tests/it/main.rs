@@ -69,8 +69,14 @@ impl Running {
 
 fn success((holding, mark): (Digest, u64)) -> Batch {
     let entry = SnapshotEntry::new(Resource::new(web(), ResourceType::Node, Json::default()), "applied");
-    let published =
-        Some(Published { entry, sealed_payload: None, holding: Some(holding), authority: None, provenance: vec![] });
+    let published = Some(Published {
+        entry,
+        sealed_payload: None,
+        holding: Some(holding),
+        authority: None,
+        provenance: vec![],
+        observations: vec![],
+    });
     let outcome =
         Outcome { address: web(), resource_type: ResourceType::Node, action: ChangeAction::Create, mark, published };
     Batch { outcomes: vec![outcome], ..Batch::default() }

@@ -34,7 +34,14 @@ fn append(field: HistoryField, key: &str, text: &str) -> ResultWrite {
 async fn change(store: &Store, id: u128, action: ChangeAction, results: Vec<ResultWrite>) -> Lease {
     let (address, resource_type): (Address, _) = (DRILL.parse().unwrap(), ResourceType::Workflow);
     let entry = SnapshotEntry::new(Resource::new(address.clone(), resource_type, Json::new(&id.to_string())), "bound");
-    let published = Published { entry, sealed_payload: None, holding: None, authority: None, provenance: vec![] };
+    let published = Published {
+        entry,
+        sealed_payload: None,
+        holding: None,
+        authority: None,
+        provenance: vec![],
+        observations: vec![],
+    };
     let published = (action != ChangeAction::Delete).then_some(published);
     let outcomes = vec![Outcome { address, resource_type, action, mark: 0, published }];
     let conclusion =

@@ -8,6 +8,7 @@ use crate::{
     Error, Failure, Stage,
     execution::{
         Held, Open,
+        components::{self, Handover},
         flight::within,
         graph,
         patience::{BUILD_TIMEOUT, Setback},
@@ -34,6 +35,14 @@ impl Run<'_, '_> {
             self.drive(graph::builds(&draft.steps)).await?;
         }
         let is_done = |run: &Self| !run.ledger.has_errors() && provisioning.iter().all(|step| run.has_ended(step));
+        let mut reported = Vec::new();
+        if sound && is_done(&self) {
+            match components::hand_over(draft, self.ledger, self.stop).await? {
+                Handover::Taken(writes) => reported = writes,
+                Handover::Failed => return Ok(self.fall_short(unobservable)),
+                Handover::Unobservable => return Ok(self.fall_short(true)),
+            }
+        }
         if draft.empties {
             // A `down` does not stop at a delete that fails or hangs: releasing the backend is the stronger means.
             let insists = !self.withheld.is_empty() && self.stop.reason().is_none();
@@ -41,6 +50,7 @@ impl Run<'_, '_> {
         }
         if sound && is_done(&self) {
             entries.into_iter().for_each(|step| self.ledger.enter(&step.into()));
+            self.ledger.add_results(reported);
             return Ok(OperationState::Succeeded);
         }
         unobservable |= self.settle_open_calls().await;

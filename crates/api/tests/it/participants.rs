@@ -1,0 +1,83 @@
+//! RAES's routes for participants.
+
+use reeve_contracts::{
+    Address, Json, Role,
+    episode::{Request, TerminalReason},
+    participant::execution::{ExecutionAction, ExecutionControl},
+};
+use reeve_engine::NewToken;
+use serde_json::json;
+
+use crate::support::*;
+
+const ANN: &str = "participant.behavior.ann";
+
+fn ann() -> Address {
+    ANN.parse().unwrap()
+}
+
+#[tokio::test]
+async fn a_client_moves_through_episodes_and_each_view_shows_its_own() {
+    let api = Api::new().await;
+    let client = api.client().await;
+    let odd = "first / 100% é";
+    for request in [json!({"initialize": {"episode_id": odd}}), json!({"reset": {}}), json!({"terminate": {}})] {
+        let request: Request = Json::new(&request).read().unwrap();
+        let id = client.move_episode(&ann(), &request).await.unwrap().operation_id;
+        assert_eq!(api.get(&format!("/operations/{id}?wait=60")).await.ok()["state"], "succeeded");
+    }
+
+    let status = client.participant_status(&ann()).await.unwrap();
+    assert_eq!(status.header.source_snapshot_ref.as_str(), "runtime.snapshot.revision.3");
+    assert_eq!(status.episode_state.unwrap().terminal_reason, Some(TerminalReason::Interrupted));
+    for (episode, events) in [(odd, 2), (&status.header.episode_id.unwrap(), 3)] {
+        assert_eq!(client.episode_history(&ann(), episode).await.unwrap().episode_history.len(), events);
+    }
+    let query = Json::new(&json!({"view_ref": "map", "episode_id": odd})).read().unwrap();
+    assert_eq!(client.participant_context(&ann(), &query).await.unwrap().header.episode_id.as_deref(), Some(odd));
+}
+
+#[tokio::test]
+async fn each_mistake_has_the_status_that_raes_gives_it() {
+    let api = Api::new().await;
+    api.get(&format!("/participants/{ANN}/status")).await.refused(404);
+    api.send(&format!("POST /participants/{ANN}/episodes/initialize"), &[], "").await.ok();
+    let cases = [
+        ("POST /participants/Ann/episodes/initialize", "", 409),
+        ("POST /participants/ANN/episodes/terminate", r#"{"terminal_reason": "bored"}"#, 400),
+        ("POST /participants/ANN/episodes/terminate", r#"{"detail": 7}"#, 422),
+        ("POST /participants/ANN/episodes/reset", r#"{"surprise": 1}"#, 422),
+        ("POST /participant-executions/any/control", r#"{"action": "nap", "expected_generation": 0}"#, 422),
+        ("GET /participants/Ann/status", "", 404),
+        ("GET /participants/ANN/episodes/absent/history", "", 404),
+        ("GET /participants/ANN/context", "", 422),
+        ("GET /participants/ANN/context?view_ref=", "", 409),
+        ("GET /participants/ANN/context?view_ref=map&episode_id=absent", "", 404),
+        ("GET /participant-executions/any", "", 404),
+    ];
+    for (route, body, status) in cases {
+        assert_eq!(api.send(&route.replace("ANN", ANN), &[], body).await.status, status, "{route} {body}");
+    }
+}
+
+#[tokio::test]
+async fn control_is_checked_and_then_refused() {
+    let api = Api::new().await;
+    let pause = ExecutionControl::new(ExecutionAction::Pause, 0, None);
+    let receipt = api.client().await.control_execution("any", &pause).await.unwrap();
+    assert_eq!((receipt.accepted, receipt.diagnostics[0].code.as_str()), (false, "runtime.control-plane.rejected"));
+    api.get(&format!("/operations/{}", receipt.operation_id)).await.refused(404);
+
+    let intent = json!({
+        "kind": "handoff", "completion_evidence_ref": "x", "declaration_ref": "x", "episode_id": "x",
+        "client_correlation_id": "x", "policy_revision": "x", "expected_state_revision": 0,
+        "provenance_refs": ["x"], "evidence_refs": ["x"], "object_marking_refs": ["x"], "limitation_refs": ["x"],
+    });
+    let bound = api.issue(NewToken::new(Role::Operator).controlling(ann(), "lead")).await.token;
+    for (token, participant, status) in
+        [(&api.operator, ANN, 403), (&bound, "participant.behavior.bo", 403), (&bound, ANN, 409)]
+    {
+        let route = format!("POST /participants/{participant}/control-occurrences");
+        api.send_as(token, &route, &[], &intent.to_string()).await.refused(status);
+    }
+}
