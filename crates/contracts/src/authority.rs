@@ -212,6 +212,7 @@ impl AuthorityEntry {
             (self.bounds.iter().all(AuthorityBound::is_sound), "a bound has a JSON Pointer and allows some value"),
             (all_distinct(self.bounds.iter().map(|it| (it.identity_digest, &it.value_pointer))), "a bound is repeated"),
             (documented == self.constraint_binding.is_some(), "a constraint document and its binding come together"),
+            (self.constraint_document.iter().all(|it| it.is_sound()), "the constraint document is malformed"),
             (!documented || self.structure.is_none(), "an entry has a structure or a constraint document, not both"),
             (self.mode == Constrained || self.bounds.is_empty(), "only a constrained entry has bounds"),
             (self.mode != Constrained || documented || !self.bounds.is_empty(), "a constrained entry needs bounds"),

@@ -5,7 +5,7 @@ use crate::{
     Provenance, SomeNames, SubstrateConstraint, Text, VerificationScope,
     manifest::{ArtifactMechanism, ArtifactRoute, Identity, OperatingSystem, terms::SUBSTRATES},
     record::record,
-    strict::{Checked, require},
+    strict::{Checked, require, require_filled},
 };
 
 record! {
@@ -117,6 +117,11 @@ impl ObservationDisclosure {
     }
 
     fn validate(&self) -> Checked {
+        require_filled(&[
+            ("field_path", self.field_path.trim()),
+            ("domain", self.domain.trim()),
+            ("requirement_kind", self.requirement_kind.trim()),
+        ])?;
         let is_substrate = *self.requirement_kind == *SubstrateConstraint::CONCERN;
         let is_system = *self.requirement_kind == *"operating-system";
         let least = if is_system { ObservationStrength::GuestObserved } else { ObservationStrength::DriverReported };
@@ -158,6 +163,6 @@ impl ArtifactSatisfaction {
     fn validate(&self) -> Checked {
         self.route.validate()?;
         self.mechanism.validate().map_err(|error| error.within("mechanism"))?;
-        self.backend.validate().map_err(|error| error.within("backend"))
+        require_filled(&[("backend.name", self.backend.name.trim()), ("backend.version", self.backend.version.trim())])
     }
 }

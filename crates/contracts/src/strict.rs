@@ -4,6 +4,8 @@ use std::{borrow::Cow, fmt};
 
 use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, MapAccess, SeqAccess, Visitor};
 
+use crate::canonical::NotCanonical;
+
 /// A document that is not the contract that it should be. It names a place and a rule, never a value.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -91,7 +93,32 @@ pub fn list_from_slice<T: DeserializeOwned>(bytes: &[u8]) -> Result<Vec<T>, Inva
 fn unambiguous<'a>(bytes: &'a [u8], opening: u8, otherwise: &str) -> Result<&'a [u8], InvalidDocument> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     serde_json::from_slice::<Unambiguous>(bytes).map_err(|error| InvalidDocument::new("", error.to_string()))?;
+    require(!has_long_integer(bytes), "", &NotCanonical::UnsafeInteger.to_string())?;
     require(bytes.trim_ascii_start().starts_with(&[opening]), "", otherwise).map(|()| bytes)
+}
+
+/// serde_json gives an integer past 64 bits as a float, so only the text of valid JSON tells it from `1e23`.
+fn has_long_integer(mut json: &[u8]) -> bool {
+    let mut in_string = false;
+    while let Some(first) = json.first() {
+        let mut length = 1;
+        match first {
+            b'"' => in_string = !in_string,
+            b'\\' => length = 2,
+            b'0'..=b'9' if !in_string => {
+                length = json
+                    .iter()
+                    .take_while(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-'))
+                    .count();
+                if length > 18 && json[..length].iter().all(u8::is_ascii_digit) {
+                    return true;
+                }
+            }
+            _ => {}
+        }
+        json = json.get(length..).unwrap_or_default();
+    }
+    false
 }
 
 pub(crate) fn read<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, InvalidDocument> {
@@ -148,7 +175,7 @@ impl<'de> Visitor<'de> for Unambiguous {
     }
 
     fn visit_u64<E: de::Error>(self, integer: u64) -> Result<Self, E> {
-        if integer >> 53 == 0 { Ok(self) } else { Err(E::custom(crate::canonical::NotCanonical::UnsafeInteger)) }
+        if integer >> 53 == 0 { Ok(self) } else { Err(E::custom(NotCanonical::UnsafeInteger)) }
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {

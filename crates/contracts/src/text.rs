@@ -78,7 +78,10 @@ text! {
 text! {
     /// A digest under SHA-256, SHA-384, SHA-512 or BLAKE3, written `ALGORITHM:HEX`.
     AnyDigest, is_digest, "expected `sha256:`, `sha384:`, `sha512:` or `blake3:`, and hexadecimal digits",
-    { "type": "string", "pattern": "^((sha256|blake3):[0-9a-fA-F]{64}|sha384:[0-9a-fA-F]{96}|sha512:[0-9a-fA-F]{128})$" }
+    {
+        "type": "string",
+        "pattern": "^((sha256|blake3):[0-9a-fA-F]{64}|sha384:[0-9a-fA-F]{96}|sha512:[0-9a-fA-F]{128})$",
+    }
 }
 
 impl Text {

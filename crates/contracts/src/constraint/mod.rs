@@ -1,6 +1,7 @@
 //! Constraint documents: what a backend may return for one concern, as a tree over the concern's projection.
 
 mod check;
+mod rules;
 mod version;
 
 use indexmap::IndexMap;

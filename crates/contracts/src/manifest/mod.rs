@@ -4,6 +4,7 @@ mod artifacts;
 mod autonomy;
 mod component_rules;
 mod components;
+mod configuration;
 mod features;
 mod participant_rules;
 mod rules;
@@ -19,6 +20,7 @@ pub use self::{
     artifacts::*,
     autonomy::*,
     components::*,
+    configuration::*,
     features::{is_participant_feature, is_published_contract},
 };
 use crate::{Digest, EnvelopeIdentity, ObservationStrength, VerificationScope};
@@ -60,7 +62,7 @@ pub struct BackendManifest {
     pub constraints: BTreeMap<String, String>,
     pub capabilities: Capabilities,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub configuration_registry: Option<Value>,
+    pub configuration_registry: Option<ConfigurationRegistry>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::{
     Details, Digest, Names, NonEmpty, SomeNames, Text,
-    manifest::{ConceptBinding, Identity, terms::Terms},
+    manifest::{ConceptBinding, ConfigurationRegistry, Identity, terms::Terms},
     record::record,
     strict::{Checked, all_distinct, require},
     vocabulary::constant,
@@ -45,9 +45,8 @@ record! {
         #[serde(default)]
         pub constraints: BTreeMap<String, String>,
         pub capabilities: Abilities,
-        /// Carried, and not checked.
         #[serde(skip_serializing_if = "Option::is_none")]
-        pub configuration_registry: Option<Details>,
+        pub configuration_registry: Option<ConfigurationRegistry>,
     }
 
     /// What an implementation runs with.

@@ -3,4 +3,8 @@
 mod constraint;
 mod manifest;
 mod operations;
+mod participants;
 mod plan;
+mod reading;
+mod results;
+mod support;

@@ -1,6 +1,8 @@
 use reeve_contracts::{BackendManifest, ObservationStrength, RealizationEnvelope, Target};
 use serde_json::{Value, json};
 
+use crate::support::{read, with};
+
 fn manifest() -> Value {
     json!({
         "identity": { "name": "small", "version": "1" },
@@ -81,4 +83,21 @@ fn an_envelope_has_the_digests_that_raes_5_gives_it() {
         "1ed4f8c49bfb7de3fd43bd79b0ea4bb0059f1b84c6b740fad946cc71e1290352"
     );
     assert_eq!(envelope.identity().digest.hex(), "bf094fd63fa20c9342fa07ab138117593664fd6138ee6490dfed7e8d86baa71b");
+}
+
+#[test]
+fn a_target_is_read_back_only_if_its_envelope_has_its_own_digests() {
+    let mut document = manifest();
+    document["supported_contract_versions"] = json!(["backend-manifest-v2", "realization-envelope-v1"]);
+    let mut manifest: BackendManifest = read(&document).unwrap();
+    let envelope = envelope(&manifest, "virtual-machine");
+    manifest.realization_envelope = Some(envelope.identity().clone());
+    let target = Target::new(manifest, Some(envelope)).unwrap().disclosing(["runtime-packages".to_owned()]);
+    assert_eq!(read::<Target>(&json!(target)).unwrap(), target);
+
+    let place = |pointer, value| read::<Target>(&with(&json!(target), pointer, value)).unwrap_err().at;
+    assert_eq!(place("/realization_envelope/id", json!("other")), "realization_envelope.digest");
+    let configuration = "realization_envelope.configuration.configuration_digest";
+    assert_eq!(place("/realization_envelope/configuration/supports_acls", json!(true)), configuration);
+    assert_eq!(place("/realization_envelope", json!(null)), "manifest.realization_envelope");
 }
