@@ -1,19 +1,23 @@
 //! One request to the API, which is all that a method of [`Client`] has to describe.
 
-use std::fmt::Display;
+use std::{fmt::Display, time::Duration};
 
 use bytes::Bytes;
-use http::{Method, Request, Response, header, request::Builder};
+use http::{Method, Request, Response, StatusCode, header, request::Builder};
 use http_body_util::Full;
 use hyper::body::Incoming;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reeve_contracts::Json;
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Client, Error, transport::read_json};
+use crate::{
+    Client, Error,
+    transport::{accepted, read_json},
+};
 
 /// How long one request may ask the server to wait. Proxies commonly allow a minute.
 pub(crate) const WAIT_SECONDS: u64 = 25;
+const THROTTLED_RETRIES: u32 = 5;
 
 #[must_use]
 pub(crate) struct Call<'a> {
@@ -82,9 +86,18 @@ impl Call<'_> {
     }
 
     /// Sends it on a connection of its own. Any reply but a success or an upgrade is an error.
+    ///
+    /// A request that was throttled has had no effect, so it is sent again when the server says, a few times.
     pub(crate) async fn send(self) -> Result<Response<Incoming>, Error> {
         let (endpoint, request) = (&self.client.endpoint, self.into_request()?);
-        endpoint.connect().await?.send(request).await
+        let mut retries = 0..THROTTLED_RETRIES;
+        loop {
+            let response = endpoint.connect().await?.exchange(request.clone()).await?;
+            match pause_asked_by(&response).filter(|_| retries.next().is_some()) {
+                Some(pause) => tokio::time::sleep(pause).await,
+                None => return accepted(response).await,
+            }
+        }
     }
 
     pub(crate) fn into_request(self) -> Result<Request<Full<Bytes>>, Error> {
@@ -94,6 +107,12 @@ impl Call<'_> {
         let unsendable = |_| Error::Configuration("a name is too long for a URL, or a key has a control character");
         request.uri(uri).body(Full::new(body)).map_err(unsendable)
     }
+}
+
+fn pause_asked_by(response: &Response<Incoming>) -> Option<Duration> {
+    let seconds = response.headers().get(header::RETRY_AFTER)?.to_str().ok()?.parse().ok()?;
+    (response.status() == StatusCode::TOO_MANY_REQUESTS && seconds <= WAIT_SECONDS)
+        .then(|| Duration::from_secs(seconds))
 }
 
 /// A caller's own text, as one segment of a path.

@@ -5,7 +5,7 @@ use http::HeaderValue;
 use crate::{
     Connection, Error, Trust,
     call::segment,
-    transport::{Endpoint, read_json},
+    transport::{Endpoint, accepted, read_json},
     wire::Health,
 };
 
@@ -65,7 +65,7 @@ impl Client {
     pub async fn hold(&self) -> Result<Connection, Error> {
         let mut connection = self.endpoint.connect().await?;
         let request = self.get("/health/live").server_wide().into_request()?;
-        read_json::<Health>(connection.send(request).await?).await?;
+        read_json::<Health>(accepted(connection.exchange(request).await?).await?).await?;
         Ok(connection)
     }
 }

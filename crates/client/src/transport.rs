@@ -104,17 +104,16 @@ impl Connection {
     pub(crate) async fn exchange(&mut self, request: Request<Full<Bytes>>) -> Result<Response<Incoming>, Error> {
         self.0.send_request(request).await.map_err(Error::disconnected)
     }
+}
 
-    /// Sends a request, and turns any answer but a success or an upgrade into [`Error::Refused`].
-    pub(crate) async fn send(&mut self, request: Request<Full<Bytes>>) -> Result<Response<Incoming>, Error> {
-        let response = self.exchange(request).await?;
-        let status = response.status();
-        if status.is_success() || status.is_informational() {
-            return Ok(response);
-        }
-        let problem = read_json(response).await.unwrap_or_else(|_| Problem::new(format!("the server said {status}")));
-        Err(Error::Refused { status, problem: Box::new(problem) })
+/// Turns any answer but a success or an upgrade into [`Error::Refused`].
+pub(crate) async fn accepted(response: Response<Incoming>) -> Result<Response<Incoming>, Error> {
+    let status = response.status();
+    if status.is_success() || status.is_informational() {
+        return Ok(response);
     }
+    let problem = read_json(response).await.unwrap_or_else(|_| Problem::new(format!("the server said {status}")));
+    Err(Error::Refused { status, problem: Box::new(problem) })
 }
 
 pub(crate) async fn read_json<T: DeserializeOwned>(response: Response<Incoming>) -> Result<T, Error> {

@@ -45,20 +45,28 @@ impl Environment {
         Ok(ResourceHistory { versions: versions.into_iter().map(version).collect(), next })
     }
 
-    /// The number of the latest event, or 0.
-    pub async fn last_event(&self) -> Result<u64, Error> {
-        Ok(self.store().environment(self.name.as_str()).await?.map_or(0, |record| record.sequence))
+    /// The number after which to follow events: `seen`, which must have been, or else the latest.
+    pub async fn resume_after(&self, seen: Option<u64>) -> Result<u64, Error> {
+        let latest = self.store().environment(self.name.as_str()).await?.map_or(0, |record| record.sequence);
+        match seen.unwrap_or(latest) {
+            seen if seen > latest => {
+                Err(Error::Conflict(format!("there has been no event {seen}; the latest is {latest}")))
+            }
+            seen => Ok(seen),
+        }
     }
 
     /// The next events of any operation after the one numbered `after`. It waits for one, and is safe to cancel.
     pub async fn next_events(&self, after: u64) -> Result<Vec<(OperationId, Event)>, Error> {
         // A name that a caller made up gets no lane. Whatever makes it real is a task.
         let mut tasks = self.engine.tasks();
-        while self.last_event().await? == 0 {
+        while after == 0 && self.resume_after(None).await? == 0 {
             tasks.changed().await.map_err(|_| Error::ShuttingDown)?;
         }
         let mut progress = self.lane().progress();
         loop {
+            // The environment may have been removed, and made again.
+            self.resume_after(Some(after)).await?;
             let page = self.store().whole_journal(self.name.as_str(), after, EVENT_PAGE).await?;
             if !page.is_empty() {
                 return page.into_iter().map(|(operation, record)| Ok((operation, Event::read(record)?))).collect();

@@ -9,7 +9,7 @@ use axum::{
 };
 use futures_util::{Stream, StreamExt, stream};
 use reeve_contracts::Address;
-use reeve_engine::{Environment, Error};
+use reeve_engine::Environment;
 use reeve_wire::{EnvironmentEvent, PageQuery, ResourceHistory};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -64,11 +64,7 @@ async fn events(
     LastEventId { seen }: LastEventId,
     Query(start): Query<Start>,
 ) -> Answer<Formatted<EventStream>> {
-    let latest = environment.last_event().await?;
-    let after = seen.or(start.after).unwrap_or(latest);
-    if after > latest {
-        return Err(Error::Conflict(format!("there has been no event {after}; the latest is {latest}")).into());
-    }
+    let after = environment.resume_after(seen.or(start.after)).await?;
     // An id with no data is no event, but lets a client that loses the stream before its first one miss nothing.
     let opening = stream::once(ready(sse::Event::default().id(after.to_string())));
     let events = follow(environment, after).take_until(async move { server.dismissal(&actor).await });

@@ -70,6 +70,7 @@ async fn every_error_is_a_document_with_a_detail() {
         ("POST /operations/evaluation", r#"{"surprise": 1}"#, 422),
         ("POST /operations/evaluation", r#"{"operations": [], "operations": []}"#, 422),
         ("POST /operations/evaluation", r#"{"diagnostics": [{"n": 9007199254740993}]}"#, 422),
+        ("POST /operations/evaluation", r#"{"diagnostics": [{"n": 100000000000000000000000}]}"#, 422),
         ("POST /operations/evaluation", r#"{"run_id": "a b"}"#, 422),
         ("POST /tokens", r#"{"role": "king"}"#, 422),
     ] {

@@ -26,10 +26,12 @@ async fn exhaust(api: &Api, token: &str, usual: u16) -> (u64, Reply) {
 #[tokio::test]
 async fn a_caller_who_is_too_fast_is_told_when_to_come_back_and_slows_nobody_else() {
     let api = Api::new().await.limited(|limits| limits.callers = SLOW);
-    let (passed, refusal) = exhaust(&api, &api.token(Role::Auditor).await, 200).await;
+    let hasty = api.token(Role::Auditor).await;
+    let (passed, refusal) = exhaust(&api, &hasty, 200).await;
     refusal.refused(429);
     assert!(passed >= 3 && refusal.header("retry-after").parse::<u64>().unwrap() >= 1);
     api.get("/snapshot").await.ok();
+    api.client_as(&hasty).await.snapshot().await.expect("a client waits as it is told");
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod auth;
+mod client;
 mod exec;
 mod history;
 mod lifetime;

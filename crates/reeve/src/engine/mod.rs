@@ -82,6 +82,7 @@ impl Place {
         let state = self.state.to_string_lossy();
         let options = [
             self.server.as_deref().map(|url| ["--server", url]),
+            self.server.as_ref().and(self.ca.as_deref()).and_then(|file| Some(["--ca", file.to_str()?])),
             (self.state != usual_state).then_some(["--state", &state]),
             (self.env != EnvironmentName::default()).then_some(["--env", self.env.as_str()]),
         ];
