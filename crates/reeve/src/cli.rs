@@ -119,6 +119,8 @@ pub(crate) enum Command {
     Operating(crate::commands::operating::Operating),
     #[command(flatten)]
     Authoring(crate::commands::authoring::Authoring),
+    /// Judge a backend or a server against RAES's profiles and Reeve's own cases
+    Conformance(crate::commands::conformance::Conformance),
     /// Serve the HTTP API until interrupted
     #[command(after_help = examples!("reeve serve", "reeve serve --listen 127.0.0.1:9000 --backend sim"))]
     Serve(Serve),

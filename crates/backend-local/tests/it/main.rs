@@ -7,6 +7,8 @@ use std::process::ExitCode;
 #[cfg(target_os = "linux")]
 mod lab;
 #[cfg(target_os = "linux")]
+mod lying;
+#[cfg(target_os = "linux")]
 mod planning;
 #[cfg(target_os = "linux")]
 mod running;
@@ -26,7 +28,7 @@ fn main() -> ExitCode {
     let filter = arguments.iter().find(|argument| !argument.starts_with('-') && *argument != "terse");
     let chosen = |(name, _): &&lab::Test| !has("--ignored") && filter.is_none_or(|filter| name.contains(filter));
     let mut failures = 0;
-    for (name, test) in planning::TESTS.iter().chain(running::TESTS).filter(chosen) {
+    for (name, test) in planning::TESTS.iter().chain(running::TESTS).chain(lying::TESTS).filter(chosen) {
         if has("--list") {
             println!("{name}: test");
         } else {

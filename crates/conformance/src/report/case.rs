@@ -1,5 +1,7 @@
-use reeve_contracts::Diagnostic;
+use reeve_contracts::{Diagnostic, Severity};
 use serde::{Serialize, Serializer, ser::SerializeMap};
+
+use crate::halt::Halt;
 
 const FIXTURES: &str = "fixtures";
 
@@ -33,6 +35,8 @@ reeve_contracts::vocabulary! {
 pub struct Case {
     pub group: String,
     pub name: String,
+    /// What must hold for it to pass.
+    pub about: Option<String>,
     /// The contract that it concerns.
     pub contract_name: String,
     /// False for a fixture that must be refused.
@@ -44,21 +48,28 @@ pub struct Case {
 }
 
 impl Case {
-    /// A published fixture, which passes if it was refused exactly when it is not `valid`.
-    pub fn fixture(contract: &str, name: &str, valid: bool, diagnostics: Vec<Diagnostic>) -> Self {
+    /// A case that has passed unless something is [recorded](Self::record).
+    pub(crate) fn new(group: &str, name: &str, contract: &str, execution_basis: Basis) -> Self {
         Self {
-            group: FIXTURES.into(),
+            group: group.into(),
             name: name.into(),
+            about: None,
             contract_name: contract.into(),
-            valid,
-            outcome: if valid == diagnostics.is_empty() { Outcome::Passed } else { Outcome::Failed },
-            execution_basis: Basis::FixtureOnly,
-            diagnostics,
+            valid: true,
+            outcome: Outcome::Passed,
+            execution_basis,
+            diagnostics: Vec::new(),
         }
     }
 
+    /// A published fixture, which passes if it was refused exactly when it is not `valid`.
+    pub(crate) fn fixture(contract: &str, name: &str, valid: bool, diagnostics: Vec<Diagnostic>) -> Self {
+        let outcome = if valid == diagnostics.is_empty() { Outcome::Passed } else { Outcome::Failed };
+        Self { valid, outcome, diagnostics, ..Self::new(FIXTURES, name, contract, Basis::FixtureOnly) }
+    }
+
     /// A published fixture of a contract that Reeve does not speak.
-    pub fn unsupported_fixture(contract: &str, name: &str, valid: bool) -> Self {
+    pub(crate) fn unsupported_fixture(contract: &str, name: &str, valid: bool) -> Self {
         let why = Diagnostic::error(
             "conformance.contract-unknown",
             "conformance",
@@ -66,6 +77,28 @@ impl Case {
             "Reeve does not speak this contract",
         );
         Self { outcome: Outcome::Unsupported, ..Self::fixture(contract, name, valid, vec![why]) }
+    }
+
+    pub(crate) fn record(&mut self, halt: &Halt) {
+        match halt {
+            Halt::Broke(fault, why) => self.end(Outcome::Failed, fault.as_str(), why),
+            Halt::Skipped(why) => self.end(Outcome::Skipped, "conformance.not-claimed", why),
+            Halt::Interrupted => self.leave_unjudged("interrupted"),
+            Halt::Unable(error) => self.leave_unjudged(&error.to_string()),
+        }
+    }
+
+    pub(crate) fn leave_unjudged(&mut self, why: &str) {
+        self.end(Outcome::Unsupported, "conformance.not-judged", why);
+    }
+
+    /// Nothing undoes a failure.
+    fn end(&mut self, outcome: Outcome, code: &str, why: &str) {
+        if self.outcome != Outcome::Failed {
+            self.outcome = outcome;
+        }
+        let severity = if outcome == Outcome::Skipped { Severity::Info } else { Severity::Error };
+        self.diagnostics.push(Diagnostic::error(code, "conformance", "", why).with_severity(severity).portable());
     }
 
     pub fn passed(&self) -> bool {
@@ -95,6 +128,7 @@ impl Serialize for Case {
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("group", &self.group)?;
         map.serialize_entry("name", &self.name)?;
+        map.serialize_entry("about", &self.about)?;
         map.serialize_entry("contract_name", &self.contract_name)?;
         map.serialize_entry("valid", &self.valid)?;
         map.serialize_entry("passed", &self.passed())?;

@@ -56,13 +56,24 @@ pub struct Report {
     pub unsupported_capability_gaps: Vec<String>,
     /// What is wrong outside any case. An error among them fails the report.
     pub diagnostics: Vec<Diagnostic>,
+    /// The names that the run was limited to, if it was.
+    pub only: Vec<String>,
 }
 
 impl Report {
     pub fn new(profile: Profile) -> Self {
-        let (subject, corpora, cases, diagnostics) = Default::default();
+        let (subject, corpora, cases, diagnostics, only) = Default::default();
         let (unsupported_contract_gaps, unsupported_capability_gaps) = Default::default();
-        Self { subject, profile, corpora, cases, unsupported_contract_gaps, unsupported_capability_gaps, diagnostics }
+        Self {
+            subject,
+            profile,
+            corpora,
+            cases,
+            unsupported_contract_gaps,
+            unsupported_capability_gaps,
+            diagnostics,
+            only,
+        }
     }
 
     /// Adds the cases of another report on the same profile, such as that of the published fixtures.
@@ -73,6 +84,7 @@ impl Report {
         self.unsupported_contract_gaps.extend(other.unsupported_contract_gaps);
         self.unsupported_capability_gaps.extend(other.unsupported_capability_gaps);
         self.diagnostics.extend(other.diagnostics);
+        self.only.extend(other.only);
     }
 
     pub fn count(&self, outcome: Outcome) -> usize {
@@ -98,12 +110,19 @@ impl Report {
         assert!(self.verdict() == Verdict::Passed, "\n{self}");
     }
 
-    /// What a pass says nothing about, beyond the cases that were skipped.
+    /// What a pass says nothing about.
     pub fn not_covered(&self) -> Vec<String> {
         let unjudged = self.cases.iter().filter(|case| case.outcome == Outcome::Unsupported);
         let fixtures = unjudged.filter(|case| case.execution_basis == Basis::FixtureOnly);
         let contracts: BTreeSet<_> = fixtures.map(|case| &case.contract_name).collect();
         let mut all: Vec<_> = contracts.into_iter().map(|contract| format!("the contract {contract}")).collect();
+        let skipped = self.count(Outcome::Skipped);
+        if skipped > 0 {
+            all.push(format!("what the subject does not claim: {skipped} of {} cases", self.cases.len()));
+        }
+        if !self.only.is_empty() {
+            all.push(format!("every case outside {}", self.only.join(", ")));
+        }
         if self.subject.is_none() {
             all.push("any backend or server: only documents were judged".into());
         }

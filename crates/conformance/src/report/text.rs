@@ -13,7 +13,9 @@ impl fmt::Display for Case {
             Outcome::Unsupported => "????",
         };
         write!(f, "{word:<4}  {}", self.id())?;
-        self.reason().map_or(Ok(()), |reason| write!(f, ": {reason}"))
+        self.reason().iter().try_for_each(|reason| write!(f, ": {reason}"))?;
+        let about = self.about.as_ref().filter(|_| self.outcome == Outcome::Failed);
+        about.map_or(Ok(()), |about| write!(f, "\n      Rule: {about}"))
     }
 }
 
@@ -27,6 +29,17 @@ impl fmt::Display for Corpus {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.cases.iter().try_for_each(|case| writeln!(f, "{case}"))?;
+        write!(f, "{}", self.summary())
+    }
+}
+
+impl Report {
+    /// What follows the cases in the text, for a caller that has shown each as it ended.
+    pub fn summary(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| self.write_summary(f))
+    }
+
+    fn write_summary(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for diagnostic in &self.diagnostics {
             writeln!(f, "{}[{}]: {}", diagnostic.severity, diagnostic.code, diagnostic.message)?;
         }
@@ -42,6 +55,6 @@ impl fmt::Display for Report {
         if unsupported > 0 {
             write!(f, ", {unsupported} not judged")?;
         }
-        writeln!(f)
+        Ok(())
     }
 }

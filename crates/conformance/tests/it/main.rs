@@ -1,3 +1,8 @@
 #![allow(clippy::unwrap_used)]
 
+mod broken;
+mod components;
 mod fixtures;
+mod flawed;
+mod runs;
+mod support;

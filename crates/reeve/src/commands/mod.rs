@@ -4,6 +4,7 @@ pub(crate) mod apply;
 pub(crate) mod audit;
 pub(crate) mod authoring;
 pub(crate) mod bridge;
+pub(crate) mod conformance;
 mod down;
 mod dry_run;
 pub(crate) mod env;
@@ -52,6 +53,7 @@ pub(crate) fn run(Cli { command, place }: Cli) -> Outcome {
         Command::Operating(command) => operating::run(place, command),
         Command::Authoring(command) => authoring::run(place, command),
         Command::Bridge(args) => bridge::run(&args),
+        Command::Conformance(args) => as_engine(async |interrupt| conformance::run(place, args, interrupt).await),
         Command::Serve(args) => as_engine(async |interrupt| serve::run(place, args, interrupt).await),
         Command::OnDemandEngine => as_engine(async |_| engine::run_on_demand(&place.state).await),
     }

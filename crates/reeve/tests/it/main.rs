@@ -3,6 +3,7 @@
 
 mod authoring;
 mod building;
+mod conformance;
 mod damage;
 #[cfg(target_os = "linux")]
 mod drift;

@@ -1,0 +1,5 @@
+name: conformance
+nodes:
+  host: {type: compute}
+accounts:
+  subject: {node: host, username: "guest{{edition}}"}

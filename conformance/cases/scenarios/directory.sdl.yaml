@@ -1,0 +1,5 @@
+name: conformance
+nodes:
+  host: {type: compute}
+content:
+  subject: {type: directory, target: host, destination: "/srv/conformance/room-{{edition}}"}

@@ -1,0 +1,7 @@
+name: conformance
+nodes:
+  subject:
+    type: compute
+    runtime:
+      environment:
+        - {name: EDITION, value: "number {{edition}}"}

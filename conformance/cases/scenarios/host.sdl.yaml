@@ -1,0 +1,3 @@
+name: conformance
+nodes:
+  host: {type: compute}

@@ -1,0 +1,3 @@
+name: conformance
+nodes:
+  subject: {type: compute, description: "Edition {{edition}}"}

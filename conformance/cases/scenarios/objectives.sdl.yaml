@@ -1,0 +1,17 @@
+name: conformance
+nodes:
+  host: {type: compute}
+entities:
+  team: {role: blue}
+propositions:
+  declared:
+    description: The host is in the scenario.
+    subjects: [nodes.host]
+    basis: declared_state
+    predicate: {kind: presence, property: node, operator: exists, semantic_ref: "urn:reeve:conformance:declared"}
+assertions:
+  is-declared: {proposition: declared, role: postcondition, polarity: positive}
+  is-not-declared: {proposition: declared, role: postcondition, polarity: negative}
+objectives:
+  met: {entity: team, success: {assertions: [is-declared]}}
+  unmet: {entity: team, success: {assertions: [is-not-declared]}}

@@ -1,0 +1,7 @@
+name: conformance
+nodes:
+  subject:
+    type: compute
+    runtime:
+      environment:
+        - {name: KEY, value: "{{secret}}", value_classification: secret_fixture}
