@@ -8,22 +8,23 @@ use reeve_workflow::{Run, Update};
 use serde::Serialize;
 use tokio::time::Instant;
 
-/// The snapshot is at most this far behind the journal. A workflow's result is written whole, so writing it at every
-/// step would cost the square of its length.
-const LAG: Duration = Duration::from_millis(200);
+/// A workflow's result is written whole, so writing it at every step would cost the square of its length. Instead
+/// the snapshot lags behind the journal, and the more so the more there is to write.
+const LEAST_LAG: Duration = Duration::from_millis(200);
+const BYTES_PER_SECOND: f64 = 100_000.0;
 
 /// It knows only what it wrote itself, so a new one writes each history afresh.
 #[derive(Debug, Default)]
 pub(super) struct Publisher {
     /// The epoch of each history, and how much of it is written.
     written: HashMap<Address, (u64, usize)>,
-    latest: Option<Instant>,
+    rested_at: Option<Instant>,
 }
 
 impl Publisher {
     /// How long it would rather wait.
     pub(super) fn rest(&self) -> Duration {
-        self.latest.map_or(Duration::ZERO, |latest| LAG.saturating_sub(latest.elapsed()))
+        self.rested_at.map_or(Duration::ZERO, |rested_at| rested_at.saturating_duration_since(Instant::now()))
     }
 
     /// A plan has changed these entries, which emptied their histories.
@@ -32,7 +33,7 @@ impl Publisher {
     }
 
     pub(super) fn writes(&mut self, run: &mut Run) -> Vec<ResultWrite> {
-        let mut writes = Vec::new();
+        let (mut writes, mut bytes) = (Vec::new(), 0);
         for (address, update) in run.take_updates() {
             let (field, result) = match update {
                 Update::Workflow { result, history, epoch } => {
@@ -45,8 +46,12 @@ impl Publisher {
                 }
                 Update::Truth(result) => (RecordField::Truth, Json::new(&result)),
             };
+            bytes += result.as_str().len();
             writes.push(ResultWrite::Put(field, address.to_string(), result));
-            self.latest = Some(Instant::now());
+        }
+        if bytes > 0 {
+            self.rested_at =
+                Some(Instant::now() + Duration::from_secs_f64(bytes as f64 / BYTES_PER_SECOND).max(LEAST_LAG));
         }
         writes
     }

@@ -15,6 +15,7 @@ mod layers;
 mod local_network;
 #[cfg(target_os = "linux")]
 mod local_nodes;
+mod local_runs;
 mod nodes;
 #[cfg(target_os = "linux")]
 mod operating;

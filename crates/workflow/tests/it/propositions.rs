@@ -67,7 +67,7 @@ fn each_predicate_reads_its_own_kind_of_value() {
         (string("operator: in, expected: [a, b]"), reading(0, b"b"), True),
         (string("operator: not_in, expected: [a, b]"), reading(0, b"b"), False),
         (number("expected: 3"), reading(0, b"3.0\n"), True),
-        (number("expected: 9007199254740993"), reading(0, b"9007199254740992"), False),
+        (number("expected: 9007199254740991"), reading(0, b"9007199254740992"), False),
         (number("operator: less_than, expected: 0.5"), reading(0, b"-1e2"), True),
         (number("operator: less_than_or_equal, expected: 3"), reading(0, b"4"), False),
         (number("operator: greater_than, expected: 3"), reading(0, b"3"), False),

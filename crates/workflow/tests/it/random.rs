@@ -16,7 +16,7 @@ const SEEDS: u64 = 120;
 const WORKFLOWS: usize = 4;
 const FACTS: [&str; 3] = ["f0", "f1", "f2"];
 
-/// Builds one workflow from its end backwards. It may call and compensate with those of higher numbers.
+/// Builds one workflow from its end backwards. It may call those of higher numbers, and be undone by the last two.
 struct Author<'a> {
     rng: &'a mut Rng,
     number: usize,
@@ -55,8 +55,8 @@ impl Author<'_> {
         if step.get("on_success").is_some() && self.rng.bool() {
             step[if kind == "retry" { "on_exhausted" } else { "on_failure" }] = next.into();
         }
-        if let Some(later) = later.filter(|_| matches!(&*kind, "call" | "objective") && self.rng.bool()) {
-            step["compensate_with"] = later.into();
+        if self.number < WORKFLOWS - 2 && matches!(&*kind, "call" | "objective") && self.rng.u8(..4) > 0 {
+            step["compensate_with"] = format!("w{}", self.rng.usize(WORKFLOWS - 2..WORKFLOWS)).into();
         }
         self.add(step)
     }
