@@ -10,6 +10,7 @@ mod limits;
 mod openapi;
 mod operations;
 mod participants;
+mod runs;
 mod saved_plans;
 mod scenarios;
 mod support;

@@ -14,5 +14,5 @@ mod turn;
 mod whole;
 
 pub(crate) use ledger::{Held, Ledger, MAX_DIAGNOSTICS, Open, Verdict};
-pub(crate) use stop::Reason;
+pub(crate) use stop::{Reason, Stop};
 pub(crate) use turn::Turn;

@@ -55,7 +55,7 @@ impl Stop {
     }
 
     /// Resolves when what is in flight must be given up. It is safe to cancel.
-    pub(super) async fn abandon(&mut self, patience: Duration) {
+    pub(crate) async fn abandon(&mut self, patience: Duration) {
         loop {
             self.stops.mark_unchanged();
             match self.reason() {

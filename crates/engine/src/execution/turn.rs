@@ -95,7 +95,7 @@ impl<'a> Turn<'a> {
                 let state =
                     Run::new(&draft, &mut ledger, &mut stop, environment.engine.config(), mark).finish().await?;
                 if state == OperationState::Succeeded {
-                    stop.or(runs::first_results(environment, &draft, &mut ledger)).await.transpose()?;
+                    runs::first_results(environment, &draft, &mut ledger, &mut stop).await?;
                 }
                 state
             }

@@ -16,7 +16,7 @@ use crate::{Environment, Error, error::decode, execution::Turn, job::Queue, now,
 pub(crate) enum RunAct {
     Start { speed: serde_json::Number },
     Steer { run: u64, steer: Steer },
-    Cancel { workflow: Address, run_id: Option<String>, reason: String },
+    Cancel { workflow: String, run_id: Option<String>, reason: String },
     ReconcileTimeouts,
 }
 
@@ -50,7 +50,7 @@ impl RunAct {
         let was_heard = turn.was_interrupted() && store.run_has_heard(name, id).await?;
         let problems = if *self == Self::ReconcileTimeouts { reports::refresh(turn).await? } else { Vec::new() };
         let changed = match self {
-            Self::Cancel { workflow, .. } if was_heard => Ok(vec![workflow.clone()]),
+            Self::Cancel { workflow, .. } if was_heard => Ok(workflow.parse().into_iter().collect()),
             _ if was_heard => Ok(Vec::new()),
             Self::Start { speed } => start(&mut podium, id, speed.as_f64().unwrap_or(1.0)).await,
             Self::Steer { run, steer: how } => steer(&mut podium, id, *run, how).await,
@@ -108,19 +108,19 @@ async fn steer(podium: &mut Podium, id: OperationId, run: u64, how: &Steer) -> R
 async fn cancel(
     podium: &mut Podium,
     id: OperationId,
-    workflow: &Address,
+    workflow: &str,
     run_id: Option<&str>,
     reason: &str,
 ) -> Result<Vec<Address>, Error> {
     let environment = podium.environment.clone();
-    let stored = environment.cancellable(workflow.as_str(), run_id).await?.workflow_status;
+    let (workflow, stored) = &environment.cancellable(workflow, run_id).await?;
     let Some(driver) = podium.driver().await? else {
         let setting = environment.setting().await?;
         return end_unattended(&environment, &setting.program, workflow, |it| it.cancel(now(), reason)).await;
     };
     // A timeout that is due comes first, and the first ending stands.
     driver.tell(Input::Tick, None);
-    if driver.run.status_of(workflow).unwrap_or(stored).is_terminal() {
+    if driver.run.status_of(workflow).unwrap_or(*stored).is_terminal() {
         return Ok(Vec::new());
     }
     driver.tell(Input::Cancel { workflow: workflow.clone(), reason: reason.into() }, Some(id));
@@ -170,14 +170,19 @@ async fn end_unattended(
 }
 
 impl Environment {
-    /// The result of the workflow that a cancel names, unless there is none or it belongs to another run.
-    pub(super) async fn cancellable(&self, workflow: &str, run_id: Option<&str>) -> Result<WorkflowResult, Error> {
+    /// The address and status of the workflow that a cancel names, unless there is none or it belongs to another run.
+    pub(super) async fn cancellable(
+        &self,
+        workflow: &str,
+        run_id: Option<&str>,
+    ) -> Result<(Address, WorkflowStatus), Error> {
         let stored = self.store().result(self.name.as_str(), RecordField::Workflow, workflow).await?;
-        let stored = stored.ok_or_else(|| Error::NotFound("the snapshot has no workflow at that address".into()))?;
+        let unknown = || Error::NotFound("the snapshot has no workflow at that address".into());
+        let (address, stored) = workflow.parse().ok().zip(stored).ok_or_else(unknown)?;
         let result: WorkflowResult = decode(&stored, "result")?;
         if run_id.is_some_and(|run_id| run_id != result.run_id) {
             return Err(Error::Conflict(format!("the workflow belongs to the run `{}`", result.run_id)));
         }
-        Ok(result)
+        Ok((address, result.workflow_status))
     }
 }

@@ -1,6 +1,6 @@
 //! Probing each condition binding at its interval, whether or not a run is going on.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeSet, time::Duration};
 
 use futures_util::{StreamExt, future::try_join_all, stream::FuturesUnordered};
 use reeve_contracts::{
@@ -13,7 +13,13 @@ use tokio::{sync::Mutex, time::Instant};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{LONGEST_WAIT, books::Books, setting::Instruments};
-use crate::{Environment, Error, error::decode, execution::Ledger, now, off_thread, planning::Draft};
+use crate::{
+    Environment, Error,
+    error::decode,
+    execution::{Ledger, Stop},
+    now, off_thread,
+    planning::Draft,
+};
 
 /// A history that reaches this length starts again, so that a condition that flaps for weeks stays readable.
 const LONGEST_HISTORY: u64 = 200;
@@ -80,6 +86,7 @@ pub(crate) async fn first_results(
     environment: &Environment,
     draft: &Draft,
     ledger: &mut Ledger<'_>,
+    stop: &mut Stop,
 ) -> Result<(), Error> {
     let steps = draft.steps.iter().filter(|step| step.resource.resource_type == ResourceType::ConditionBinding);
     let steps: Vec<_> = steps.filter(|step| step.action != ChangeAction::Delete).collect();
@@ -93,28 +100,29 @@ pub(crate) async fn first_results(
     let instruments = off_thread(move || Instruments::new(generation, substrate, &bindings)).await?;
     let books = Books::of(environment).await?;
 
-    let mut awaited = BTreeMap::new();
+    let mut awaited = BTreeSet::new();
     let mut probing = FuturesUnordered::new();
     for step in steps {
         let Some(probe) = instruments.measures.probe(step.address()) else { continue };
         let fresh = EvaluationResult::pending(ResourceType::ConditionBinding, &run_id, now());
         let result = if step.is_change() { fresh } else { books.result(probe).await? };
-        awaited.insert(&probe.address, probe);
+        awaited.insert(&probe.address);
         probing.push(Tracker::new(probe, result).first_result(&instruments, &books));
     }
-    let (mut evidence, mut writes, mut has_said_so) = (Vec::new(), Vec::new(), false);
-    let patience = Instant::now() + SETTLING;
-    while !awaited.is_empty() {
+    let (mut evidence, mut writes, mut patience) = (Vec::new(), Vec::new(), SETTLING);
+    loop {
         tokio::select! {
-            Some(probed) = probing.next() => {
-                let (probe, change) = probed?;
+            // What is still pending is left to the monitor.
+            () = stop.abandon(Duration::ZERO) => break,
+            probed = probing.next() => {
+                let Some((probe, change)) = probed.transpose()? else { break };
                 awaited.remove(&probe.address);
                 evidence.extend(change.evidence);
                 writes.extend(change.writes);
             }
-            () = tokio::time::sleep_until(patience), if !has_said_so => {
-                has_said_so = true;
-                awaited.keys().for_each(|address| ledger.waiting(address, "for its first result"));
+            () = tokio::time::sleep(patience) => {
+                patience = LONGEST_WAIT;
+                awaited.iter().for_each(|address| ledger.waiting(address, "for its first result"));
                 ledger.commit().await?;
             }
         }

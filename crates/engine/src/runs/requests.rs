@@ -59,11 +59,7 @@ impl Environment {
         // A finished workflow needs a reason.
         let reason = Some(request).filter(|request| !request.reason.trim().is_empty());
         let reason = reason.cloned().unwrap_or_default().reason;
-        let act = match workflow.parse() {
-            Ok(workflow) => RunAct::Cancel { workflow, run_id: request.run_id.clone(), reason },
-            // What is no address is in no snapshot, so this is refused and never performed.
-            Err(_) => RunAct::ReconcileTimeouts,
-        };
+        let act = RunAct::Cancel { workflow: workflow.into(), run_id: request.run_id.clone(), reason };
         let kind = OperationKind::WorkflowCancellation;
         let petition = Petition::new(Act::Run(act), "cancel-workflow", kind, request.committed(workflow));
         let objection = async { self.cancellable(workflow, run_id).await.map(drop) };

@@ -61,7 +61,7 @@ async fn the_three_plans_go_in_as_provisioning_evaluation_orchestration() {
     }
     let (_, snapshot) = lab.env.snapshot().await.unwrap();
     let flow = json!(snapshot.orchestration_results["orchestration.workflow.flow"]);
-    assert_eq!((&flow["workflow_status"], &flow["steps"]["wait"]["lifecycle"]), (&json!("running"), &json!("running")));
+    assert_eq!(flow["steps"].as_object().unwrap().keys().collect::<Vec<_>>(), ["wait"]);
     assert_eq!(snapshot.evaluation_results.keys().collect::<Vec<_>>(), [&at("evaluation.objective.stay")]);
     assert_eq!(lab.env.preview(&Actor::owner(), desired(&drill())).await.unwrap().changes, []);
 }

@@ -1,7 +1,7 @@
 use reeve_contracts::{Domain, run::RunState, workflow::WorkflowStatus};
 
 use super::*;
-use crate::lab::desired;
+use crate::lab::{desired, eventually};
 
 /// Its workflows wait for an event that is half an hour away.
 fn waiting(workflows: &[&str]) -> Value {
@@ -17,6 +17,7 @@ async fn apply(lab: &Lab, scenario: &Value) {
     for domain in [Domain::Provisioning, Domain::Evaluation, Domain::Orchestration] {
         succeeded(lab.settle(lab.submit(&plans[&domain]).await).await);
     }
+    eventually(async || (lab.rows("SELECT COUNT(*) FROM run_cues").await == 0).then_some(())).await;
 }
 
 async fn statuses(lab: &Lab) -> Vec<(WorkflowStatus, String)> {
@@ -30,14 +31,14 @@ async fn the_orchestration_route_starts_what_it_creates_in_the_run_that_is_going
     let first = lab.results().await.orchestration_history;
     apply(&lab, &waiting(&["one", "two"])).await;
     assert_eq!(statuses(&lab).await, vec![(WorkflowStatus::Running, "run-1".to_owned()); 2]);
-    assert!(first.iter().all(|(address, history)| history.len() == 2 && address.as_str().ends_with("one")));
+    let one = "orchestration.workflow.one";
+    assert_eq!(lab.results().await.orchestration_history[one], first[one], "it was not started again");
 
     apply(&lab, &waiting(&["two"])).await;
     assert_eq!(statuses(&lab).await.len(), 1);
     assert_eq!(lab.env.run(1).await.unwrap().summary.state, RunState::Running);
     apply(&lab, &drill(&["a"])).await;
     assert_eq!(lab.finish(1).await.summary.state, RunState::Finished);
-    assert_eq!(lab.rows("SELECT COUNT(*) FROM run_cues").await, 0);
 }
 
 #[tokio::test]
