@@ -9,6 +9,7 @@ use crate::{Engine, EnvironmentName, Error};
 
 const OWNER: &str = "owner";
 const RECONCILER: &str = "reconciler";
+const RUNNER: &str = "runner";
 /// What RAES's summary calls a caller who had no valid token.
 pub(crate) const STRANGER: &str = "anonymous";
 
@@ -46,7 +47,7 @@ impl Permission {
 
 impl Actor {
     /// The names that no token may bear, so that none can pass for these in the record.
-    pub(crate) const RESERVED: &[&str] = &[OWNER, RECONCILER, STRANGER];
+    pub(crate) const RESERVED: &[&str] = &[OWNER, RECONCILER, RUNNER, STRANGER];
 
     /// The user who owns the state directory.
     pub fn owner() -> Self {
@@ -60,6 +61,11 @@ impl Actor {
     /// The engine itself, when it acts unasked.
     pub(crate) fn reconciler() -> Self {
         Self { id: RECONCILER.into(), ..Self::owner() }
+    }
+
+    /// The engine itself, when a run needs an operation.
+    pub(crate) fn runner() -> Self {
+        Self { id: RUNNER.into(), ..Self::owner() }
     }
 
     pub fn id(&self) -> &str {

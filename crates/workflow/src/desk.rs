@@ -10,7 +10,7 @@ use reeve_contracts::{
     run::{Finding, RunHappening},
 };
 
-use crate::{Acted, Action, Command, Output, Question, Task, Terms, Ticket, Until, program::Span};
+use crate::{Acted, Action, Cause, Command, Output, Question, Task, Terms, Ticket, Until, program::Span};
 
 #[derive(Debug)]
 pub(crate) struct Desk {
@@ -84,8 +84,12 @@ impl Desk {
     }
 
     pub(crate) fn abandon(&mut self, ticket: Ticket) {
+        self.abandon_for(ticket, Cause::Other);
+    }
+
+    pub(crate) fn abandon_for(&mut self, ticket: Ticket, cause: Cause) {
         match self.pending.remove(&ticket) {
-            Some(Pending::Task { .. }) => self.output.commands.push(Command::Abandon(ticket)),
+            Some(Pending::Task { .. }) => self.output.commands.push(Command::Abandon(ticket, cause)),
             Some(Pending::Alarm(due)) => _ = self.alarms.remove(&(due, ticket)),
             None => {}
         }

@@ -20,5 +20,5 @@ mod workflows;
 pub use evaluation::{MAX_VALUE_BYTES, Measures, Probe, Reading, Smoother};
 pub use program::{Program, Terms, Unreadable};
 pub use run::{Run, Update, run_id};
-pub use task::{Acted, Action, Command, Input, Output, Question, Task, Ticket, Until};
+pub use task::{Acted, Action, Cause, Command, Input, Output, Question, Task, Ticket, Until};
 pub use workflows::Unattended;

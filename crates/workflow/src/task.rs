@@ -62,7 +62,15 @@ pub struct Output {
 pub enum Command {
     Start(Ticket, Task),
     /// Kill it. An answer that comes all the same is ignored.
-    Abandon(Ticket),
+    Abandon(Ticket, Cause),
+}
+
+/// Why a task is no longer wanted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    /// Its workflow timed out.
+    Timeout,
+    Other,
 }
 
 #[derive(Debug, Clone, PartialEq)]

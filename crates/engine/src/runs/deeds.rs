@@ -6,7 +6,7 @@ use std::{
 };
 
 use reeve_backend::Command;
-use reeve_contracts::{Resource, ResourceType, Waiver};
+use reeve_contracts::{Address, Resource, ResourceType, Waiver};
 use reeve_sdl::Scenario;
 use reeve_workflow::{Action, Probe, Terms};
 use serde::Deserialize;
@@ -18,8 +18,8 @@ use crate::generation::Generation;
 pub(super) enum Deed {
     /// Each in its node, all at once.
     Commands(Vec<(String, Command)>, Terms),
-    /// The step is this agent's.
-    Episode(String),
+    /// The step is this participant's.
+    Episode(Address),
 }
 
 impl Deed {
@@ -62,7 +62,7 @@ pub(super) fn deeds(scenario: &Scenario, resources: &[Resource]) -> BTreeMap<Act
 fn step_deed(scenario: &Scenario, workflow: &str, step: &str) -> Option<Deed> {
     let Some(task) = scenario.side_file().step.get(workflow).and_then(|steps| steps.get(step)) else {
         let objective = scenario.objectives.get(&scenario.workflows.get(workflow)?.steps.get(step)?.objective)?;
-        return objective.agent_name().map(|agent| Deed::Episode(agent.to_owned()));
+        return format!("participant.behavior.{}", objective.agent_name()?).parse().ok().map(Deed::Episode);
     };
     let user = Some(task.user.clone()).filter(|user| user != "root");
     let command = command(task.run.argv(), user, &[], task.time_limit());

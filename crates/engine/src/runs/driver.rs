@@ -16,7 +16,7 @@ use super::{
     publisher::Publisher,
     setting::Setting,
 };
-use crate::{Error, now};
+use crate::{Environment, Error, now};
 
 /// After a crash the scenario's clock goes on from the last input, so one is never longer ago than this.
 const HEARTBEAT: Duration = Duration::from_secs(60);
@@ -142,7 +142,7 @@ impl Driver {
     }
 
     /// Makes all that it was told durable, and only then acts on it. After an error it is of no further use.
-    pub(super) async fn commit(&mut self) -> Result<(), Error> {
+    pub(super) async fn commit(&mut self, environment: &Environment) -> Result<(), Error> {
         let Uncommitted { inputs, events, evidence, cues, commands, is_awaited } =
             std::mem::take(&mut self.uncommitted);
         let summary = self.run.summary().clone();
@@ -155,7 +155,7 @@ impl Driver {
             self.books.store.advance_run(&self.books.lease, now(), step).await?;
         }
         if let Some(setting) = &self.setting {
-            self.performer.carry_out(setting, commands);
+            self.performer.carry_out(environment, setting, commands);
         }
         let to_publish = if self.run.has_updates() { self.publisher.rest() } else { Duration::MAX };
         self.performer.wake_in(self.time_to_tick().min(to_publish));

@@ -5,11 +5,13 @@
 //! command that ended, a timer, a request or a new plan, first takes the [`Podium`].
 
 mod act;
+mod agents;
 mod books;
 mod command;
 mod conditions;
 mod deeds;
 mod driver;
+mod judging;
 mod performer;
 mod plans;
 mod podium;
@@ -31,7 +33,7 @@ pub(crate) use self::{
     act::RunAct,
     conditions::first_results,
     deeds::disclosures,
-    performer::first_untrue,
+    judging::first_untrue,
     plans::{make_way, take_up},
     podium::Podium,
 };

@@ -73,7 +73,7 @@ impl Podium {
     /// Makes what the run was told durable, and lets it act.
     pub(super) async fn commit(&mut self) -> Result<(), Error> {
         let Some(mut driver) = self.taken.take() else { return Ok(()) };
-        driver.commit().await?;
+        driver.commit(&self.environment).await?;
         self.environment.lane().committed();
         *self.place = Some(driver).filter(|driver| !driver.run.summary().state.has_ended());
         Ok(())

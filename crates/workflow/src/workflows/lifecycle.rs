@@ -8,7 +8,7 @@ use reeve_contracts::{
 };
 
 use super::{Context, Instance, Move, Wait, Workflows, instance::Caller, steps::CALLED};
-use crate::{desk::Phase, program::Span};
+use crate::{Cause, desk::Phase, program::Span};
 
 pub(super) const TIMED_OUT: &str = "workflow timed out";
 
@@ -127,7 +127,7 @@ impl Workflows {
             instance.note(cx.desk, Kind::CompensationStarted, |event| event.with_detail("trigger", status.as_str()));
         }
         for ticket in std::mem::take(&mut instance.tickets) {
-            cx.desk.abandon(ticket);
+            cx.desk.abandon_for(ticket, if status == WorkflowStatus::TimedOut { Cause::Timeout } else { Cause::Other });
             self.waits.remove(&ticket);
         }
         definition.steps.keys().for_each(|step| cx.desk.end(Span::Step(workflow.clone(), step.clone())));

@@ -168,7 +168,7 @@ impl World {
         for command in output.commands {
             match command {
                 Command::Start(ticket, task) => self.begin(ticket, task),
-                Command::Abandon(ticket) => _ = self.in_flight.remove(&ticket),
+                Command::Abandon(ticket, _) => _ = self.in_flight.remove(&ticket),
             }
         }
         for (address, update) in self.run.take_updates() {

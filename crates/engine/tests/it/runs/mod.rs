@@ -1,5 +1,6 @@
 //! Runs and probes, in simulated nodes that understand a few commands.
 
+mod agents;
 mod conditions;
 mod crashes;
 mod drift;

@@ -1,0 +1,50 @@
+//! A step that is an agent's: it waits for the agent's episode, and ends the episode if its workflow ends first.
+
+use reeve_contracts::{
+    Address,
+    episode::{Request, TerminalReason, Terminate},
+};
+use reeve_workflow::{Acted, Cause};
+
+use crate::{Actor, Environment, Error};
+
+pub(super) async fn await_episode(environment: &Environment, participant: &Address) -> Acted {
+    let (mut progress, mut was_live) = (environment.lane().progress(), false);
+    let problem = loop {
+        progress.mark_unchanged();
+        match is_live(environment, participant).await {
+            Ok(true) => was_live = true,
+            Ok(false) if was_live => break None,
+            Ok(false) => break Some(format!("{participant} has no live episode, so the step only checks")),
+            Err(error) => break Some(format!("the episode of {participant} cannot be read: {error}")),
+        }
+        // The lane outlives its environment's tasks, so this does not fail.
+        let _ = progress.changed().await;
+    };
+    Acted { problem, evidence: Vec::new() }
+}
+
+/// It is an operation like any other move of an episode, so it is only asked for here.
+pub(super) fn end_episode(environment: &Environment, participant: Address, cause: Cause) {
+    let mut terminate = Terminate::default();
+    (terminate.terminal_reason, terminate.detail) = match cause {
+        Cause::Timeout => (TerminalReason::TimedOut, "its workflow timed out".into()),
+        Cause::Other => (TerminalReason::Interrupted, "its workflow was cancelled".into()),
+    };
+    let environment = environment.clone();
+    environment.engine.clone().spawn(async move {
+        let ask = async {
+            if is_live(&environment, &participant).await? {
+                environment.move_episode(&Actor::runner(), participant, Request::Terminate(terminate), None).await?;
+            }
+            Ok::<_, Error>(())
+        };
+        if let Err(error) = ask.await {
+            tracing::warn!(environment = %environment.name, "cannot end an episode: {error}");
+        }
+    });
+}
+
+async fn is_live(environment: &Environment, participant: &Address) -> Result<bool, Error> {
+    Ok(environment.episode(participant).await?.is_some_and(|episode| episode.is_live()))
+}
