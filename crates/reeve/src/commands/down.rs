@@ -42,6 +42,9 @@ async fn take_down(
     timeout: Option<Duration>,
     interrupt: &Interrupt,
 ) -> Result<Option<(Option<String>, Followed)>, Failure> {
+    if place.server.is_none() {
+        crate::engine::reserve::spend_if_short(&place.state);
+    }
     let Some(session) = place.connect_if_used().await? else { return Ok(None) };
     let standing = awaiting("the engine", session.client.standing()).await?;
     let mut followed = None;

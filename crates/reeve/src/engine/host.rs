@@ -69,6 +69,9 @@ impl Host {
         let socket = SocketPlace::in_directory(directory.path()).map_err(|error| unable(&error))?;
         let listener = socket.listen().map_err(|error| unable(&error))?;
         let engine = Engine::open(directory, config).await.map_err(|error| unable(&error))?;
+        if let Err(error) = super::reserve::keep(engine.directory()) {
+            tracing::debug!(%error, "cannot set disk space aside for `down`");
+        }
         engine.start_upkeep(upkeep).await.map_err(|error| unable(&error))?;
         let server = build(engine.clone());
         server.listen_for_owner(listener, rustix::process::geteuid().as_raw());

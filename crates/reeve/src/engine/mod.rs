@@ -3,6 +3,7 @@
 mod handover;
 mod host;
 mod launch;
+pub(crate) mod reserve;
 mod socket;
 
 use std::{fmt, path::PathBuf, time::Duration};

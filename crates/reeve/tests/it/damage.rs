@@ -98,7 +98,7 @@ mod full_disk {
 
     impl<'a> Disk<'a> {
         fn mount(lab: &'a Lab) -> Self {
-            let script = "mkdir disk && mount -t tmpfs -o size=4m tmpfs disk && echo mounted && exec cat";
+            let script = "mkdir disk && mount -t tmpfs -o size=16m tmpfs disk && echo mounted && exec cat";
             let mut unshare = lab.program("unshare");
             unshare.args(["--user", "--map-root-user", "--mount", "sh", "-c", script]).stdin(Stdio::piped());
             let mut holder = unshare.spawn().unwrap();
@@ -142,7 +142,7 @@ mod full_disk {
 
         fn fill_but_for(&self, kibibytes: u64) {
             let mut filler = File::create(self.path("filler")).unwrap();
-            while filler.write_all(&[1; 4096]).is_ok() {}
+            while filler.write_all(&[1; 1 << 16]).is_ok() {}
             filler.set_len(filler.metadata().unwrap().len() - (kibibytes << 10)).unwrap();
         }
 
@@ -176,7 +176,7 @@ mod full_disk {
     }
 
     #[test]
-    fn every_command_says_so_and_works_again_once_there_is_room() {
+    fn down_still_works_and_every_other_command_says_so_until_there_is_room() {
         if !host_has("nsenter") {
             return;
         }
@@ -191,13 +191,16 @@ mod full_disk {
 
         disk.wait_for_engine_to_leave();
         disk.fill_but_for(0);
-        for command in COMMANDS {
+        for command in COMMANDS.into_iter().filter(|command| *command != "down") {
             let run = disk.run(command);
             assert!(says_full(&run), "reeve {command}\n{run}");
         }
         disk.make_room();
         assert_eq!((disk.history(), disk.ok("snapshot")), before);
-        disk.ok("down");
+
+        disk.wait_for_engine_to_leave();
+        disk.fill_but_for(0);
+        assert!(disk.ok("down").starts_with("lab is down: 81 deleted"));
     }
 
     fn readiness(url: &str) -> String {
