@@ -257,7 +257,7 @@ pub(crate) struct Up {
     #[arg(conflicts_with = "replace")]
     pub(crate) watch: bool,
     /// Take the lab down after this long, such as `90m` or `2d`; `reeve env ttl` changes it
-    #[arg(long, value_name = "TIME", value_parser = ttl)]
+    #[arg(long, value_name = "TIME", value_parser = lifetime)]
     pub(crate) ttl: Option<Duration>,
     #[command(flatten)]
     pub(crate) report: Report,
@@ -351,7 +351,7 @@ fn repair_policy() -> impl TypedValueParser<Value = RepairPolicy> {
         .try_map(|name| name.parse::<RepairPolicy>())
 }
 
-pub(crate) fn ttl(text: &str) -> Result<Duration, &'static str> {
+pub(crate) fn lifetime(text: &str) -> Result<Duration, &'static str> {
     Some(duration(text)?).filter(|ttl| *ttl <= LONGEST_TTL).ok_or("write at most `3650d`")
 }
 

@@ -9,6 +9,9 @@ use crate::{
     sql::sql,
 };
 
+/// These name environments without belonging to them.
+const OUTLIVE: [&str; 2] = ["audit", "tokens"];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[must_use]
 pub enum Removal {
@@ -19,7 +22,7 @@ pub enum Removal {
 }
 
 impl Store {
-    /// Deletes every row of an environment but those of the audit trail.
+    /// Deletes every row of an environment but its audit records and tokens.
     pub async fn remove_environment(&self, name: &str, audit: AuditRecord) -> Result<Removal, Error> {
         let name = name.to_owned();
         self.writer.write(move |connection| Box::pin(async move { remove(connection, &name, audit).await })).await
@@ -36,7 +39,8 @@ async fn remove(connection: &mut AnyConnection, name: &str, audit: AuditRecord) 
         return Ok(Removal::InUse);
     }
     let tables = catalogue::tables(connection).await?;
-    for table in tables.iter().rev().filter(|table| table.has("environment") && table.name != "audit") {
+    for table in tables.iter().rev().filter(|table| table.has("environment") && !OUTLIVE.contains(&table.name.as_str()))
+    {
         let delete = AssertSqlSafe(format!("DELETE FROM {} WHERE environment = $1", quoted(&table.name)));
         sql!(delete, name).execute(&mut *connection).await?;
     }

@@ -3,7 +3,8 @@
 use std::{collections::BTreeSet, fs, path::Path, time::Duration};
 
 use reeve_backend_sim::SimBackend;
-use reeve_engine::{Actor, Error, Request, StateDirectory, UpkeepConfig};
+use reeve_contracts::Role;
+use reeve_engine::{Actor, Error, NewToken, Request, StateDirectory, UpkeepConfig};
 use serde_json::{Value, json};
 use sqlx::AssertSqlSafe;
 use tempfile::TempDir;
@@ -110,9 +111,11 @@ async fn only_an_environment_that_is_down_is_removed_and_its_name_can_be_used_ag
     lab.up(&shop()).await;
     assert!(matches!(lab.env.remove(&owner).await, Err(Error::Conflict(_))));
     succeeded(lab.down().await);
+    let token = lab.engine.create_token(&owner, NewToken::new(Role::Operator).only_in("default")).await.unwrap().token;
     lab.env.remove(&owner).await.unwrap();
+    lab.engine.authenticate(&token).await.unwrap();
     assert_eq!(lab.engine.environments().await.unwrap(), []);
-    assert_eq!((lab.count("operations").await, lab.count("history").await, lab.count("audit").await), (0, 0, 3));
+    assert_eq!((lab.count("operations").await, lab.count("history").await, lab.count("audit").await), (0, 0, 4));
     lab.up(&shop()).await;
     assert_eq!((lab.env.revision().await.unwrap(), lab.entries().await), (1, ALL.map(String::from).to_vec()));
 }

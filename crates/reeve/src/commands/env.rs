@@ -47,7 +47,7 @@ pub(crate) enum Env {
 pub(crate) struct Ttl(Option<Duration>);
 
 fn ttl(text: &str) -> Result<Ttl, &'static str> {
-    (text != "off").then(|| cli::ttl(text)).transpose().map(Ttl)
+    (text != "off").then(|| cli::lifetime(text)).transpose().map(Ttl)
 }
 
 pub(crate) async fn run(place: &Place, command: Env) -> Outcome {

@@ -94,6 +94,9 @@ pub(super) struct Reader<R> {
 impl<R: Read> Reader<R> {
     pub(super) fn begin(source: R) -> Result<(Self, Header), Error> {
         let mut reader = Self { source: BufReader::new(GzDecoder::new(source)), line: Vec::new(), number: 0 };
+        if let Some(error) = reader.source.fill_buf().err().filter(|error| error.raw_os_error().is_some()) {
+            return Err(Error::Backup(format!("cannot be read: {error}")));
+        }
         let label = reader.advance(MAX_HEADER_BYTES).and_then(|()| reader.parse::<Label>());
         match label.ok().filter(|label| label.format == FORMAT).map(|label| label.version) {
             Some(VERSION) => reader.parse().map(|header| (reader, header)),

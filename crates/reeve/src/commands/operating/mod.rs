@@ -41,7 +41,7 @@ pub(crate) enum Operating {
     #[command(after_help = examples!("reeve retention", "reeve retention 7d"))]
     Retention {
         /// At least `1d`. What is older is deleted at once
-        #[arg(value_name = "TIME", value_parser = cli::duration)]
+        #[arg(value_name = "TIME", value_parser = cli::lifetime)]
         period: Option<Duration>,
         #[command(flatten)]
         report: Report,

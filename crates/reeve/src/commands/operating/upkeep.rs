@@ -59,7 +59,7 @@ fn policy(upkeep: &Upkeep) -> String {
     };
     match (upkeep.policy, upkeep.own_policy.unwrap_or(RepairPolicy::Repair)) {
         (RepairPolicy::Off, wanted) if wanted != RepairPolicy::Off => {
-            format!("{} while `reeve serve` or `reeve up --watch` looks for it. None does now.", doing(wanted))
+            format!("{}. That takes `reeve serve` or `reeve up --watch`, and neither is looking now.", doing(wanted))
         }
         (policy, _) => format!("{}.", doing(policy)),
     }

@@ -13,7 +13,7 @@ const LOW_MIB: u64 = 100;
 pub(super) async fn examine(state: &Path) -> Vec<Finding> {
     let nearest = state.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(state);
     let mut findings = vec![directory(state, nearest)];
-    if StateDirectory::exists(state) {
+    if findings[0].verdict != Verdict::Failed && StateDirectory::exists(state) {
         findings.push(match StateDirectory::verify(state).await {
             Ok(()) => Finding::ok("store", "the database is whole, and its key fits"),
             Err(error) => Finding::amiss(
