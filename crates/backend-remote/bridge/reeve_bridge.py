@@ -219,7 +219,9 @@ class Environment:
         for op in loaded:
             op["action"] = "update" if op["address"] in snapshot.entries else "create"
         component = getattr(self.target, COMPONENTS[domain])
-        if all(op["action"] == "delete" for op in plan["operations"]):
+        staying = {address for address, entry in snapshot.entries.items() if entry.domain == domain}
+        staying -= {op["address"] for op in plan["operations"] if op["action"] == "delete"}
+        if not staying and not loaded:
             result = component.stop(snapshot)
         else:
             result = component.start(typed_plan(domain, plan), snapshot)
@@ -231,8 +233,14 @@ class Environment:
         component = getattr(self.target, COMPONENTS[domain])
         return reports_on(addresses, component.results(), component.history())
 
-    def episode(self, scope: Json, participant: str, request: Json) -> Any:
+    def episode(self, scope: Json, participant: str, request: Json, before: Json | None) -> Any:
         state, snapshot = self.claim(scope)
+        for records, part in (
+            (snapshot.participant_episode_results, "result"),
+            (snapshot.participant_episode_history, "history"),
+        ):
+            records.pop(participant, None)
+            records.update({participant: before[part]} if before else {})
         action, contracts = request.pop("action"), "raes_contracts.participant_episode.ParticipantEpisode"
         if "terminal_reason" in request:
             request["terminal_reason"] = raes(f"{contracts}TerminalReason")(request["terminal_reason"])

@@ -51,8 +51,19 @@ impl Evaluator for Remote {
 
 #[async_trait]
 impl ParticipantRuntime for Remote {
-    async fn control(&self, scope: &Scope, participant: &Address, request: &EpisodeMove) -> Result<Report, Error> {
-        let call = Episode { scope: scope.clone(), participant: participant.clone(), request: request.clone() };
+    async fn control(
+        &self,
+        scope: &Scope,
+        participant: &Address,
+        request: &EpisodeMove,
+        before: Option<&Report>,
+    ) -> Result<Report, Error> {
+        let call = Episode {
+            scope: scope.clone(),
+            participant: participant.clone(),
+            request: request.clone(),
+            before: before.cloned(),
+        };
         self.require(scope, call, "run episodes").await
     }
 }

@@ -80,6 +80,13 @@ pub enum EpisodeMove {
 pub trait ParticipantRuntime: Send + Sync {
     /// Makes the move, and reports the participant's current episode and the events of all its episodes.
     ///
-    /// A move that is not legal now is an [`Error`] [without effect](Error::without_effect).
-    async fn control(&self, scope: &Scope, participant: &Address, request: &EpisodeMove) -> Result<Report, Error>;
+    /// The move is legal after `before`, which is the report that the engine last published. Go on from that and not
+    /// from memory: episodes outlast `down`, and a report may have been lost on its way.
+    async fn control(
+        &self,
+        scope: &Scope,
+        participant: &Address,
+        request: &EpisodeMove,
+        before: Option<&Report>,
+    ) -> Result<Report, Error>;
 }

@@ -102,9 +102,14 @@ impl Substrate {
         }
     }
 
-    pub(crate) async fn move_episode(&self, participant: &Address, request: &EpisodeMove) -> Result<Report, Error> {
+    pub(crate) async fn move_episode(
+        &self,
+        participant: &Address,
+        request: &EpisodeMove,
+        before: Option<&Report>,
+    ) -> Result<Report, Error> {
         let runtime = self.backend.participant_runtime().ok_or_else(|| Error::unsupported("run episodes"))?;
-        guarded(runtime.control(&self.scope, participant, request)).await
+        guarded(runtime.control(&self.scope, participant, request, before)).await
     }
 
     pub(crate) async fn release(&self) -> Result<(), Error> {

@@ -60,7 +60,7 @@ calls! {
     reads "orchestration_reports" OrchestrationReports { scope: Scope, addresses: Vec<Address> } -> Reports;
     changes "evaluate" Evaluate { scope: Scope, plan: EvaluationPlan } -> Reports;
     reads "evaluation_reports" EvaluationReports { scope: Scope, addresses: Vec<Address> } -> Reports;
-    changes "episode" Episode { scope: Scope, participant: Address, request: EpisodeMove } -> Report;
+    changes "episode" Episode { scope: Scope, participant: Address, request: EpisodeMove, before: Option<Report> } -> Report;
 
     // These three open something, which the rest name by the id of the call that opened it. The engine asks for each
     // piece, so a slow reader holds up no other call and fills no buffer.

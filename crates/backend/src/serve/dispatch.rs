@@ -92,8 +92,9 @@ impl Server {
             EvaluationReports::NAME => answer(params, |EvaluationReports { scope, addresses }| async move {
                 backend.evaluator().ok_or_else(unknown)?.reports(&scope, &addresses).await
             }),
-            Episode::NAME => answer(params, |Episode { scope, participant, request }| async move {
-                backend.participant_runtime().ok_or_else(unknown)?.control(&scope, &participant, &request).await
+            Episode::NAME => answer(params, |Episode { scope, participant, request, before }| async move {
+                let runtime = backend.participant_runtime().ok_or_else(unknown)?;
+                runtime.control(&scope, &participant, &request, before.as_ref()).await
             }),
 
             Exec::NAME => answer(params, |Exec { scope, node, command }| async move {

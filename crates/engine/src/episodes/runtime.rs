@@ -41,7 +41,8 @@ pub(super) async fn perform(
     let secrets = generation.as_ref().map_or(&none, |generation| generation.secrets());
 
     let request = episode_move(&asked.request, expected);
-    let call = tokio::time::timeout(TIME_LIMIT, substrate.move_episode(participant, &request));
+    let before = environment.episode(participant).await?.map(|episode| Report::new(Json::new(&episode), known.clone()));
+    let call = tokio::time::timeout(TIME_LIMIT, substrate.move_episode(participant, &request, before.as_ref()));
     let Report { result, history, .. } = match turn.stop().or(call).await {
         Some(Ok(Ok(report))) => report,
         Some(Ok(Err(error))) => {

@@ -166,7 +166,13 @@ impl Evaluator for Complete {
 
 #[async_trait]
 impl ParticipantRuntime for Complete {
-    async fn control(&self, _: &Scope, participant: &Address, request: &EpisodeMove) -> Result<Report, Error> {
+    async fn control(
+        &self,
+        _: &Scope,
+        participant: &Address,
+        request: &EpisodeMove,
+        _: Option<&Report>,
+    ) -> Result<Report, Error> {
         let mut body = json!(request);
         let action = body.as_object_mut().unwrap().remove("action").unwrap();
         let request: Request = serde_json::from_value(json!({action.as_str().unwrap(): body})).unwrap();

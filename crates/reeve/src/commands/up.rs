@@ -131,7 +131,9 @@ fn announce(place: &Place, goal: &Goal<'_>, followed: &Followed, standing: &Stan
         standing.revision,
         words::duration(goal.started.elapsed()),
     ))?;
-    if let Some(node) = followed.tally.created_node.as_ref().filter(|_| !simulated) {
+    // Nothing here says whether a remote backend runs commands.
+    let is_remote = standing.backend.as_deref().is_some_and(|name| name.starts_with(reeve_backend_remote::PREFIX));
+    if let Some(node) = followed.tally.created_node.as_ref().filter(|_| !simulated && !is_remote) {
         terminal::hint(format_args!("try `{}`", place.command("exec", &format!("{node} -- uname -n"))));
     }
     Ok(())
