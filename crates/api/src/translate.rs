@@ -23,6 +23,7 @@ pub(crate) fn desired(scenario: wire::Scenario) -> engine::Desired {
     desired.scope = PlanScope::new(scenario.run_id, scenario.instantiation_id);
     desired.stand_in = scenario.stand_in;
     desired.backend = scenario.backend;
+    desired.backend_options = scenario.backend_options;
     desired
 }
 
@@ -89,6 +90,7 @@ fn instances(mut node: engine::ResourceStatus) -> impl Iterator<Item = wire::Nod
             (instance.interfaces.into_iter(), instance.services.into_iter(), instance.processes.into_iter());
         wire::Node {
             name: instance.name,
+            image: instance.image,
             status: status.clone(),
             interfaces: interfaces.map(|it| wire::Interface { network: it.network, address: it.address }).collect(),
             services: services

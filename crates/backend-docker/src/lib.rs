@@ -1,1 +1,31 @@
-//! The `docker` backend.
+//! The `docker` backend: containers, networks and volumes, through the Engine API alone.
+//!
+//! ```text
+//! backend ── design       what to build, and what cannot be
+//!    ├── networks         bridges on which the host has no address
+//!    ├── router           one container that holds every gateway: ACLs, the way out, published ports
+//!    └── node             a container for each instance: its links, files, accounts and processes
+//! ```
+//!
+//! Nothing of Reeve's runs in a node but a few lines of `sh`. What takes `ip` or `nft` runs in a container of the
+//! tools image that shares the namespace concerned, so no node ever has the right to change its links or rules.
+
+mod backend;
+mod design;
+mod engine;
+mod images;
+mod lab;
+mod networks;
+mod node;
+mod router;
+mod settings;
+mod target;
+mod watch;
+mod wiring;
+
+pub use backend::DockerBackend;
+
+/// How something differs from what was asked for, if it does.
+type Difference = Option<String>;
+
+type Result<T, E = reeve_backend::Error> = std::result::Result<T, E>;

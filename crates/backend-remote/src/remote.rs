@@ -109,7 +109,8 @@ impl Backend for Remote {
 
     async fn prepare(&self, scope: &Scope, proposal: &Proposal<'_>) -> Result<Prepared, Error> {
         let (wanted, held, observed) = (proposal.wanted.to_vec(), proposal.held.clone(), proposal.observed.clone());
-        Ok(self.offer(scope, Prepare { scope: scope.clone(), wanted, held, observed }).await?.unwrap_or_default())
+        let call = Prepare { scope: scope.clone(), wanted, held, observed, options: proposal.options.clone() };
+        Ok(self.offer(scope, call).await?.unwrap_or_default())
     }
 
     async fn begin(&self, scope: &Scope, shared: &Json) -> Result<(), Error> {

@@ -46,6 +46,8 @@ pub struct Instance {
     pub interfaces: Vec<Interface>,
     pub services: Vec<Service>,
     pub processes: Vec<ProcessState>,
+    /// The digest of the image that it was made from, if any.
+    pub image: Option<String>,
 }
 
 impl Instance {

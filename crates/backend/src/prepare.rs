@@ -48,6 +48,9 @@ pub struct Proposal<'a> {
     pub held: &'a BTreeMap<Address, Holding>,
     /// What was just seen of each holding's latest intent.
     pub observed: &'a BTreeMap<Address, Observed>,
+    /// What came with the scenario: `image:NAME` for each `--image`, and `allow`, a list with commas, which only the
+    /// state directory's owner can send.
+    pub options: &'a BTreeMap<String, String>,
 }
 
 impl<'a> Proposal<'a> {
@@ -56,7 +59,13 @@ impl<'a> Proposal<'a> {
         held: &'a BTreeMap<Address, Holding>,
         observed: &'a BTreeMap<Address, Observed>,
     ) -> Self {
-        Self { wanted, held, observed }
+        static NONE: BTreeMap<String, String> = BTreeMap::new();
+        Self { wanted, held, observed, options: &NONE }
+    }
+
+    #[must_use]
+    pub fn with_options(self, options: &'a BTreeMap<String, String>) -> Self {
+        Self { options, ..self }
     }
 }
 

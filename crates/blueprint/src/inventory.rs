@@ -8,7 +8,7 @@ use reeve_backend::model::{
 };
 
 use crate::{Entry, Expect, ID_COUNT, Id};
-use crate::{NodeBinding, Shortfalls, given};
+use crate::{NodeBinding, Root, Shortfalls, given};
 
 const CONCERN: &str = "runtime-filesystem-inventory";
 
@@ -50,10 +50,11 @@ fn entry(authored: &FilesystemEntry, binding: &NodeBinding, shortfalls: &mut Sho
 fn expectation(authored: &FilesystemEntry, path: &str, binding: &NodeBinding) -> Result<Expect, &'static str> {
     use Stability::{Cache, Log, RuntimeCreated, Transient};
     let comes_later = matches!(authored.stability.known(), Some(Cache | Log | RuntimeCreated | Transient));
-    let is_hosts = ["/usr", "/bin", "/sbin", "/lib"].iter().any(|top| Path::new(path).starts_with(top))
+    let is_hosts = binding.root == Root::Host
+        && ["/usr", "/bin", "/sbin", "/lib"].iter().any(|top| Path::new(path).starts_with(top))
         && Path::new(path).exists();
-    let is_supplied =
-        binding.supplied.contains(path) || (!comes_later && (binding.imaged || (binding.scripted && !is_hosts)));
+    let is_supplied = binding.supplied.contains(path)
+        || (!comes_later && (binding.root == Root::Source || (binding.scripted && !is_hosts)));
     match (authored.presence.value(), authored.entry_type.value()) {
         (Some(EntryPresence::ExpectedAbsent), _) => Ok(Expect::Absent),
         (Some(EntryPresence::Unknown | EntryPresence::Other), _) => Err("may or may not be there"),

@@ -6,11 +6,13 @@
 #![doc(hidden)]
 
 mod change;
+mod confinement;
 mod database;
 mod evidence;
 mod identity;
 mod inventory;
 mod node;
+mod ownership;
 mod parts;
 mod passwd;
 mod placement;
@@ -23,9 +25,11 @@ mod workload;
 use std::collections::BTreeSet;
 
 pub use change::{Verdict, classify};
+pub use confinement::{Limits, Port, Privilege};
 pub use database::Database;
 pub use evidence::{SUBSTRATE, System, built_concerns, evidence};
 pub use node::NodeDesign;
+pub use ownership::{Ownership, Seen};
 pub use parts::*;
 pub use passwd::{Credentials, Table, Unlisted};
 pub use placement::PlacementDesign;
@@ -104,9 +108,17 @@ struct NodeBinding {
     supplied: BTreeSet<String>,
     /// Whether a feature's command runs on the node. It may make any file, user or listener.
     scripted: bool,
-    /// Whether the node is made from the image that its `source` names.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    imaged: bool,
+    root: Root,
+}
+
+/// What a node's files start from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Root {
+    Host,
+    DefaultImage,
+    /// The image that the node's `source` names, which has a main process of its own.
+    Source,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

@@ -14,7 +14,7 @@ use reeve_backend::{
 use reeve_contracts::Address;
 
 use crate::{Environment, Identities, InstanceDesign, Mount, MountSource, Placement, Shape, Workload};
-use crate::{Listener, NodeBinding, Shortfalls, binding, inventory, unbuilt, workload};
+use crate::{Listener, NodeBinding, Root, Shortfalls, binding, inventory, unbuilt, workload};
 
 const MAX_HOSTNAME_BYTES: usize = 64;
 
@@ -57,10 +57,15 @@ impl NodeDesign {
             design.read_environment(runtime, shortfalls);
             design.workload = Workload {
                 inventory: inventory::entries(runtime, &binding, shortfalls),
-                programs: workload::programs(runtime, planned.node.source.is_some(), binding.imaged, shortfalls),
+                programs: workload::programs(
+                    runtime,
+                    planned.node.source.is_some(),
+                    binding.root == Root::Source,
+                    shortfalls,
+                ),
                 restart: workload::restart(runtime),
             };
-            let may_listen = binding.scripted || binding.imaged || !design.workload.programs.is_empty();
+            let may_listen = binding.scripted || binding.root == Root::Source || !design.workload.programs.is_empty();
             design.listeners = workload::listeners(runtime, may_listen, shortfalls);
             design.concerns = crate::evidence::concerns_of(runtime).collect();
         }
@@ -99,7 +104,7 @@ impl NodeDesign {
 fn instances(planned: &PlannedNode, binding: &NodeBinding, shortfalls: &mut Shortfalls<'_>) -> Vec<InstanceDesign> {
     check_names(planned, &binding.layout, shortfalls);
     let authored = planned.runtime().into_iter().flat_map(|runtime| &runtime.mounts);
-    let mut mounts: Vec<_> = authored.filter_map(|authored| tmpfs(authored, &binding.volumes, shortfalls)).collect();
+    let mut mounts: Vec<_> = authored.filter_map(|authored| tmpfs(authored, binding, shortfalls)).collect();
     mounts.extend_from_slice(&binding.volumes);
     // A mount inside another has to follow it.
     mounts.sort_by(|one, other| one.target.cmp(&other.target));
@@ -187,7 +192,7 @@ fn extra_hosts(planned: &PlannedNode, shortfalls: &mut Shortfalls<'_>) -> Vec<(S
     container.into_iter().flat_map(|container| &container.extra_hosts).filter_map(read).collect()
 }
 
-fn tmpfs(authored: &runtime::Mount, volumes: &[Mount], shortfalls: &mut Shortfalls<'_>) -> Option<Mount> {
+fn tmpfs(authored: &runtime::Mount, binding: &NodeBinding, shortfalls: &mut Shortfalls<'_>) -> Option<Mount> {
     const CONCERN: &str = "runtime-mounts";
     let target = &authored.target;
     if authored.source_kind == MountSourceKind::Bind {
@@ -195,7 +200,9 @@ fn tmpfs(authored: &runtime::Mount, volumes: &[Mount], shortfalls: &mut Shortfal
         return None;
     }
     if authored.source_kind != MountSourceKind::Tmpfs && authored.filesystem_type != "tmpfs" {
-        if volumes.iter().all(|volume| volume.target != *target) {
+        // An engine that runs images has volumes of its own.
+        let is_native = authored.source_kind == MountSourceKind::Volume && binding.root != Root::Host;
+        if !is_native && binding.volumes.iter().all(|volume| volume.target != *target) {
             shortfalls.disclose(CONCERN, format!("{target:?} is neither a tmpfs nor a persistent volume"));
         }
         return None;

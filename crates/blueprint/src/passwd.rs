@@ -48,7 +48,7 @@ impl Table {
         self.rows.iter().find(|row| row[0] == name).map(Vec::as_slice)
     }
 
-    pub(crate) fn row_mut(&mut self, name: &str) -> Option<&mut [String]> {
+    pub fn row_mut(&mut self, name: &str) -> Option<&mut [String]> {
         self.rows.iter_mut().find(|row| row[0] == name).map(Vec::as_mut_slice)
     }
 

@@ -11,8 +11,8 @@ use reeve_backend::{
 use reeve_contracts::{Address, Diagnostic, Digest, Json, ResourceType};
 
 use crate::{
-    Database, Design, Identities, Mount, MountSource, NodeBinding, PlacementBinding, Shortfalls, Verdict, acl_digest,
-    binding, identity::Directory, node, node_path, placement, unbuilt,
+    Database, Design, Identities, Mount, MountSource, NodeBinding, PlacementBinding, Root, Shortfalls, Verdict,
+    acl_digest, binding, identity::Directory, node, node_path, placement, unbuilt,
 };
 
 /// The most that a Linux bridge has.
@@ -139,7 +139,7 @@ impl<'a> Survey<'a> {
     }
 
     /// Designs each resource, and has `judge` say what it takes to get there.
-    pub fn decide(mut self, judge: impl Fn(&Intent, &Design) -> Verdict) -> Result<Prepared, Error> {
+    pub fn decide(mut self, mut judge: impl FnMut(&Intent, &Design) -> Verdict) -> Result<Prepared, Error> {
         for wanted in self.proposal.wanted {
             let address = &wanted.resource.address;
             let binding = self.bindings.remove(address).unwrap_or_default();
@@ -291,7 +291,11 @@ impl<'a> Survey<'a> {
             supplied,
             volumes: cargo.volumes,
             scripted: cargo.scripted,
-            imaged: planned.node.source.is_some() && matches!(roots, Roots::Images(_)),
+            root: match (roots, &planned.node.source) {
+                (Roots::Host, _) => Root::Host,
+                (Roots::Images(_), None) => Root::DefaultImage,
+                (Roots::Images(_), Some(_)) => Root::Source,
+            },
         };
         self.bindings.insert(address.clone(), Json::new(&binding));
     }

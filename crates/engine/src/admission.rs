@@ -84,7 +84,7 @@ impl Environment {
             return Ok(first);
         }
 
-        let (draft, generation) = self.draft_request(order).await?;
+        let (draft, generation) = self.draft_request(actor, order).await?;
         if !draft.obstacles.is_empty() {
             return Err(Error::Unbuildable(Arc::new(draft.preview(&generation))));
         }

@@ -1,6 +1,6 @@
 //! A scenario as it was asked for, and the same scenario compiled for its backend.
 
-use std::{fmt, sync::OnceLock};
+use std::{collections::BTreeMap, fmt, sync::OnceLock};
 
 use reeve_backend::{FeatureCommand, Inputs};
 use reeve_contracts::{Address, Digest, PlanScope, Resource, ResourceType, Target};
@@ -21,11 +21,21 @@ pub struct Desired {
     pub stand_in: bool,
     /// By default the one that the environment is on or, if it is empty, the engine's.
     pub backend: Option<String>,
+    /// Handed to the backend's `prepare`.
+    #[serde(default)]
+    pub backend_options: BTreeMap<String, String>,
 }
 
 impl Desired {
     pub fn new(bundle: Bundle) -> Self {
-        Self { bundle, parameters: Parameters::default(), scope: PlanScope::default(), stand_in: false, backend: None }
+        Self {
+            bundle,
+            parameters: Parameters::default(),
+            scope: PlanScope::default(),
+            stand_in: false,
+            backend: None,
+            backend_options: BTreeMap::new(),
+        }
     }
 
     pub(crate) fn run_id(&self) -> Option<&str> {

@@ -5,6 +5,7 @@
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use reeve_backend::{Backend, Error, async_trait};
+use reeve_backend_docker::DockerBackend;
 use reeve_backend_local::LocalBackend;
 use reeve_backend_remote::{PREFIX, Program, Registry, Remote};
 use reeve_backend_sim::SimBackend;
@@ -19,17 +20,25 @@ use crate::{
 
 pub(crate) const LOCAL: &str = "local";
 pub(crate) const SIM: &str = "sim";
-pub(crate) const DEFAULT: &str = if cfg!(target_os = "linux") { LOCAL } else { SIM };
+pub(crate) const DOCKER: &str = "docker";
+pub(crate) const DEFAULT: &str = if cfg!(target_os = "linux") { LOCAL } else { DOCKER };
+const PRIVILEGES: [&str; 5] = ["capabilities", "devices", "host-mounts", "host-namespaces", "privileged"];
 
 #[derive(Debug, Default, clap::Args)]
 pub(crate) struct BackendArgs {
-    /// What to build on: `local` (Linux namespaces), `sim` (a simulation) or `remote:COMMAND` (another program).
+    /// What to build on: `local` (Linux namespaces), `docker`, `sim` (a simulation) or `remote:COMMAND` (another program).
     /// An environment remembers it
     #[arg(id = "backend", long, value_name = "BACKEND", value_parser = named)]
     named: Option<Named>,
-    /// Give a `remote:` backend an option; may be repeated
+    /// Give `docker` or a `remote:` backend an option; may be repeated
     #[arg(long = "backend-option", value_name = "KEY=VALUE", value_parser = crate::cli::assignment, requires = "backend")]
     options: Vec<(String, String)>,
+    /// Use the image REF for nodes whose source is NAME, or with `*` for every source; may be repeated
+    #[arg(long = "image", value_name = "NAME=REF", value_parser = crate::cli::assignment)]
+    images: Vec<(String, String)>,
+    /// Let nodes that ask for it have this of the host; may be repeated
+    #[arg(long, value_name = "PRIVILEGE", value_delimiter = ',', value_parser = PRIVILEGES)]
+    allow: Vec<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -39,10 +48,10 @@ enum Named {
 }
 
 fn named(text: &str) -> Result<Named, String> {
-    let built_in = [LOCAL, SIM].into_iter().find(|name| *name == text).map(Named::BuiltIn);
+    let built_in = [LOCAL, DOCKER, SIM].into_iter().find(|name| *name == text).map(Named::BuiltIn);
     let command =
         || text.strip_prefix(PREFIX).filter(|rest| !rest.trim().is_empty()).map(|it| Named::Command(it.into()));
-    built_in.or_else(command).ok_or_else(|| format!("write `{LOCAL}`, `{SIM}` or `{PREFIX}COMMAND`"))
+    built_in.or_else(command).ok_or_else(|| format!("write `{LOCAL}`, `{DOCKER}`, `{SIM}` or `{PREFIX}COMMAND`"))
 }
 
 /// What the flags ask for, with any program found.
@@ -64,6 +73,28 @@ impl BackendArgs {
         self.named.is_some()
     }
 
+    /// The options that go with each scenario. A `remote:` program gets its own as it starts.
+    pub(crate) fn for_scenarios(&self) -> BTreeMap<String, String> {
+        let own = self.options.iter().filter(|_| matches!(self.named, Some(Named::BuiltIn(_)))).cloned();
+        let images = self.images.iter().map(|(name, image)| (format!("image:{name}"), image.clone()));
+        let allowed = (!self.allow.is_empty()).then(|| ("allow".to_owned(), self.allow.join(",")));
+        own.chain(images).chain(allowed).collect()
+    }
+
+    fn docker(&self) -> Result<DockerBackend, Failure> {
+        let docker = DockerBackend::new().with_options(&self.for_scenarios());
+        docker.map_err(|error| Failure::new(Exit::Usage, error.to_string()))
+    }
+
+    fn built_in(&self, name: &str) -> Result<Opened, Failure> {
+        let backend: Arc<dyn Backend> = match name {
+            DOCKER => Arc::new(self.docker()?),
+            SIM => Arc::new(SimBackend::new()),
+            _ => Arc::new(LocalBackend::new()),
+        };
+        Ok(Opened { name: name.to_owned(), backend })
+    }
+
     /// For a command that talks to the engine at `place`.
     pub(crate) fn choice(&self, place: &Place) -> Result<Choice, Failure> {
         if place.server.is_some() && matches!(self.named, Some(Named::Command(_))) {
@@ -77,8 +108,8 @@ impl BackendArgs {
     /// The backend itself, with no state directory.
     pub(crate) async fn open(&self) -> Result<Opened, Failure> {
         Ok(match self.resolve()? {
-            Choice::Unnamed => built_in(DEFAULT),
-            Choice::BuiltIn(name) => built_in(name),
+            Choice::Unnamed => self.built_in(DEFAULT)?,
+            Choice::BuiltIn(name) => self.built_in(name)?,
             Choice::Remote(program) => {
                 Opened { name: program.name(), backend: Arc::new(Remote::start(program).await.map_err(unable)?) }
             }
@@ -95,12 +126,13 @@ impl BackendArgs {
         };
         // A program that cannot start should stop the server now, and not its first request.
         awaiting("the backend to start", registry.open(&name)).await.map_err(unable)?;
-        Ok(with_every_backend(registry).with_default(&name))
+        Ok(with_every_backend(registry, self.docker()?).with_default(&name))
     }
 
     fn resolve(&self) -> Result<Choice, Failure> {
         match &self.named {
             None => Ok(Choice::Unnamed),
+            Some(Named::BuiltIn(DOCKER)) => self.docker().map(|_| Choice::BuiltIn(DOCKER)),
             Some(Named::BuiltIn(name)) if self.options.is_empty() => Ok(Choice::BuiltIn(name)),
             Some(Named::BuiltIn(name)) => Err(Failure::new(Exit::Usage, format!("`{name}` takes no --backend-option"))),
             Some(Named::Command(command)) => {
@@ -135,18 +167,13 @@ impl Opened {
 
 /// For the engine of a state directory, with the usual default.
 pub(crate) fn config(state: &Path) -> Config {
-    with_every_backend(Registry::of(state))
+    with_every_backend(Registry::of(state), DockerBackend::new())
 }
 
-fn with_every_backend(registry: Registry) -> Config {
-    let config = Config::new(LOCAL, LocalBackend::new()).with_backend(SIM, SimBackend::new());
+fn with_every_backend(registry: Registry, docker: DockerBackend) -> Config {
+    let config =
+        Config::new(LOCAL, LocalBackend::new()).with_backend(DOCKER, docker).with_backend(SIM, SimBackend::new());
     config.with_catalogue(Remembered(registry)).with_default(DEFAULT)
-}
-
-fn built_in(name: &str) -> Opened {
-    let backend: Arc<dyn Backend> =
-        if name == SIM { Arc::new(SimBackend::new()) } else { Arc::new(LocalBackend::new()) };
-    Opened { name: name.to_owned(), backend }
 }
 
 fn register(registry: &Registry, program: &Program) -> Result<String, Failure> {

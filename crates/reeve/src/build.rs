@@ -39,6 +39,7 @@ impl Request {
         scenario.side_file = source.bundle.side_file().map(Into::into);
         scenario.parameters = Some(parameters.iter().map(|(name, value)| (name.into(), value.clone())).collect());
         scenario.stand_in = build.stand_in;
+        scenario.backend_options = build.backend.for_scenarios();
         Ok(Self { scenario, source, loaded })
     }
 

@@ -34,6 +34,10 @@ pub struct Scenario {
     /// What to build on. An environment remembers it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub backend: Option<String>,
+    /// Options for the backend, such as `image:NAME`, which maps a node's source to an image. They hold for this
+    /// scenario only. `allow` is refused to every token.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub backend_options: BTreeMap<String, String>,
     /// Go on only if the environment is as it was at this snapshot revision, such as a [`Preview`](super::Preview)'s.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base_revision: Option<u64>,
@@ -56,6 +60,7 @@ impl Scenario {
             parameters: None,
             stand_in: false,
             backend: None,
+            backend_options: BTreeMap::new(),
             base_revision: None,
             directions: Directions::default(),
             run_id: None,

@@ -69,6 +69,9 @@ pub struct Node {
     pub name: String,
     #[serde(flatten)]
     pub status: ResourceStatus,
+    /// The digest of the image that it was made from, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
     pub interfaces: Vec<Interface>,
     pub services: Vec<Service>,
     pub processes: Vec<Process>,

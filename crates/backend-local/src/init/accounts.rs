@@ -61,7 +61,7 @@ impl Accounts {
         }
         let (uid, gid) = (database.users.id(&user.name)?, database.groups.id(&user.group)?);
         Found::at(home)
-            .and_then(|found| found.give(Ownership { uid, gid, ..Ownership::of(&found.metadata) }))
+            .and_then(|found| found.give(Ownership { uid, gid, ..found.ownership() }))
             .doing(format_args!("give {home} to `{}`", user.name))
     }
 }

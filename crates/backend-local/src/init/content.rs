@@ -7,7 +7,7 @@ use std::{
     path::Path,
 };
 
-use reeve_blueprint::Table;
+use reeve_blueprint::{Seen, Table};
 use reeve_contracts::{Address, Digest};
 use rustix::fs::AtFlags;
 
@@ -19,7 +19,7 @@ use super::{
 use crate::{
     fault::{Context, Fault, Result},
     host::IdMap,
-    protocol::{Content, Difference, Entry, Expect, Id},
+    protocol::{Content, Difference, Entry, Expect},
 };
 
 /// What one content resource has put in place.
@@ -84,8 +84,9 @@ impl Contents {
             (Err(_), _) => Some("is missing"),
             (Ok(found), None) => (!found.metadata.is_dir()).then_some("is not a directory"),
             (Ok(found), Some(text)) if !holds(&found, text) => Some("has other bytes"),
-            (Ok(found), Some(_)) => (Ownership::of(&found.metadata).mode != self.ownership(path, content.mode()).mode)
-                .then_some("has another mode"),
+            (Ok(found), Some(_)) => {
+                (found.ownership().mode != self.ownership(path, content.mode()).mode).then_some("has another mode")
+            }
         };
         Ok(how.map(|how| format!("{path} {how}")))
     }
@@ -119,7 +120,7 @@ impl Contents {
             }
             if let Ok(found) = Found::at(&entry.path) {
                 let what = format_args!("set the owner and mode of {}", entry.path);
-                found.give(owners.apply(entry, Ownership::of(&found.metadata)).doing(what)?).doing(what)?;
+                found.give(owners.apply(entry, found.ownership()).doing(what)?).doing(what)?;
             }
         }
         self.check_inventory(entries).map_or(Ok(()), |how| Err(Fault::Failed(how)))
@@ -145,36 +146,22 @@ impl Owners {
 
     /// What an entry makes of a file's present ownership.
     fn apply(&self, entry: &Entry, present: Ownership) -> Result<Ownership> {
-        let mode = entry.mode.unwrap_or(present.mode);
-        let Some((users, groups)) = &self.0 else { return Ok(Ownership { mode, ..present }) };
-        let resolve = |id: &Option<Id>, table: &Table, present: u32| match id {
-            None => Ok(present),
-            Some(Id::Number(id)) => Ok(*id),
-            Some(Id::Name(name)) => table.id(name),
-        };
-        Ok(Ownership {
-            uid: resolve(&entry.owner, users, present.uid)?,
-            gid: resolve(&entry.group, groups, present.gid)?,
-            mode,
+        Ok(match &self.0 {
+            Some((users, groups)) => entry.ownership(present, users, groups)?,
+            None => Ownership { mode: entry.mode.unwrap_or(present.mode), ..present },
         })
     }
 
     fn difference(&self, entry: &Entry) -> Option<&'static str> {
-        if entry.expect == Expect::Absent {
-            return Found::exactly_at(&entry.path).is_ok().then_some("exists, and is expected to be absent");
-        }
-        let Ok(found) = Found::at(&entry.path) else { return Some("is missing") };
-        let present = Ownership::of(&found.metadata);
-        let differences = [
-            (entry.expect == Expect::Directory && !found.metadata.is_dir(), "is not a directory"),
-            (entry.expect == Expect::File && !found.metadata.is_file(), "is not a file"),
-            (self.apply(entry, present).ok() != Some(present), "has another owner or mode than the inventory gives"),
-            (entry.size.is_some_and(|size| size != found.metadata.len()), "has another size than the inventory gives"),
-            (
-                entry.sha256.is_some() && entry.sha256 != found.sha256().ok(),
-                "has another digest than the inventory gives",
-            ),
-        ];
-        differences.into_iter().find(|(differs, _)| *differs).map(|(_, how)| how)
+        let found =
+            if entry.expect == Expect::Absent { Found::exactly_at(&entry.path) } else { Found::at(&entry.path) };
+        let found = found.ok();
+        let seen = found.as_ref().map(|found| Seen {
+            is_directory: found.metadata.is_dir(),
+            is_file: found.metadata.is_file(),
+            size: found.metadata.len(),
+            ownership: found.ownership(),
+        });
+        entry.difference(seen, |present| self.apply(entry, present).ok(), || found?.sha256().ok())
     }
 }

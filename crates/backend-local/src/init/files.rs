@@ -14,6 +14,7 @@ use std::{
     path::Path,
 };
 
+pub(super) use reeve_blueprint::Ownership;
 use rustix::{
     fs::{AtFlags, CWD, Mode, OFlags, ResolveFlags},
     io::Errno,
@@ -25,24 +26,6 @@ use crate::fault::{Context, Fault, Result};
 
 /// The most that is read of a file that should be small.
 const MAX_TEXT_BYTES: u64 = 16 << 20;
-
-/// Whose a file is, and who may use it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Ownership {
-    pub uid: u32,
-    pub gid: u32,
-    pub mode: u32,
-}
-
-impl Ownership {
-    pub(super) fn root(mode: u32) -> Self {
-        Self { uid: 0, gid: 0, mode }
-    }
-
-    pub(super) fn of(metadata: &Metadata) -> Self {
-        Self { uid: metadata.uid(), gid: metadata.gid(), mode: metadata.mode() & 0o7777 }
-    }
-}
 
 fn open(directory: impl AsFd, path: impl AsRef<Path>, flags: OFlags) -> Result<OwnedFd, Errno> {
     let flags = flags | OFlags::PATH | OFlags::CLOEXEC;
@@ -88,8 +71,12 @@ impl Found {
         }
     }
 
+    pub(super) fn ownership(&self) -> Ownership {
+        Ownership { uid: self.metadata.uid(), gid: self.metadata.gid(), mode: self.metadata.mode() & 0o7777 }
+    }
+
     pub(super) fn give(&self, ownership: Ownership) -> io::Result<()> {
-        if Ownership::of(&self.metadata) == ownership {
+        if self.ownership() == ownership {
             return Ok(());
         }
         give(&self.handle, ownership)

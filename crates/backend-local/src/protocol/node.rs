@@ -4,7 +4,7 @@ use std::time::Duration;
 
 pub(crate) use reeve_backend::Exit;
 pub(crate) use reeve_blueprint::{
-    Activity, Content, Entry, Environment, Expect, Failure, Feature, Id, Identities, Launch, Placement, ProgramState,
+    Activity, Content, Entry, Environment, Expect, Failure, Feature, Identities, Launch, Placement, ProgramState,
     Restart, Socket, Workload,
 };
 use reeve_contracts::Address;

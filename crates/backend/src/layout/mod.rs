@@ -20,7 +20,7 @@ pub use acl::Rule;
 pub use hosts::{Host, View, is_host_name};
 pub use ids::Ids;
 use ipnet::IpNet;
-pub use nftables::device_name;
+pub use nftables::{UPLINK, device_name};
 use reeve_contracts::{Address, Diagnostic};
 pub use ruleset::Ruleset;
 use serde::{Deserialize, Serialize};

@@ -2,7 +2,7 @@
 //!
 //! The text is made of constants, numbers, addresses and digests: never of anything that an author wrote.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ipnet::IpNet;
 use reeve_contracts::Digest;
@@ -14,6 +14,9 @@ use super::{
 };
 
 const REPLIES: &str = "ct state established,related accept";
+
+/// What the router's rules take its interface to the outside to be called.
+pub const UPLINK: &str = "uplink";
 
 /// What the router's rules take its interface on a network to be called.
 pub fn device_name(network: &str) -> String {
@@ -122,7 +125,21 @@ impl Layout {
         let all =
             self.networks.values().map(|network| &network.rules).chain(self.nodes.values().map(|node| &node.rules));
         all.flatten().find(|rule| rule.allow && self.networks.len() > 1)?;
+        Some(self.forwarding(Vec::new()))
+    }
 
+    /// The rules for a router that also has an [`UPLINK`]. The networks named in `open` may connect out through it,
+    /// and only what was sent to a published port comes in. A `deny` stops either.
+    pub fn router_ruleset_with_uplink(&self, open: &BTreeSet<String>) -> Ruleset {
+        let out = sets(open.iter().map(|network| quoted_device(network)));
+        let mut outside: Vec<_> =
+            out.iter().map(|open| format!("iifname {open} oifname \"{UPLINK}\" accept")).collect();
+        outside.push(format!("iifname \"{UPLINK}\" ct status dnat accept"));
+        outside.extend(["iifname", "oifname"].map(|side| format!("{side} \"{UPLINK}\" drop")));
+        self.forwarding(outside)
+    }
+
+    fn forwarding(&self, outside: Vec<String>) -> Ruleset {
         let Lists { chains, lookups } = self.lists();
         let mut forward = vec![REPLIES.to_owned()];
         // Where the host filters bridged traffic too, that arrives here.
@@ -131,9 +148,10 @@ impl Layout {
         for (lookup, jumps) in lookups {
             forward.extend(sets(jumps).iter().map(|jumps| format!("{lookup} vmap {jumps}")));
         }
+        forward.extend(outside);
         forward.push("meta mark != 1 drop".to_owned());
         let chains = chains.into_iter().map(|(lines, name)| (name, lines)).chain([("forward".to_owned(), forward)]);
-        Some(Ruleset { chains: chains.collect(), hooks: vec!["forward".to_owned()] })
+        Ruleset { chains: chains.collect(), hooks: vec!["forward".to_owned()] }
     }
 
     fn lists(&self) -> Lists {

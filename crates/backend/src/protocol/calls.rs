@@ -44,7 +44,8 @@ calls! {
     reads "hello" Hello { protocol: u32, options: BTreeMap<String, String> } -> Json;
 
     reads "prepare" Prepare {
-        scope: Scope, wanted: Vec<Wanted>, held: BTreeMap<Address, Holding>, observed: BTreeMap<Address, Observed>
+        scope: Scope, wanted: Vec<Wanted>, held: BTreeMap<Address, Holding>, observed: BTreeMap<Address, Observed>,
+        options: BTreeMap<String, String>
     } -> Prepared;
     changes "begin" Begin { scope: Scope, shared: Json } -> Done;
     changes "apply" Apply { scope: Scope, change: Change } -> Realized;

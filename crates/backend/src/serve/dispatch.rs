@@ -47,8 +47,8 @@ impl Server {
         let unknown = || Error::unsupported(&format!("answer `{call}`"));
         let work = match call {
             Hello::NAME => return Ok(Json::new(&greeting(backend))),
-            Prepare::NAME => answer(params, |Prepare { scope, wanted, held, observed }| async move {
-                backend.prepare(&scope, &Proposal::new(&wanted, &held, &observed)).await
+            Prepare::NAME => answer(params, |Prepare { scope, wanted, held, observed, options }| async move {
+                backend.prepare(&scope, &Proposal::new(&wanted, &held, &observed).with_options(&options)).await
             }),
             Begin::NAME => {
                 answer(params, |call: Begin| async move { backend.begin(&call.scope, &call.shared).await.map(done) })

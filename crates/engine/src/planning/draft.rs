@@ -18,7 +18,8 @@ use super::{
     waivers::{self, Waivers},
 };
 use crate::{
-    Directions, Environment, Error, Order, drift, generation::Generation, stored::Stored, substrate::Substrate,
+    Actor, Directions, Environment, Error, Order, audit::audit_record, drift, generation::Generation, stored::Stored,
+    substrate::Substrate,
 };
 
 /// How much of a scenario an operation is for.
@@ -75,7 +76,13 @@ pub(crate) struct Draft {
 
 impl Environment {
     /// The draft for a scenario that a caller has just sent.
-    pub(crate) async fn draft_request(&self, order: Order) -> Result<(Draft, Arc<Generation>), Error> {
+    pub(crate) async fn draft_request(&self, actor: &Actor, order: Order) -> Result<(Draft, Arc<Generation>), Error> {
+        // An allowance hands a node the host, which is more than any role gives.
+        if order.desired.backend_options.contains_key("allow") && actor.token_id().is_some() {
+            let why = "only the server's own operator can allow a privilege, with `reeve serve --allow`";
+            self.store().audit(audit_record(Some(actor), Some(&self.name), "allow", Some(why.into()))).await?;
+            return Err(Error::Denied(why.into()));
+        }
         let stored = self.stored().await?;
         let substrate = self.substrate(&stored, order.desired.backend.as_deref()).await?;
         Draft::of_request(order, substrate, stored).await
@@ -227,8 +234,9 @@ impl Provisioning {
         let empties = wanted.is_empty();
 
         let observed = substrate.survey(&stored.held).await;
-        let Prepared { mut decisions, shared, shortfalls, errors, .. } =
-            substrate.prepare(&Proposal::new(&wanted, &stored.held, &observed)).await?;
+        let proposal =
+            Proposal::new(&wanted, &stored.held, &observed).with_options(&generation.desired.backend_options);
+        let Prepared { mut decisions, shared, shortfalls, errors, .. } = substrate.prepare(&proposal).await?;
         let (waivers, mut obstacles) = waivers::weigh(generation, shortfalls, errors);
         obstacles.extend(preparation::obstacles(generation, &wanted, &decisions, &waivers));
 

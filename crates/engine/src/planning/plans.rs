@@ -88,7 +88,7 @@ impl Environment {
     pub async fn record_plans(&self, actor: &Actor, desired: Desired) -> Result<Plans, Error> {
         const ACTION: &str = "plan";
         self.authorize(actor, Permission::Plan, ACTION).await?;
-        let (draft, generation) = self.draft_request(desired.into()).await?;
+        let (draft, generation) = self.draft_request(actor, desired.into()).await?;
         let plans = Plans::of(&draft, &generation, Credentials::Redacted);
         if !plans.is_authorized() {
             return Ok(plans);

@@ -65,7 +65,7 @@ impl Environment {
     /// What [`up`](Self::up) would do now, against the snapshot and what the backend sees. Nothing is written.
     pub async fn preview(&self, actor: &Actor, order: impl Into<Order>) -> Result<Preview, Error> {
         self.authorize(actor, Permission::Plan, "preview").await?;
-        let (draft, generation) = self.draft_request(order.into()).await?;
+        let (draft, generation) = self.draft_request(actor, order.into()).await?;
         Ok(draft.preview(&generation))
     }
 }

@@ -14,7 +14,7 @@ impl Environment {
     pub async fn save_plan(&self, actor: &Actor, order: impl Into<Order>) -> Result<SavedPlan, Error> {
         const ACTION: &str = "save-plan";
         self.authorize(actor, Permission::Plan, ACTION).await?;
-        let (draft, generation) = self.draft_request(order.into()).await?;
+        let (draft, generation) = self.draft_request(actor, order.into()).await?;
         let preview = draft.preview(&generation);
         if !preview.obstacles.is_empty() {
             return Err(Error::Unbuildable(preview.into()));

@@ -77,11 +77,18 @@ pub(crate) fn until(mut holds: impl FnMut() -> bool) {
 /// A working directory with its own state. Dropping it takes every environment down, and waits for the engine to go.
 pub(crate) struct Lab {
     directory: TempDir,
+    variables: Vec<(String, String)>,
 }
 
 impl Lab {
     pub(crate) fn new() -> Self {
-        Self { directory: TempDir::with_prefix("reeve-test-").unwrap() }
+        Self { directory: TempDir::with_prefix("reeve-test-").unwrap(), variables: Vec::new() }
+    }
+
+    /// Sets a variable in the environment of every later command.
+    pub(crate) fn with_variable(mut self, name: &str, value: &str) -> Self {
+        self.variables.push((name.into(), value.into()));
+        self
     }
 
     /// A lab whose `lab.sdl.yaml` holds `scenario`.
@@ -121,6 +128,7 @@ impl Lab {
         for name in ["REEVE_STATE", "REEVE_TOKEN", "REEVE_LOG", "NO_COLOR", "CLICOLOR_FORCE"] {
             command.env_remove(name);
         }
+        command.envs(self.variables.iter().cloned());
         command
     }
 

@@ -27,7 +27,7 @@ with concurrent.futures.ThreadPoolExecutor(32) as pool:
 "#;
 
 /// Each host serves, and has `net.py`.
-fn scenario(switches: &[&str], hosts: &[&str], infrastructure: &str) -> String {
+pub(crate) fn scenario(switches: &[&str], hosts: &[&str], infrastructure: &str) -> String {
     let runtime = "{processes: [{command: python3 /net.py serve}], \
                    service_listeners: [{service_listener_id: last, address: '*', port: 83}]}";
     let switches = switches.iter().map(|name| format!("  {name}: {{type: switch}}\n"));
@@ -46,7 +46,7 @@ fn up(scenario: &str) -> Option<Lab> {
     Some(lab)
 }
 
-fn reached(lab: &Lab, from: &str, targets: &str) -> String {
+pub(crate) fn reached(lab: &Lab, from: &str, targets: &str) -> String {
     lab.ok(&format!("exec {from} -- python3 /net.py {targets}"))
 }
 

@@ -6,6 +6,8 @@ mod building;
 mod conformance;
 mod damage;
 #[cfg(target_os = "linux")]
+mod docker;
+#[cfg(target_os = "linux")]
 mod drift;
 mod engine;
 mod faults;

@@ -1,0 +1,98 @@
+//! The image of each node, and whether it is what the node says.
+
+use std::collections::HashMap;
+
+use bollard::models::ImageInspect;
+use reeve_backend::{Address, PlannedNode};
+use reeve_blueprint::{Database, Shortfalls, Survey, System};
+
+use crate::{
+    Result,
+    images::Inside,
+    lab::Lab,
+    settings::{Settings, is_reference},
+};
+
+/// By node. An image that has not been pulled is known only by its name.
+pub(super) struct Catalogue(HashMap<Address, Known>);
+
+struct Known {
+    reference: String,
+    image: Option<ImageInspect>,
+    inside: Option<Inside>,
+}
+
+/// Reading an image's files takes a container, so it is done only for a node that makes a claim about them.
+fn has_claims(planned: &PlannedNode) -> bool {
+    let runtime = planned.runtime();
+    let processes = runtime.iter().flat_map(|it| &it.processes).flat_map(|it| [&it.user, &it.group]);
+    let owners =
+        runtime.iter().flat_map(|it| &it.filesystem_inventory).flat_map(|it| [&it.owner_user, &it.owner_group]);
+    let mut names = planned.node.roles.values().map(|role| &role.username).chain(processes).chain(owners);
+    planned.node.os_distribution.is_some() || names.any(|name| !["", "root"].contains(&name.as_str()))
+}
+
+impl Catalogue {
+    pub(super) async fn of(lab: &Lab, planned: &[PlannedNode], settings: &Settings) -> Result<Self> {
+        let (mut found, mut known) = (HashMap::new(), HashMap::new());
+        for node in planned.iter().filter(|each| !each.node.is_switch()) {
+            let reference = settings.image_of(node.node.source.as_ref());
+            if is_reference(&reference) && !found.contains_key(&reference) {
+                found.insert(reference.clone(), lab.engine.images.find(&reference).await?);
+            }
+            let image = found.get(&reference).cloned().flatten();
+            let inside = match image.as_ref().and_then(|image| image.id.as_ref()).filter(|_| has_claims(node)) {
+                Some(id) => Some(lab.engine.images.inside(lab, id).await?),
+                None => None,
+            };
+            known.insert(node.address.clone(), Known { reference, image, inside });
+        }
+        Ok(Self(known))
+    }
+
+    pub(super) fn databases(&self) -> HashMap<Address, Database> {
+        self.0
+            .iter()
+            .filter_map(|(node, known)| Some((node.clone(), known.inside.as_ref()?.database.clone())))
+            .collect()
+    }
+
+    pub(super) fn refuse_bad_names(&self, survey: &mut Survey<'_>) {
+        let mut bad: Vec<_> = self.0.iter().filter(|(_, known)| !is_reference(&known.reference)).collect();
+        bad.sort_by_key(|(node, _)| *node);
+        for (node, Known { reference, .. }) in bad {
+            let message = format!("{reference:?} cannot name an image; map the source to one with `--image NAME=REF`");
+            survey.conflict("not-an-image", node, message);
+        }
+    }
+
+    /// Refuses what the image contradicts. Returns its name, its id and its digest.
+    pub(super) fn review(
+        &self,
+        planned: &PlannedNode,
+        shortfalls: &mut Shortfalls<'_>,
+    ) -> (String, Option<String>, Option<String>) {
+        let Some(Known { reference, image, inside }) = self.0.get(&planned.address) else { return Default::default() };
+        let node = &planned.node;
+        if node.source.as_ref().is_some_and(|source| source.build.is_some()) {
+            shortfalls.disclose("source.build", "it only describes the image, which is not built");
+        }
+        if let Some((authored, inside)) = node.os_distribution.as_ref().zip(inside.as_ref()) {
+            let System { distribution, version } = System::read(&inside.os_release);
+            if distribution != authored.as_str() || !(node.os_version.is_empty() || node.os_version == version) {
+                shortfalls.refuse("operating-system", format!("the image {reference} is {distribution} {version}"));
+            }
+        }
+        let architecture = image.as_ref().and_then(|image| image.architecture.as_deref()).map(|word| match word {
+            "amd64" => "x86_64",
+            "arm64" => "aarch64",
+            other => other,
+        });
+        if let Some((_, built_for)) = node.architecture.as_ref().zip(architecture).filter(|(it, is)| it.as_str() != *is)
+        {
+            shortfalls.refuse("node-architecture", format!("the image {reference} is for {built_for}"));
+        }
+        let digest = image.as_ref().and_then(|image| image.repo_digests.as_ref()?.first().cloned());
+        (reference.clone(), image.as_ref().and_then(|image| image.id.clone()), digest)
+    }
+}

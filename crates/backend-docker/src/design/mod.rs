@@ -1,0 +1,155 @@
+//! What `docker` adds to the common design of a scenario: images, a router, and the containers' settings.
+
+mod change;
+mod container;
+mod credentials;
+mod images;
+mod routing;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+pub(crate) use container::{ContainerDesign, OWN_DIRECTORY};
+pub(crate) use credentials::Credential;
+use reeve_backend::{
+    Address, Json, PlannedNode, Prepared, Proposal, ResourceType,
+    layout::{Host, View},
+    model::runtime::MountSourceKind,
+    planned_account, planned_content,
+};
+use reeve_blueprint::{Design, Privilege, Roots, Shortfalls, Survey};
+pub(crate) use routing::Router;
+use serde::{Deserialize, Serialize};
+
+use self::{images::Catalogue, routing::Routing};
+use crate::{Result, images::Tools, lab::Lab, settings::Settings};
+
+/// The Engine mounts these over a container's own.
+const ENGINES_FILES: [&str; 4] = ["/etc/hostname", "/etc/hosts", "/etc/resolv.conf", "/dev/shm"];
+
+/// What the resources share.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Shared {
+    pub hosts: Vec<Host>,
+    /// By instance.
+    pub views: BTreeMap<String, View>,
+    pub router: Option<Router>,
+    pub tools: Tools,
+}
+
+/// This backend's part of a network's binding.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct NetworkPart {
+    /// Whether it is an internal network to the Engine too, which no routed packet can cross.
+    pub sealed: bool,
+    pub has_router: bool,
+    /// The router must have an address that the Engine knows of, and the Engine gives nobody the gateway's.
+    pub spare: Option<std::net::IpAddr>,
+    /// The subnet has no such address left.
+    pub needs_carrier: bool,
+}
+
+/// This backend's part of a node's binding.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct NodePart {
+    pub image: String,
+    /// Unknown until the image has been pulled.
+    pub image_id: Option<String>,
+    /// The registry's digest of it, if it came from one.
+    pub image_digest: Option<String>,
+    /// Those that it asks for and may have.
+    pub allowed: BTreeSet<Privilege>,
+    pub links: routing::Links,
+    /// Whether a feature's command runs on it.
+    pub scripted: bool,
+    /// Whether Reeve writes files in it.
+    pub furnished: bool,
+}
+
+/// This backend's part of the binding of content that it cannot place.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Unplaced {}
+
+pub(crate) async fn prepare(lab: &Lab, proposal: &Proposal<'_>, settings: &Settings) -> Result<Prepared> {
+    let planned = Survey::nodes_of(proposal)?;
+    let catalogue = Catalogue::of(lab, &planned, settings).await?;
+    let taken = routing::published_by_others(lab, &planned).await?;
+    let info = lab.engine.info().await?;
+
+    let mut survey = Survey::new(proposal, planned, Roots::Images(&catalogue.databases()))?;
+    let routing = Routing::of(&mut survey, &taken);
+    catalogue.refuse_bad_names(&mut survey);
+    if !survey.prepared.errors.is_empty() {
+        return Ok(survey.prepared);
+    }
+    let furnished: BTreeSet<_> = proposal.wanted.iter().filter_map(|wanted| wanted.resource.placed_on()).collect();
+    let planned = std::mem::take(&mut survey.planned);
+    for node in &planned {
+        let address = &node.address;
+        if let Some(part) = routing.networks.get(address) {
+            survey.add_own_part(address, part);
+            continue;
+        }
+        let shortfalls = &mut Shortfalls::new(address, &mut survey.prepared.shortfalls);
+        let (image, image_id, image_digest) = catalogue.review(node, shortfalls);
+        let part = NodePart {
+            image,
+            image_id,
+            image_digest,
+            allowed: allowed(node, settings, shortfalls),
+            links: routing.links_of(node),
+            scripted: survey.scripted.contains(address),
+            furnished: furnished.contains(address)
+                || survey.peopled.contains(address)
+                || node.runtime().is_some_and(|runtime| !runtime.filesystem_inventory.is_empty()),
+        };
+        container::review(node, &part, info, shortfalls);
+        survey.add_own_part(address, &part);
+    }
+    review_placements(&mut survey, proposal, &planned)?;
+    survey.planned = planned;
+
+    let (hosts, mut views) = (survey.hosts(), BTreeMap::new());
+    let mut prepared = survey.decide(|intent, design| {
+        if let Design::Node(node) = design {
+            views.extend(node.instances.iter().map(|instance| (instance.name.clone(), instance.view.clone())));
+        }
+        change::classify(intent, design, proposal.held.get(&intent.resource.address))
+    })?;
+    let tools = settings.tools_image.clone().map_or_else(|| Tools::MadeFrom(settings.image.clone()), Tools::Given);
+    prepared.shared = Json::new(&Shared { hosts, views, router: routing.router, tools });
+    Ok(prepared)
+}
+
+fn allowed(node: &PlannedNode, settings: &Settings, shortfalls: &mut Shortfalls<'_>) -> BTreeSet<Privilege> {
+    let (allowed, denied): (Vec<_>, Vec<_>) =
+        Privilege::wanted_by(node).into_iter().partition(|(privilege, _)| settings.allowed.contains(privilege));
+    for (privilege, concern) in denied {
+        shortfalls.refuse(concern, format!("it needs the operator's `--allow {privilege}`"));
+    }
+    allowed.into_iter().map(|(privilege, _)| privilege).collect()
+}
+
+fn review_placements(survey: &mut Survey<'_>, proposal: &Proposal<'_>, planned: &[PlannedNode]) -> Result<()> {
+    let nodes: HashMap<&Address, _> = planned.iter().map(|node| (&node.address, node)).collect();
+    for resource in proposal.wanted.iter().map(|wanted| &wanted.resource) {
+        let shortfalls = &mut Shortfalls::new(&resource.address, &mut survey.prepared.shortfalls);
+        match resource.resource_type {
+            ResourceType::AccountPlacement => drop(Credential::all_of(&planned_account(resource)?.spec, shortfalls)),
+            ResourceType::ContentPlacement => {
+                let content = planned_content(resource)?;
+                let mounts =
+                    nodes.get(&content.node).and_then(|node| node.runtime()).into_iter().flat_map(|it| &it.mounts);
+                let in_memory =
+                    mounts.filter(|it| it.source_kind == MountSourceKind::Tmpfs || it.filesystem_type == "tmpfs");
+                let path = if content.spec.path.is_empty() { &content.spec.destination } else { &content.spec.path };
+                let mut covers = in_memory.map(|mount| mount.target.as_str()).chain(ENGINES_FILES);
+                if let Some(mount) = covers.find(|mount| std::path::Path::new(path).starts_with(mount)) {
+                    shortfalls.refuse("path", format!("the Engine mounts {mount} as it starts a node, over any file"));
+                    survey.add_own_part(&resource.address, &Unplaced {});
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}

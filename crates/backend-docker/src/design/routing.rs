@@ -1,0 +1,149 @@
+//! What has to cross a network's boundary, and so whether there is a router.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    net::IpAddr,
+};
+
+use bollard::{models::PortSummaryTypeEnum, query_parameters::ListContainersOptions};
+use ipnet::IpNet;
+use reeve_backend::{Address, PlannedNode, layout::Ruleset};
+use reeve_blueprint::{NetworkSpec, Port, Shortfalls, Survey};
+use reeve_contracts::Digest;
+use serde::{Deserialize, Serialize};
+
+use super::NetworkPart;
+use crate::{Result, engine::Answer, lab::Lab, networks};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Router {
+    pub legs: Vec<Leg>,
+    pub ruleset: Ruleset,
+    pub acls: BTreeMap<Address, Digest>,
+    /// Each published port, with the address of its node.
+    pub forwards: Vec<(Port, IpAddr)>,
+    pub uses_uplink: bool,
+}
+
+/// The router's place on one network.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Leg {
+    pub network: String,
+    pub gateway: IpNet,
+    pub spare: Option<IpAddr>,
+    /// That of the network as it is to be. The router leaves an earlier one.
+    pub shape: String,
+}
+
+/// What a node's links need beyond their addresses.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Links {
+    pub has_way_out: bool,
+    /// Whether its default route has to be set from inside, since the Engine may take another link than the first.
+    pub steered: bool,
+    /// That of each link's network. When one changes, the node is connected again.
+    pub shapes: Vec<String>,
+}
+
+pub(super) struct Routing {
+    pub router: Option<Router>,
+    pub networks: BTreeMap<Address, NetworkPart>,
+    shapes: BTreeMap<String, String>,
+    /// The networks that have a way out.
+    open: BTreeSet<String>,
+    is_routed: bool,
+}
+
+/// The ports that other containers have on the Engine's host, each with its container's name.
+pub(super) async fn published_by_others(lab: &Lab, planned: &[PlannedNode]) -> Result<Vec<(Port, String)>> {
+    if planned.iter().filter_map(|it| it.runtime()?.network.as_ref()).all(|it| it.published_ports.is_empty()) {
+        return Ok(Vec::new());
+    }
+    let running = lab.docker().list_containers(None::<ListContainersOptions>).await.doing("list containers")?;
+    let ports = running.iter().filter(|container| !lab.owns(&container.labels)).flat_map(|container| {
+        let name = container.names.iter().flatten().next().map_or("", |name| name.trim_start_matches('/'));
+        container.ports.iter().flatten().filter_map(move |it| {
+            let (udp, host_address) = (it.typ == Some(PortSummaryTypeEnum::UDP), it.ip.as_ref()?.parse().ok()?);
+            let port = Port { udp, host_address, host_port: it.public_port, node_port: it.private_port };
+            Some((port, format!("the container {name}")))
+        })
+    });
+    Ok(ports.collect())
+}
+
+impl Routing {
+    pub(super) fn of(survey: &mut Survey<'_>, taken: &[(Port, String)]) -> Self {
+        let forwards = forwards(survey, taken.to_vec());
+        let layout = survey.layout.clone();
+        let is_open = |it: &&PlannedNode| it.infrastructure.subnet().is_some_and(|subnet| subnet.internal != true);
+        let open: BTreeSet<_> =
+            survey.planned.iter().filter(|it| it.node.is_switch()).filter(is_open).map(|it| it.name.clone()).collect();
+        let (is_routed, uses_uplink) = (layout.router_ruleset().is_some(), !open.is_empty() || !forwards.is_empty());
+        let has_router = is_routed || uses_uplink;
+        let links = layout.nodes.values().flat_map(|node| &node.instances).flat_map(|instance| &instance.links);
+        let used: HashSet<_> = links.map(|link| (link.network.as_str(), link.address.addr())).collect();
+
+        let (mut networks, mut legs) = (BTreeMap::new(), Vec::new());
+        for (address, network) in &layout.networks {
+            let (name, gateway) = (network.name.clone(), network.gateway);
+            if gateway.addr().is_ipv6() {
+                survey.conflict(
+                    "ipv6",
+                    address,
+                    format!("`{name}` is IPv6, which `docker` does not build and `local` does"),
+                );
+                continue;
+            }
+            let is_free = |it: &IpAddr| *it != gateway.addr() && !used.contains(&(name.as_str(), *it));
+            let spare = has_router.then(|| gateway.hosts().rev().find(is_free)).flatten();
+            let (sealed, needs_carrier) = (!is_routed && !open.contains(&name), has_router && spare.is_none());
+            let part = NetworkPart { sealed, has_router, spare, needs_carrier };
+            let shape = networks::shape(&NetworkSpec { resource: address.clone(), name: name.clone(), gateway }, &part);
+            legs.push(Leg { network: name, gateway, spare, shape });
+            networks.insert(address.clone(), part);
+        }
+        let shapes = legs.iter().map(|leg| (leg.network.clone(), leg.shape.clone())).collect();
+        let router = has_router.then(|| Router {
+            legs,
+            ruleset: layout.router_ruleset_with_uplink(&open),
+            acls: survey.acls(),
+            forwards,
+            uses_uplink,
+        });
+        Self { router, networks, shapes, open, is_routed }
+    }
+
+    pub(super) fn links_of(&self, node: &PlannedNode) -> Links {
+        let links = &node.infrastructure.links;
+        let has_way_out = links.first().is_some_and(|first| self.open.contains(first));
+        let is_mixed = links.iter().any(|link| self.open.contains(link) != has_way_out);
+        // Among networks of one kind the Engine takes the first by name. Where all lead to the same place, that is not
+        // worth leaving an image's container to depend on another.
+        let matters = self.is_routed || node.node.source.is_none();
+        let steered = is_mixed || (matters && links.first() != links.iter().min());
+        Links { has_way_out, steered, shapes: links.iter().filter_map(|link| self.shapes.get(link).cloned()).collect() }
+    }
+}
+
+fn forwards(survey: &mut Survey<'_>, mut taken: Vec<(Port, String)>) -> Vec<(Port, IpAddr)> {
+    let (mut forwards, mut clashes) = (Vec::new(), Vec::new());
+    for node in &survey.planned {
+        let shortfalls = &mut Shortfalls::new(&node.address, &mut survey.prepared.shortfalls);
+        let link = survey.layout.nodes.get(&node.address).and_then(|it| it.instances.first()?.links.first());
+        for port in Port::all_of(node, shortfalls) {
+            let Some(link) = link else {
+                shortfalls.disclose("published-ports", "the node has no link");
+                break;
+            };
+            if let Some((other, holder)) = taken.iter().find(|(other, _)| other.clashes_with(&port)) {
+                let number = other.host_port.unwrap_or_default();
+                let message = format!("the host's port {number} is taken by {holder}; free it, or change `host_port`");
+                clashes.push((node.address.clone(), message));
+            }
+            taken.push((port.clone(), format!("the node `{}`", node.name)));
+            forwards.push((port, link.address.addr()));
+        }
+    }
+    clashes.into_iter().for_each(|(address, message)| survey.conflict("port-taken", &address, message));
+    forwards
+}

@@ -1,0 +1,175 @@
+//! A container's files, as tar archives. This needs no program in the container, nor that it runs.
+
+use std::{
+    io::{self, Read},
+    path::{Component, Path, PathBuf},
+};
+
+use bollard::query_parameters::{DownloadFromContainerOptions, UploadToContainerOptions};
+use futures_util::TryStreamExt;
+use reeve_backend::Error;
+use reeve_blueprint::{Database, Ownership, Seen, Table};
+use tar::{EntryType, Header};
+
+use crate::{
+    Result,
+    engine::{Answer, says},
+    lab::Lab,
+};
+
+/// Room for the headers before a file's bytes, with the longest of names.
+const HEADER_BYTES: usize = 16 << 10;
+/// The most that is read of one file.
+pub(super) const MAX_FILE_BYTES: usize = 64 << 20;
+const MAX_LINKS: usize = 8;
+
+fn damaged(error: io::Error) -> Error {
+    Error::failed(format!("cannot pack or unpack a file: {error}"))
+}
+
+/// Files on their way into a container.
+pub(crate) struct Archive(tar::Builder<Vec<u8>>);
+
+impl Default for Archive {
+    fn default() -> Self {
+        Self(tar::Builder::new(Vec::new()))
+    }
+}
+
+impl Archive {
+    pub(crate) fn file(&mut self, path: &str, bytes: &[u8], ownership: Ownership) -> Result<()> {
+        self.add(EntryType::Regular, path, bytes, ownership)
+    }
+
+    /// Makes a directory, or gives one that is there this ownership.
+    pub(super) fn directory(&mut self, path: &str, ownership: Ownership) -> Result<()> {
+        self.add(EntryType::Directory, path, b"", ownership)
+    }
+
+    pub(super) fn pipe(&mut self, path: &str, ownership: Ownership) -> Result<()> {
+        self.add(EntryType::Fifo, path, b"", ownership)
+    }
+
+    fn add(
+        &mut self,
+        kind: EntryType,
+        path: &str,
+        bytes: &[u8],
+        Ownership { uid, gid, mode }: Ownership,
+    ) -> Result<()> {
+        let mut header = Header::new_gnu();
+        header.set_entry_type(kind);
+        header.set_size(bytes.len() as u64);
+        header.set_uid(uid.into());
+        header.set_gid(gid.into());
+        header.set_mode(mode);
+        header.set_mtime(std::time::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs()));
+        header.set_device_major(0).and(header.set_device_minor(0)).map_err(damaged)?;
+        self.0.append_data(&mut header, format!(".{path}"), bytes).map_err(damaged)
+    }
+
+    pub(crate) fn finish(self) -> Result<Vec<u8>> {
+        self.0.into_inner().map_err(damaged)
+    }
+}
+
+/// What is at a path.
+pub(super) struct Found {
+    /// Where it is, once links are followed.
+    pub path: String,
+    pub seen: Seen,
+    /// A file's bytes, if there are no more than were asked for.
+    pub bytes: Option<Vec<u8>>,
+    link: Option<PathBuf>,
+}
+
+pub(crate) struct Files<'a> {
+    lab: &'a Lab,
+    container: &'a str,
+}
+
+impl<'a> Files<'a> {
+    pub(crate) fn of(lab: &'a Lab, container: &'a str) -> Self {
+        Self { lab, container }
+    }
+
+    /// Unpacks an archive in a directory that exists. Missing parents are made, as root's and 0755.
+    pub(super) async fn put(&self, directory: &str, archive: Archive) -> Result<()> {
+        // Otherwise a file would take the place of a directory and all that is in it.
+        let careful = Some("true".to_owned());
+        let options =
+            UploadToContainerOptions { path: directory.into(), no_overwrite_dir_non_dir: careful, copy_uidgid: None };
+        let body = bollard::body_full(archive.finish()?.into());
+        self.lab.docker().upload_to_container(self.container, Some(options), body).await.doing("write a node's files")
+    }
+
+    /// Reads no further than it must, since the archive of a directory holds all that is below it.
+    pub(super) async fn exactly_at(&self, path: &str, most: usize) -> Result<Option<Found>> {
+        let options = DownloadFromContainerOptions { path: path.into() };
+        let (mut chunks, mut head) =
+            (self.lab.docker().download_from_container(self.container, Some(options)), Vec::new());
+        while head.len() < most + HEADER_BYTES {
+            match chunks.try_next().await {
+                Err(fault) if says(&fault, "not a directory") => return Ok(None),
+                chunk => match chunk.if_there(format!("read {path}"))? {
+                    None => return Ok(None),
+                    Some(None) => break,
+                    Some(Some(chunk)) => head.extend_from_slice(&chunk),
+                },
+            }
+        }
+        first_entry(path, &head, most).map_err(damaged)
+    }
+
+    pub(super) async fn at(&self, path: &str, most: usize) -> Result<Option<Found>> {
+        let mut path = path.to_owned();
+        for _ in 0..MAX_LINKS {
+            match self.exactly_at(&path, most).await? {
+                Some(Found { link: Some(target), .. }) => path = follow(&path, &target),
+                found => return Ok(found),
+            }
+        }
+        Ok(None)
+    }
+
+    /// A file that is not there has no text.
+    pub(crate) async fn text(&self, path: &str) -> Result<String> {
+        let bytes = self.at(path, MAX_FILE_BYTES).await?.and_then(|found| found.bytes);
+        Ok(String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned())
+    }
+
+    /// The users and the groups.
+    pub(super) async fn owners(&self) -> Result<(Table, Table)> {
+        Ok((Table::users(&self.text(Table::USERS).await?), Table::groups(&self.text(Table::GROUPS).await?)))
+    }
+
+    pub(crate) async fn database(&self) -> Result<Database> {
+        let (users, groups) = self.owners().await?;
+        Ok(Database { users, groups, passwords: Table::passwords(&self.text(Table::PASSWORDS).await?) })
+    }
+}
+
+fn first_entry(path: &str, archive: &[u8], most: usize) -> io::Result<Option<Found>> {
+    let mut archive = tar::Archive::new(archive);
+    let Some(mut entry) = archive.entries()?.next().transpose()? else { return Ok(None) };
+    let (header, size) = (entry.header().clone(), entry.size());
+    let id = |id: u64| u32::try_from(id).map_err(io::Error::other);
+    let ownership = Ownership { uid: id(header.uid()?)?, gid: id(header.gid()?)?, mode: header.mode()? & 0o7777 };
+    let kind = header.entry_type();
+    let seen = Seen { is_directory: kind.is_dir(), is_file: kind.is_file(), size, ownership };
+    let link = entry.link_name()?.filter(|_| kind.is_symlink()).map(|target| target.into_owned());
+    let mut bytes = (seen.is_file && size <= most as u64).then(Vec::new);
+    bytes.as_mut().map(|bytes| entry.read_to_end(bytes)).transpose()?;
+    Ok(Some(Found { path: path.to_owned(), seen, bytes, link }))
+}
+
+fn follow(link: &str, target: &Path) -> String {
+    let mut path = PathBuf::from("/");
+    for part in Path::new(link).join("..").join(target).components() {
+        match part {
+            Component::ParentDir => drop(path.pop()),
+            part => path.push(part),
+        }
+    }
+    path.to_string_lossy().into_owned()
+}

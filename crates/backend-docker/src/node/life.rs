@@ -1,0 +1,143 @@
+//! Starting a node, and looking at it.
+
+use reeve_backend::{
+    Error, Exit, Instance, Observation, ObservationStrength::DaemonObserved, Observed, Presence, ProcessState,
+    Progress, Realized, Service, VerificationScope::Configuration,
+};
+use reeve_blueprint::{Activity, InstanceDesign, Listener, Ownership, await_ready, evidence};
+use tokio::time::Instant;
+
+use super::{Guest, Node, container::tell, keeper::Namespace};
+use crate::{
+    Difference, Result,
+    lab::{Lab, SHAPE},
+    networks::{self, Wire},
+    target::configured_concerns,
+};
+
+/// Returns what is seen once the node is ready, and never what was merely asked for.
+pub(crate) async fn start(lab: &Lab, node: &Node<'_>, progress: &Progress) -> Result<Realized> {
+    let (design, wires) = (node.design, networks::all(lab).await?);
+    for instance in &design.instances {
+        let mut guest = Guest::expect(lab, &instance.name).await?;
+        let mut memory = guest.memory().await?;
+        guest.take_inventory(&mut memory, &design.workload.inventory).await?;
+        if !node.own.has_main {
+            guest.start_programs(&mut memory, &design.workload).await?;
+            continue;
+        }
+        if node.own.is_gated() {
+            guest.put_own(|archive, base| archive.file(&format!("{base}/go"), b"", Ownership::root(0o644))).await?;
+        }
+        if !guest.container.is_running() {
+            let namespace = Namespace::of(lab, node, instance, &wires).map_err(Error::failed)?;
+            let has_run = guest.has_run();
+            guest.container = namespace.converge(guest.container.clone(), true).await?;
+            if has_run || namespace.is_carried() {
+                tell(lab, &*lab.shared()?, guest.container.id(), &instance.name).await;
+            }
+        }
+    }
+    if node.own.has_main || !design.workload.programs.is_empty() || !design.listeners.is_empty() {
+        let started = Instant::now();
+        for name in design.instances.iter().map(|instance| &instance.name) {
+            let look = || async { Guest::expect(lab, name).await?.activity(!design.listeners.is_empty()).await };
+            await_ready(name, &design.listeners, started, progress, look).await?;
+        }
+    }
+    match observe(lab, node, &wires).await?.presence {
+        Presence::Present(realized) => Ok(realized),
+        Presence::Absent => Err(Error::failed("the node ended as soon as it had started")),
+        Presence::Different(how) | Presence::Unknown(how) => {
+            Err(Error::failed(format!("the node is not ready: {how}")))
+        }
+    }
+}
+
+pub(crate) async fn observe(lab: &Lab, node: &Node<'_>, wires: &[Wire]) -> Result<Observed> {
+    let (mut instances, mut difference, mut os_release) = (Vec::new(), None, None);
+    let is_one = node.design.instances.len() == 1;
+    for design in &node.design.instances {
+        let Some(guest) = Guest::find(lab, &design.name).await? else {
+            difference = difference.or(Some(format!("{} is gone", design.name)));
+            continue;
+        };
+        let (instance, how) = guest.look(node, design, wires).await?;
+        difference = difference.or(how.map(|how| if is_one { how } else { format!("in {}, {how}", design.name) }));
+        instances.push(instance);
+        if node.own.names_system && os_release.is_none() {
+            os_release = Some(guest.files().text("/etc/os-release").await?);
+        }
+    }
+    let mut observed = Observed::from(match difference {
+        _ if instances.is_empty() => Presence::Absent,
+        Some(how) => Presence::Different(how),
+        None => {
+            // The container's shape, which was just compared, is the digest of these settings.
+            let configured = configured_concerns().filter(|_| !node.design.concerns.is_empty());
+            let configured = configured.map(|concern| Observation::new(concern, Configuration, DaemonObserved));
+            let inside = evidence(node.design.concerns.iter().copied(), os_release.as_deref());
+            Presence::Present(inside.then(Realized::observed(configured.collect())))
+        }
+    });
+    observed.instances = instances;
+    Ok(observed)
+}
+
+impl Guest<'_> {
+    pub(super) fn has_run(&self) -> bool {
+        self.container.state().status != Some(bollard::models::ContainerStateStatusEnum::CREATED)
+    }
+
+    async fn look(&self, node: &Node<'_>, design: &InstanceDesign, wires: &[Wire]) -> Result<(Instance, Difference)> {
+        let (wanted, mut instance) = (node.design, Instance::new(&design.name));
+        instance.image = self.lab.engine.images.digest(self.container.0.image.as_deref().unwrap_or_default()).await?;
+        let has_sockets = !wanted.listeners.is_empty() || !wanted.services.is_empty();
+        let Activity { programs, sockets, .. } = match self.activity(has_sockets).await {
+            // Services are only shown, which an image with no shell must not make a fault.
+            Err(_) if self.has_main() && wanted.listeners.is_empty() => self.activity(false).await?,
+            activity => activity?,
+        };
+        instance.processes = programs.iter().map(|it| ProcessState::new(&it.name, it.exit, it.restarts)).collect();
+        let service = |it: &Listener| Some(Service::new(&it.name, it.port()?, it.is_among(&sockets)));
+        instance.services = wanted.services.iter().filter_map(service).collect();
+
+        let failed = programs.iter().find_map(|it| Some((&it.name, it.exit.filter(|exit| *exit != Exit::SUCCESS)?)));
+        let mut difference = failed.map(|(name, exit)| format!("{name} {exit}"));
+        if self.container.label(SHAPE) != node.shape(design) {
+            difference = Some("its container was made with other settings".into());
+        } else if self.container.is_running() {
+            let (interfaces, how) = match Namespace::of(self.lab, node, design, wires) {
+                Ok(namespace) => namespace.look(&self.container).await?,
+                Err(how) => (Vec::new(), Some(how)),
+            };
+            (instance.interfaces, difference) = (interfaces, how.or(difference));
+        } else if !self.has_main() || programs.iter().all(|main| main.exit.is_none()) {
+            difference = Some("its container is not running".into());
+        }
+        let closed = wanted.listeners.iter().find(|listener| !listener.is_among(&sockets));
+        difference = difference.or(closed.map(|it| format!("{} does not listen on {it}", it.name)));
+        if difference.is_none() {
+            difference = self.inner_difference(node).await?;
+        }
+        Ok((instance, difference))
+    }
+
+    async fn inner_difference(&self, node: &Node<'_>) -> Result<Difference> {
+        let (design, memory) = (node.design, self.memory().await?);
+        if memory.environment != design.environment || !self.runs(&memory, &design.workload) {
+            return Ok(Some("its processes or environment differ".into()));
+        }
+        if node.own.is_gated() && self.files().exactly_at("/.reeve/go", 0).await?.is_none() {
+            return Ok(Some("it has not been started".into()));
+        }
+        let users = if design.identities == Default::default() {
+            memory.identities.contains_key(&design.resource).then(|| "it has users that it no longer declares".into())
+        } else {
+            let checked = self.check_identities(&memory, &design.resource, &design.identities, &[]).await?;
+            checked.unwrap_or_else(|| Some("its users have not been made".into()))
+        };
+        let limits = node.limits_difference(self.lab, &self.container).await?;
+        Ok(users.or(limits).or(self.check_inventory(&design.workload.inventory).await?))
+    }
+}

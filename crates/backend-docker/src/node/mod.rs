@@ -1,0 +1,91 @@
+//! One instance of a node: its container, and all that is done in it.
+
+mod accounts;
+mod command;
+mod container;
+mod content;
+mod features;
+mod files;
+mod keeper;
+mod life;
+mod logs;
+mod memory;
+mod placement;
+mod programs;
+
+pub(crate) use command::{exec, run_script};
+pub(crate) use container::{IDLE, build, delete, tell_names, volume_name};
+pub(crate) use files::{Archive, Files};
+pub(crate) use life::{observe, start};
+pub(crate) use logs::logs;
+pub(crate) use memory::Memories;
+pub(crate) use placement::{check, place, placed, withdraw};
+use reeve_backend::{Error, Intent, layout::is_host_name};
+use reeve_blueprint::NodeDesign;
+
+use crate::{
+    Result,
+    design::ContainerDesign,
+    lab::{Container, INSTANCE, Lab, NODE, ROLE},
+};
+
+/// The role of an instance's own container, and a label that says whether it runs its image's process.
+const NODE_ROLE: &str = "node";
+const MAIN: &str = "reeve.main";
+
+/// A node's whole design.
+pub(crate) struct Node<'a> {
+    design: &'a NodeDesign,
+    own: ContainerDesign,
+}
+
+impl<'a> Node<'a> {
+    pub(crate) fn new(intent: &Intent, design: &'a NodeDesign) -> Result<Self> {
+        Ok(Self { design, own: ContainerDesign::of(intent, design)? })
+    }
+}
+
+/// An instance whose container exists.
+struct Guest<'a> {
+    lab: &'a Lab,
+    container: Container,
+}
+
+impl<'a> Guest<'a> {
+    async fn find(lab: &'a Lab, instance: &str) -> Result<Option<Self>> {
+        // The name may be a client's, and goes into the path of a request.
+        let found = if is_host_name(instance) { lab.container(instance).await? } else { None };
+        Ok(found.filter(|container| container.label(ROLE) == NODE_ROLE).map(|container| Self { lab, container }))
+    }
+
+    async fn expect(lab: &'a Lab, instance: &str) -> Result<Self> {
+        Self::find(lab, instance).await?.ok_or_else(|| Error::failed(format!("the container of `{instance}` is gone")))
+    }
+
+    /// An instance, or the first of the node with that name.
+    async fn named(lab: &'a Lab, name: &str) -> Result<Self> {
+        let found = match Self::find(lab, name).await? {
+            None => Self::find(lab, &format!("{name}-1")).await?.filter(|first| first.container.label(NODE) == name),
+            found => found,
+        };
+        found.ok_or_else(|| Error::not_found(format!("no node named `{name}` is running")))
+    }
+
+    fn name(&self) -> &str {
+        self.container.label(INSTANCE)
+    }
+
+    fn has_main(&self) -> bool {
+        self.container.label(MAIN) == "true"
+    }
+
+    fn files(&self) -> Files<'_> {
+        Files::of(self.lab, self.container.id())
+    }
+
+    /// Runs a script of Reeve's as root. `what` completes "cannot …".
+    async fn script(&self, what: &str, script: &str, arguments: &[&str]) -> Result<String> {
+        let what = format!("{what} in `{}`", self.name());
+        run_script(self.lab, self.container.id(), &what, script, arguments, b"").await
+    }
+}
