@@ -3,6 +3,7 @@
 
 plan   `reeve plan --format json` against `raes processor plan --format json`.
 local  `reeve up` and `reeve down` against `ip -batch` making bare network namespaces. Needs root.
+docker `reeve up`, a second `up` and `down` against Docker Compose, on 20 nodes of one image.
 """
 
 import argparse
@@ -91,11 +92,17 @@ def bare_namespaces(nodes: int) -> str:
     inside = []
     for number in range(nodes):
         hub += [f"netns add n{number}", f"link add p{number} up master hub type veth peer name eth0 netns n{number}"]
-        steps = [f"address add {NETWORK[number + 2]}/{NETWORK.prefixlen} dev eth0", "link set eth0 up", "link set lo up"]
+        steps = [
+            f"address add {NETWORK[number + 2]}/{NETWORK.prefixlen} dev eth0",
+            "link set eth0 up",
+            "link set lo up",
+        ]
         inside += [f"ip -n n{number} -batch - <<END", *steps, f"route add default via {GATEWAY}", "END"]
     ping = f"ip netns exec n{nodes - 1} ping -c 1 -W 5 {GATEWAY} >/dev/null"
     clock = "date +%s.%N"
-    return "\n".join(["set -e", "mount -t tmpfs none /run", clock, "ip -batch - <<END", *hub, "END", *inside, ping, clock])
+    return "\n".join(
+        ["set -e", "mount -t tmpfs none /run", clock, "ip -batch - <<END", *hub, "END", *inside, ping, clock]
+    )
 
 
 def bench_local(options: argparse.Namespace, file: Path) -> None:
@@ -130,13 +137,109 @@ def bench_local(options: argparse.Namespace, file: Path) -> None:
     print(f"  reeve up takes {ratio:.1f} times as long as ip -batch")
 
 
-BENCHMARKS: dict[str, Callable[[argparse.Namespace, Path], None]] = {"plan": bench_plan, "local": bench_local}
+def bench_docker(options: argparse.Namespace, file: Path) -> None:
+    """Both sides make one internal network and containers with fixed addresses, of which the first starts first."""
+    addresses = {f"node-{number}": str(NETWORK[number + 2]) for number in range(options.containers)}
+    needs = {name: ["node-0"][:number] for number, name in enumerate(addresses)}
+    image, _, version = options.image.rpartition(":")
+    command = ["sleep", "infinity"]
+    node = {
+        "type": "compute",
+        "source": {"name": image, "version": version},
+        "runtime": {"container": {"command": command}},
+    }
+    lan = {"cidr": str(NETWORK), "gateway": str(GATEWAY), "internal": True}
+    links = {
+        name: {"links": ["lan"], "properties": [{"lan": ip}], "dependencies": needs[name]}
+        for name, ip in addresses.items()
+    }
+    ours, theirs, output = (file.with_name(name) for name in ["docker.sdl.yaml", "compose.yaml", "output"])
+    ours.write_text(
+        json.dumps(
+            {
+                "name": "bench",
+                "nodes": {"lan": {"type": "switch"}} | dict.fromkeys(addresses, node),
+                "infrastructure": {"lan": {"properties": lan}} | links,
+            }
+        )
+    )
+    # Reeve kills a container that it removes, so Compose is spared its ten seconds of grace.
+    service = {"image": options.image, "command": command, "stop_signal": "SIGKILL"}
+    theirs.write_text(
+        json.dumps(
+            {
+                "services": {
+                    name: service
+                    | {"hostname": name, "depends_on": needs[name], "networks": {"lan": {"ipv4_address": ip}}}
+                    for name, ip in addresses.items()
+                },
+                "networks": {
+                    "lan": {"internal": True, "ipam": {"config": [{"subnet": str(NETWORK), "gateway": str(GATEWAY)}]}}
+                },
+            }
+        )
+    )
+    reeve: list[str | Path] = [options.reeve, "--state", file.with_name("state")]
+    compose: list[str | Path] = [
+        *shlex.split(options.compose),
+        "--project-name",
+        f"bench-{os.getpid()}",
+        "--file",
+        theirs,
+    ]
+    sides = {
+        "reeve": ([*reeve, "up", ours, "--backend", "docker"], [*reeve, "down"]),
+        "compose": ([*compose, "up", "--detach"], [*compose, "down"]),
+    }
+
+    def running() -> set[str]:
+        measure(["docker", "ps", "--quiet"], output)
+        return set(output.read_text().split())
+
+    steps = ["up", "second up", "down"]
+    times: dict[tuple[str, str], list[Sample]] = {(side, step): [] for side in sides for step in steps}
+    for _ in range(options.runs):
+        for side, (up, down) in sides.items():
+            before = running()
+            try:
+                times[side, "up"].append(Sample(measure(up, output).seconds))
+                made = running() - before
+                times[side, "second up"].append(Sample(measure(up, output).seconds))
+                expect(f"the second up of {side} changed a container", running() - before, made)
+                measure(
+                    [
+                        "docker",
+                        "inspect",
+                        "--format",
+                        "{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}",
+                        *made,
+                    ],
+                    output,
+                )
+                expect(f"{side} has other addresses", sorted(output.read_text().split()), sorted(addresses.values()))
+            finally:
+                times[side, "down"].append(Sample(measure(down, output).seconds))
+            expect(f"{side} left a container", running() - before, set())
+    for step in steps:
+        print(f"docker, {step}, {options.containers} nodes, median of {options.runs}")
+        ratio = describe("reeve", times["reeve", step]) / describe("compose", times["compose", step])
+        print(f"  reeve takes {ratio:.2f} times as long")
+
+
+BENCHMARKS: dict[str, Callable[[argparse.Namespace, Path], None]] = {
+    "plan": bench_plan,
+    "local": bench_local,
+    "docker": bench_docker,
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--reeve", default="target/release/reeve", type=os.path.abspath, help="a release build")
     parser.add_argument("--raes", default="raes", help="the command that runs RAES")
+    parser.add_argument("--compose", default="docker compose", help="the command that runs Docker Compose")
+    parser.add_argument("--image", default="reeve-test:latest", help="NAME:TAG of an image that the Engine has")
+    parser.add_argument("--containers", type=int, default=20)
     parser.add_argument("--only", choices=BENCHMARKS)
     parser.add_argument("--nodes", type=int, default=100, help="up to 1,000")
     parser.add_argument("--runs", type=int, default=5)
