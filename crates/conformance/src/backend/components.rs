@@ -76,28 +76,30 @@ impl Lab {
         Fault::ClaimUntrue.unless(verdict != wrong, format!("{objective} {said}, though its assertion is {assertion}"))
     }
 
-    /// Makes a move, and returns the participant's whole history.
-    pub(super) async fn make_move(&self, participant: Address, before: &[Value], step: &Move) -> Judged<Vec<Value>> {
+    /// Makes a move, and leaves the participant's new report in `last`.
+    pub(super) async fn make_move(&self, participant: Address, last: &mut Option<Report>, step: &Move) -> Judged {
         self.need_own(Domain::Participant)?;
-        let (action, key, mut request) = (&step.action, participant.to_string(), step.body(before));
+        let events = |report: &Report| report.history.iter().map(|event| json!(event)).collect::<Vec<Value>>();
+        let (published, before) = (last.clone(), last.as_ref().map(events).unwrap_or_default());
+        let (action, key, mut request) = (&step.action, participant.to_string(), step.body(&before));
         request["action"] = json!(action);
         let request: EpisodeMove =
             serde_json::from_value(request).map_err(|error| Fault::CaseInvalid.because(error))?;
         let answer = self.calls.ask(format!("`{action}`"), async move |backend, scope| {
-            own(backend.participant_runtime())?.control(&scope, &participant, &request).await
+            own(backend.participant_runtime())?.control(&scope, &participant, &request, published.as_ref()).await
         });
         let answer = answer.await?;
         if step.rejected {
             let refused = answer.result.is_err_and(|error| !error.may_have_effect());
             let why = format!("`{action}` is not legal now, and was not refused without effect");
-            return Fault::WrongAnswer.unless(refused, why).map(|()| before.to_vec());
+            return Fault::WrongAnswer.unless(refused, why);
         }
-        let Report { result, history, .. } = answer.success()?;
-        let (episode, after) = (json!(result), history.iter().map(|event| json!(event)).collect::<Vec<_>>());
+        let report = last.insert(answer.success()?);
+        let (episode, after) = (json!(report.result), events(report));
         let snapshot =
             json!({ "participant_episode_results": { &key: episode }, "participant_episode_history": { &key: after } });
         documents::obeys("runtime-snapshot-v1", format!("a snapshot with the report on `{action}`"), &snapshot)?;
-        step.judge(before, &episode, &after).map(|()| after)
+        step.judge(&before, &episode, &after)
     }
 }
 

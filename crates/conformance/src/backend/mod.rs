@@ -14,10 +14,9 @@ use std::{
     sync::Arc,
 };
 
-use reeve_backend::{Backend, Change, Scope, WholePlan};
+use reeve_backend::{Backend, Change, Report, Scope, WholePlan};
 use reeve_contracts::{Address, Domain, Target};
 use serde::Deserialize;
-use serde_json::Value;
 
 use self::{calls::Calls, lab::Lab, looks::Sight, work::Nodes};
 use crate::{
@@ -81,13 +80,13 @@ pub(crate) struct Bench<'a> {
     patience: Patience,
     labs: BTreeMap<Neighbour, Lab>,
     current: Neighbour,
-    /// The events of the case's participant.
-    history: Vec<Value>,
+    /// The last report on the case's participant.
+    episode: Option<Report>,
 }
 
 impl<'a> Bench<'a> {
     pub(crate) fn new(stage: Stage<'a>, backend: Arc<dyn Backend>, scratch: &'a Path, patience: Patience) -> Self {
-        Self { stage, backend, scratch, patience, labs: BTreeMap::new(), current: Neighbour::Own, history: Vec::new() }
+        Self { stage, backend, scratch, patience, labs: BTreeMap::new(), current: Neighbour::Own, episode: None }
     }
 }
 
@@ -95,7 +94,7 @@ impl Trial for Bench<'_> {
     type Step = Step;
 
     async fn perform(&mut self, step: Step) -> Judged {
-        let Self { stage, backend, scratch, patience, labs, current, history } = self;
+        let Self { stage, backend, scratch, patience, labs, current, episode } = self;
         let lab = labs.entry(*current).or_insert_with(|| {
             let store = format!("{}{:x}", stage.nonce, u8::from(*current == Neighbour::Stranger));
             let environment = if *current == Neighbour::Sibling { "sibling" } else { "conformance" };
@@ -126,7 +125,7 @@ impl Trial for Bench<'_> {
             Step::Need { on, program } => Probe::need(&on, &program, async |probe| lab.calls.run(probe).await).await?,
             Step::NeedOwn { component } => lab.need_own(component)?,
             Step::Verdict { objective, is_not } => lab.check_verdict(objective, is_not).await?,
-            Step::Episode(step) => *history = lab.make_move(stage.participant(), history, &step).await?,
+            Step::Episode(step) => lab.make_move(stage.participant(), episode, &step).await?,
         }
         Ok(())
     }

@@ -157,19 +157,24 @@ impl Evaluator for Complete {
 
 #[async_trait]
 impl ParticipantRuntime for Complete {
-    async fn control(&self, _: &Scope, participant: &Address, request: &EpisodeMove) -> Result<Report, Error> {
+    async fn control(
+        &self,
+        _: &Scope,
+        participant: &Address,
+        request: &EpisodeMove,
+        before: Option<&Report>,
+    ) -> Result<Report, Error> {
         let mut body = json!(request);
         let action = body.as_object_mut().unwrap().remove("action").unwrap();
         let starts_over = action == "initialize" && self.flaw == Some(Flaw::StartsOverWhenAsked);
         let request = serde_json::from_value(json!({ action.as_str().unwrap(): body })).unwrap();
-        let mut all = self.reports.lock().unwrap();
-        let before = all.get(participant).filter(|_| !starts_over);
+        let before = before.filter(|_| !starts_over);
         let current: Option<Episode> = before.map(|report| report.result.parse().unwrap());
         let moved = episode::advance(participant, current.as_ref(), &request, now(), &|_| false);
         let moved = moved.map_err(|rejected| Error::failed(rejected.to_string()).without_effect())?;
         let earlier = before.filter(|_| self.flaw != Some(Flaw::ForgetsEarlierEpisodes)).map(|it| it.history.clone());
         let history = earlier.into_iter().flatten().chain(moved.events.iter().map(Json::new)).collect();
-        Ok(all.entry(participant.clone()).insert_entry(Report::new(Json::new(&moved.episode), history)).get().clone())
+        Ok(Report::new(Json::new(&moved.episode), history))
     }
 }
 
