@@ -1,9 +1,9 @@
 //! The options that an operator gives this backend.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use reeve_backend::{Error, model::Source};
-use reeve_blueprint::Privilege;
+use reeve_blueprint::Allowance;
 
 use crate::Result;
 
@@ -18,25 +18,23 @@ pub(crate) struct Settings {
     pub tools_image: Option<String>,
     /// By the name of a source, by its `NAME:VERSION`, or under `*` for all others.
     images: BTreeMap<String, String>,
-    pub allowed: BTreeSet<Privilege>,
+    pub allowed: Allowance,
 }
 
 impl Settings {
     pub(crate) fn new() -> Self {
         let image = std::env::var("REEVE_DOCKER_IMAGE").ok().filter(|image| !image.is_empty());
         let image = image.unwrap_or_else(|| DEFAULT_IMAGE.into());
-        Self { image, tools_image: None, images: BTreeMap::new(), allowed: BTreeSet::new() }
+        Self { image, tools_image: None, images: BTreeMap::new(), allowed: Allowance::default() }
     }
 
     /// These settings, with `options` on top.
     pub(crate) fn with(mut self, options: &BTreeMap<String, String>) -> Result<Self> {
         let refused = |message: String| Error::failed(message).without_effect();
+        self.allowed = self.allowed.with(options)?;
         for (key, value) in options {
             match (key.as_str(), key.strip_prefix("image:")) {
-                ("allow", _) => {
-                    let allowed = value.split(',').map(str::parse).collect::<Result<Vec<Privilege>, _>>();
-                    self.allowed.extend(allowed.map_err(|why| refused(format!("cannot allow that: {why}")))?);
-                }
+                ("allow", _) => {}
                 ("image", _) => self.image.clone_from(value),
                 ("tools-image", _) => self.tools_image = Some(value.clone()),
                 (_, Some(source)) => drop(self.images.insert(source.to_owned(), value.clone())),

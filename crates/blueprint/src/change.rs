@@ -19,6 +19,23 @@ pub fn classify(intent: &Intent, wanted: &Design, held: Option<&Holding>) -> Ver
     changes.fold(least, |worst, change| if change.0 >= worst.0 { change } else { worst })
 }
 
+/// As [`classify`], where `own` lists what else it takes to get there from an earlier intent.
+pub fn classify_with(
+    intent: &Intent,
+    wanted: &Design,
+    held: Option<&Holding>,
+    own: impl Fn(&Intent) -> Vec<(Effect, &'static str)>,
+) -> Verdict {
+    let (effect, note) = classify(intent, wanted, held);
+    let earlier = held.into_iter().flat_map(Holding::intents).filter(|old| *old != intent);
+    let mut changes: Vec<_> = earlier.flat_map(own).collect();
+    changes.dedup();
+    let worst = changes.iter().map(|(effect, _)| *effect).fold(effect, Effect::max);
+    let own = changes.into_iter().filter(|(effect, _)| *effect == worst).map(|(_, why)| why.to_owned());
+    let reasons: Vec<_> = note.filter(|_| effect == worst).into_iter().chain(own).collect();
+    (worst, (!reasons.is_empty()).then(|| reasons.join("; ")))
+}
+
 fn between(old: &Design, new: &Design) -> Verdict {
     match (old, new) {
         _ if old == new => (Effect::RecordOnly, None),

@@ -44,6 +44,12 @@ pub fn evidence(concerns: impl IntoIterator<Item = &'static str>, os_release: Op
     Realized::observed(concerns.into_iter().map(inside).chain(system).chain([substrate]).collect())
 }
 
+/// The evidence for settings that the backend gave a node, and has compared with what it was made with.
+pub fn configured(concerns: impl IntoIterator<Item = &'static str>) -> Realized {
+    let outside = |concern| Observation::new(concern, Configuration, ObservationStrength::DaemonObserved);
+    Realized::observed(concerns.into_iter().map(outside).collect())
+}
+
 /// A Linux release, in the words of RAES.
 #[derive(Debug)]
 pub struct System {

@@ -220,8 +220,12 @@ fn tmpfs(authored: &runtime::Mount, binding: &NodeBinding, shortfalls: &mut Shor
             _ => shortfalls.disclose(CONCERN, format!("{target:?} has an option that is not applied")),
         }
     }
-    let read_only = authored.read_only == true || authored.options.iter().any(|option| option == "ro");
+    let read_only = is_read_only(authored);
     Some(Mount { target: shortfalls.mount_point(CONCERN, target)?, source: MountSource::Tmpfs { options }, read_only })
+}
+
+pub fn is_read_only(mount: &runtime::Mount) -> bool {
+    mount.read_only == true || mount.options.iter().any(|option| option == "ro")
 }
 
 impl Shortfalls<'_> {

@@ -1,27 +1,16 @@
 //! What a change takes where the Engine cannot make it in place.
 
 use reeve_backend::{Effect, Holding, Intent, ResourceType, planned_account};
-use reeve_blueprint::{Design, NodeDesign, Restart, Shortfalls, Verdict, own_part};
+use reeve_blueprint::{Design, NodeDesign, Restart, Shortfalls, Verdict, classify_with, own_part};
 
 use super::{ContainerDesign, Credential, NetworkPart, NodePart};
 
 pub(super) fn classify(intent: &Intent, design: &Design, held: Option<&Holding>) -> Verdict {
-    let (effect, note) = reeve_blueprint::classify(intent, design, held);
-    let Some(held) = held else {
-        let image = own_part(intent).ok().map(|part: NodePart| format!("from {}", part.image));
-        return (effect, join(note.into_iter().chain(image), ", "));
-    };
-    let earlier = held.intents().filter(|old| *old != intent);
-    let mut changes: Vec<_> = earlier.flat_map(|old| between(old, intent, design)).collect();
-    changes.dedup();
-    let worst = changes.iter().map(|(effect, _)| *effect).fold(effect, Effect::max);
-    let common = note.filter(|_| effect == worst);
-    let own = changes.into_iter().filter(|(effect, _)| *effect == worst).map(|(_, why)| why.to_owned());
-    (worst, join(common.into_iter().chain(own), "; "))
-}
-
-fn join(parts: impl Iterator<Item = String>, between: &str) -> Option<String> {
-    Some(parts.collect::<Vec<_>>().join(between)).filter(|joined| !joined.is_empty())
+    let (effect, note) = classify_with(intent, design, held, |old| between(old, intent, design));
+    match own_part::<NodePart>(intent).ok().filter(|_| held.is_none()) {
+        Some(part) => (effect, note.map(|note| format!("{note}, from {}", part.image))),
+        None => (effect, note),
+    }
 }
 
 fn between(old: &Intent, new: &Intent, design: &Design) -> Vec<(Effect, &'static str)> {

@@ -7,11 +7,11 @@ use reeve_backend::{
     Intent, PlannedNode,
     model::{
         RuntimeConfiguration,
-        runtime::{self, ControlInterfaceAccess, Limit, LimitedResource, MountSourceKind},
+        runtime::{self, Limit, LimitedResource, MountSourceKind},
     },
     planned_node,
 };
-use reeve_blueprint::{Limits, NodeDesign, Privilege, Shortfalls, main_command, own_part};
+use reeve_blueprint::{Bind, Limits, NodeDesign, Privilege, Shortfalls, capability_changes, is_read_only, main_command, own_part};
 
 use super::NodePart;
 use crate::{Result, lab::digest_of};
@@ -90,11 +90,10 @@ fn body(planned: &PlannedNode, part: &NodePart, shortfalls: &mut Shortfalls<'_>)
     host.mounts = listed(mounts(runtime, part, shortfalls));
     host.ulimits = listed(ulimits(runtime, shortfalls));
     if let Some(policy) = runtime.linux_capabilities.as_deref() {
-        host.cap_drop = listed(policy.drop.clone());
-        host.cap_add = listed(policy.add.clone()).filter(|_| part.allowed.contains(&Privilege::Capabilities));
-        if !policy.process_overrides.is_empty() || !policy.effective.is_empty() || !policy.required.is_empty() {
-            shortfalls.disclose("linux-capabilities", "only `add` and `drop` are applied, to the whole node");
-        }
+        // The Engine knows `ALL` only without the prefix.
+        let spell = |name: &str| if name == "ALL" { name.to_owned() } else { format!("CAP_{name}") };
+        let [add, drop] = capability_changes(policy, shortfalls).map(|names| listed(names.into_iter().map(spell)));
+        (host.cap_add, host.cap_drop) = (add.filter(|_| part.allowed.contains(&Privilege::Capabilities)), drop);
     }
     let main = runtime.container.as_deref().filter(|_| planned.node.source.is_some());
     let main = main.map(|it| main_command(&it.entrypoint, &it.command));
@@ -175,32 +174,19 @@ fn settings(it: &runtime::Container, part: &NodePart, shortfalls: &mut Shortfall
 
 /// The binds and the Engine's own volumes. A tmpfs and a persistent volume are in the common design.
 fn mounts(runtime: &RuntimeConfiguration, part: &NodePart, shortfalls: &mut Shortfalls<'_>) -> Vec<Mount> {
-    let authored = runtime.mounts.iter().filter_map(|it| {
-        let kinds = [(MountSourceKind::Bind, MountType::BIND), (MountSourceKind::Volume, MountType::VOLUME)];
-        let (_, kind) = kinds.into_iter().find(|(kind, _)| it.source_kind == *kind)?;
-        let read_only = it.read_only == true || it.options.iter().any(|option| option == "ro");
-        Some(("runtime-mounts", kind, &it.source, &it.target, read_only))
+    let mount = |kind, source: &str, target, read_only| Mount {
+        typ: Some(kind),
+        source: given(source),
+        target: Some(target),
+        read_only: Some(read_only),
+        ..Default::default()
+    };
+    let binds = Bind::all_of(runtime, shortfalls).into_iter().filter(|_| part.allowed.contains(&Privilege::HostMounts));
+    let volumes = runtime.mounts.iter().filter(|it| it.source_kind == MountSourceKind::Volume).filter_map(|it| {
+        let target = shortfalls.mount_point("runtime-mounts", &it.target)?;
+        Some(mount(MountType::VOLUME, &it.source, target, is_read_only(it)))
     });
-    let sockets = runtime.local_control_interfaces.iter().map(|it| {
-        let source = if it.bind_source.is_empty() { &it.path } else { &it.bind_source };
-        let read_only = it.access == ControlInterfaceAccess::ReadOnly;
-        ("runtime-local-control-interfaces", MountType::BIND, source, &it.path, read_only)
-    });
-    let mut mounts = Vec::new();
-    for (concern, kind, source, target, read_only) in authored.chain(sockets) {
-        if kind == MountType::BIND && !source.starts_with('/') {
-            shortfalls.refuse(concern, format!("what is bound at {target:?} is not an absolute path of the host's"));
-        } else if kind == MountType::VOLUME || part.allowed.contains(&Privilege::HostMounts) {
-            mounts.extend(shortfalls.mount_point(concern, target).map(|target| Mount {
-                typ: Some(kind),
-                source: given(source),
-                target: Some(target),
-                read_only: Some(read_only),
-                ..Default::default()
-            }));
-        }
-    }
-    mounts
+    binds.map(|it| mount(MountType::BIND, &it.source, it.target, it.read_only)).chain(volumes).collect()
 }
 
 fn ulimits(runtime: &RuntimeConfiguration, shortfalls: &mut Shortfalls<'_>) -> Vec<ResourcesUlimits> {

@@ -95,7 +95,7 @@ pub(crate) async fn prepare(lab: &Lab, proposal: &Proposal<'_>, settings: &Setti
             image,
             image_id,
             image_digest,
-            allowed: allowed(node, settings, shortfalls),
+            allowed: settings.allowed.grant(Privilege::wanted_by(node), shortfalls),
             links: routing.links_of(node),
             scripted: survey.scripted.contains(address),
             furnished: furnished.contains(address)
@@ -118,15 +118,6 @@ pub(crate) async fn prepare(lab: &Lab, proposal: &Proposal<'_>, settings: &Setti
     let tools = settings.tools_image.clone().map_or_else(|| Tools::MadeFrom(settings.image.clone()), Tools::Given);
     prepared.shared = Json::new(&Shared { hosts, views, router: routing.router, tools });
     Ok(prepared)
-}
-
-fn allowed(node: &PlannedNode, settings: &Settings, shortfalls: &mut Shortfalls<'_>) -> BTreeSet<Privilege> {
-    let (allowed, denied): (Vec<_>, Vec<_>) =
-        Privilege::wanted_by(node).into_iter().partition(|(privilege, _)| settings.allowed.contains(privilege));
-    for (privilege, concern) in denied {
-        shortfalls.refuse(concern, format!("it needs the operator's `--allow {privilege}`"));
-    }
-    allowed.into_iter().map(|(privilege, _)| privilege).collect()
 }
 
 fn review_placements(survey: &mut Survey<'_>, proposal: &Proposal<'_>, planned: &[PlannedNode]) -> Result<()> {

@@ -73,7 +73,7 @@ pub(super) async fn published_by_others(lab: &Lab, planned: &[PlannedNode]) -> R
 
 impl Routing {
     pub(super) fn of(survey: &mut Survey<'_>, taken: &[(Port, String)]) -> Self {
-        let forwards = forwards(survey, taken.to_vec());
+        let forwards = forwards(survey, taken);
         let layout = survey.layout.clone();
         let is_open = |it: &&PlannedNode| it.infrastructure.subnet().is_some_and(|subnet| subnet.internal != true);
         let open: BTreeSet<_> =
@@ -125,25 +125,15 @@ impl Routing {
     }
 }
 
-fn forwards(survey: &mut Survey<'_>, mut taken: Vec<(Port, String)>) -> Vec<(Port, IpAddr)> {
-    let (mut forwards, mut clashes) = (Vec::new(), Vec::new());
-    for node in &survey.planned {
-        let shortfalls = &mut Shortfalls::new(&node.address, &mut survey.prepared.shortfalls);
-        let link = survey.layout.nodes.get(&node.address).and_then(|it| it.instances.first()?.links.first());
-        for port in Port::all_of(node, shortfalls) {
-            let Some(link) = link else {
-                shortfalls.disclose("published-ports", "the node has no link");
-                break;
-            };
-            if let Some((other, holder)) = taken.iter().find(|(other, _)| other.clashes_with(&port)) {
-                let number = other.host_port.unwrap_or_default();
-                let message = format!("the host's port {number} is taken by {holder}; free it, or change `host_port`");
-                clashes.push((node.address.clone(), message));
-            }
-            taken.push((port.clone(), format!("the node `{}`", node.name)));
-            forwards.push((port, link.address.addr()));
+fn forwards(survey: &mut Survey<'_>, taken: &[(Port, String)]) -> Vec<(Port, IpAddr)> {
+    let holder = |port: &Port| taken.iter().find(|(other, _)| other.clashes_with(port));
+    let mut forwards = Vec::new();
+    for (node, ports) in survey.publish(|port| holder(port).map(|(_, holder)| format!("is taken by {holder}"))) {
+        match survey.layout.nodes.get(&node).and_then(|it| it.instances.first()?.links.first()) {
+            Some(link) => forwards.extend(ports.into_iter().map(|port| (port, link.address.addr()))),
+            None => Shortfalls::new(&node, &mut survey.prepared.shortfalls)
+                .disclose("published-ports", "the node has no link"),
         }
     }
-    clashes.into_iter().for_each(|(address, message)| survey.conflict("port-taken", &address, message));
     forwards
 }

@@ -4,7 +4,7 @@ use reeve_backend::{
     Error, Exit, Instance, Observation, ObservationStrength::DaemonObserved, Observed, Presence, ProcessState,
     Progress, Realized, Service, VerificationScope::Configuration,
 };
-use reeve_blueprint::{Activity, InstanceDesign, Listener, Ownership, await_ready, evidence};
+use reeve_blueprint::{Activity, InstanceDesign, Listener, Ownership, await_ready, configured, evidence};
 use tokio::time::Instant;
 
 use super::{Guest, Node, container::tell, keeper::Namespace};
@@ -74,10 +74,9 @@ pub(crate) async fn observe(lab: &Lab, node: &Node<'_>, wires: &[Wire]) -> Resul
         Some(how) => Presence::Different(how),
         None => {
             // The container's shape, which was just compared, is the digest of these settings.
-            let configured = configured_concerns().filter(|_| !node.design.concerns.is_empty());
-            let configured = configured.map(|concern| Observation::new(concern, Configuration, DaemonObserved));
+            let outside = configured(configured_concerns().filter(|_| !node.design.concerns.is_empty()));
             let inside = evidence(node.design.concerns.iter().copied(), os_release.as_deref());
-            Presence::Present(inside.then(Realized::observed(configured.collect())))
+            Presence::Present(inside.then(outside))
         }
     });
     observed.instances = instances;
