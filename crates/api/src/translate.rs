@@ -96,6 +96,11 @@ fn instances(mut node: engine::ResourceStatus) -> impl Iterator<Item = wire::Nod
             services: services
                 .map(|it| wire::Service { name: it.name, port: it.port, listening: it.listening })
                 .collect(),
+            ports: instance
+                .ports
+                .into_iter()
+                .map(|it| wire::PublishedPort { protocol: it.protocol, host: it.host, port: it.port })
+                .collect(),
             processes: processes
                 .map(|it| wire::Process { name: it.name, exit: it.exit.map(exit), restarts: it.restarts })
                 .collect(),

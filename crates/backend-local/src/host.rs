@@ -46,6 +46,14 @@ impl IdMap {
         self != Self::Single
     }
 
+    /// What a node's root is on the host, unless that is the user.
+    pub(crate) fn stranger(self) -> Option<u32> {
+        match self {
+            Self::Root { uid, .. } | Self::Range { uid, .. } => Some(uid),
+            Self::Single => None,
+        }
+    }
+
     /// Gives a process that has just made a user namespace its ids.
     pub(crate) fn install(self, pid: Pid) -> Result<()> {
         let write = |file: &str, text: String| {

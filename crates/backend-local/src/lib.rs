@@ -3,6 +3,8 @@
 //! ```text
 //! engine ── backend ── design        what to build, and what cannot be
 //!              │
+//!              │          warden     stays on the host: cgroups, ports and the way out
+//!              │            │
 //!            client ═══ supervisor   one per environment: the router, bridges, ACLs and names
 //!                           │
 //!                          init      one per node: its files, accounts and processes
@@ -35,6 +37,8 @@ mod sys;
 mod target;
 #[cfg(target_os = "linux")]
 mod wait;
+#[cfg(target_os = "linux")]
+mod warden;
 
 #[cfg(target_os = "linux")]
 pub use self::{backend::LocalBackend, supervisor::launch::run_if_supervisor};

@@ -1,6 +1,10 @@
 //! The mounts that the supervisor and the nodes make, each in its own mount namespace.
 
-use std::{ffi::CString, fs, io, os::fd::OwnedFd};
+use std::{
+    ffi::CString,
+    fs, io,
+    os::fd::{AsFd, OwnedFd},
+};
 
 use rustix::{
     fs::CWD,
@@ -53,6 +57,12 @@ pub(crate) fn detached_bind(source: &str) -> io::Result<OwnedFd> {
     Ok(mount::open_tree(CWD, source, OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC)?)
 }
 
+/// What a descriptor holds, with all that is mounted beneath it.
+pub(crate) fn detached_copy(source: impl AsFd) -> io::Result<OwnedFd> {
+    let all_of_it = OpenTreeFlags::AT_EMPTY_PATH | OpenTreeFlags::AT_RECURSIVE;
+    Ok(mount::open_tree(source, "", OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC | all_of_it)?)
+}
+
 /// Each option is `KEY=VALUE` or `noexec`.
 pub(crate) fn detached_tmpfs(options: &[String]) -> io::Result<OwnedFd> {
     let tmpfs = mount::fsopen("tmpfs", FsOpenFlags::FSOPEN_CLOEXEC)?;
@@ -65,9 +75,9 @@ pub(crate) fn detached_tmpfs(options: &[String]) -> io::Result<OwnedFd> {
     Ok(mount::fsmount(&tmpfs, FsMountFlags::FSMOUNT_CLOEXEC, attributes)?)
 }
 
-pub(crate) fn attach(detached: &OwnedFd, directory: &OwnedFd) -> io::Result<()> {
+pub(crate) fn attach(detached: impl AsFd, place: impl AsFd) -> io::Result<()> {
     let flags = MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH | MoveMountFlags::MOVE_MOUNT_T_EMPTY_PATH;
-    Ok(mount::move_mount(detached, "", directory, "", flags)?)
+    Ok(mount::move_mount(detached, "", place, "", flags)?)
 }
 
 /// Shows `lower` at `target`, and keeps what is changed there in `{layer}/upper`. No argument holds a user's text.

@@ -1,6 +1,6 @@
 //! The system calls that have no safe wrapper. All of the crate's `unsafe` is here.
 //!
-//! These run only in the launcher, the supervisor and a node's init, each of which has one thread for all its life.
+//! These run only in the launcher and its descendants, each of which has one thread for all its life.
 
 #![allow(unsafe_code)]
 
@@ -81,7 +81,7 @@ pub(crate) fn exit_on_terminate() {
     unsafe { libc::signal(libc::SIGTERM, exit as *const () as libc::sighandler_t) };
 }
 
-fn block_only(signals: &[libc::c_int]) -> io::Result<libc::sigset_t> {
+pub(crate) fn block_only(signals: &[libc::c_int]) -> io::Result<libc::sigset_t> {
     // SAFETY: the set is plain data, and is initialized before it is read.
     unsafe {
         let mut set = mem::zeroed();
@@ -141,19 +141,26 @@ pub(crate) enum Reach {
 
 /// Makes mounts read-only and blind to set-id bits. A remount would have to repeat the flags that the host has locked.
 pub(crate) fn seal_mounts(path: &str, reach: Reach) -> io::Result<()> {
-    let path = CString::new(path)?;
-    let attributes = libc::mount_attr {
-        attr_set: libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NOSUID,
-        attr_clr: 0,
-        propagation: 0,
-        userns_fd: 0,
-    };
-    let (at, size) = (libc::AT_FDCWD, size_of_val(&attributes));
+    change_mounts(rustix::fs::CWD, path, reach, libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NOSUID, 0)
+}
+
+/// As [`seal_mounts`], for the mount that a descriptor holds.
+pub(crate) fn seal(mount: impl AsFd, reach: Reach) -> io::Result<()> {
+    change_mounts(mount.as_fd(), "", reach, libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NOSUID, 0)
+}
+
+/// Makes one mount writable again.
+pub(crate) fn unseal(mount: impl AsFd) -> io::Result<()> {
+    change_mounts(mount.as_fd(), "", Reach::Top, 0, libc::MOUNT_ATTR_RDONLY)
+}
+
+fn change_mounts(at: BorrowedFd<'_>, path: &str, reach: Reach, attr_set: u64, attr_clr: u64) -> io::Result<()> {
+    let (path, flags) = (CString::new(path)?, reach as libc::c_int | libc::AT_EMPTY_PATH);
+    let attributes = libc::mount_attr { attr_set, attr_clr, propagation: 0, userns_fd: 0 };
+    let (at, size) = (at.as_raw_fd(), size_of_val(&attributes));
     // SAFETY: both pointers outlive the call, and the size is that of the structure.
-    let result = unsafe {
-        libc::syscall(libc::SYS_mount_setattr, at, path.as_ptr(), reach as libc::c_int, &raw const attributes, size)
-    };
-    checked(result).map(drop)
+    checked(unsafe { libc::syscall(libc::SYS_mount_setattr, at, path.as_ptr(), flags, &raw const attributes, size) })
+        .map(drop)
 }
 
 /// The hard limit on file locks of any process that this one may inspect.

@@ -6,20 +6,27 @@ use reeve_backend::Offer;
 use reeve_blueprint::{SUBSTRATE, System, built_concerns};
 use reeve_contracts::{ObservationStrength, Target};
 
-/// What is not built and does not stop a build, unless `prepare` finds that a node cannot do without it.
+/// What is not built and does not stop a build.
 const DISCLOSED: &str = "
     account-feature.auth_method account-feature.credential_bindings account-feature.mail account-feature.spn
     content-type.dataset generated-artifact
-    linux-capabilities process-resource-limits published-ports runtime-local-control-interfaces
     runtime-network-domainname runtime-service-manager-units
-    runtime-node-cpu-limit runtime-node-memory-limit runtime-node-memory-swap-limit runtime-node-pids-limit
     runtime-container-autoremove runtime-container-cgroup-parent runtime-container-device-cgroup-rules
-    runtime-container-devices runtime-container-dns runtime-container-dns-options runtime-container-dns-search
     runtime-container-group-add runtime-container-init-process runtime-container-log-driver
-    runtime-container-log-options runtime-container-masked-paths runtime-container-namespaces
-    runtime-container-privileged runtime-container-publish-all-ports runtime-container-read-only-paths
-    runtime-container-read-only-rootfs runtime-container-runtime-name runtime-container-seccomp-profile
-    runtime-container-security-opt runtime-container-shm-size";
+    runtime-container-log-options runtime-container-publish-all-ports runtime-container-runtime-name
+    runtime-container-seccomp-profile runtime-container-security-opt runtime-container-shm-size";
+
+/// The `runtime` concerns that are built beside those of the common design. `prepare` discloses what this host lacks.
+const CONFIGURED: &str = "
+    linux-capabilities process-resource-limits published-ports runtime-local-control-interfaces
+    runtime-node-cpu-limit runtime-node-memory-limit runtime-node-memory-swap-limit runtime-node-pids-limit
+    runtime-container-devices runtime-container-dns runtime-container-dns-options runtime-container-dns-search
+    runtime-container-masked-paths runtime-container-namespaces runtime-container-privileged
+    runtime-container-read-only-paths runtime-container-read-only-rootfs";
+
+pub(crate) fn configured_concerns() -> impl Iterator<Item = &'static str> {
+    CONFIGURED.split_whitespace()
+}
 
 pub(crate) fn target() -> Target {
     static TARGET: LazyLock<Target> = LazyLock::new(|| {
@@ -32,6 +39,7 @@ pub(crate) fn target() -> Target {
             .acls()
             .persistent_volumes()
             .concerns(built_concerns(), ObservationStrength::GuestObserved)
+            .concerns(configured_concerns(), ObservationStrength::DaemonObserved)
             .disclosing(DISCLOSED.split_whitespace())
             .build()
             .expect("every term is one that RAES knows, or is made into an extension")

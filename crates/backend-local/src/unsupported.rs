@@ -1,6 +1,6 @@
 //! What this crate is on a system without Linux namespaces.
 
-use std::process::ExitCode;
+use std::{collections::BTreeMap, process::ExitCode};
 
 use reeve_backend::{
     Backend, Change, Error, Holding, Intent, Observed, Prepared, Presence, Proposal, Realized, Scope, async_trait,
@@ -19,6 +19,11 @@ pub struct LocalBackend {}
 impl LocalBackend {
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Takes `allow` from the options, for every scenario. What comes with one is added to it.
+    pub fn with_options(self, _: &BTreeMap<String, String>) -> Result<Self, Error> {
+        Ok(self)
     }
 }
 

@@ -41,7 +41,7 @@ pub use components::{EpisodeMove, Evaluator, Orchestrator, ParticipantRuntime, R
 pub use error::{Error, ErrorKind};
 pub use exec::{Command, Exit, LogLine, LogStream, Process};
 pub use intent::{Change, FeatureCommand, Holding, Inputs, Intent, Progress, Realized};
-pub use observe::{Hint, Hints, Instance, Interface, Observed, Presence, ProcessState, Service};
+pub use observe::{Hint, Hints, Instance, Interface, Observed, Presence, ProcessState, PublishedPort, Service};
 pub use offer::Offer;
 pub use options::Options;
 pub use planned::{

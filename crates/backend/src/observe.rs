@@ -1,6 +1,6 @@
 //! What a backend sees when it looks.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use futures_util::stream::BoxStream;
 use reeve_contracts::Address;
@@ -45,6 +45,7 @@ pub struct Instance {
     pub name: String,
     pub interfaces: Vec<Interface>,
     pub services: Vec<Service>,
+    pub ports: Vec<PublishedPort>,
     pub processes: Vec<ProcessState>,
     /// The digest of the image that it was made from, if any.
     pub image: Option<String>,
@@ -82,6 +83,22 @@ pub struct Service {
 impl Service {
     pub fn new(name: impl Into<String>, port: u16, listening: bool) -> Self {
         Self { name: name.into(), port, listening }
+    }
+}
+
+/// A port of the host's that leads to an instance.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PublishedPort {
+    /// `tcp` or `udp`.
+    pub protocol: String,
+    pub host: SocketAddr,
+    pub port: u16,
+}
+
+impl PublishedPort {
+    pub fn new(protocol: impl Into<String>, host: SocketAddr, port: u16) -> Self {
+        Self { protocol: protocol.into(), host, port }
     }
 }
 

@@ -43,7 +43,7 @@ use reeve_contracts::{Address, Digest, Json, ResourceType, Waiver};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 pub use sockets::Socket;
 pub use survey::{Roots, Survey};
-pub use workload::{Listener, main_command};
+pub use workload::{Listener, main_command, started_programs};
 
 /// A node's uids and gids are below this.
 pub const ID_COUNT: u32 = 65_536;

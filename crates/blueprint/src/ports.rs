@@ -2,10 +2,10 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    net::{IpAddr, Ipv4Addr},
+    net::{IpAddr, Ipv4Addr, SocketAddr},
 };
 
-use reeve_backend::PlannedNode;
+use reeve_backend::{PlannedNode, PublishedPort};
 use reeve_contracts::Address;
 use serde::{Deserialize, Serialize};
 
@@ -45,11 +45,16 @@ impl Port {
         if self.udp { "udp" } else { "tcp" }
     }
 
+    /// As `status` shows it, once it has a number on the host.
+    pub fn as_published(&self) -> Option<PublishedPort> {
+        Some(PublishedPort::new(self.protocol(), SocketAddr::new(self.host_address, self.host_port?), self.node_port))
+    }
+
     /// Whether the host cannot give both.
     pub fn clashes_with(&self, other: &Self) -> bool {
         let (one, another) = (self.host_address, other.host_address);
-        let overlaps =
-            one == another || (one.is_ipv4() == another.is_ipv4() && (one.is_unspecified() || another.is_unspecified()));
+        let overlaps = one == another
+            || (one.is_ipv4() == another.is_ipv4() && (one.is_unspecified() || another.is_unspecified()));
         self.udp == other.udp && self.host_port.is_some() && self.host_port == other.host_port && overlaps
     }
 }
@@ -57,7 +62,10 @@ impl Port {
 impl Survey<'_> {
     /// The ports that each node publishes. One that two nodes want is an error, and so is one for which `obstacle`
     /// completes the sentence "the host's port 80 …".
-    pub fn publish(&mut self, obstacle: impl Fn(&Port) -> Option<String>) -> BTreeMap<Address, Vec<Port>> {
+    pub fn publish(
+        &mut self,
+        obstacle: impl Fn(&PlannedNode, &Port) -> Option<String>,
+    ) -> BTreeMap<Address, Vec<Port>> {
         let (mut published, mut clashes) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         let mut claims = HashMap::<u16, Vec<(Port, &str)>>::new();
         for node in &self.planned {
@@ -65,7 +73,8 @@ impl Survey<'_> {
                 let number = port.host_port.unwrap_or_default();
                 let rivals = claims.entry(number).or_default();
                 let rival = rivals.iter().find(|(other, _)| other.clashes_with(&port));
-                let why = rival.map(|(_, name)| format!("is taken by the node `{name}`")).or_else(|| obstacle(&port));
+                let why =
+                    rival.map(|(_, name)| format!("is taken by the node `{name}`")).or_else(|| obstacle(node, &port));
                 clashes.extend(why.map(|why| {
                     let (protocol, address) = (port.protocol().to_uppercase(), port.host_address);
                     let which = format!("on {address}, the host's {protocol} port {number}");

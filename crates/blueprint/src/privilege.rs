@@ -108,7 +108,8 @@ impl Bind {
         });
         let read = mounts.chain(sockets).filter_map(|(concern, source, target, read_only)| {
             if !source.starts_with('/') {
-                shortfalls.refuse(concern, format!("what is bound at {target:?} is not an absolute path of the host's"));
+                shortfalls
+                    .refuse(concern, format!("what is bound at {target:?} is not an absolute path of the host's"));
                 return None;
             }
             Some(Self { concern, source: source.clone(), target: shortfalls.mount_point(concern, target)?, read_only })

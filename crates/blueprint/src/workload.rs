@@ -2,9 +2,12 @@
 
 use std::{fmt, net::IpAddr};
 
-use reeve_backend::model::{
-    RuntimeConfiguration, ServicePort,
-    runtime::{ActiveState, ListenerProtocol, Process, RestartPolicy, ServiceListener},
+use reeve_backend::{
+    PlannedNode,
+    model::{
+        RuntimeConfiguration, ServicePort,
+        runtime::{ActiveState, ListenerProtocol, Process, RestartPolicy, ServiceListener},
+    },
 };
 
 use crate::{Launch, Restart, Socket};
@@ -44,6 +47,13 @@ pub(crate) fn programs(
     }
     let argv = main_command(entrypoint, command).map(|parts| parts.concat());
     Vec::from_iter(launch("main", argv, main[0], shortfalls))
+}
+
+/// The processes that are started for a node, and not by its image.
+pub fn started_programs(planned: &PlannedNode) -> Vec<Launch> {
+    let (has_image, unheard) = (planned.node.source.is_some(), &mut Vec::new());
+    let started = |runtime| programs(runtime, has_image, has_image, &mut Shortfalls::new(&planned.address, unheard));
+    planned.runtime().map(started).unwrap_or_default()
 }
 
 /// The words of an entrypoint and those of its command, unless a quote is left open.

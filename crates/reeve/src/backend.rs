@@ -22,7 +22,7 @@ pub(crate) const LOCAL: &str = "local";
 pub(crate) const SIM: &str = "sim";
 pub(crate) const DOCKER: &str = "docker";
 pub(crate) const DEFAULT: &str = if cfg!(target_os = "linux") { LOCAL } else { DOCKER };
-const PRIVILEGES: [&str; 5] = ["capabilities", "devices", "host-mounts", "host-namespaces", "privileged"];
+const PRIVILEGES: [&str; 6] = ["capabilities", "devices", "egress", "host-mounts", "host-namespaces", "privileged"];
 
 #[derive(Debug, Default, clap::Args)]
 pub(crate) struct BackendArgs {
@@ -86,11 +86,16 @@ impl BackendArgs {
         docker.map_err(|error| Failure::new(Exit::Usage, error.to_string()))
     }
 
+    fn local(&self) -> Result<LocalBackend, Failure> {
+        let local = LocalBackend::new().with_options(&self.for_scenarios());
+        local.map_err(|error| Failure::new(Exit::Usage, error.to_string()))
+    }
+
     fn built_in(&self, name: &str) -> Result<Opened, Failure> {
         let backend: Arc<dyn Backend> = match name {
             DOCKER => Arc::new(self.docker()?),
             SIM => Arc::new(SimBackend::new()),
-            _ => Arc::new(LocalBackend::new()),
+            _ => Arc::new(self.local()?),
         };
         Ok(Opened { name: name.to_owned(), backend })
     }
@@ -126,7 +131,7 @@ impl BackendArgs {
         };
         // A program that cannot start should stop the server now, and not its first request.
         awaiting("the backend to start", registry.open(&name)).await.map_err(unable)?;
-        Ok(with_every_backend(registry, self.docker()?).with_default(&name))
+        Ok(with_every_backend(registry, self.local()?, self.docker()?).with_default(&name))
     }
 
     fn resolve(&self) -> Result<Choice, Failure> {
@@ -167,12 +172,11 @@ impl Opened {
 
 /// For the engine of a state directory, with the usual default.
 pub(crate) fn config(state: &Path) -> Config {
-    with_every_backend(Registry::of(state), DockerBackend::new())
+    with_every_backend(Registry::of(state), LocalBackend::new(), DockerBackend::new())
 }
 
-fn with_every_backend(registry: Registry, docker: DockerBackend) -> Config {
-    let config =
-        Config::new(LOCAL, LocalBackend::new()).with_backend(DOCKER, docker).with_backend(SIM, SimBackend::new());
+fn with_every_backend(registry: Registry, local: LocalBackend, docker: DockerBackend) -> Config {
+    let config = Config::new(LOCAL, local).with_backend(DOCKER, docker).with_backend(SIM, SimBackend::new());
     config.with_catalogue(Remembered(registry)).with_default(DEFAULT)
 }
 

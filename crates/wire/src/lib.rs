@@ -27,7 +27,9 @@ pub use resource::{ResourceHistory, ResourceVersion};
 pub use run::{NewRun, RunEvents, Runs, StopRun};
 pub use scenario::Scenario;
 pub use server::{EnvironmentSummary, Environments, Health, HealthStatus, Problem};
-pub use status::{Condition, EnvironmentStatus, Interface, Node, Process, ResourceStatus, Service, Standing};
+pub use status::{
+    Condition, EnvironmentStatus, Interface, Node, Process, PublishedPort, ResourceStatus, Service, Standing,
+};
 pub use tools::{Directions, Disposition, Resolution, Rollback};
 pub use upkeep::{
     Drift, DriftSpell, Orphans, Period, PolicyChoice, Removed, Repair, RepairPolicy, Restraint, Retention, Setback,

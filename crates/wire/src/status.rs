@@ -74,6 +74,8 @@ pub struct Node {
     pub image: Option<String>,
     pub interfaces: Vec<Interface>,
     pub services: Vec<Service>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ports: Vec<PublishedPort>,
     pub processes: Vec<Process>,
 }
 
@@ -90,6 +92,17 @@ pub struct Service {
     pub name: String,
     pub port: u16,
     pub listening: bool,
+}
+
+/// A port of the host's that leads to a node.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
+pub struct PublishedPort {
+    /// `tcp` or `udp`.
+    pub protocol: String,
+    /// The address and port on the host.
+    pub host: std::net::SocketAddr,
+    pub port: u16,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -11,7 +11,9 @@ use reeve_backend::{
     },
     planned_node,
 };
-use reeve_blueprint::{Bind, Limits, NodeDesign, Privilege, Shortfalls, capability_changes, is_read_only, main_command, own_part};
+use reeve_blueprint::{
+    Bind, Limits, NodeDesign, Privilege, Shortfalls, capability_changes, is_read_only, main_command, own_part,
+};
 
 use super::NodePart;
 use crate::{Result, lab::digest_of};

@@ -128,7 +128,7 @@ impl Routing {
 fn forwards(survey: &mut Survey<'_>, taken: &[(Port, String)]) -> Vec<(Port, IpAddr)> {
     let holder = |port: &Port| taken.iter().find(|(other, _)| other.clashes_with(port));
     let mut forwards = Vec::new();
-    for (node, ports) in survey.publish(|port| holder(port).map(|(_, holder)| format!("is taken by {holder}"))) {
+    for (node, ports) in survey.publish(|_, port| holder(port).map(|(_, holder)| format!("is taken by {holder}"))) {
         match survey.layout.nodes.get(&node).and_then(|it| it.instances.first()?.links.first()) {
             Some(link) => forwards.extend(ports.into_iter().map(|port| (port, link.address.addr()))),
             None => Shortfalls::new(&node, &mut survey.prepared.shortfalls)

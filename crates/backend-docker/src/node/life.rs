@@ -1,9 +1,6 @@
 //! Starting a node, and looking at it.
 
-use reeve_backend::{
-    Error, Exit, Instance, Observation, ObservationStrength::DaemonObserved, Observed, Presence, ProcessState,
-    Progress, Realized, Service, VerificationScope::Configuration,
-};
+use reeve_backend::{Error, Exit, Instance, Observed, Presence, ProcessState, Progress, Realized, Service};
 use reeve_blueprint::{Activity, InstanceDesign, Listener, Ownership, await_ready, configured, evidence};
 use tokio::time::Instant;
 

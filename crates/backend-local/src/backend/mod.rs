@@ -3,23 +3,27 @@
 mod node;
 mod placement;
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use futures_util::{StreamExt, stream};
 use reeve_backend::{
     Backend, Change, Command, Error, Hints, Holding, Intent, LogLine, LogStream, Observed, Prepared, Presence, Process,
     Proposal, Realized, Scope, async_trait, layout::Ruleset,
 };
-use reeve_blueprint::Design;
+use reeve_blueprint::{Allowance, Design};
 use reeve_contracts::{Address, Json, ResourceType, Target};
 
 use crate::{
     client::Client,
-    design::{self, Shared},
+    design::{self, Part, Shared, Site},
     fault::{Context, Fault, Result},
     host,
-    protocol::{Call, Difference, Failure, Launch, NodeCall, Placement, Roster, Routing, Rules},
+    protocol::{Call, Difference, Facilities, Failure, Launch, NodeCall, Placement, Roster, Routing, Rules},
     target,
+    warden::cgroups::Cgroups,
 };
 
 /// How many resources or instances one call works on together.
@@ -33,11 +37,18 @@ const LOOK_PATIENCE: Duration = Duration::from_secs(60);
 /// The program that uses it must call [`run_if_supervisor`](crate::run_if_supervisor) first in `main`.
 #[derive(Debug, Default)]
 #[non_exhaustive]
-pub struct LocalBackend {}
+pub struct LocalBackend {
+    allowance: Allowance,
+}
 
 impl LocalBackend {
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Takes `allow` from the options, for every scenario. What comes with one is added to it.
+    pub fn with_options(self, options: &BTreeMap<String, String>) -> Result<Self, Error> {
+        Ok(Self { allowance: self.allowance.with(options)? })
     }
 }
 
@@ -48,22 +59,22 @@ impl Backend for LocalBackend {
     }
 
     async fn prepare(&self, scope: &Scope, proposal: &Proposal<'_>) -> Result<Prepared, Error> {
-        // An environment keeps the ids that it began with.
-        let client = Client::new(scope);
-        let running = if proposal.held.is_empty() { None } else { client.call(Call::Hello).await.ok() };
-        let separates_accounts = running.unwrap_or_else(|| client.ids().separates_accounts());
-        if !separates_accounts {
+        let (client, allowance) = (Client::new(scope), self.allowance.clone().with(proposal.options)?);
+        let fresh = || Facilities { ids: client.ids(), limiters: Cgroups::find().limiters(), ports: Vec::new() };
+        let running = if proposal.held.is_empty() { None } else { client.call(Call::Facilities).await.ok() };
+        let facilities = running.unwrap_or_else(fresh);
+        if !facilities.ids.separates_accounts() {
             host::check_hidden(&scope.directory).map_err(|fault| Error::from(fault).without_effect())?;
         }
-        design::prepare(proposal, separates_accounts)
+        design::prepare(proposal, &Site { facilities, allowance, directory: &scope.directory })
     }
 
     async fn begin(&self, scope: &Scope, shared: &Json) -> Result<(), Error> {
-        let Shared { hosts, router_rules, acls } = shared.parse().doing("read the environment's layout")?;
+        let Shared { hosts, router_rules, acls, way_out } = shared.parse().doing("read the environment's layout")?;
         let client = Client::new(scope);
         client.ensure_supervisor().await?;
         client.call::<()>(Call::Names(hosts)).await?;
-        Ok(client.call(Call::Route(Routing { rules: with_nft(router_rules)?, acls })).await?)
+        Ok(client.call(Call::Route(Routing { rules: with_nft(router_rules)?, acls, way_out })).await?)
     }
 
     async fn apply(&self, scope: &Scope, change: &Change) -> Result<Realized, Error> {
@@ -71,7 +82,7 @@ impl Backend for LocalBackend {
         match Design::of(&change.intent)? {
             Design::Network { spec, .. } => client.call(Call::PutNetwork(spec)).await,
             Design::Volume { retain } => client.call(Call::PutVolume { resource, retain }).await,
-            Design::Node(design) => node::build(&client, &resource, &design).await,
+            Design::Node(design) => node::build(&client, &resource, &design, &Part::of(&change.intent)).await,
             Design::Placement(design) => placement::place(&client, change, &design).await,
             Design::Unbuilt => Ok(()),
         }
@@ -81,7 +92,9 @@ impl Backend for LocalBackend {
 
     async fn start(&self, scope: &Scope, change: &Change) -> Result<Realized, Error> {
         match Design::of(&change.intent)? {
-            Design::Node(design) => node::start(&Client::new(scope), &design, &change.progress).await,
+            Design::Node(design) => {
+                node::start(&Client::new(scope), &design, &Part::of(&change.intent), &change.progress).await
+            }
             _ => Ok(Realized::default()),
         }
     }
@@ -167,8 +180,10 @@ async fn observe(client: Client, intent: &Intent) -> Observed {
     let address = &intent.resource.address;
     let difference = match Design::of(intent) {
         Err(error) => return Presence::Unknown(error.to_string()).into(),
-        Ok(Design::Node(design)) => return node::observe(&client, &design).await,
-        Ok(Design::Network { spec, acls }) => client.call(Call::CheckNetwork { spec, acls }).await,
+        Ok(Design::Node(design)) => return node::observe(&client, &design, &Part::of(intent)).await,
+        Ok(Design::Network { spec, acls }) => {
+            client.call(Call::CheckNetwork { spec, acls, has_way_out: Part::of(intent).has_way_out }).await
+        }
         Ok(Design::Volume { retain }) => {
             let retained = client.call::<bool>(Call::CheckVolume(address.clone())).await;
             retained.map(|retained| (retained != retain).then(|| "its lifecycle differs".into()))

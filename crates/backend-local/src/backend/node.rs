@@ -4,32 +4,39 @@ use std::net::IpAddr;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use reeve_backend::{Error, Instance, Interface, Observed, Presence, ProcessState, Progress, Realized, Service};
-use reeve_blueprint::{InstanceDesign, Listener, NodeDesign, await_ready, evidence};
+use reeve_blueprint::{InstanceDesign, Listener, NodeDesign, Port, await_ready, configured, evidence};
 use reeve_contracts::Address;
 use tokio::time::Instant;
 
 use super::{AT_ONCE, across_instances, after_effects, presence, with_nft};
 use crate::{
     client::Client,
+    design::Part,
     fault::{Fault, Result},
     protocol::{Call, Difference, Failure, NodeCall, NodeSight, NodeSpec, Socket, Sockets, WorkloadSight},
+    target::configured_concerns,
 };
 
-fn spec_of(design: &NodeDesign, instance: &InstanceDesign) -> Result<NodeSpec> {
-    let InstanceDesign { name, shape, links, view } = instance.clone();
+fn spec_of(design: &NodeDesign, part: &Part, instance: &InstanceDesign) -> Result<NodeSpec> {
+    let InstanceDesign { name, shape, links, mut view } = instance.clone();
     let (resource, node, rules) = (design.resource.clone(), design.name.clone(), with_nft(design.rules.clone())?);
-    Ok(NodeSpec { resource, node, instance: name, shape, links, view, rules })
+    view.networks.extend(part.shared_networks.iter().cloned());
+    let is_first = design.instances.first().is_some_and(|first| first.name == name);
+    let (confinement, ports) = (part.confinement.clone(), if is_first { part.ports.clone() } else { Vec::new() });
+    Ok(NodeSpec { resource, node, instance: name, shape, links, view, rules, confinement, limits: part.limits, ports })
 }
 
-pub(super) async fn build(client: &Client, resource: &Address, design: &NodeDesign) -> Result<()> {
+pub(super) async fn build(client: &Client, resource: &Address, design: &NodeDesign, part: &Part) -> Result<()> {
     let keep = design.instances.iter().map(|spec| spec.name.clone()).collect();
     client.call::<()>(Call::DeleteNodes { resource: resource.clone(), keep }).await?;
     let environment =
         NodeCall::SetEnvironment { environment: design.environment.clone(), secrets: design.secrets.clone() };
     let identities = NodeCall::Place(resource.clone(), design.own_identities());
+    let resolver = NodeCall::SetResolver(part.resolver.clone());
     let build_one = async |spec: &InstanceDesign| {
-        client.call::<()>(Call::PutNode(spec_of(design, spec)?)).await?;
+        client.call::<()>(Call::PutNode(spec_of(design, part, spec)?)).await?;
         client.ask::<()>(&spec.name, &environment).await?;
+        client.ask::<()>(&spec.name, &resolver).await?;
         client.ask::<Option<Failure>>(&spec.name, &identities).await.map(drop)
     };
     let building: Vec<_> = design.instances.iter().map(build_one).collect();
@@ -37,7 +44,12 @@ pub(super) async fn build(client: &Client, resource: &Address, design: &NodeDesi
 }
 
 /// Returns what is seen once the node is ready, and never what was merely asked for.
-pub(super) async fn start(client: &Client, design: &NodeDesign, progress: &Progress) -> Result<Realized, Error> {
+pub(super) async fn start(
+    client: &Client,
+    design: &NodeDesign,
+    part: &Part,
+    progress: &Progress,
+) -> Result<Realized, Error> {
     let call = NodeCall::Start(design.workload.clone());
     for spec in &design.instances {
         client.ask::<()>(&spec.name, &call).await.map_err(after_effects)?;
@@ -50,7 +62,7 @@ pub(super) async fn start(client: &Client, design: &NodeDesign, progress: &Progr
             await_ready(&spec.name, &design.listeners, started, progress, look).await?;
         }
     }
-    match observe(client, design).await.presence {
+    match observe(client, design, part).await.presence {
         Presence::Present(realized) => Ok(realized),
         Presence::Absent => Err(Error::failed("the node ended as soon as it had started")),
         Presence::Different(how) | Presence::Unknown(how) => {
@@ -59,10 +71,10 @@ pub(super) async fn start(client: &Client, design: &NodeDesign, progress: &Progr
     }
 }
 
-pub(super) async fn observe(client: &Client, design: &NodeDesign) -> Observed {
+pub(super) async fn observe(client: &Client, design: &NodeDesign, part: &Part) -> Observed {
     let (mut seen, mut instances, mut os_release) = (Vec::new(), Vec::new(), String::new());
     for spec in &design.instances {
-        let difference = look(client, design, spec).await.map(|sight| {
+        let difference = look(client, design, part, spec).await.map(|sight| {
             instances.push(sight.instance);
             os_release = sight.os_release;
             sight.difference
@@ -70,7 +82,8 @@ pub(super) async fn observe(client: &Client, design: &NodeDesign) -> Observed {
         seen.push((spec.name.as_str(), difference));
     }
     let mut observed = Observed::from(presence(across_instances(seen), || {
-        evidence(design.concerns.iter().copied(), Some(&os_release))
+        let outside = configured(configured_concerns().filter(|_| !design.concerns.is_empty()));
+        evidence(design.concerns.iter().copied(), Some(&os_release)).then(outside)
     }));
     observed.instances = instances;
     observed
@@ -82,8 +95,8 @@ struct Sight {
     os_release: String,
 }
 
-async fn look(client: &Client, design: &NodeDesign, spec: &InstanceDesign) -> Result<Sight> {
-    let outside: NodeSight = client.call(Call::CheckNode(spec_of(design, spec)?)).await?;
+async fn look(client: &Client, design: &NodeDesign, part: &Part, spec: &InstanceDesign) -> Result<Sight> {
+    let outside: NodeSight = client.call(Call::CheckNode(spec_of(design, part, spec)?)).await?;
     let sockets =
         if design.listeners.is_empty() && design.services.is_empty() { Sockets::Skipped } else { Sockets::Listed };
     let call = NodeCall::CheckWorkload(design.workload.clone(), design.environment.clone(), sockets);
@@ -99,16 +112,22 @@ async fn look(client: &Client, design: &NodeDesign, spec: &InstanceDesign) -> Re
             Err(Fault::Absent(_)) => Some("its users have not been made".to_owned()),
             checked => checked?,
         };
+    let resolver = match part.resolver.as_str() {
+        "" => None,
+        text => client.ask::<Difference>(&spec.name, &NodeCall::CheckResolver(text.into())).await?,
+    };
     let closed = design.listeners.iter().find(|listener| !listener.is_among(&activity.sockets));
     let difference = outside
         .difference
         .or(identities)
+        .or(resolver)
         .or(difference)
         .or(closed.map(|it| format!("{} does not listen on {it}", it.name)));
 
     let mut instance = Instance::new(&spec.name);
     instance.interfaces =
         outside.addresses.into_iter().map(|(network, address)| Interface::new(network, address)).collect();
+    instance.ports = outside.ports.iter().filter_map(Port::as_published).collect();
     let service = |it: &Listener| Some(Service::new(&it.name, it.port()?, it.is_among(&activity.sockets)));
     instance.services = design.services.iter().filter_map(service).collect();
     let processes = activity.programs.iter().map(|it| ProcessState::new(&it.name, it.exit, it.restarts));

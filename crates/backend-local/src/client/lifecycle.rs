@@ -21,7 +21,7 @@ use crate::{
     host::IdMap,
     protocol::{Call, wire},
     supervisor::{
-        launch::{ARGUMENT, Order, WORLD},
+        launch::{self, ARGUMENT, Order, WORLD},
         volumes::VOLUMES,
     },
     wait,
@@ -43,11 +43,11 @@ impl Client {
 
     /// Sees that a supervisor runs for this environment, in place of any that an earlier one has left.
     pub(crate) async fn ensure_supervisor(&self) -> Result<()> {
-        match self.call::<bool>(Call::Hello).await {
+        match self.call::<()>(Call::Hello).await {
             Err(Fault::Foreign) => self.release().await?,
             // Volumes outlast a reboot, so nothing is swept here.
             Err(Fault::Absent(_)) => {}
-            running => return running.map(drop),
+            running => return running,
         }
         DirBuilder::new()
             .recursive(true)
@@ -59,7 +59,7 @@ impl Client {
 
     /// Only a newer owner can stand in the way: not a supervisor that is stuck, foreign or of another version.
     pub(crate) async fn release(&self) -> Result<()> {
-        if let Ok(Err(refused @ Fault::Fenced)) = timeout(LEAVE, self.call::<bool>(Call::Hello)).await {
+        if let Ok(Err(refused @ Fault::Fenced)) = timeout(LEAVE, self.call::<()>(Call::Hello)).await {
             return Err(refused);
         }
         if let Some(supervisor) = self.supervisor().await? {
@@ -68,6 +68,9 @@ impl Client {
             let has_ended = move || while wait::readable([supervisor.as_fd()], None) != [true] {};
             tokio::task::spawn_blocking(has_ended).await.doing("wait for the supervisor")?;
         }
+        let directory = self.directory.clone();
+        let swept = tokio::task::spawn_blocking(move || launch::see_out(&directory));
+        swept.await.doing("wait for the warden")??;
         if self.volumes().exists() {
             self.launch(&Order::Sweep { ids: self.ids() }).await?;
         }

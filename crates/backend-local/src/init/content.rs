@@ -75,6 +75,10 @@ impl Contents {
         Ok(())
     }
 
+    pub(super) fn is_claimed(&self, path: &str) -> bool {
+        self.claimants.get(path).is_some_and(|claims| *claims > 0)
+    }
+
     pub(super) fn check(&self, resource: &Address, content: &Content) -> Result<Difference> {
         let Content { path, text, .. } = content;
         let claim = self.claims.get(resource).ok_or_else(|| Fault::Absent(format!("{path} has not been placed")))?;

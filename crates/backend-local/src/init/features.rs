@@ -57,7 +57,7 @@ impl Features {
         };
         if !self.installs.get(&resource).is_some_and(serves) {
             self.remove(&resource);
-            let child = match spawner.spawn(&feature.launch, Input::Empty) {
+            let child = match spawner.unveiled(|spawner| spawner.spawn(&feature.launch, Input::Empty)) {
                 Ok(child) => child,
                 Err(fault) => return wire::answer::<()>(caller, &Err(fault)),
             };

@@ -8,7 +8,7 @@ use std::{
     fs::{self, File, Metadata, Permissions},
     io::{self, Read, Write},
     os::{
-        fd::{AsFd, OwnedFd},
+        fd::{AsFd, BorrowedFd, OwnedFd},
         unix::fs::{MetadataExt, PermissionsExt},
     },
     path::Path,
@@ -80,6 +80,12 @@ impl Found {
             return Ok(());
         }
         give(&self.handle, ownership)
+    }
+}
+
+impl AsFd for Found {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.handle.as_fd()
     }
 }
 

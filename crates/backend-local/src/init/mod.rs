@@ -4,6 +4,7 @@
 //! remembers of the node's files lasts exactly as long as they do.
 
 mod accounts;
+mod bounds;
 mod commands;
 mod content;
 mod family;
@@ -12,25 +13,28 @@ mod files;
 mod log;
 mod passwd;
 mod programs;
+mod resolver;
 mod root;
 mod spawn;
 
 use std::os::{
-    fd::{AsFd, BorrowedFd},
+    fd::{AsFd, BorrowedFd, OwnedFd},
     unix::net::UnixStream,
 };
 
 use reeve_contracts::Address;
+use rustix::thread::CapabilitySet;
 
 use self::{
-    accounts::Accounts, commands::Commands, content::Contents, features::Features, log::Log, programs::Programs,
-    root::Root, spawn::Spawner,
+    accounts::Accounts, bounds::Bounds, commands::Commands, content::Contents, features::Features, log::Log,
+    programs::Programs, resolver::Resolver, root::Root, spawn::Spawner,
 };
+pub(crate) use self::{bounds::USUAL_CAPABILITIES, resolver::RESOLVER_FILE};
 use crate::{
     fault::{Context, Result},
     host::IdMap,
     protocol::{
-        Activity, Difference, Environment, Failure, NodeCall, Placement, Shape, Socket, Sockets, Workload,
+        Activity, Confinement, Difference, Environment, Failure, NodeCall, Placement, Shape, Socket, Sockets, Workload,
         WorkloadSight, wire,
     },
     supervisor::alarm::Bell,
@@ -42,8 +46,17 @@ use crate::{
 pub(crate) struct Birth<'a> {
     pub serial: u64,
     pub shape: &'a Shape,
+    pub confinement: &'a Confinement,
+    /// For each of its binds, a mount that is attached nowhere yet.
+    pub binds: &'a [OwnedFd],
     pub ids: IdMap,
     pub bell: Bell<'a>,
+}
+
+impl Birth<'_> {
+    fn capabilities(&self) -> CapabilitySet {
+        self.confinement.capabilities.map_or(USUAL_CAPABILITIES, CapabilitySet::from_bits_retain)
+    }
 }
 
 /// Serves the connections that come through `door`. If the node cannot be built, it tells its first caller and ends.
@@ -73,6 +86,7 @@ struct Init {
     callers: Vec<UnixStream>,
     accounts: Accounts,
     contents: Contents,
+    resolver: Resolver,
     spawner: Spawner,
     log: Log,
     features: Features,
@@ -88,7 +102,8 @@ impl Init {
             callers: Vec::new(),
             accounts: Accounts::new(birth.ids),
             contents: Contents::new(birth.ids, birth.serial),
-            spawner: Spawner::new(birth.ids),
+            resolver: Resolver::default(),
+            spawner: Spawner::new(birth.ids, Bounds::new(birth)),
             log: Log::default(),
             features: Features::default(),
             programs: Programs::default(),
@@ -140,6 +155,10 @@ impl Init {
                 self.spawner.environment = environment;
                 wire::answer(caller, &Ok(()));
             }
+            NodeCall::SetResolver(text) => {
+                wire::answer(caller, &self.resolver.set(&mut self.root, &self.contents, &text))
+            }
+            NodeCall::CheckResolver(text) => wire::answer(caller, &Ok(Resolver::check(&self.contents, &text))),
             NodeCall::Place(resource, placement) => self.place(resource, placement, caller),
             NodeCall::Check(resource, placement) => wire::answer(caller, &self.check(&resource, &placement)),
             NodeCall::List => wire::answer(caller, &Ok(self.placed())),

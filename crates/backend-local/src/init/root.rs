@@ -5,48 +5,38 @@ use std::{
     fs::{self, File},
     io,
     os::{
-        fd::{AsRawFd, OwnedFd},
+        fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd},
         unix::fs::symlink,
     },
     path::Path,
 };
 
 use rustix::{
-    fs::Access,
+    fs::{Access, FileType},
     io::Errno,
     mount::{MountFlags, UnmountFlags},
     thread::{self, CapabilitySet, CapabilitySets},
 };
 
-use super::{Birth, files};
+use super::{
+    Birth,
+    bounds::{USUAL_CAPABILITIES, remove_from_bounding_set},
+    files::{self, Found, Ownership},
+};
 use crate::{
     fault::{Context, Result},
     mount,
     protocol::{Mount, MountSource},
     supervisor::{
         names::link_name,
-        template::{BESIDE_USR, DEV, NAMES, OWN, ROOT, STAGE, USR},
+        template::{self, BESIDE_USR, DEV, NAMES, OWN, ROOT, STAGE, USR},
         volumes,
     },
     sys::{self, Reach},
 };
 
-/// What a node's root may do. It lacks `SYS_ADMIN` and `NET_ADMIN`, and `NET_RAW`, which would get round its ACLs.
-const NODE_CAPABILITIES: CapabilitySet = CapabilitySet::CHOWN
-    .union(CapabilitySet::DAC_OVERRIDE)
-    .union(CapabilitySet::FOWNER)
-    .union(CapabilitySet::FSETID)
-    .union(CapabilitySet::KILL)
-    .union(CapabilitySet::NET_BIND_SERVICE)
-    .union(CapabilitySet::SETFCAP)
-    .union(CapabilitySet::SETGID)
-    .union(CapabilitySet::SETPCAP)
-    .union(CapabilitySet::SETUID)
-    .union(CapabilitySet::SYS_CHROOT);
-
 /// The init also mounts layers, and reads the limits that mark its children.
-const INIT_CAPABILITIES: CapabilitySet =
-    NODE_CAPABILITIES.union(CapabilitySet::SYS_ADMIN).union(CapabilitySet::SYS_RESOURCE);
+const INIT_CAPABILITIES: CapabilitySet = CapabilitySet::SYS_ADMIN.union(CapabilitySet::SYS_RESOURCE);
 
 /// What it takes to make more of `/usr` writable. Both directories lie hidden beneath `/.reeve`.
 pub(super) struct Root {
@@ -65,7 +55,8 @@ impl Root {
             fault.with_remedy("`local` needs Linux 5.12 or later with overlayfs: try `sudo modprobe overlay`")
         })?;
         mount_programs()?;
-        mount_kernel()?;
+        let has_devices = birth.confinement.binds.iter().any(|bind| bind.target.starts_with("/dev/"));
+        mount_kernel(if has_devices { own_dev } else { shared_dev })?;
         let hidden = staged(".reeve");
         let cover = || File::open(&hidden).doing("open /.reeve");
         let host_usr = mount::bind_read_only("/usr", &hidden).and_then(|()| cover())?;
@@ -76,16 +67,38 @@ impl Root {
         pivot().doing("enter the node's root")?;
 
         let mut root = Self { host_usr, own, serial: birth.serial, layers: 0 };
-        for (Mount { target, .. }, source) in mounts.iter().zip(sources) {
-            let directory = files::make_directory(&mut root, Path::new(target))?;
-            mount::attach(&source, &directory).doing(format_args!("mount {target}"))?;
+        let own = mounts.iter().zip(&sources).map(|(it, source)| (&it.target, source.as_fd(), false));
+        let binds = birth.confinement.binds.iter().zip(birth.binds);
+        let mut all: Vec<_> = own.chain(binds.map(|(it, source)| (&it.target, source.as_fd(), it.read_only))).collect();
+        // A mount inside another has to follow it.
+        all.sort_by_key(|(target, ..)| *target);
+        for (target, source, is_sealed_whole) in all {
+            if is_sealed_whole {
+                sys::seal(source, Reach::AllBeneath).doing(format_args!("make {target} read-only"))?;
+            }
+            root.attach(source, target)?;
+        }
+        if has_devices {
+            sys::seal_mounts("/dev", Reach::Top).doing("make /dev read-only")?;
         }
         for Mount { target, .. } in mounts.iter().filter(|authored| authored.read_only) {
             sys::seal_mounts(target, Reach::Top).doing(format_args!("make {target} read-only"))?;
         }
         rustix::system::sethostname(birth.shape.hostname.as_bytes()).doing("set the host name")?;
-        drop_capabilities().doing("drop privileges")?;
+        drop_capabilities(birth.capabilities()).doing("drop privileges")?;
         Ok(root)
+    }
+
+    /// Mounts a directory on a directory, and anything else on a file. Either is made if it is missing.
+    fn attach(&mut self, source: BorrowedFd<'_>, target: &str) -> Result<()> {
+        let what = format_args!("mount {target}");
+        if FileType::from_raw_mode(rustix::fs::fstat(source).doing(what)?.st_mode).is_dir() {
+            return mount::attach(source, files::make_directory(self, Path::new(target))?).doing(what);
+        }
+        if Found::exactly_at(target).is_err() {
+            files::write(self, target, &[], Ownership::root(0o644))?;
+        }
+        Found::exactly_at(target).and_then(|place| mount::attach(source, place)).doing(what)
     }
 
     /// The name of a file that is being written. Nodes may share a directory.
@@ -142,10 +155,19 @@ fn mount_programs() -> Result<()> {
         .try_for_each(|name| mount::bind_read_only(&format!("/{name}"), &staged(name)))
 }
 
-fn mount_kernel() -> Result<()> {
+fn shared_dev(dev: &str) -> Result<()> {
+    mount::bind_read_only(DEV, dev)
+}
+
+/// One in which there can be more devices.
+fn own_dev(dev: &str) -> Result<()> {
+    mount::tmpfs(dev, "mode=0755").and_then(|()| template::make_dev(dev))
+}
+
+fn mount_kernel(mount_dev: fn(&str) -> Result<()>) -> Result<()> {
     mount::proc(&staged("proc"))?;
     mount::sysfs(&staged("sys"))?;
-    mount::bind_read_only(DEV, &staged("dev"))?;
+    mount_dev(&staged("dev"))?;
     let terminals = MountFlags::NOSUID | MountFlags::NOEXEC;
     mount::filesystem("devpts", &staged("dev/pts"), terminals, "newinstance,ptmxmode=0666,mode=0620")?;
     mount::tmpfs(&staged("dev/shm"), "mode=1777")
@@ -167,16 +189,10 @@ fn detached(authored: &Mount) -> Result<OwnedFd> {
     .doing(format_args!("mount {}", authored.target))
 }
 
-fn drop_capabilities() -> io::Result<()> {
-    for capability in (0..u64::BITS).map(|bit| CapabilitySet::from_bits_retain(1 << bit)) {
-        if !NODE_CAPABILITIES.contains(capability) {
-            match thread::remove_capability_from_bounding_set(capability) {
-                // Past the last one that this kernel has.
-                Err(Errno::INVAL) => break,
-                dropped => dropped?,
-            }
-        }
-    }
-    let (effective, inheritable) = (INIT_CAPABILITIES, CapabilitySet::empty());
+/// Any of the usual ones that the node is not to have are dropped as each command starts.
+fn drop_capabilities(of_node: CapabilitySet) -> io::Result<()> {
+    let kept = USUAL_CAPABILITIES.union(of_node);
+    remove_from_bounding_set(CapabilitySet::from_bits_retain(!kept.bits()))?;
+    let (effective, inheritable) = (kept.union(INIT_CAPABILITIES), CapabilitySet::empty());
     Ok(thread::set_capabilities(None, CapabilitySets { effective, permitted: effective, inheritable })?)
 }

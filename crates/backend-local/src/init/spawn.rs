@@ -10,11 +10,12 @@ use std::{
 use reeve_blueprint::{Credentials, PATH};
 use rustix::{
     fs::{Gid, Uid},
-    process::{self, DumpableBehavior, Pid, Resource, Rlimit, WaitStatus},
+    process::{self, DumpableBehavior, Pid, WaitStatus},
     thread::{self, UnshareFlags},
 };
 
 use super::{
+    bounds::Bounds,
     family::{Families, Family},
     files::Found,
     passwd,
@@ -26,11 +27,9 @@ use crate::{
     sys,
 };
 
-/// The supervisor raised its own soft limit, and programs that use `select` need the customary one.
-const OPEN_FILES: u64 = 1024;
-
 pub(super) struct Spawner {
     ids: IdMap,
+    bounds: Bounds,
     families: Families,
     pub environment: Environment,
 }
@@ -56,8 +55,16 @@ pub(super) enum Input {
 }
 
 impl Spawner {
-    pub(super) fn new(ids: IdMap) -> Self {
-        Self { ids, families: Families::new(), environment: Environment::new() }
+    pub(super) fn new(ids: IdMap, bounds: Bounds) -> Self {
+        Self { ids, bounds, families: Families::new(), environment: Environment::new() }
+    }
+
+    /// For what builds the node, and so has to write where its processes may not.
+    pub(super) fn unveiled<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let veil = std::mem::take(&mut self.bounds.veil);
+        let done = work(self);
+        self.bounds.veil = veil;
+        done
     }
 
     /// As in a shell, a program that cannot be executed ends with 126 or 127 and a line on its stderr.
@@ -83,13 +90,18 @@ impl Spawner {
             }
         };
 
-        let (family, ids) = (self.families.found(), self.ids);
+        let (family, ids, bounds) = (self.families.found(), self.ids, self.bounds.of_program(&launch.name));
         sys::before_exec(&mut command, move || {
             process::setsid()?;
             family.join()?;
-            let maximum = process::getrlimit(Resource::Nofile).maximum;
-            process::setrlimit(Resource::Nofile, Rlimit { current: maximum.min(Some(OPEN_FILES)), maximum })?;
-            if ids.separates_accounts() { become_user(&who) } else { pose_as_user(&who) }?;
+            bounds.enter()?;
+            // A change of user ends the right to drop capabilities, and a new user namespace brings them back.
+            if ids.separates_accounts() {
+                bounds.drop_capabilities().and_then(|()| become_user(&who))?;
+            } else {
+                pose_as_user(&who).and_then(|()| bounds.drop_capabilities())?;
+            }
+            bounds.set_limits()?;
             env::set_current_dir(&directory)
         });
         let life = match command.spawn() {

@@ -5,20 +5,28 @@
 //! [`NodeCall`]: files, environments and commands never pass through the supervisor, whose memory each new node
 //! starts from.
 
+mod confinement;
 mod node;
 pub(crate) mod wire;
 
-use std::{collections::BTreeMap, net::IpAddr, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::IpAddr,
+    path::PathBuf,
+};
 
+pub(crate) use confinement::*;
 pub(crate) use node::*;
 pub(crate) use reeve_backend::layout::Link;
 use reeve_backend::layout::{Host, Ruleset, View};
-pub(crate) use reeve_blueprint::{Mount, MountSource, NetworkSpec, Shape};
+pub(crate) use reeve_blueprint::{Limits, Mount, MountSource, NetworkSpec, Port, Shape};
 use reeve_contracts::{Address, Digest};
 use serde::{Deserialize, Serialize};
 
+use crate::{host::IdMap, warden::cgroups::Limiter};
+
 /// Frames do not describe themselves, so any change to a type that they carry needs a new version.
-pub(crate) const VERSION: u32 = 2;
+pub(crate) const VERSION: u32 = 3;
 
 /// The supervisor's socket, in the environment's directory.
 pub(crate) const SOCKET: &str = "supervisor.sock";
@@ -34,8 +42,9 @@ pub(crate) struct Envelope {
 /// A call to the supervisor. Each is idempotent, and answers `()` unless it says otherwise.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Call {
-    /// Answers whether accounts have ids of their own.
     Hello,
+    /// Answers the [`Facilities`].
+    Facilities,
     /// Answers a [`Roster`].
     List,
     /// Replaces the table of names in every node.
@@ -47,6 +56,7 @@ pub(crate) enum Call {
     CheckNetwork {
         spec: NetworkSpec,
         acls: Digest,
+        has_way_out: bool,
     },
     DeleteNetwork(Address),
     PutVolume {
@@ -75,6 +85,15 @@ pub(crate) enum Call {
 /// How something differs from what was asked for, if it does.
 pub(crate) type Difference = Option<String>;
 
+/// What an environment has of its host. One that runs keeps the ids and the cgroups that it began with.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Facilities {
+    pub ids: IdMap,
+    pub limiters: Vec<Limiter>,
+    /// Those that it has bound.
+    pub ports: Vec<Port>,
+}
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Roster {
     pub resources: Vec<Address>,
@@ -95,6 +114,14 @@ pub(crate) struct Routing {
     pub rules: Option<Rules>,
     /// For each network, the digest of the ACLs that went into the rules.
     pub acls: BTreeMap<Address, Digest>,
+    pub way_out: Option<WayOut>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct WayOut {
+    pub pasta: PathBuf,
+    /// Those that the rules let out.
+    pub networks: BTreeSet<String>,
 }
 
 /// One instance of a node, as the supervisor knows it.
@@ -107,11 +134,16 @@ pub(crate) struct NodeSpec {
     pub links: Vec<Link>,
     pub view: View,
     pub rules: Option<Rules>,
+    pub confinement: Confinement,
+    pub limits: Limits,
+    pub ports: Vec<Port>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct NodeSight {
     /// Each network, with the address that is read back on it.
     pub addresses: Vec<(String, IpAddr)>,
+    /// Those that are forwarded, each with the number that it has on the host.
+    pub ports: Vec<Port>,
     pub difference: Difference,
 }

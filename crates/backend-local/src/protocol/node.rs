@@ -17,6 +17,10 @@ use super::Difference;
 pub(crate) enum NodeCall {
     /// Sets the environment of every later command, and names the values to be masked in what they write.
     SetEnvironment { environment: Environment, secrets: Vec<String> },
+    /// Sets the text of `/etc/resolv.conf`, unless content has that path. With none, names are only in `/etc/hosts`.
+    SetResolver(String),
+    /// Answers a [`Difference`].
+    CheckResolver(String),
     /// Replaces what one resource has placed on the node, and answers an `Option<Failure>`: that of a feature's
     /// command, once it has ended.
     Place(Address, Placement),

@@ -1,4 +1,5 @@
-//! The launcher: `reeve` re-executed, which makes an environment's namespaces and leaves a process in them.
+//! The launcher: `reeve` re-executed, which makes an environment's namespaces and leaves a process in them,
+//! with its warden outside.
 //!
 //! It runs in the environment's directory, reads an [`Order`] on stdin, and has a `Result<()>` written to stdout.
 
@@ -10,6 +11,7 @@ use std::{
         fd::{AsFd, BorrowedFd, OwnedFd},
         unix::{fs::PermissionsExt, net::UnixStream},
     },
+    path::Path,
     process::ExitCode,
     thread,
     time::{Duration, Instant},
@@ -29,6 +31,7 @@ use crate::{
     host::{self, IdMap},
     protocol::{SOCKET, wire},
     sys,
+    warden::{self, Warden, cgroups},
 };
 
 /// The only argument of a re-executed `reeve`.
@@ -65,6 +68,10 @@ pub fn run_if_supervisor() -> Option<ExitCode> {
 fn report(outcome: &Result<()>) {
     wire::answer(io::stdout(), outcome);
     let _ = io::stdout().flush();
+    let_go();
+}
+
+fn let_go() {
     if let Ok(null) = File::options().read(true).write(true).open("/dev/null") {
         let _ = rustix::stdio::dup2_stdin(&null).and(rustix::stdio::dup2_stdout(&null));
     }
@@ -85,15 +92,13 @@ fn launch(order: Order) -> Result<()> {
     };
     match order {
         Order::Serve { ids, owner } => {
-            let socket = bind().doing("bind the supervisor's socket")?;
-            let serve = |entered: Result<()>| match entered.and_then(|()| Supervisor::new(&socket, ids, owner)) {
-                Ok(supervisor) => {
-                    report(&Ok(()));
-                    supervisor.run();
+            cgroups::sweep(Path::new("."))?;
+            let warden = || {
+                if let Err(fault) = serve(ids, owner, &lock) {
+                    report(&Err(fault));
                 }
-                Err(fault) => report(&Err(fault)),
             };
-            in_namespaces(ids, &[lock.as_fd(), socket.as_fd()], serve).map(drop)
+            sys::fork(UnshareFlags::empty(), &[lock.as_fd()], warden).doing("start the warden").map(drop)
         }
         Order::Sweep { ids } => {
             let sweeper = in_namespaces(ids, &[], |entered| report(&entered.and_then(|()| volumes::sweep())))?;
@@ -102,7 +107,44 @@ fn launch(order: Order) -> Result<()> {
     }
 }
 
-/// Takes the lock that a supervisor holds for all its life, or returns `None` once another one answers.
+/// Starts the supervisor, and is its warden until it ends.
+fn serve(ids: IdMap, owner: String, lock: &File) -> Result<()> {
+    let directory = File::open(".").doing("open the environment's directory")?;
+    let socket = bind().doing("bind the supervisor's socket")?;
+    let (line, theirs) = UnixStream::pair().doing("make the warden's socket")?;
+    let supervise = |entered: Result<()>| {
+        let warden = entered.and_then(|()| theirs.try_clone().map(Warden::new).doing("reach the warden"));
+        match warden.and_then(|warden| Supervisor::new(&socket, warden, ids, owner)) {
+            Ok(supervisor) => {
+                report(&Ok(()));
+                supervisor.run();
+            }
+            Err(fault) => report(&Err(fault)),
+        }
+    };
+    let supervisor = in_namespaces(ids, &[lock.as_fd(), socket.as_fd(), theirs.as_fd()], supervise)?;
+    drop((socket, theirs));
+    let_go();
+    if process::fchdir(directory).is_ok() {
+        warden::attend(&line, supervisor);
+    }
+    Ok(())
+}
+
+/// Waits for the warden of a supervisor that has been killed, and removes what one that was killed too has left.
+pub(crate) fn see_out(directory: &Path) -> Result<()> {
+    let Ok(lock) = File::open(directory.join(LOCK)) else { return Ok(()) };
+    let deadline = Instant::now() + LOCK_PATIENCE;
+    while lock.try_lock().is_err() && Instant::now() < deadline {
+        thread::sleep(Duration::from_millis(1));
+    }
+    let swept = cgroups::sweep(directory);
+    // Not left to its closing: a child that another thread is starting may have the descriptor too.
+    let _ = lock.unlock();
+    swept
+}
+
+/// Takes the lock that a supervisor and its warden hold for all their lives, or returns `None` once another one answers.
 fn take_lock() -> Result<Option<File>> {
     let lock = File::create(LOCK).doing("create the supervisor's lock")?;
     let deadline = Instant::now() + LOCK_PATIENCE;

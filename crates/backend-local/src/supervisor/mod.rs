@@ -6,12 +6,15 @@
 pub(crate) mod alarm;
 mod firewall;
 pub(crate) mod launch;
+mod limits;
 pub(crate) mod names;
 mod netlink;
 mod network;
 mod node;
 mod nodes;
+mod relay;
 pub(crate) mod template;
+mod uplink;
 pub(crate) mod volumes;
 
 use std::{
@@ -33,14 +36,16 @@ use self::{
     firewall::{Firewall, Load},
     names::Names,
     network::Router,
+    node::Means,
     nodes::Nodes,
 };
 use crate::{
     fault::{Context, Fault, Result},
     host::IdMap,
-    protocol::{Call, Difference, Envelope, NetworkSpec, NodeSpec, Roster, Routing, VERSION, wire},
+    protocol::{Call, Difference, Envelope, Facilities, NetworkSpec, NodeSpec, Roster, Routing, VERSION, wire},
     sys::{self, ChildExits},
     wait,
+    warden::{Errand, Warden},
 };
 
 /// How long a caller that has begun a message may keep the others waiting for the rest of it.
@@ -57,6 +62,7 @@ enum Guarded {
 
 struct Supervisor {
     listener: UnixListener,
+    warden: Warden,
     exits: ChildExits,
     /// Connections whose call has not arrived.
     callers: Vec<UnixStream>,
@@ -74,7 +80,7 @@ struct Supervisor {
 }
 
 impl Supervisor {
-    fn new(socket: &OwnedFd, ids: IdMap, owner: String) -> Result<Self> {
+    fn new(socket: &OwnedFd, warden: Warden, ids: IdMap, owner: String) -> Result<Self> {
         let _ = rustix::thread::set_name(c"reeve-local");
         sys::exit_on_terminate();
         let files = process::getrlimit(Resource::Nofile).maximum;
@@ -91,6 +97,7 @@ impl Supervisor {
         listener.set_nonblocking(true).doing("listen")?;
         Ok(Self {
             listener,
+            warden,
             exits,
             callers: Vec::new(),
             pending: HashMap::new(),
@@ -106,12 +113,16 @@ impl Supervisor {
         })
     }
 
-    fn run(mut self) -> ! {
+    /// Returns only if the warden has gone, without which nothing could be cleaned up.
+    fn run(mut self) {
         loop {
-            let own = [self.exits.as_fd(), self.listener.as_fd()];
+            let own = [self.exits.as_fd(), self.listener.as_fd(), self.warden.as_fd()];
             let lull = (!self.router.is_tidy()).then(|| Instant::now() + LULL);
             let watched = self.alarm.descriptors().chain(self.callers.iter().map(AsFd::as_fd)).chain(own);
             let ready = wait::readable(watched, lull);
+            if ready.last() == Some(&true) {
+                return;
+            }
             if !ready.contains(&true) {
                 self.router.tidy();
             }
@@ -153,24 +164,30 @@ impl Supervisor {
             return wire::answer(&caller, &refused);
         }
         match call {
-            Call::Hello => wire::answer(&caller, &Ok(self.ids.separates_accounts())),
+            Call::Hello => wire::answer(&caller, &Ok(())),
+            Call::Facilities => wire::answer(&caller, &self.facilities()),
             Call::List => wire::answer(&caller, &Ok(self.roster())),
             Call::Names(hosts) => wire::answer(&caller, &self.names.replace(hosts)),
             Call::Route(routing) => self.route(routing, caller),
             Call::PutNetwork(spec) => wire::answer(&caller, &self.router.put_network(spec)),
-            Call::CheckNetwork { spec, acls } => wire::answer(&caller, &self.check_network(&spec, &acls)),
+            Call::CheckNetwork { spec, acls, has_way_out } => {
+                wire::answer(&caller, &self.check_network(&spec, &acls, has_way_out))
+            }
             Call::DeleteNetwork(resource) => wire::answer(&caller, &self.router.delete_network(&resource)),
             Call::PutVolume { resource, retain } => wire::answer(&caller, &volumes::put(&resource, retain)),
             Call::CheckVolume(resource) => wire::answer(&caller, &volumes::check(&resource)),
             Call::DeleteVolume(resource) => wire::answer(&caller, &volumes::delete(&resource)),
             Call::PutNode(spec) => self.put_node(spec, caller),
-            Call::CheckNode(spec) => {
-                wire::answer(&caller, &self.nodes.get(&spec.instance).and_then(|node| node.check(&spec, &self.router)));
-            }
+            Call::CheckNode(spec) => wire::answer(&caller, &self.nodes.check(&spec, &self.router)),
             Call::DeleteNodes { resource, keep } => self.nodes.delete(&resource, &keep, &mut self.router, caller),
             Call::Watch => self.alarm.enlist(caller),
             Call::Enter(name) => wire::answer(&caller, &self.nodes.find(&name).and_then(|node| node.admit(&caller))),
         }
+    }
+
+    fn facilities(&self) -> Result<Facilities> {
+        let ports = self.nodes.iter().flat_map(|node| node.open_relays()).map(|relay| relay.bound.clone()).collect();
+        Ok(Facilities { ids: self.ids, limiters: self.warden.ask(&Errand::Limiters, &[])?, ports })
     }
 
     fn roster(&self) -> Roster {
@@ -187,20 +204,28 @@ impl Supervisor {
         }
     }
 
-    /// Nothing is forwarded while there are no rules to say what may be.
+    /// Nothing is forwarded while there are no rules to say what may be, and nothing leaves unless they know the way out.
     fn route(&mut self, routing: Routing, caller: UnixStream) {
         self.routing = routing;
         let closed = if self.routing.rules.is_some() { Ok(()) } else { Router::set_forwarding(false) };
+        let closed = closed.and(if self.routing.way_out.is_some() { Ok(()) } else { uplink::close(&self.warden) });
         let load = closed.and_then(|()| self.firewall.load(self.routing.rules.clone()));
         self.answer_when_loaded(load, Guarded::Router, caller);
     }
 
-    fn check_network(&self, spec: &NetworkSpec, acls: &Digest) -> Result<Difference> {
+    fn forward(&self) -> Result<()> {
+        Router::set_forwarding(self.routing.rules.is_some())?;
+        self.routing.way_out.as_ref().map_or(Ok(()), |way_out| uplink::open(&self.warden, &way_out.pasta))
+    }
+
+    fn check_network(&self, spec: &NetworkSpec, acls: &Digest, has_way_out: bool) -> Result<Difference> {
+        let is_let_out = self.routing.way_out.as_ref().is_some_and(|way_out| way_out.networks.contains(&spec.name));
         let guarded =
             self.routing.acls.get(&spec.resource) == Some(acls) && self.firewall.enforces(self.routing.rules.as_ref());
         let differences = [
             (!guarded, "its ACLs differ"),
             (Router::forwards() != self.routing.rules.is_some(), "the router's forwarding has been switched"),
+            (has_way_out != (is_let_out && uplink::is_open()), "its way out differs, or is down"),
         ];
         let difference = differences.into_iter().find_map(|(differs, how)| differs.then(|| how.into()));
         Ok(self.router.check_network(spec)?.or(difference))
@@ -213,19 +238,21 @@ impl Supervisor {
     }
 
     fn build_node(&mut self, spec: NodeSpec) -> Result<Load> {
-        let node = self.nodes.ensure(&spec, &mut self.router, self.ids, self.alarm.bell())?;
+        self.nodes.vacate_ports(&spec);
+        let means = Means { ids: self.ids, bell: self.alarm.bell(), warden: &self.warden };
+        let node = self.nodes.ensure(&spec, &mut self.router, means)?;
         self.names.show(node.serial, &spec.view)?;
         node.spec = spec;
+        node.limit(&self.warden)?;
         self.router.connect(&mut node.stack, &node.spec.links)?;
+        node.publish(&self.router, &self.warden)?;
         self.router.within(&node.stack.namespace, || node.firewall.load(node.spec.rules.clone()))
     }
 
     fn answer_when_loaded(&mut self, load: Result<Load>, guarded: Guarded, caller: UnixStream) {
         match (load, guarded) {
             (Ok(Load::Awaiting(nft)), guarded) => drop(self.pending.insert(nft, (guarded, caller))),
-            (Ok(Load::Done), Guarded::Router) => {
-                wire::answer(caller, &Router::set_forwarding(self.routing.rules.is_some()))
-            }
+            (Ok(Load::Done), Guarded::Router) => wire::answer(caller, &self.forward()),
             (settled, _) => wire::answer(caller, &settled.map(drop)),
         }
     }

@@ -75,6 +75,12 @@ pub(super) struct Stack {
 }
 
 impl Stack {
+    /// For a node that joins this one's namespace, and has no link of its own.
+    pub(super) fn share(&self) -> Result<Self> {
+        let namespace = self.namespace.0.try_clone().map(Namespace).doing("share a network namespace")?;
+        Ok(Self { namespace, ports: Vec::new() })
+    }
+
     /// For each address family, its first port and the gateway there.
     fn default_routes(&self) -> impl Iterator<Item = (usize, IpAddr)> {
         let gateways = || self.ports.iter().map(|port| port.link.gateway).enumerate();

@@ -41,6 +41,9 @@ const FROM_HOST: [(&str, &[&str]); 3] = [
 const PAM: &str = "auth required pam_unix.so\naccount required pam_unix.so\npassword required pam_unix.so\nsession required pam_unix.so\n";
 const PAM_FOR_ROOT: &str = "auth sufficient pam_rootok.so\nauth required pam_deny.so\n";
 
+pub(crate) const NAME_SERVICES: &str =
+    "passwd: files\ngroup: files\nshadow: files\nhosts: files\nservices: files\nprotocols: files\n";
+
 const FILES: [(&str, &str); 12] = [
     // What the node's own `useradd` makes stays clear of the ids that the scenario's accounts get.
     ("etc/login.defs", "UID_MIN 20000\nGID_MIN 20000\nUSERGROUPS_ENAB yes\nENCRYPT_METHOD SHA512\n"),
@@ -52,10 +55,7 @@ const FILES: [(&str, &str); 12] = [
     ("etc/passwd", "root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/nonexistent:/usr/sbin/nologin\n"),
     ("etc/group", "root:x:0:\nnogroup:x:65534:\n"),
     ("etc/shadow", "root:!:::::::\nnobody:!:::::::\n"),
-    (
-        "etc/nsswitch.conf",
-        "passwd: files\ngroup: files\nshadow: files\nhosts: files\nservices: files\nprotocols: files\n",
-    ),
+    ("etc/nsswitch.conf", NAME_SERVICES),
     ("etc/resolv.conf", ""),
     ("etc/shells", "/bin/sh\n/bin/bash\n"),
 ];
@@ -68,7 +68,7 @@ pub(super) fn prepare() -> Result<()> {
         .and_then(|()| make_root())
         .and_then(|()| mirror(Path::new("/usr"), Path::new(USR), 2))
         .doing("make the nodes' template")?;
-    make_dev()
+    make_dev(DEV)
 }
 
 fn make_root() -> io::Result<()> {
@@ -129,9 +129,9 @@ fn mirror(directory: &Path, copy: &Path, depth: u32) -> io::Result<()> {
 }
 
 /// A user namespace cannot make device nodes, so the harmless ones are the host's.
-fn make_dev() -> Result<()> {
+pub(crate) fn make_dev(dev: &str) -> Result<()> {
     for device in ["full", "null", "random", "tty", "urandom", "zero"] {
-        let target = format!("{DEV}/{device}");
+        let target = format!("{dev}/{device}");
         File::create(&target).doing("make /dev")?;
         mount::bind(&format!("/dev/{device}"), &target)?;
     }
@@ -142,6 +142,6 @@ fn make_dev() -> Result<()> {
         ("stderr", "/proc/self/fd/2"),
         ("ptmx", "pts/ptmx"),
     ];
-    links.into_iter().try_for_each(|(name, target)| symlink(target, format!("{DEV}/{name}"))).doing("make /dev")?;
-    ["pts", "shm"].into_iter().try_for_each(|name| fs::create_dir(format!("{DEV}/{name}"))).doing("make /dev")
+    links.into_iter().try_for_each(|(name, target)| symlink(target, format!("{dev}/{name}"))).doing("make /dev")?;
+    ["pts", "shm"].into_iter().try_for_each(|name| fs::create_dir(format!("{dev}/{name}"))).doing("make /dev")
 }

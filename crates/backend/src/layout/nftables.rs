@@ -2,15 +2,18 @@
 //!
 //! The text is made of constants, numbers, addresses and digests: never of anything that an author wrote.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::Ipv4Addr,
+};
 
 use ipnet::IpNet;
 use reeve_contracts::Digest;
 
 use super::{
-    Layout, Node, Rule, Ruleset,
+    Layout, Network, Node, Rule, Ruleset,
     acl::{Direction, Protocol, Subnet},
-    ruleset::SET_MEMBERS,
+    ruleset::{NAT_HOOK, SET_MEMBERS},
 };
 
 const REPLIES: &str = "ct state established,related accept";
@@ -97,6 +100,35 @@ impl Node {
             ruleset.hooks.push(hook.to_owned());
         }
         Some(ruleset)
+    }
+}
+
+impl Network {
+    /// Whether its list drops what comes for this TCP or UDP port from outside the scenario.
+    pub fn denies_strangers(&self, udp: bool, port: u16) -> bool {
+        let protocol = if udp { Protocol::Udp } else { Protocol::Tcp };
+        let first = list(&self.rules, Direction::In).find(|rule| {
+            rule.from.is_none()
+                && rule.to.as_ref().is_none_or(|to| to.name == self.name)
+                && rule.protocol.is_none_or(|only| only == protocol)
+                && (rule.ports.is_empty() || rule.ports.contains(&port))
+        });
+        first.is_some_and(|rule| !rule.allow)
+    }
+}
+
+impl Ruleset {
+    /// A router's rules, where what leaves takes the address of the [`UPLINK`]. Nothing leaves for a link-local
+    /// address but `resolver`: a cloud keeps its host's credentials at one.
+    #[must_use]
+    pub fn with_nat(mut self, resolver: Ipv4Addr) -> Self {
+        let link_local = format!("oifname \"{UPLINK}\" ip daddr 169.254.0.0/16 ip daddr != {resolver} drop");
+        for (_, rules) in self.chains.iter_mut().filter(|(chain, _)| chain == "forward") {
+            rules.insert(0, link_local.clone());
+        }
+        self.chains.push((NAT_HOOK.to_owned(), vec![format!("oifname \"{UPLINK}\" masquerade")]));
+        self.hooks.push(NAT_HOOK.to_owned());
+        self
     }
 }
 

@@ -10,6 +10,9 @@ const TRANSACTION_BYTES: usize = 150_000;
 /// The most members that one rule's set may have, so that any rule fits a transaction.
 pub(super) const SET_MEMBERS: usize = 200;
 
+/// The one hook at which addresses are translated, and nothing is filtered.
+pub(super) const NAT_HOOK: &str = "postrouting";
+
 /// The rules of one network namespace. The default has none.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ruleset {
@@ -40,7 +43,8 @@ impl Ruleset {
             script.push_str(&command);
         }
         for hook in &self.hooks {
-            let _ = writeln!(script, "add chain {table} {hook}_hook {{ type filter hook {hook} priority 0; }}");
+            let kind = if hook == NAT_HOOK { "nat" } else { "filter" };
+            let _ = writeln!(script, "add chain {table} {hook}_hook {{ type {kind} hook {hook} priority 0; }}");
             let _ = writeln!(script, "add rule {table} {hook}_hook jump {hook}");
         }
         for number in earlier {

@@ -80,6 +80,7 @@ fn nodes(nodes: &[Node]) -> Table<5> {
         let services = node.services.iter().map(|service| {
             format!("{}:{}{}", service.name, service.port, if service.listening { "" } else { " (closed)" })
         });
+        let services = services.chain(node.ports.iter().map(|it| format!("{}->{}/{}", it.host, it.port, it.protocol)));
         let restarted = node.processes.iter().filter(|process| process.restarts > 0);
         let restarted =
             restarted.map(|it| format!("{} restarted {}", it.name, words::count(it.restarts as usize, "time")));

@@ -201,7 +201,7 @@ fn after_a_reboot_status_says_missing_up_rebuilds_and_no_reused_pid_is_signalled
 fn ready_is_observed_a_step_that_ends_with_0_succeeded_and_what_is_not_realized_is_shown() {
     let scenario = FRAGILE.replace("processes: [", "processes: [{name: setup, command: ['true']}, ");
     let lab =
-        Lab::with(&scenario.replace("    type: compute\n", "    type: compute\n    resources: {cpu: 1, ram: 1 GiB}\n"));
+        Lab::with(&scenario.replace("    type: compute\n", "    type: compute\n    resources: {cpu: 1, ram: 1 MiB}\n"));
     lab.ok("up lab.sdl.yaml");
     let status = lab.json("status --format json");
     assert_eq!(status["nodes"][0]["condition"], "ready");

@@ -226,12 +226,12 @@ infrastructure:
 }
 
 #[test]
-fn a_plan_shows_memory_as_it_was_written() {
-    for ram in ["4 GB", "512 MiB"] {
+fn a_plan_shows_memory_that_is_too_little_as_it_was_written() {
+    for ram in ["4 MB", "512 KiB"] {
         let lab =
             Lab::with(&format!("name: lab\nnodes: {{web: {{type: compute, resources: {{ram: {ram}, cpu: 2}}}}}}"));
         let plan = lab.ok("plan lab.sdl.yaml");
-        assert!(plan.contains(&format!("{ram} of RAM and 2 CPU")), "{plan}");
+        assert!(plan.contains(&format!("not limited to {ram} of RAM")), "{plan}");
     }
 }
 
