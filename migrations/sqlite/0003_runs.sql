@@ -6,6 +6,9 @@ CREATE TABLE runs (
     summary       TEXT   NOT NULL,
     -- The snapshot revision whose entries it follows.
     entries_since BIGINT NOT NULL,
+    -- The sealed scenario that it follows, and the snapshot revision as it was last taken further.
+    scenario      TEXT,
+    revision      BIGINT NOT NULL,
     started_at    BIGINT NOT NULL,
     -- Both are NULL while it goes on.
     ended_at      BIGINT,

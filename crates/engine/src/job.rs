@@ -128,6 +128,7 @@ impl Job {
             Self::Up { name, purpose: Purpose::Reset(_), .. } => (Request::Reset, Some(name)),
             Self::Up { name, purpose: Purpose::Rollback(_), .. } => (Request::Rollback, Some(name)),
             Self::Up { name, purpose: Purpose::Reviewed(_), .. } => (Request::Apply, Some(name)),
+            Self::Up { name, directions, .. } if directions.for_run => (Request::Run, Some(name)),
             Self::Up { name, domain: None, .. } => (Request::Up, Some(name)),
             Self::Up { name, .. } | Self::Apply { name, .. } => (Request::Raes, Some(name)),
             Self::Down { .. } => (Request::Down, None),

@@ -7,10 +7,12 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use reeve_contracts::Json;
 use serde_json::Value;
 
-const MASK: &str = "[secret]";
+pub(crate) const MASK: &str = "[secret]";
 const CLASSIFICATION: &str = "secret_fixture";
 /// A quote within a JSON string is escaped, so only a member is spelt like this.
 const SENSITIVE_CONTENT: &str = r#""sensitive":true"#;
+/// A shorter line of a sensitive file, such as a brace, gives nothing away, and would be masked everywhere.
+const SHORTEST_SENSITIVE_LINE: usize = 4;
 
 /// The members of a result in which a backend writes what it likes.
 const PROSE: [&str; 4] = ["detail", "details", "participant_report", "reason"];
@@ -20,9 +22,7 @@ pub(crate) struct Secrets(Option<AhoCorasick>);
 
 impl Secrets {
     pub(crate) fn of<'a>(payloads: impl Iterator<Item = &'a Json>) -> Self {
-        let mut values = BTreeSet::new();
-        let classified = payloads.filter(|payload| payload.as_str().contains(CLASSIFICATION));
-        classified.filter_map(|payload| payload.parse().ok()).for_each(|payload| gather(&payload, &mut values));
+        let values = values_in(payloads);
         // The longest, so that one which contains another is masked whole.
         Self(AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(values).ok())
     }
@@ -33,8 +33,7 @@ impl Secrets {
 
     /// Whether a document is stored only under seal: it marks something as secret, or repeats what is marked elsewhere.
     pub(crate) fn must_seal(&self, document: &Json) -> bool {
-        let text = document.as_str();
-        text.contains(CLASSIFICATION) || text.contains(SENSITIVE_CONTENT) || self.occur_in(text)
+        marks_secrets(document) || self.occur_in(document.as_str())
     }
 
     pub(crate) fn mask(&self, text: &str) -> String {
@@ -74,6 +73,18 @@ impl Secrets {
     }
 }
 
+fn marks_secrets(document: &Json) -> bool {
+    document.as_str().contains(CLASSIFICATION) || document.as_str().contains(SENSITIVE_CONTENT)
+}
+
+/// Each spelling of each secret that payloads mark.
+pub(crate) fn values_in<'a>(payloads: impl Iterator<Item = &'a Json>) -> BTreeSet<String> {
+    let mut values = BTreeSet::new();
+    let marked = payloads.filter(|payload| marks_secrets(payload));
+    marked.filter_map(|payload| payload.parse().ok()).for_each(|payload| gather(&payload, &mut values));
+    values
+}
+
 /// RAES marks a field `F` as secret by `F_classification` or `F_sensitivity`, and `value` also by the bare words.
 fn gather(part: &Value, values: &mut BTreeSet<String>) {
     match part {
@@ -85,6 +96,11 @@ fn gather(part: &Value, values: &mut BTreeSet<String>) {
                     Some((field, _)) => vec![field],
                 };
                 fields.into_iter().filter_map(|field| members.get(field)).for_each(|secret| spellings(secret, values));
+            }
+            if part["sensitive"] == true {
+                let lines = part["text"].as_str().unwrap_or_default().lines();
+                let telling = lines.filter(|line| line.trim().len() >= SHORTEST_SENSITIVE_LINE);
+                telling.for_each(|line| spellings(&line.into(), values));
             }
             members.values().for_each(|member| gather(member, values));
         }

@@ -23,6 +23,7 @@ impl Preview {
             changes: self.changes.into_iter().map(change).collect(),
             unchanged: self.unchanged,
             is_targeted: self.is_targeted,
+            is_desired: self.is_desired,
             waivers: self.waivers,
             obstacles: self.obstacles.iter().map(Into::into).collect(),
             plans: (detail == PreviewDetail::Plans).then(|| Json::new(&self.plans)),

@@ -1,7 +1,7 @@
 //! Runs: the journal that a run is recovered from, the log that it is followed by, and its report.
 
 use reeve_contracts::{
-    Json, OperationId, Timestamp,
+    Digest, Json, OperationId, Timestamp,
     run::{RunEvent, RunReport, RunSummary},
 };
 use sqlx::{AnyConnection, any::AnyRow};
@@ -34,6 +34,8 @@ pub struct RunInput {
 pub struct RunStep {
     pub summary: RunSummary,
     pub entries_since: u64,
+    /// The sealed scenario that it follows. `None` leaves that as it is.
+    pub scenario: Option<Digest>,
     pub inputs: Vec<RunInput>,
     pub events: Vec<RunEvent>,
     pub evidence: Vec<NewEvidence>,
@@ -92,6 +94,17 @@ impl Store {
     pub async fn run_report(&self, environment: &str, run: u64) -> Result<Option<RunReport>, Error> {
         let find = sql!("SELECT report FROM runs WHERE environment = $1 AND number = $2", environment, run);
         find.fetch_optional(&self.readers).await?.map_or(Ok(None), |row| row.optional_json("report"))
+    }
+
+    /// The sealed scenario that a run followed last, and the snapshot revision that has its latest results.
+    pub async fn run_basis(&self, environment: &str, run: u64) -> Result<Option<(Digest, u64)>, Error> {
+        let find = sql!(
+            "SELECT scenario, revision FROM runs WHERE environment = $1 AND number = $2 AND scenario IS NOT NULL",
+            environment,
+            run,
+        );
+        let read = |row: AnyRow| Ok((row.parsed("scenario")?, row.number("revision")?));
+        find.fetch_optional(&self.readers).await?.map(read).transpose()
     }
 
     pub async fn run_inputs(
@@ -190,15 +203,17 @@ fn id(operation: OperationId) -> String {
 }
 
 async fn advance(connection: &mut AnyConnection, lease: &Lease, at: Timestamp, step: RunStep) -> Result<(), Error> {
-    let RunStep { summary, entries_since, inputs, events, evidence, results, cues, report } = step;
+    let RunStep { summary, entries_since, scenario, inputs, events, evidence, results, cues, report } = step;
     let (environment, run) = (lease.environment.as_str(), summary.number);
     results::publish(connection, lease, &results).await?;
     evidence::put(connection, environment, summary.ended_at.unwrap_or(at), &evidence).await?;
     sql!(
-        "INSERT INTO runs (environment, number, operation_id, summary, entries_since, started_at, ended_at, report)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (environment, number) DO UPDATE SET
+        "INSERT INTO runs (environment, number, operation_id, summary, entries_since, started_at, ended_at, report,
+                           scenario, revision)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, (SELECT revision FROM environments WHERE name = $1))
+         ON CONFLICT (environment, number) DO UPDATE SET
          summary = excluded.summary, entries_since = excluded.entries_since, ended_at = excluded.ended_at,
-         report = excluded.report",
+         report = excluded.report, scenario = COALESCE(excluded.scenario, runs.scenario), revision = excluded.revision",
         environment,
         run,
         id(summary.operation_id),
@@ -207,6 +222,7 @@ async fn advance(connection: &mut AnyConnection, lease: &Lease, at: Timestamp, s
         summary.started_at,
         summary.ended_at,
         report.as_ref(),
+        scenario,
     )
     .execute(&mut *connection)
     .await?;

@@ -24,7 +24,7 @@ pub use preview::{
     Cause, Change, Effect, FieldChange, Obstacle, PlanFormat, Preview, PreviewDetail, RecordedPlans, SavedPlan,
 };
 pub use resource::{ResourceHistory, ResourceVersion};
-pub use run::{NewRun, RunEvents, Runs, StopRun};
+pub use run::{NewRun, RunBasis, RunEvents, Runs, StopRun};
 pub use scenario::Scenario;
 pub use server::{EnvironmentSummary, Environments, Health, HealthStatus, Problem};
 pub use status::{

@@ -155,6 +155,8 @@ reeve_contracts::vocabulary! {
     #[non_exhaustive]
     pub enum Request {
         Up = "up",
+        /// An `up` for the sake of one run.
+        Run = "run",
         /// A saved plan.
         Apply = "apply",
         Down = "down",

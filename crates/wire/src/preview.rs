@@ -18,6 +18,9 @@ pub struct Preview {
     /// Whether it is aimed at only a part of the scenario.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_targeted: bool,
+    /// Whether this very scenario, with its side file, variables and options, is the desired one already.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_desired: bool,
     /// What would not be realized.
     pub waivers: Vec<Waiver>,
     /// `up` goes ahead only if there are none.

@@ -24,6 +24,10 @@ pub struct Directions {
     /// How often a call that fails is made again, at most 100 times; keyed as `timeout_ms` is.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub retries: BTreeMap<String, u32>,
+    /// Says that the lab is built for one run, and that whoever finishes that may take it down. The history shows
+    /// the request as `run`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub for_run: bool,
 }
 
 impl Directions {

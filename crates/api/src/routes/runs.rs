@@ -7,7 +7,7 @@ use reeve_contracts::{
     workflow::CancellationRequest,
 };
 use reeve_engine::Steer;
-use reeve_wire::{NewRun, RunEvents, Runs, StopRun};
+use reeve_wire::{NewRun, RunBasis, RunEvents, Runs, StopRun};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -29,6 +29,13 @@ pub(super) fn routes() -> Routes {
         .get("/runs", list, "list_runs", "List runs, newest first")
         .get("/runs/{run}", report, "get_run", "Read a run's report, as it stands or as it ended")
         .get("/runs/{run}/events", events, "get_run_events", "Wait for the next events of a run")
+        .get(
+            "/runs/{run}/basis",
+            basis,
+            "get_run_basis",
+            "Read the scenario, plans and snapshot of a run that has ended",
+        )
+        .may_fail(&[409])
         .post("/runs/{run}/stop", stop, "stop_run", "End a run early")
         .post("/runs/{run}/pause", pause, "pause_run", "Stop the scenario's clock")
         .post("/runs/{run}/resume", resume, "resume_run", "Let the scenario's clock go on")
@@ -91,6 +98,10 @@ struct Run {
 
 async fn report(caller: Caller<may::Read>, Path(Run { run }): Path<Run>) -> Answer<Json<RunReport>> {
     Ok(Json(caller.environment.run(run).await?))
+}
+
+async fn basis(caller: Caller<may::Enter>, Path(Run { run }): Path<Run>) -> Answer<Json<RunBasis>> {
+    Ok(Json(caller.environment.run_basis(&caller.actor, run).await?))
 }
 
 async fn events(

@@ -9,7 +9,7 @@ use reeve_contracts::{
 use crate::{
     Client, Error,
     call::{WAIT_SECONDS, segment},
-    wire::{NewRun, RunEvents, Runs, StopRun},
+    wire::{NewRun, RunBasis, RunEvents, Runs, StopRun},
 };
 
 impl Client {
@@ -33,9 +33,19 @@ impl Client {
         self.get(format!("/runs/{run}")).reply().await
     }
 
+    /// What a run that has ended ran on. It holds the scenario's text, so it needs the operator role.
+    pub async fn run_basis(&self, run: u64) -> Result<RunBasis, Error> {
+        self.get(format!("/runs/{run}/basis")).reply().await
+    }
+
     /// A run's events after the one numbered `after`. It waits a while for the first, and may return none.
     pub async fn run_events(&self, run: u64, after: u64) -> Result<RunEvents, Error> {
         self.get(format!("/runs/{run}/events")).query([("after", after), ("wait", WAIT_SECONDS)]).reply().await
+    }
+
+    /// [`run_events`](Self::run_events), without waiting.
+    pub async fn run_events_so_far(&self, run: u64, after: u64) -> Result<RunEvents, Error> {
+        self.get(format!("/runs/{run}/events")).query([("after", after), ("wait", 0)]).reply().await
     }
 
     /// Ends a run early. Unless that is at once, the run goes on compensating and judging after the operation.

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, path::Path, sync::Arc};
 
 use reeve_backend::{Effect, Scope};
-use reeve_contracts::{Address, ChangeAction, ResourceType, Waiver};
+use reeve_contracts::{Address, ChangeAction, Json, ResourceType, Waiver};
 use reeve_wire::Cause;
 
 use super::{Draft, Obstacle, Plans, Step, fields};
@@ -24,6 +24,8 @@ pub struct Preview {
     pub unchanged: usize,
     /// Whether it is aimed at only a part of the scenario.
     pub is_targeted: bool,
+    /// Whether its scenario is the desired one already.
+    pub is_desired: bool,
     pub waivers: Vec<Waiver>,
     /// `up` goes ahead only if there are none.
     pub obstacles: Vec<Obstacle>,
@@ -66,7 +68,9 @@ impl Environment {
     pub async fn preview(&self, actor: &Actor, order: impl Into<Order>) -> Result<Preview, Error> {
         self.authorize(actor, Permission::Plan, "preview").await?;
         let (draft, generation) = self.draft_request(actor, order.into()).await?;
-        Ok(draft.preview(&generation))
+        let desired = self.store().environment(self.name.as_str()).await?.and_then(|record| record.desired);
+        let is_desired = desired == Some(self.store().seal(&Json::new(&generation.desired))?.digest());
+        Ok(Preview { is_desired, ..draft.preview(&generation) })
     }
 }
 
@@ -89,6 +93,7 @@ impl Draft {
             revision: self.revision,
             unchanged: self.steps.len() - changes.len(),
             is_targeted: !self.directions.targets.is_empty(),
+            is_desired: false,
             changes,
             waivers: self.waivers.all().to_vec(),
             obstacles: self.obstacles.clone(),

@@ -150,8 +150,8 @@ impl Driver {
         let publishes = is_awaited || report.is_some() || self.publisher.rest().is_zero();
         let results = if publishes { self.publisher.writes(&mut self.run) } else { Vec::new() };
         if is_awaited || !inputs.is_empty() || !results.is_empty() {
-            let entries_since = self.entries_since;
-            let step = RunStep { summary, entries_since, inputs, events, evidence, results, cues, report };
+            let (entries_since, scenario) = (self.entries_since, self.setting.as_ref().map(|it| it.basis.0));
+            let step = RunStep { summary, entries_since, scenario, inputs, events, evidence, results, cues, report };
             self.books.store.advance_run(&self.books.lease, now(), step).await?;
         }
         if let Some(setting) = &self.setting {

@@ -6,6 +6,7 @@
 
 mod act;
 mod agents;
+mod basis;
 mod books;
 mod command;
 mod conditions;
@@ -17,6 +18,7 @@ mod plans;
 mod podium;
 mod publisher;
 mod reading;
+mod redaction;
 mod requests;
 mod setting;
 

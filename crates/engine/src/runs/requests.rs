@@ -9,15 +9,13 @@ use crate::{
     act::{Act, Petition},
 };
 
-/// Slower, no script would end; faster, the clock could not tell its events apart.
-const SPEEDS: std::ops::RangeInclusive<f64> = 0.001..=1_000_000.0;
-
 impl Environment {
     /// Starts every story and every root workflow, once the builds before it have ended. The run outlives the
     /// operation.
     pub async fn start_run(&self, actor: &Actor, speed: f64, key: Option<&str>) -> Result<Receipt, Error> {
-        let rule = || Error::Malformed(format!("a speed is from {} to {}", SPEEDS.start(), SPEEDS.end()));
-        let speed = Number::from_f64(speed).filter(|_| SPEEDS.contains(&speed)).ok_or_else(rule)?;
+        let speeds = reeve_wire::NewRun::SPEEDS;
+        let rule = || Error::Malformed(format!("a speed is from {} to {}", speeds.start(), speeds.end()));
+        let speed = Number::from_f64(speed).filter(|_| speeds.contains(&speed)).ok_or_else(rule)?;
         let request = json!({ "speed": speed });
         let petition =
             Petition::new(Act::Run(RunAct::Start { speed }), "start-run", OperationKind::Orchestration, request);
