@@ -47,6 +47,13 @@ impl Request {
         self.loaded.warnings()
     }
 
+    pub(crate) fn check_buildable(&self) -> Result<(), Failure> {
+        if self.warnings().stops_build() {
+            return Err(Failure::new(Exit::Refused, "the scenario cannot be built as it is; nothing was changed"));
+        }
+        Ok(())
+    }
+
     /// The failure for an error of the server's, with the obstacles shown if it has any.
     pub(crate) fn explain_refusal(&self, error: reeve_client::Error, consequence: &str) -> Failure {
         match error {

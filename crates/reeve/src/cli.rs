@@ -91,6 +91,8 @@ pub(crate) enum Command {
     /// Carry out a plan that `plan --out` saved, unless it is stale
     #[command(after_help = examples!("reeve plan lab.sdl.yaml --out lab.plan && reeve apply lab.plan"))]
     Apply(crate::commands::apply::Apply),
+    #[command(flatten)]
+    Running(crate::commands::running::Running),
     /// Remove all that `up` built
     #[command(after_help = examples!("reeve down", "reeve down --env staging"))]
     Down(Down),

@@ -10,6 +10,7 @@ mod engine;
 mod exit;
 mod patience;
 mod progress;
+mod report;
 mod source;
 mod terminal;
 mod waivers;

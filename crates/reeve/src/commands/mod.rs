@@ -13,6 +13,7 @@ mod history;
 mod logs;
 pub(crate) mod operating;
 mod plan;
+pub(crate) mod running;
 mod serve;
 mod snapshot;
 mod status;
@@ -51,6 +52,7 @@ pub(crate) fn run(Cli { command, place }: Cli) -> Outcome {
         Command::Token(command) => as_client(async |_| token::run(place, command).await),
         Command::Env(command) => as_client(async |_| env::run(place, command).await),
         Command::Operating(command) => operating::run(place, command),
+        Command::Running(command) => running::run(place, command),
         Command::Authoring(command) => authoring::run(place, command),
         Command::Bridge(args) => bridge::run(&args),
         Command::Conformance(args) => as_engine(async |interrupt| conformance::run(place, args, interrupt).await),

@@ -29,9 +29,7 @@ use crate::{
 
 pub(crate) async fn run(place: &Place, args: &Up, interrupt: &Interrupt) -> Outcome {
     let mut request = Request::gather(&args.build)?;
-    if request.warnings().stops_build() {
-        return Err(Failure::new(Exit::Refused, "the scenario cannot be built as it is; nothing was changed"));
-    }
+    request.check_buildable()?;
     request.scenario.directions = args.aim.directions(&args.patience);
     let choice = args.build.backend.choice(place)?;
     let session = place.connect().await?;

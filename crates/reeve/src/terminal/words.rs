@@ -18,6 +18,11 @@ pub(crate) fn duration(elapsed: Duration) -> String {
     }
 }
 
+/// `0:09`, `12:30`.
+pub(crate) fn clock(elapsed: Duration) -> String {
+    format!("{}:{:02}", elapsed.as_secs() / 60, elapsed.as_secs() % 60)
+}
+
 /// `2026-03-01 14:05:09`, in UTC.
 pub(crate) fn moment(at: Timestamp) -> String {
     jiff::Timestamp::from_microsecond(at.as_micros()).unwrap_or_default().strftime("%F %T").to_string()
@@ -45,7 +50,8 @@ pub(crate) fn kind_and_name(place: &str) -> Option<(&str, &str)> {
 
 /// Text from a node, a scenario or a server, without the escape codes and controls that would command a terminal.
 pub(crate) fn harmless(text: &str) -> String {
-    let printable = |c: &char| !c.is_control() || matches!(c, '\n' | '\t');
+    const NOT_IN_XML: [char; 2] = ['\u{fffe}', '\u{ffff}'];
+    let printable = |c: &char| !(c.is_control() || NOT_IN_XML.contains(c)) || matches!(c, '\n' | '\t');
     anstream::adapter::strip_str(text).flat_map(str::chars).filter(printable).collect()
 }
 

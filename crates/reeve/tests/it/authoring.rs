@@ -21,14 +21,14 @@ fn text(lab: &Lab, name: &str) -> String {
 }
 
 #[test]
-fn init_writes_a_scenario_that_comes_up_as_it_is() {
+fn init_writes_a_scenario_that_passes_as_it_is() {
     let lab = Lab::new();
-    assert_eq!(lab.ok("init shop"), "Wrote shop.sdl.yaml and shop.reeve.toml. Try: reeve up shop.sdl.yaml\n");
+    assert_eq!(lab.ok("init shop"), "Wrote shop.sdl.yaml and shop.reeve.toml. Try: reeve run shop.sdl.yaml\n");
     lab.ok("validate --strict shop.sdl.yaml");
     lab.ok("fmt --check");
     assert!(!lab.state().exists());
-    lab.ok("up shop.sdl.yaml");
-    assert_eq!(lab.ok("exec web -- cat /srv/site/draft"), "Hello from web\n");
+    lab.ok("run shop.sdl.yaml --keep");
+    assert_eq!(lab.ok("exec web -- cat /srv/site/page"), "Hello from web\n");
 }
 
 #[test]

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Each probe is a condition on `app` that must print 1, and an objective. `w` has a step for each of `steps`.
-fn up(probes: &[(&str, &str)], steps: &[(&str, &str)]) -> Lab {
+pub(crate) fn written(probes: &[(&str, &str)], steps: &[(&str, &str)]) -> Lab {
     let mut scenario = json!({
         "name": "lab",
         "nodes": {"app": {"type": "compute", "conditions": Vec::from_iter(probes.iter().map(|(name, _)| name))}},
@@ -49,6 +49,11 @@ fn up(probes: &[(&str, &str)], steps: &[(&str, &str)]) -> Lab {
     }
     let lab = Lab::with(&scenario.to_string());
     lab.write("lab.reeve.toml", side_file);
+    lab
+}
+
+fn up(probes: &[(&str, &str)], steps: &[(&str, &str)]) -> Lab {
+    let lab = written(probes, steps);
     lab.ok("up lab.sdl.yaml");
     lab
 }
@@ -78,7 +83,7 @@ fn finish(lab: &Lab, server: Running) -> RunReport {
     report
 }
 
-fn exists(lab: &Lab, path: &str) -> bool {
+pub(crate) fn exists(lab: &Lab, path: &str) -> bool {
     lab.run(&format!("exec app -- test -e {path}")).code == Some(0)
 }
 

@@ -1,6 +1,7 @@
 //! Tests of the real binary.
 #![allow(clippy::print_stderr, clippy::unwrap_used)]
 
+mod archives;
 mod authoring;
 mod building;
 mod conformance;
@@ -22,7 +23,9 @@ mod nodes;
 #[cfg(target_os = "linux")]
 mod operating;
 mod remote;
+mod reports;
 mod review;
+mod running;
 mod serving;
 mod stateless;
 mod streams;

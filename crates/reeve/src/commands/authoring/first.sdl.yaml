@@ -1,4 +1,5 @@
-# Build this with `reeve up first.sdl.yaml`, and look inside with `reeve exec web -- cat /srv/site/draft`.
+# `reeve run first.sdl.yaml` builds this, runs its workflow, scores it and takes it down.
+# `reeve up first.sdl.yaml` only builds it. Look inside with `reeve exec web -- cat /srv/site/draft`.
 # After an edit, `reeve up` applies only the change. `reeve down` removes it all.
 name: first
 description: Two hosts on one network, and a page to publish.

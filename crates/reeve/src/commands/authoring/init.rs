@@ -34,7 +34,7 @@ pub(super) fn run(Args { name }: &Args) -> Outcome {
     let (path, side_path) = (bundle.root_name(), bundle.side_file_name());
     create(path, &text)?;
     create(&side_path, &side_text).inspect_err(|_| drop(fs::remove_file(path)))?;
-    terminal::result(format_args!("Wrote {path} and {side_path}. Try: reeve up {path}"))?;
+    terminal::result(format_args!("Wrote {path} and {side_path}. Try: reeve run {path}"))?;
     Ok(Exit::Done)
 }
 

@@ -1,0 +1,215 @@
+//! A run boiled down to what passed and what did not.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use reeve_contracts::{
+    Digest,
+    run::{Evidence, Firing, FiringState, ObjectiveReport, RunOutcome, WorkflowReport},
+    truth::Truth,
+    workflow::{CompensationStatus, StepOutcome, WorkflowStatus},
+};
+use serde::Serialize;
+
+use super::Record;
+use crate::terminal::{
+    style::{self, Style},
+    words,
+};
+
+const LONGEST_QUOTE: usize = 80;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Sheet {
+    pub(super) scenario: String,
+    /// `None` while it goes on.
+    pub(crate) outcome: Option<RunOutcome>,
+    /// What kept it from passing.
+    pub(crate) reasons: Vec<String>,
+    /// Without the build.
+    pub(crate) took: Duration,
+    pub(super) checks: Vec<Check>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Kind {
+    Workflow,
+    Event,
+    Objective,
+}
+
+/// One thing that bears on a run's outcome.
+#[derive(Debug, Clone)]
+pub(super) struct Check {
+    pub(super) kind: Kind,
+    pub(super) name: String,
+    /// `None` if it has not ended, or is an event that was skipped.
+    pub(super) outcome: Option<RunOutcome>,
+    /// Such as `passed`, `timed out` or `fired`.
+    pub(super) result: String,
+    pub(super) why: String,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub(super) struct Score {
+    pub(super) passed: usize,
+    pub(super) failed: usize,
+    pub(super) no_verdict: usize,
+}
+
+impl Sheet {
+    pub(crate) fn unrun(scenario: &str, reasons: Vec<String>) -> Self {
+        let (scenario, outcome) = (scenario.to_owned(), Some(RunOutcome::NoVerdict));
+        Self { scenario, outcome, reasons, took: Duration::ZERO, checks: Vec::new() }
+    }
+
+    pub(super) fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Check> {
+        self.checks.iter().filter(move |check| check.kind == kind)
+    }
+
+    /// Of the objectives.
+    pub(super) fn score(&self) -> Score {
+        self.of_kind(Kind::Objective).filter_map(|check| check.outcome).collect()
+    }
+}
+
+impl Kind {
+    pub(super) const fn noun(self) -> &'static str {
+        match self {
+            Self::Workflow => "workflow",
+            Self::Event => "event",
+            Self::Objective => "objective",
+        }
+    }
+}
+
+impl Score {
+    /// `2 passed, 1 without verdict`; nothing if nothing was counted.
+    pub(super) fn words(self) -> Option<String> {
+        words::tally(&[(self.passed, "passed"), (self.failed, "failed"), (self.no_verdict, "without verdict")])
+    }
+}
+
+impl FromIterator<RunOutcome> for Score {
+    fn from_iter<T: IntoIterator<Item = RunOutcome>>(outcomes: T) -> Self {
+        outcomes.into_iter().fold(Self::default(), |score, outcome| match outcome {
+            RunOutcome::Passed => Self { passed: score.passed + 1, ..score },
+            RunOutcome::Failed => Self { failed: score.failed + 1, ..score },
+            RunOutcome::NoVerdict => Self { no_verdict: score.no_verdict + 1, ..score },
+        })
+    }
+}
+
+/// An outcome's style, and its name.
+pub(crate) const fn styled(outcome: Option<RunOutcome>) -> (Style, &'static str) {
+    match outcome {
+        Some(RunOutcome::Passed) => (style::GOOD, "passed"),
+        Some(RunOutcome::Failed) => (style::BAD, "failed"),
+        Some(RunOutcome::NoVerdict) => (style::NOTICE, "no verdict"),
+        None => (style::DIM, "open"),
+    }
+}
+
+pub(super) const fn verdict(truth: Truth) -> RunOutcome {
+    match truth {
+        Truth::True => RunOutcome::Passed,
+        Truth::False => RunOutcome::Failed,
+        _ => RunOutcome::NoVerdict,
+    }
+}
+
+pub(super) const fn workflow_outcome(status: WorkflowStatus) -> Option<RunOutcome> {
+    match status {
+        WorkflowStatus::Pending | WorkflowStatus::Running => None,
+        WorkflowStatus::Succeeded => Some(RunOutcome::Passed),
+        _ => Some(RunOutcome::Failed),
+    }
+}
+
+pub(super) const fn firing_outcome(state: FiringState) -> Option<RunOutcome> {
+    match state {
+        FiringState::Fired => Some(RunOutcome::Passed),
+        FiringState::Failed => Some(RunOutcome::NoVerdict),
+        _ => None,
+    }
+}
+
+impl Record {
+    pub(crate) fn sheet(&self) -> Sheet {
+        let report = &self.report;
+        let workflows = report.workflows.iter().filter(|workflow| workflow.root).map(workflow);
+        let events = self.events().into_values().map(|firing| self.event(firing));
+        let objectives = report.objectives.iter().map(|objective| self.objective(objective));
+        Sheet {
+            scenario: report.summary.scenario_name.clone(),
+            outcome: report.summary.outcome,
+            reasons: report.reasons.clone(),
+            took: self.since_start(self.until()),
+            checks: workflows.chain(events).chain(objectives).collect(),
+        }
+    }
+
+    /// Of an event that several scripts list, a firing that failed counts first, and then one that fired.
+    pub(super) fn events(&self) -> BTreeMap<&str, &Firing> {
+        let mut firings: Vec<_> = self.report.events.iter().collect();
+        firings.sort_by_key(|firing| (firing.state == FiringState::Failed, firing.state == FiringState::Fired));
+        firings.into_iter().map(|firing| (firing.name.as_str(), firing)).collect()
+    }
+
+    fn event(&self, firing: &Firing) -> Check {
+        let why = match (&firing.why, firing.fired_at) {
+            (Some(why), _) if firing.state == FiringState::Failed => self.quoting(why, &firing.evidence),
+            (Some(why), _) => why.clone(),
+            (None, Some(at)) => format!("at {}", words::clock(self.since_start(at))),
+            (None, None) => String::new(),
+        };
+        let (name, outcome) = (firing.name.clone(), firing_outcome(firing.state));
+        Check { kind: Kind::Event, name, outcome, result: firing.state.to_string(), why }
+    }
+
+    fn objective(&self, objective: &ObjectiveReport) -> Check {
+        let (outcome, why) = (objective.truth.map(verdict), objective.why.as_deref().unwrap_or_default());
+        let why = match objective.findings.iter().find(|finding| Some(finding.truth) == objective.truth) {
+            Some(deciding) if deciding.truth != Truth::True => self.quoting(why, &deciding.evidence),
+            _ => why.to_owned(),
+        };
+        let is_forgeable = objective.findings.iter().any(|finding| finding.forgeable);
+        let why = if is_forgeable { format!("{why} (forgeable: an agent is root where it was probed)") } else { why };
+        Check { kind: Kind::Objective, name: objective.name.clone(), outcome, result: styled(outcome).1.into(), why }
+    }
+
+    /// Adds the last words of the command that went wrong, or else of the only one.
+    fn quoting(&self, why: &str, cited: &[Digest]) -> String {
+        let mut commands = cited.iter().filter_map(|digest| match self.evidence.get(digest)? {
+            Evidence::Command(command) => Some(command),
+            _ => None,
+        });
+        let telling = commands.find(|command| command.exit_code != Some(0) || cited.len() == 1);
+        let lines = telling.into_iter().flat_map(|it| it.stdout.text.lines().chain(it.stderr.text.lines()));
+        match lines.map(str::trim).rfind(|line| !line.is_empty()).map(words::harmless) {
+            Some(line) if line.chars().count() > LONGEST_QUOTE => {
+                format!("{why}, \"{}…\"", line.chars().take(LONGEST_QUOTE).collect::<String>())
+            }
+            Some(line) => format!("{why}, \"{line}\""),
+            None => why.to_owned(),
+        }
+    }
+}
+
+fn workflow(WorkflowReport { name, result, .. }: &WorkflowReport) -> Check {
+    let steps = || result.steps.values().filter_map(|step| step.outcome);
+    let succeeded = steps().filter(|outcome| *outcome == StepOutcome::Succeeded).count();
+    let status = result.workflow_status;
+    let reason = result.terminal_reason.clone().filter(|_| status != WorkflowStatus::Succeeded);
+    let compensation = Some(result.compensation_status).filter(|status| *status != CompensationStatus::NotRequired);
+    let why = [
+        reason.or_else(|| Some(format!("{succeeded} of {} succeeded", words::count(steps().count(), "step")))),
+        compensation.map(|status| format!("compensation {status}")),
+    ];
+    Check {
+        kind: Kind::Workflow,
+        name: name.clone(),
+        outcome: workflow_outcome(status),
+        result: status.as_str().replace('_', " "),
+        why: why.into_iter().flatten().collect::<Vec<_>>().join("; "),
+    }
+}

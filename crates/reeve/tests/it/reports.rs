@@ -1,0 +1,49 @@
+//! A run's report in each shape.
+
+use std::fs;
+
+use crate::{
+    harness::{Lab, Run, assert_shows, host_has},
+    local_runs::written,
+};
+
+/// One objective of each outcome. The one that fails prints markup, an escape code and a control.
+fn mixed() -> Lab {
+    let noisy = r#"echo 2; printf '<script>alert("&")</script>]]>\033[31m\001' >&2"#;
+    written(&[("good", "echo 1"), ("noisy", noisy), ("broken", "exit 127")], &[("act", "true")])
+}
+
+fn read(lab: &Lab, name: &str) -> String {
+    fs::read_to_string(lab.path().join(name)).unwrap()
+}
+
+#[test]
+fn text_says_why_each_objective_did_not_pass() {
+    let run = mixed().run("run lab.sdl.yaml");
+    assert_shows!(Run { stderr: String::new(), ..run }, @"");
+}
+
+#[test]
+fn what_a_node_prints_stays_text_in_every_shape() {
+    let lab = mixed();
+    let run = lab.run("run lab.sdl.yaml --report r.html --report r.xml --report r.json --report r.txt");
+    assert_eq!((run.code, read(&lab, "r.txt")), (Some(4), run.stdout));
+    for name in ["r.html", "r.xml", "r.json", "r.txt"] {
+        assert!(!read(&lab, name).contains(['\u{1b}', '\u{1}']), "{name}");
+    }
+
+    let page = read(&lab, "r.html");
+    assert!(page.contains("alert(") && !page.contains("<script") && !page.contains("src="), "{page}");
+    let links = Vec::from_iter(page.split("href=\"").skip(1).filter_map(|rest| rest.split('"').next()));
+    assert!(links.len() >= 3);
+    for link in links {
+        assert!(page.contains(&format!("id=\"{}\"", link.strip_prefix('#').unwrap())), "{link}");
+    }
+
+    if host_has("python3") {
+        let script = "import xml.etree.ElementTree as x\n\
+                      for case in x.parse('r.xml').iter('testcase'): print(case.get('name'), *(it.tag for it in case))";
+        let cases = Run::from(lab.program("python3").args(["-c", script]).output().unwrap());
+        assert_eq!(cases.stdout, "w\nbroken error\ngood\nnoisy failure\noutcome error\n", "{cases}");
+    }
+}
