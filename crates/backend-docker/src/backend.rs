@@ -12,8 +12,8 @@ use bollard::{
 };
 use futures_util::{StreamExt, TryStreamExt, stream};
 use reeve_backend::{
-    Address, Backend, Change, Command, Error, Hints, Holding, Intent, Json, LogStream, Observed, Prepared, Presence,
-    Process, Proposal, Realized, ResourceType, Scope, Target, async_trait,
+    Address, Backend, Change, Command, Connection, Error, Hints, Holding, Intent, Json, LogStream, Observed, Prepared,
+    Presence, Process, Proposal, Realized, ResourceType, Scope, Target, Window, async_trait,
 };
 use reeve_blueprint::{Design, own_part};
 use tokio::sync::OnceCell;
@@ -86,8 +86,8 @@ impl Backend for DockerBackend {
         let lab = self.lab(scope).await?;
         let shared: Arc<Shared> =
             shared.parse().map_err(|error| Error::failed(format!("cannot read the layout: {error}")))?;
-        lab.keep_record(lab.record().names)?;
         lab.share(shared.clone());
+        lab.keep_record(lab.record().names)?;
         router::converge(&lab).await?;
         lab.keep_record(node::tell_names(&lab, &shared).await?)
     }
@@ -193,11 +193,33 @@ impl Backend for DockerBackend {
     }
 
     async fn exec(&self, scope: &Scope, node: &str, command: Command) -> Result<Process> {
-        node::exec(&self.lab(scope).await?, node, command).await
+        node::exec(&self.lab(scope).await?, node, command, None).await
+    }
+
+    async fn exec_on_terminal(
+        &self,
+        scope: &Scope,
+        node: &str,
+        command: Command,
+        window: tokio::sync::watch::Receiver<Window>,
+    ) -> Result<Process> {
+        node::exec(&self.lab(scope).await?, node, command, Some(window)).await
+    }
+
+    async fn connect(&self, scope: &Scope, node: &str, port: u16) -> Result<Connection> {
+        node::connect(&self.lab(scope).await?, node, port).await
     }
 
     async fn logs(&self, scope: &Scope, node: Option<&str>) -> Result<LogStream> {
-        node::logs(&self.lab(scope).await?, node).await
+        node::logs(self.lab(scope).await?, node).await
+    }
+
+    async fn follow_logs(&self, scope: &Scope, node: Option<&str>) -> Result<LogStream> {
+        node::follow_logs(self.lab(scope).await?, node).await
+    }
+
+    fn builds_outages(&self) -> bool {
+        true
     }
 
     async fn watch(&self, scope: &Scope) -> Result<Hints> {

@@ -53,6 +53,9 @@ pub(crate) struct Record {
     fence: u64,
     /// The digest of the names that every running node has been told.
     pub names: String,
+    /// As of the latest operation, for the calls that come between operations.
+    #[serde(default)]
+    pub default_image: String,
 }
 
 /// What outlives one call.
@@ -60,6 +63,7 @@ pub(crate) struct Record {
 pub(crate) struct Common {
     shared: Mutex<Option<Arc<Shared>>>,
     pub router: tokio::sync::Mutex<()>,
+    pub relays: tokio::sync::Mutex<()>,
     pub memories: Memories,
 }
 
@@ -102,7 +106,8 @@ impl Lab {
     }
 
     pub(crate) fn keep_record(&self, names: String) -> Result<()> {
-        let record = Record { host: Some(self.engine.host.clone()), fence: self.scope.fence, names };
+        let default_image = self.shared()?.default_image.clone();
+        let record = Record { host: Some(self.engine.host.clone()), fence: self.scope.fence, names, default_image };
         let (path, draft) = (record_path(&self.scope), self.scope.directory.join("docker.json.new"));
         fs::create_dir_all(&self.scope.directory)
             .and_then(|()| fs::write(&draft, serde_json::json!(record).to_string()))

@@ -62,8 +62,11 @@ pub(crate) async fn converge(lab: &Lab) -> Result<()> {
             rules = rules.replace(&format!("\"{assumed}\""), &format!("\"{device}\""));
         }
     }
-    let wiring =
-        Wiring { addresses: legs.iter().map(|(leg, wire)| (wire.name.clone(), leg.gateway)).collect(), gateway: None };
+    let wiring = Wiring {
+        addresses: legs.iter().map(|(leg, wire)| (wire.name.clone(), leg.gateway)).collect(),
+        down: Vec::new(),
+        gateway: None,
+    };
     let note = serde_json::json!(Note { rules: digest_of(&rules), acls: router.acls.clone() }).to_string();
     sight.mend(lab, &container, &wiring, &rules, &note).await
 }

@@ -47,6 +47,8 @@ pub(crate) fn tools_container(image: &str, host: HostConfig) -> ContainerCreateB
 pub(crate) struct Wiring {
     /// The one address of each link, by the name of the Engine's network.
     pub addresses: Vec<(String, IpNet)>,
+    /// The networks whose links are down on purpose.
+    pub down: Vec<String>,
     pub gateway: Option<IpAddr>,
 }
 
@@ -82,9 +84,13 @@ pub(crate) struct Sight {
 }
 
 impl Device {
+    fn is_up(&self) -> bool {
+        self.flags.iter().any(|flag| flag == "UP")
+    }
+
     fn has_only(&self, wanted: IpNet) -> bool {
         let held = self.addr_info.iter().filter(|it| it.local.is_ipv4()).map(|it| (it.local, it.prefixlen));
-        self.flags.iter().any(|flag| flag == "UP") && held.eq([(wanted.addr(), wanted.prefix_len())])
+        self.is_up() && held.eq([(wanted.addr(), wanted.prefix_len())])
     }
 }
 
@@ -112,10 +118,16 @@ impl Sight {
         self.devices.get(network).is_some_and(|device| device.has_only(address))
     }
 
+    /// The devices that are up, and are meant to be down.
+    fn uncut<'a>(&'a self, wiring: &'a Wiring) -> impl Iterator<Item = &'a Device> {
+        wiring.down.iter().filter_map(|network| self.devices.get(network)).filter(|device| device.is_up())
+    }
+
     pub(crate) fn difference(&self, wiring: &Wiring, note: &str) -> Difference {
         let lost = wiring.addresses.iter().find(|(network, address)| !self.has(network, *address));
         let astray = wiring.gateway.filter(|gateway| self.gateway != Some(*gateway));
         lost.map(|(_, address)| format!("it lacks the address {address}"))
+            .or(self.uncut(wiring).next().map(|device| format!("{} is up, and is meant to be down", device.ifname)))
             .or(astray.map(|gateway| format!("its default route is not by {gateway}")))
             .or((self.note != note).then(|| "its firewall rules differ".into()))
     }
@@ -132,7 +144,7 @@ impl Sight {
         if self.difference(wiring, note).is_none() {
             return Ok(());
         }
-        let mut commands = String::new();
+        let mut commands: String = self.uncut(wiring).map(|it| format!("link set {} down\n", it.ifname)).collect();
         for (network, address) in wiring.addresses.iter().filter(|(network, address)| !self.has(network, *address)) {
             let device = self.device(network).ok_or_else(|| Error::failed(format!("the link to {network} is gone")))?;
             let _ = writeln!(commands, "address flush dev {device} scope global");

@@ -169,6 +169,10 @@ impl Backend for SimBackend {
         Ok(answer(node, &command))
     }
 
+    fn builds_outages(&self) -> bool {
+        true
+    }
+
     async fn list(&self, scope: &Scope) -> Result<Vec<Address>, Error> {
         self.in_world(scope, |world| Ok(world.addresses().collect()))
     }

@@ -1,9 +1,10 @@
 use async_trait::async_trait;
 use reeve_contracts::{Address, Json, Target};
+use tokio::sync::watch;
 
 use crate::{
-    Change, Command, Error, Evaluator, Hints, Holding, Intent, LogStream, Observed, Orchestrator, ParticipantRuntime,
-    PlanProvisioner, Prepared, Process, Proposal, Realized, Scope,
+    Change, Command, Connection, Error, Evaluator, Hints, Holding, Intent, LogStream, Observed, Orchestrator,
+    ParticipantRuntime, PlanProvisioner, Prepared, Process, Proposal, Realized, Scope, Window,
 };
 
 /// A substrate on which scenarios are built. A simple one gives its `target`, `apply`, `delete` and `observe`.
@@ -93,10 +94,41 @@ pub trait Backend: Send + Sync + 'static {
         Err(Error::unsupported("run commands in a node"))
     }
 
+    /// [`exec`](Self::exec) on a new terminal, whose size follows `window`.
+    ///
+    /// All output is on `stdout`. A terminal's input has no end, so the caller keeps `stdin` open.
+    async fn exec_on_terminal(
+        &self,
+        scope: &Scope,
+        node: &str,
+        command: Command,
+        window: watch::Receiver<Window>,
+    ) -> Result<Process, Error> {
+        let _ = (scope, node, command, window);
+        Err(Error::unsupported("give a command a terminal"))
+    }
+
+    /// Connects to a TCP port from inside a node, so that one which listens only on its loopback is reached too.
+    async fn connect(&self, scope: &Scope, node: &str, port: u16) -> Result<Connection, Error> {
+        let _ = (scope, node, port);
+        Err(Error::unsupported("connect to a node's ports"))
+    }
+
     /// What the processes of one node, or of all, have written so far.
     async fn logs(&self, scope: &Scope, node: Option<&str>) -> Result<LogStream, Error> {
         let _ = (scope, node);
         Err(Error::unsupported("show a node's logs"))
+    }
+
+    /// [`logs`](Self::logs), and then each line as it is written, also by instances that are restarted, remade or added.
+    async fn follow_logs(&self, scope: &Scope, node: Option<&str>) -> Result<LogStream, Error> {
+        let _ = (scope, node);
+        Err(Error::unsupported("follow a node's logs"))
+    }
+
+    /// Whether `apply`, `start` and `observe` heed a node's [`outages`](crate::Inputs::outages).
+    fn builds_outages(&self) -> bool {
+        false
     }
 
     /// Says when something may have drifted, from now on. Without it the engine only looks at intervals.

@@ -1,4 +1,4 @@
-//! Commands in a node, and what its processes write.
+//! Commands in a node, connections to it, and what its processes write.
 
 use std::{fmt, pin::Pin, time::Duration};
 
@@ -75,6 +75,32 @@ impl Process {
 impl fmt::Debug for Process {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Process").finish_non_exhaustive()
+    }
+}
+
+/// The size of a terminal, in characters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Window {
+    pub rows: u16,
+    pub columns: u16,
+}
+
+/// A TCP connection. Shutting `writer` down ends only that direction; dropping both halves closes it.
+#[non_exhaustive]
+pub struct Connection {
+    pub reader: Pin<Box<dyn AsyncRead + Send>>,
+    pub writer: Pin<Box<dyn AsyncWrite + Send>>,
+}
+
+impl Connection {
+    pub fn new(reader: impl AsyncRead + Send + 'static, writer: impl AsyncWrite + Send + 'static) -> Self {
+        Self { reader: Box::pin(reader), writer: Box::pin(writer) }
+    }
+}
+
+impl fmt::Debug for Connection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Connection").finish_non_exhaustive()
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a backend is asked to build, and what it answers.
 
-use std::{fmt, sync::Arc};
+use std::{collections::BTreeSet, fmt, sync::Arc};
 
 use reeve_contracts::{Json, Observation, Resource};
 use serde::{Deserialize, Serialize};
@@ -35,6 +35,20 @@ pub struct Inputs {
     /// For a feature binding, the side file's command.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<FeatureCommand>,
+    /// For a node, what is down on purpose. Only a backend that [builds outages](crate::Backend::builds_outages) gets any.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub outages: BTreeSet<Outage>,
+}
+
+/// A part of a node that is meant to be down. It is built and observed like the rest: that it is up is drift.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outage {
+    /// The instance runs no process and answers on no network. It keeps its files.
+    Stopped { instance: String },
+    /// The instance's link to this network carries nothing. It keeps its address.
+    Link { instance: String, network: String },
 }
 
 /// The command that installs a feature on a node.

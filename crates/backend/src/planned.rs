@@ -24,6 +24,27 @@ impl PlannedNode {
     pub fn runtime(&self) -> Option<&RuntimeConfiguration> {
         self.node.runtime.as_deref()
     }
+
+    /// The names of its instances: its own, or with a count above 1, `NAME-1` to `NAME-N`.
+    pub fn instances(&self) -> impl Iterator<Item = String> {
+        let count = self.count();
+        (1..=count).map(move |index| if count == 1 { self.name.clone() } else { format!("{}-{index}", self.name) })
+    }
+
+    /// Whether `name` is among its [`instances`](Self::instances), however many those are.
+    pub fn has_instance(&self, name: &str) -> bool {
+        let index = name.rsplit_once('-').and_then(|(_, index)| index.parse::<u64>().ok());
+        match self.count() {
+            1 => name == self.name,
+            count => {
+                index.is_some_and(|index| (1..=count).contains(&index) && name == format!("{}-{index}", self.name))
+            }
+        }
+    }
+
+    fn count(&self) -> u64 {
+        self.infrastructure.count.value().map_or(1, i64::unsigned_abs)
+    }
 }
 
 /// Something that lives inside one node.

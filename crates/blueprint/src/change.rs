@@ -62,6 +62,7 @@ fn between_nodes(old: &NodeDesign, new: &NodeDesign) -> Verdict {
         ),
         (old.instances.len() < new.instances.len(), Effect::InPlace, "instances are added"),
         (pairs().any(|(old, new)| old.links != new.links), Effect::InPlace, &format!("now on {}", addresses(new))),
+        (pairs().any(|(old, new)| old.down != new.down), Effect::InPlace, "what is down on purpose changes"),
         (old.rules != new.rules, Effect::InPlace, "its ACLs change"),
     ];
     let happening = changes.into_iter().filter(|(happens, ..)| *happens);

@@ -69,6 +69,7 @@ impl NodeDesign {
             design.listeners = workload::listeners(runtime, may_listen, shortfalls);
             design.concerns = crate::evidence::concerns_of(runtime).collect();
         }
+        design.take_down(&intent.inputs.outages, shortfalls);
         Ok(design)
     }
 
@@ -120,6 +121,7 @@ fn instances(planned: &PlannedNode, binding: &NodeBinding, shortfalls: &mut Shor
             name: instance.name.clone(),
             shape: Shape { hostname, mounts: mounts.clone() },
             links: instance.links.clone(),
+            down: Default::default(),
             view: View::new(networks, extra_hosts.iter().cloned().chain(itself).collect()),
         }
     };

@@ -25,6 +25,7 @@ pub struct InstanceDesign {
     pub name: String,
     pub shape: Shape,
     pub links: Vec<Link>,
+    pub down: crate::Down,
     pub view: View,
 }
 

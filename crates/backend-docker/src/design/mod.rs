@@ -34,6 +34,7 @@ pub(crate) struct Shared {
     pub views: BTreeMap<String, View>,
     pub router: Option<Router>,
     pub tools: Tools,
+    pub default_image: String,
 }
 
 /// This backend's part of a network's binding.
@@ -116,7 +117,8 @@ pub(crate) async fn prepare(lab: &Lab, proposal: &Proposal<'_>, settings: &Setti
         change::classify(intent, design, proposal.held.get(&intent.resource.address))
     })?;
     let tools = settings.tools_image.clone().map_or_else(|| Tools::MadeFrom(settings.image.clone()), Tools::Given);
-    prepared.shared = Json::new(&Shared { hosts, views, router: routing.router, tools });
+    prepared.shared =
+        Json::new(&Shared { hosts, views, router: routing.router, tools, default_image: settings.image.clone() });
     Ok(prepared)
 }
 

@@ -2,13 +2,13 @@
 
 use std::{future::pending, time::Duration};
 
-use bollard::{container::LogOutput, exec::StartExecResults, models::ExecConfig};
+use bollard::{container::LogOutput, exec::StartExecResults, models::ExecConfig, query_parameters::ResizeExecOptions};
 use futures_util::{Stream, TryStreamExt};
-use reeve_backend::{Command, Error, Exit, Process};
+use reeve_backend::{Command, Error, Exit, Process, Window};
 use reeve_blueprint::{Credentials, Launch, PATH};
 use tokio::{
     io::{AsyncWrite, AsyncWriteExt, duplex},
-    sync::oneshot,
+    sync::{oneshot, watch},
 };
 
 use super::{Guest, memory::Memory};
@@ -18,7 +18,7 @@ pub(super) const FAMILY: &str = include_str!("../scripts/family.sh");
 /// `join` of the script above, in few enough words for a process list.
 const ENTER: &str = r#"ulimit -w $0 2>/dev/null || ulimit -x $0; umask 022; unset PWD OLDPWD SHLVL; exec "$@""#;
 
-const PIPE_BYTES: usize = 64 << 10;
+pub(super) const PIPE_BYTES: usize = 64 << 10;
 /// The most that is kept of what a script of Reeve's prints. The node's root can make it print anything.
 const MAX_PRINTED_BYTES: usize = 16 << 20;
 const SCRIPT_PATIENCE: Duration = Duration::from_secs(60);
@@ -83,6 +83,18 @@ impl Execution {
                 break;
             }
         }
+    }
+
+    /// Keeps its terminal, if it has one, the size of `window`. It never returns.
+    async fn follow_window(&self, window: Option<watch::Receiver<Window>>) {
+        let Some(mut window) = window else { return pending().await };
+        window.mark_changed();
+        while window.changed().await.is_ok() {
+            let Window { rows, columns } = *window.borrow_and_update();
+            let _ =
+                self.lab.docker().resize_exec(&self.id, ResizeExecOptions { h: rows.into(), w: columns.into() }).await;
+        }
+        pending().await
     }
 
     /// Passes its output on until it ends. Nobody need be reading.
@@ -170,25 +182,30 @@ impl Guest<'_> {
         }
     }
 
-    /// Readies a command as a family of its own.
-    pub(super) async fn command(&self, memory: &Memory, launch: &Launch) -> Result<Execution> {
-        if !self.container.is_running() {
-            return Err(Error::not_found(format!("`{}` is not running", self.name())));
-        }
+    /// Readies a command as a family of its own, on a terminal of that size if there is a `window`.
+    pub(super) async fn command(&self, memory: &Memory, launch: &Launch, window: Option<Window>) -> Result<Execution> {
+        self.must_run()?;
         let (who, mark) = (self.credentials(launch).await?, new_mark());
         let argv: Vec<_> = launch.argv.iter().map(String::as_str).collect();
-        let ExecConfig { cmd, env, user, working_dir, .. } =
-            self.config(memory, launch, &who, shell(ENTER, &mark.to_string(), &argv));
-        Execution::new(self.lab, self.container.id(), mark, ExecConfig { cmd, env, user, working_dir, ..attached() })
-            .await
+        // The Engine sizes only a terminal whose command has started, and may have asked by then.
+        let sizing = window.map(|Window { rows, columns }| format!("stty rows {rows} cols {columns} 2>/dev/null; "));
+        let cmd = shell(&(sizing.unwrap_or_default() + ENTER), &mark.to_string(), &argv);
+        let ExecConfig { cmd, env, user, working_dir, .. } = self.config(memory, launch, &who, cmd);
+        let config = ExecConfig { cmd, env, user, working_dir, tty: Some(window.is_some()), ..attached() };
+        Execution::new(self.lab, self.container.id(), mark, config).await
     }
 }
 
-pub(crate) async fn exec(lab: &Lab, node: &str, command: Command) -> Result<Process> {
+pub(crate) async fn exec(
+    lab: &Lab,
+    node: &str,
+    command: Command,
+    window: Option<watch::Receiver<Window>>,
+) -> Result<Process> {
     let Command { argv, user, environment, timeout, .. } = command;
     let guest = Guest::named(lab, node).await?;
-    let memory = guest.memory().await?.clone();
-    let execution = guest.command(&memory, &Launch { argv, user, environment, ..Launch::default() }).await?;
+    let (memory, launch) = (guest.memory().await?.clone(), Launch { argv, user, environment, ..Launch::default() });
+    let execution = guest.command(&memory, &launch, window.as_ref().map(|window| *window.borrow())).await?;
     let (mut input, output) = execution.attach().await?;
 
     let [(stdin, mut typed), (stdout, printed), (stderr, complaints)] = [(); 3].map(|()| duplex(PIPE_BYTES));
@@ -205,6 +222,7 @@ pub(crate) async fn exec(lab: &Lab, node: &str, command: Command) -> Result<Proc
             () = expiry => None,
             () = ended.closed() => None,
             () = feed => None,
+            () = execution.follow_window(window) => None,
         };
         if exit.is_none() {
             execution.kill().await;

@@ -86,7 +86,8 @@ impl Node<'_> {
         }
         let was_running = container.is_running();
         // An image's own process starts only once its files are there.
-        let runs = !self.own.has_main || self.own.is_gated() || was_running;
+        let idles = !self.own.has_main || self.own.is_gated();
+        let runs = was_running || (idles && (is_new || !instance.down.is_stopped));
         let container = namespace.converge(container, runs).await?;
         if container.is_running() && !was_running && (!is_new || namespace.is_carried()) {
             tell(lab, &shared, container.id(), name).await;

@@ -57,7 +57,7 @@ impl Guest<'_> {
     }
 
     async fn run(&self, memory: &Memory, resource: &Address, feature: &Feature) -> Result<Failure> {
-        let execution = self.command(memory, &feature.launch).await?;
+        let execution = self.command(memory, &feature.launch, None).await?;
         let install =
             Install { launch: feature.launch.clone(), execution: (execution.id.clone(), execution.mark), exit: None };
         self.remember(&mut self.memory().await?, |memory| drop(memory.features.insert(resource.clone(), install)))

@@ -1,7 +1,7 @@
 //! An instance's network namespace.
 //!
-//! Most need only what the Engine does. One with rules, carried addresses or a route of its own also has a *keeper*:
-//! a container of the tools image in the same namespace. The keeper joins the node, unless the node runs an image's
+//! Most need only what the Engine does. One with rules, carried addresses, a route of its own or a link that is down
+//! also has a *keeper*: a container of the tools image in the same namespace. The keeper joins the node, unless the node runs an image's
 //! process that must never be without its rules or addresses: then the node joins the keeper, which outlives it.
 
 use std::collections::HashMap;
@@ -29,7 +29,7 @@ pub(super) struct Namespace<'a> {
 }
 
 /// A node that starts again gets a new namespace, which its keeper is not in.
-fn incarnation(container: &Container) -> String {
+pub(super) fn incarnation(container: &Container) -> String {
     digest_of(&(container.id(), container.state().started_at))
 }
 
@@ -62,7 +62,10 @@ impl<'a> Namespace<'a> {
     }
 
     fn needs_keeper(&self) -> bool {
-        self.is_carried() || self.node.design.rules.is_some() || self.node.own.part.links.steered
+        self.is_carried()
+            || self.node.design.rules.is_some()
+            || self.node.own.part.links.steered
+            || !self.instance.down.links.is_empty()
     }
 
     fn keeper_name(&self) -> String {
@@ -71,8 +74,15 @@ impl<'a> Namespace<'a> {
 
     fn wiring(&self) -> (Wiring, String) {
         let links = &self.instance.links;
-        let addresses = self.plugs.iter().zip(links).map(|(plug, link)| (plug.wire.name.clone(), link.address));
-        let wiring = Wiring { addresses: addresses.collect(), gateway: links.first().map(|link| link.gateway) };
+        let gateway = links.first().filter(|link| !self.instance.is_cut_from(&link.network)).map(|link| link.gateway);
+        let mut wiring = Wiring { addresses: Vec::new(), down: Vec::new(), gateway };
+        for (plug, link) in self.plugs.iter().zip(links) {
+            if self.instance.is_cut_from(&link.network) {
+                wiring.down.push(plug.wire.name.clone());
+            } else {
+                wiring.addresses.push((plug.wire.name.clone(), link.address));
+            }
+        }
         (wiring, wiring::script(&self.node.design.rules.clone().unwrap_or_default()))
     }
 
@@ -210,7 +220,7 @@ impl<'a> Namespace<'a> {
         for (plug, link) in self.plugs.iter().zip(&self.instance.links) {
             let is_linked = endpoints.get(&plug.wire.name).is_some_and(|endpoint| plug.is_met_by(endpoint));
             let is_addressed = sight.as_ref().map_or(!plug.wire.is_carried, |it| it.has(&plug.wire.name, link.address));
-            if is_linked && is_addressed {
+            if is_linked && (is_addressed || self.instance.is_cut_from(&link.network)) {
                 interfaces.push(Interface::new(&link.network, link.address.addr()));
             } else {
                 difference = Some(format!("its link to `{}` is gone", link.network));

@@ -1,12 +1,13 @@
 //! Starting a node, and looking at it.
 
 use reeve_backend::{Error, Exit, Instance, Observed, Presence, ProcessState, Progress, Realized, Service};
-use reeve_blueprint::{Activity, InstanceDesign, Listener, Ownership, await_ready, configured, evidence};
+use reeve_blueprint::{Activity, InstanceDesign, Listener, Ownership, Workload, await_ready, configured, evidence};
 use tokio::time::Instant;
 
-use super::{Guest, Node, container::tell, keeper::Namespace};
+use super::{Guest, Node, container::tell, keeper::Namespace, memory::Held};
 use crate::{
     Difference, Result,
+    engine::Answer,
     lab::{Lab, SHAPE},
     networks::{self, Wire},
     target::configured_concerns,
@@ -19,6 +20,10 @@ pub(crate) async fn start(lab: &Lab, node: &Node<'_>, progress: &Progress) -> Re
         let mut guest = Guest::expect(lab, &instance.name).await?;
         let mut memory = guest.memory().await?;
         guest.take_inventory(&mut memory, &design.workload.inventory).await?;
+        if instance.down.is_stopped {
+            guest.stop(&mut memory, &design.workload_of(instance)).await?;
+            continue;
+        }
         if !node.own.has_main {
             guest.start_programs(&mut memory, &design.workload).await?;
             continue;
@@ -37,7 +42,7 @@ pub(crate) async fn start(lab: &Lab, node: &Node<'_>, progress: &Progress) -> Re
     }
     if node.own.has_main || !design.workload.programs.is_empty() || !design.listeners.is_empty() {
         let started = Instant::now();
-        for name in design.instances.iter().map(|instance| &instance.name) {
+        for name in design.running().map(|instance| &instance.name) {
             let look = || async { Guest::expect(lab, name).await?.activity(!design.listeners.is_empty()).await };
             await_ready(name, &design.listeners, started, progress, look).await?;
         }
@@ -85,6 +90,15 @@ impl Guest<'_> {
         self.container.state().status != Some(bollard::models::ContainerStateStatusEnum::CREATED)
     }
 
+    /// The end of an idle container would kill its programs unwarned, so they are stopped first.
+    async fn stop(&self, memory: &mut Held, idleness: &Workload) -> Result<()> {
+        if self.container.is_running() {
+            self.start_programs(memory, idleness).await?;
+        }
+        self.lab.docker().stop_container(self.container.id(), None).await.doing(format!("stop {}", self.name()))?;
+        self.remember(memory, |memory| memory.started = None).await
+    }
+
     async fn look(&self, node: &Node<'_>, design: &InstanceDesign, wires: &[Wire]) -> Result<(Instance, Difference)> {
         let (wanted, mut instance) = (node.design, Instance::new(&design.name));
         instance.image = self.lab.engine.images.digest(self.container.0.image.as_deref().unwrap_or_default()).await?;
@@ -102,6 +116,9 @@ impl Guest<'_> {
         let mut difference = failed.map(|(name, exit)| format!("{name} {exit}"));
         if self.container.label(SHAPE) != node.shape(design) {
             difference = Some("its container was made with other settings".into());
+        } else if design.down.is_stopped {
+            difference =
+                (self.container.state().running == Some(true)).then(|| "it runs, and is meant to be stopped".into());
         } else if self.container.is_running() {
             let (interfaces, how) = match Namespace::of(self.lab, node, design, wires) {
                 Ok(namespace) => namespace.look(&self.container).await?,
@@ -111,20 +128,21 @@ impl Guest<'_> {
         } else if !self.has_main() || programs.iter().all(|main| main.exit.is_none()) {
             difference = Some("its container is not running".into());
         }
-        let closed = wanted.listeners.iter().find(|listener| !listener.is_among(&sockets));
+        let closed = wanted.listeners_of(design).iter().find(|listener| !listener.is_among(&sockets));
         difference = difference.or(closed.map(|it| format!("{} does not listen on {it}", it.name)));
         if difference.is_none() {
-            difference = self.inner_difference(node).await?;
+            difference = self.inner_difference(node, design).await?;
         }
         Ok((instance, difference))
     }
 
-    async fn inner_difference(&self, node: &Node<'_>) -> Result<Difference> {
+    async fn inner_difference(&self, node: &Node<'_>, instance: &InstanceDesign) -> Result<Difference> {
         let (design, memory) = (node.design, self.memory().await?);
-        if memory.environment != design.environment || !self.runs(&memory, &design.workload) {
+        if memory.environment != design.environment || !self.runs(&memory, &design.workload_of(instance)) {
             return Ok(Some("its processes or environment differ".into()));
         }
-        if node.own.is_gated() && self.files().exactly_at("/.reeve/go", 0).await?.is_none() {
+        if node.own.is_gated() && !instance.down.is_stopped && self.files().exactly_at("/.reeve/go", 0).await?.is_none()
+        {
             return Ok(Some("it has not been started".into()));
         }
         let users = if design.identities == Default::default() {

@@ -1,55 +1,103 @@
 //! What a node's processes have written, from the Engine's log of its container.
 
-use aho_corasick::{AhoCorasick, MatchKind};
-use bollard::query_parameters::LogsOptions;
+use bollard::{container::LogOutput, query_parameters::LogsOptions};
 use futures_util::{StreamExt, TryStreamExt, stream};
+use jiff::Timestamp;
 use reeve_backend::{Error, LogLine, LogStream};
+use reeve_blueprint::{LOG_PAUSE, Lines, Mask, follow_all, split_lines};
+use tokio::sync::mpsc;
 
 use super::{Guest, NODE_ROLE, memory::Memory};
 use crate::{
     Result,
-    engine::Answer,
+    engine::{Answer, says},
     lab::{INSTANCE, Lab, NODE, ROLE, label},
 };
 
 const LINES: usize = 10_000;
 /// Enough to hold one process's last words among those of the others.
 const COMPLAINTS: usize = 200;
-const MASK: &[u8] = b"[redacted]";
+/// How many lines may wait for a slow reader. The rest wait in the Engine's log.
+const WAITING_LINES: usize = 64;
 
 impl Memory {
+    fn add_secrets_to(&self, mask: &mut Mask) {
+        self.secrets.iter().for_each(|secret| mask.add(secret));
+    }
+
     pub(super) fn masked(&self, text: &[u8]) -> Vec<u8> {
-        let secrets = self.secrets.iter().filter(|secret| !secret.is_empty());
-        match AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(secrets) {
-            Ok(secrets) => secrets.replace_all_bytes(text, &vec![MASK; secrets.patterns_len()]),
-            Err(_) => MASK.to_vec(),
-        }
+        let mut mask = Mask::default();
+        self.add_secrets_to(&mut mask);
+        mask.apply(text)
     }
 }
 
+/// Turns one container's records, of which a long line has several, into masked lines.
+struct Reader {
+    instance: String,
+    /// Whether each line is led by its process's name.
+    is_labelled: bool,
+    mask: Mask,
+    /// For stdout and for stderr, with the process that wrote there last.
+    streams: [(Lines, String); 2],
+}
+
+impl Reader {
+    fn of(guest: &Guest<'_>) -> Self {
+        let streams = [(); 2].map(|()| (Lines::default(), "main".to_owned()));
+        Self { instance: guest.name().to_owned(), is_labelled: !guest.has_main(), mask: Mask::default(), streams }
+    }
+
+    fn read(&mut self, is_stderr: bool, record: &[u8]) -> Vec<LogLine> {
+        let (lines, process) = &mut self.streams[usize::from(is_stderr)];
+        let has_label = self.is_labelled && !lines.is_broken();
+        let whole = self.mask.apply(&lines.push(record, &self.mask));
+        let line = |mut text: &[u8]| {
+            if let Some(tab) = text.iter().position(|byte| *byte == b'\t').filter(|_| has_label) {
+                (*process, text) = (String::from_utf8_lossy(&text[..tab]).into_owned(), &text[tab + 1..]);
+            }
+            LogLine::new(&self.instance, &*process, text.to_vec())
+        };
+        split_lines(&whole).map(line).collect()
+    }
+
+    /// The lines that have no end.
+    fn finish(&mut self) -> Vec<LogLine> {
+        let mut rest = Vec::new();
+        for is_stderr in [false, true] {
+            if !self.streams[usize::from(is_stderr)].0.unfinished().is_empty() {
+                rest.extend(self.read(is_stderr, b"\n"));
+            }
+        }
+        rest
+    }
+}
+
+fn is_stderr(record: &LogOutput) -> bool {
+    matches!(record, LogOutput::StdErr { .. })
+}
+
 impl Guest<'_> {
-    /// The last lines, each with its process's name.
-    async fn log(&self, memory: &Memory, options: LogsOptions) -> Result<Vec<(String, Vec<u8>)>> {
-        let chunks = self.lab.docker().logs(self.container.id(), Some(options));
-        let text = chunks.map_ok(|chunk| chunk.into_bytes().to_vec()).try_concat().await.doing("read a node's log")?;
-        let text = memory.masked(&text);
-        let lines = text.split_inclusive(|byte| *byte == b'\n').map(|line| line.strip_suffix(b"\n").unwrap_or(line));
-        let named = lines.map(|line| match line.iter().position(|byte| *byte == b'\t').filter(|_| !self.has_main()) {
-            Some(tab) => (String::from_utf8_lossy(&line[..tab]).into_owned(), line[tab + 1..].to_vec()),
-            None => ("main".to_owned(), line.to_vec()),
+    fn log(&self, memory: &Memory, options: LogsOptions) -> LogStream {
+        let mut reader = Reader::of(self);
+        memory.add_secrets_to(&mut reader.mask);
+        let records = self.lab.docker().logs(self.container.id(), Some(options));
+        let lines = records.map(Some).chain(stream::iter([None])).map(move |record| match record {
+            Some(record) => record.doing("read a node's log").map(|it| reader.read(is_stderr(&it), it.as_ref())),
+            None => Ok(reader.finish()),
         });
-        Ok(named.collect())
+        lines.map_ok(|lines| stream::iter(lines).map(Ok)).try_flatten().boxed()
     }
 
     /// The end of what one process wrote to stderr. A log driver that cannot be read has none.
     pub(super) async fn last_complaints(&self, memory: &Memory, process: &str) -> Result<Vec<u8>> {
         let options = LogsOptions { stderr: true, tail: COMPLAINTS.to_string(), ..Default::default() };
-        let lines = self.log(memory, options).await.unwrap_or_default();
-        Ok(lines.into_iter().filter(|(name, _)| name == process).map(|(_, line)| line).collect::<Vec<_>>().join(&b'\n'))
+        let lines: Vec<_> = self.log(memory, options).try_collect().await.unwrap_or_default();
+        Ok(lines.into_iter().filter(|it| it.process == process).map(|it| it.text).collect::<Vec<_>>().join(&b'\n'))
     }
 }
 
-pub(crate) async fn logs(lab: &Lab, node: Option<&str>) -> Result<LogStream> {
+async fn instances(lab: Lab, node: Option<String>) -> Result<Vec<String>> {
     let mut containers = lab.containers(&[(ROLE, NODE_ROLE)]).await?;
     if let Some(name) = node {
         containers.retain(|it| [INSTANCE, NODE].iter().any(|key| label(&it.labels, key) == name));
@@ -57,15 +105,101 @@ pub(crate) async fn logs(lab: &Lab, node: Option<&str>) -> Result<LogStream> {
     }
     let mut instances: Vec<_> = containers.iter().map(|it| label(&it.labels, INSTANCE).to_owned()).collect();
     instances.sort();
-    let lab = lab.clone();
-    let lines = stream::iter(instances).then(move |instance| lines_of(lab.clone(), instance));
-    Ok(lines.map_ok(|lines| stream::iter(lines).map(Ok)).try_flatten().boxed())
+    Ok(instances)
 }
 
-async fn lines_of(lab: Lab, instance: String) -> Result<Vec<LogLine>> {
-    let Some(guest) = Guest::find(&lab, &instance).await? else { return Ok(Vec::new()) };
-    let options = LogsOptions { stdout: true, stderr: true, tail: LINES.to_string(), ..Default::default() };
-    let memory = guest.memory().await?.clone();
-    let lines = guest.log(&memory, options).await?;
-    Ok(lines.into_iter().map(|(process, text)| LogLine::new(&instance, process, text)).collect())
+fn last_lines() -> LogsOptions {
+    LogsOptions { stdout: true, stderr: true, tail: LINES.to_string(), ..Default::default() }
+}
+
+pub(crate) async fn logs(lab: Lab, node: Option<&str>) -> Result<LogStream> {
+    let instances = instances(lab.clone(), node.map(str::to_owned)).await?;
+    Ok(stream::iter(instances).then(move |instance| log_of(lab.clone(), instance)).try_flatten().boxed())
+}
+
+async fn log_of(lab: Lab, instance: String) -> Result<LogStream> {
+    let Some(guest) = Guest::find(&lab, &instance).await? else { return Ok(stream::empty().boxed()) };
+    Ok(guest.log(&*guest.memory().await?, last_lines()))
+}
+
+pub(crate) async fn follow_logs(lab: Lab, node: Option<&str>) -> Result<LogStream> {
+    let (listed, node) = (lab.clone(), node.map(str::to_owned));
+    let roster = move || instances(listed.clone(), node.clone());
+    Ok(follow_all(roster().await?, roster, move |instance| endless_log_of(lab.clone(), instance)))
+}
+
+fn endless_log_of(lab: Lab, instance: String) -> LogStream {
+    let (sender, mut lines) = mpsc::channel(WAITING_LINES);
+    tokio::spawn(async move {
+        let mut follower = Follower { lines: sender.clone(), container: String::new(), latest: None };
+        tokio::select! {
+            error = follower.run(&lab, &instance) => drop(sender.send(Err(error)).await),
+            () = sender.closed() => {}
+        }
+    });
+    stream::poll_fn(move |context| lines.poll_recv(context)).boxed()
+}
+
+/// Follows one instance. The Engine ends a log's stream whenever its container stops.
+struct Follower {
+    lines: mpsc::Sender<Result<LogLine>>,
+    /// The container that was last read, and the time of its latest record.
+    container: String,
+    latest: Option<Timestamp>,
+}
+
+impl Follower {
+    /// Returns only if the log cannot be read at all.
+    async fn run(&mut self, lab: &Lab, instance: &str) -> Error {
+        loop {
+            if let Ok(Some(guest)) = Guest::find(lab, instance).await
+                && let Err(error) = self.read_on(&guest).await
+            {
+                return error;
+            }
+            tokio::time::sleep(LOG_PAUSE).await;
+        }
+    }
+
+    async fn read_on(&mut self, guest: &Guest<'_>) -> Result<()> {
+        if self.container != guest.container.id() {
+            (self.container, self.latest) = (guest.container.id().to_owned(), None);
+        }
+        let (seen, mut reader) = (self.latest, Reader::of(guest));
+        let mut options = LogsOptions { follow: true, timestamps: true, ..last_lines() };
+        if let Some(seen) = seen {
+            (options.since, options.tail) = (seen.as_second().try_into().unwrap_or_default(), "all".into());
+        }
+        let mut records = guest.lab.docker().logs(guest.container.id(), Some(options));
+        while let Some(record) = records.next().await {
+            let record = match record {
+                Err(fault) if says(&fault, "does not support reading") => return Err(fault).doing("read a node's log"),
+                Err(_) => return Ok(()),
+                Ok(record) => record,
+            };
+            let (at, text) = dated(record.as_ref());
+            if at.is_some() && at <= seen {
+                continue;
+            }
+            // An edit may have given the node another secret.
+            let Ok(()) = guest.memory().await.map(|it| it.add_secrets_to(&mut reader.mask)) else { return Ok(()) };
+            self.latest = self.latest.max(at);
+            self.send(reader.read(is_stderr(&record), text)).await;
+        }
+        self.send(reader.finish()).await;
+        Ok(())
+    }
+
+    async fn send(&self, lines: Vec<LogLine>) {
+        for line in lines {
+            let _ = self.lines.send(Ok(line)).await;
+        }
+    }
+}
+
+/// The time that leads a record, and the rest.
+fn dated(record: &[u8]) -> (Option<Timestamp>, &[u8]) {
+    let mut parts = record.splitn(2, |byte| *byte == b' ');
+    let at = parts.next().and_then(|time| str::from_utf8(time).ok()?.parse().ok());
+    (at, parts.next().filter(|_| at.is_some()).unwrap_or(record))
 }

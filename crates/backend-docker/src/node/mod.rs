@@ -11,15 +11,17 @@ mod life;
 mod logs;
 mod memory;
 mod placement;
+mod ports;
 mod programs;
 
 pub(crate) use command::{exec, run_script};
 pub(crate) use container::{IDLE, build, delete, tell_names, volume_name};
 pub(crate) use files::{Archive, Files};
 pub(crate) use life::{observe, start};
-pub(crate) use logs::logs;
+pub(crate) use logs::{follow_logs, logs};
 pub(crate) use memory::Memories;
 pub(crate) use placement::{check, place, placed, withdraw};
+pub(crate) use ports::connect;
 use reeve_backend::{Error, Intent, layout::is_host_name};
 use reeve_blueprint::NodeDesign;
 
@@ -73,6 +75,11 @@ impl<'a> Guest<'a> {
 
     fn name(&self) -> &str {
         self.container.label(INSTANCE)
+    }
+
+    fn must_run(&self) -> Result<()> {
+        let stopped = || Error::not_found(format!("`{}` is not running", self.name()));
+        self.container.is_running().then_some(()).ok_or_else(stopped)
     }
 
     fn has_main(&self) -> bool {

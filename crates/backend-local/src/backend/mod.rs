@@ -10,18 +10,19 @@ use std::{
 
 use futures_util::{StreamExt, stream};
 use reeve_backend::{
-    Backend, Change, Command, Error, Hints, Holding, Intent, LogLine, LogStream, Observed, Prepared, Presence, Process,
-    Proposal, Realized, Scope, async_trait, layout::Ruleset,
+    Backend, Change, Command, Connection, Error, Hints, Holding, Intent, LogStream, Observed, Prepared, Presence,
+    Process, Proposal, Realized, Scope, Window, async_trait, layout::Ruleset,
 };
 use reeve_blueprint::{Allowance, Design};
 use reeve_contracts::{Address, Json, ResourceType, Target};
+use tokio::sync::watch;
 
 use crate::{
     client::Client,
     design::{self, Part, Shared, Site},
     fault::{Context, Fault, Result},
     host,
-    protocol::{Call, Difference, Facilities, Failure, Launch, NodeCall, Placement, Roster, Routing, Rules},
+    protocol::{Call, Difference, Facilities, Failure, NodeCall, Placement, Roster, Routing, Rules},
     target,
     warden::cgroups::Cgroups,
 };
@@ -159,20 +160,33 @@ impl Backend for LocalBackend {
     }
 
     async fn exec(&self, scope: &Scope, node: &str, command: Command) -> Result<Process, Error> {
-        let Command { argv, user, environment, timeout, .. } = command;
-        let launch = Launch { name: "exec".into(), argv, user, environment, ..Launch::default() };
-        Ok(Client::new(scope).exec(node, launch, timeout).await?)
+        Ok(Client::new(scope).exec(node, command).await?)
+    }
+
+    async fn exec_on_terminal(
+        &self,
+        scope: &Scope,
+        node: &str,
+        command: Command,
+        window: watch::Receiver<Window>,
+    ) -> Result<Process, Error> {
+        Ok(Client::new(scope).exec_on_terminal(node, command, window).await?)
+    }
+
+    async fn connect(&self, scope: &Scope, node: &str, port: u16) -> Result<Connection, Error> {
+        Ok(Client::new(scope).connect_to_port(node, port).await?)
     }
 
     async fn logs(&self, scope: &Scope, node: Option<&str>) -> Result<LogStream, Error> {
-        let client = Client::new(scope);
-        let Roster { mut instances, .. } = client.call(Call::List).await?;
-        if let Some(name) = node {
-            instances.retain(|(instance, node)| instance == name || node == name);
-            instances.first().ok_or_else(|| Error::not_found(format!("no node named `{name}` is running")))?;
-        }
-        let lines = stream::iter(instances).then(move |(instance, _)| lines_of(client.clone(), instance));
-        Ok(lines.flat_map(stream::iter).boxed())
+        Client::new(scope).logs(node).await
+    }
+
+    async fn follow_logs(&self, scope: &Scope, node: Option<&str>) -> Result<LogStream, Error> {
+        Client::new(scope).follow_logs(node).await
+    }
+
+    fn builds_outages(&self) -> bool {
+        true
     }
 }
 
@@ -192,13 +206,6 @@ async fn observe(client: Client, intent: &Intent) -> Observed {
         Ok(Design::Unbuilt) => Ok(None),
     };
     presence(difference, Realized::default).into()
-}
-
-async fn lines_of(client: Client, instance: String) -> Vec<Result<LogLine, Error>> {
-    match unless_absent(client.ask::<Vec<(String, Vec<u8>)>>(&instance, &NodeCall::Logs).await) {
-        Ok(lines) => lines.into_iter().map(|(process, text)| Ok(LogLine::new(&instance, process, text))).collect(),
-        Err(fault) => vec![Err(fault.into())],
-    }
 }
 
 fn with_nft(ruleset: Option<Ruleset>) -> Result<Option<Rules>> {

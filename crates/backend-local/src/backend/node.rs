@@ -18,12 +18,25 @@ use crate::{
 };
 
 fn spec_of(design: &NodeDesign, part: &Part, instance: &InstanceDesign) -> Result<NodeSpec> {
-    let InstanceDesign { name, shape, links, mut view } = instance.clone();
+    let InstanceDesign { name, shape, links, mut view, .. } = instance.clone();
+    let cut = links.iter().map(|link| link.network.clone()).filter(|network| instance.is_cut_from(network)).collect();
     let (resource, node, rules) = (design.resource.clone(), design.name.clone(), with_nft(design.rules.clone())?);
     view.networks.extend(part.shared_networks.iter().cloned());
     let is_first = design.instances.first().is_some_and(|first| first.name == name);
     let (confinement, ports) = (part.confinement.clone(), if is_first { part.ports.clone() } else { Vec::new() });
-    Ok(NodeSpec { resource, node, instance: name, shape, links, view, rules, confinement, limits: part.limits, ports })
+    Ok(NodeSpec {
+        resource,
+        node,
+        instance: name,
+        shape,
+        links,
+        cut,
+        view,
+        rules,
+        confinement,
+        limits: part.limits,
+        ports,
+    })
 }
 
 pub(super) async fn build(client: &Client, resource: &Address, design: &NodeDesign, part: &Part) -> Result<()> {
@@ -50,14 +63,15 @@ pub(super) async fn start(
     part: &Part,
     progress: &Progress,
 ) -> Result<Realized, Error> {
-    let call = NodeCall::Start(design.workload.clone());
     for spec in &design.instances {
+        let call = if spec.down.is_stopped { NodeCall::Stop } else { NodeCall::Start };
+        let call = call(design.workload_of(spec).into_owned());
         client.ask::<()>(&spec.name, &call).await.map_err(after_effects)?;
     }
     if !design.workload.programs.is_empty() || !design.listeners.is_empty() {
         let started = Instant::now();
         let call = NodeCall::Activity(if design.listeners.is_empty() { Sockets::Skipped } else { Sockets::Listed });
-        for spec in &design.instances {
+        for spec in design.running() {
             let look = || async { client.ask(&spec.name, &call).await.map_err(after_effects) };
             await_ready(&spec.name, &design.listeners, started, progress, look).await?;
         }
@@ -99,8 +113,8 @@ async fn look(client: &Client, design: &NodeDesign, part: &Part, spec: &Instance
     let outside: NodeSight = client.call(Call::CheckNode(spec_of(design, part, spec)?)).await?;
     let sockets =
         if design.listeners.is_empty() && design.services.is_empty() { Sockets::Skipped } else { Sockets::Listed };
-    let call = NodeCall::CheckWorkload(design.workload.clone(), design.environment.clone(), sockets);
-    let WorkloadSight { difference, mut activity, os_release } = client.ask(&spec.name, &call).await?;
+    let call = NodeCall::CheckWorkload(design.workload_of(spec).into_owned(), design.environment.clone(), sockets);
+    let WorkloadSight { difference, mut activity, os_release, is_stopped } = client.ask(&spec.name, &call).await?;
     // A socket outlives the address that it was bound to, and nothing can reach it then.
     let is_own = |bound: &IpAddr| outside.addresses.iter().any(|(_, own)| *own == bound.to_canonical());
     activity.sockets.retain(|socket| match socket {
@@ -116,9 +130,15 @@ async fn look(client: &Client, design: &NodeDesign, part: &Part, spec: &Instance
         "" => None,
         text => client.ask::<Difference>(&spec.name, &NodeCall::CheckResolver(text.into())).await?,
     };
-    let closed = design.listeners.iter().find(|listener| !listener.is_among(&activity.sockets));
+    let astray = match (spec.down.is_stopped, is_stopped) {
+        (true, _) if !is_stopped || !activity.idle => Some("it runs, and is meant to be stopped".to_owned()),
+        (false, true) => Some("it is stopped".to_owned()),
+        _ => None,
+    };
+    let closed = design.listeners_of(spec).iter().find(|listener| !listener.is_among(&activity.sockets));
     let difference = outside
         .difference
+        .or(astray)
         .or(identities)
         .or(resolver)
         .or(difference)

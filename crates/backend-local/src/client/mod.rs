@@ -2,6 +2,8 @@
 
 mod exec;
 mod lifecycle;
+mod logs;
+mod ports;
 
 use std::{
     fs::File,

@@ -34,10 +34,11 @@ impl Commands {
         &mut self,
         launch: &Launch,
         timeout: Option<Duration>,
+        input: Input,
         caller: UnixStream,
         spawner: &mut Spawner,
     ) {
-        let child = match spawner.spawn(launch, Input::Piped) {
+        let child = match spawner.spawn(launch, input) {
             Ok(child) => child,
             Err(fault) => return wire::answer::<()>(caller, &Err(fault)),
         };

@@ -56,6 +56,11 @@ pub(super) fn stop(families: &[Family]) {
     kill(families);
 }
 
+/// [`stop`] for every family that has a member.
+pub(super) fn stop_all() {
+    stop(&processes().filter_map(|pid| sys::lock_limit(pid).ok()).map(Family).collect::<Vec<_>>());
+}
+
 /// Returns when every member is dead, and so has let go of its ports.
 pub(super) fn kill(families: &[Family]) {
     let (mut killed, deadline) = (HashSet::new(), Instant::now() + GRACE);

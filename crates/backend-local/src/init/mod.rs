@@ -10,6 +10,7 @@ mod content;
 mod family;
 mod features;
 mod files;
+mod followers;
 mod log;
 mod passwd;
 mod programs;
@@ -17,21 +18,36 @@ mod resolver;
 mod root;
 mod spawn;
 
-use std::os::{
-    fd::{AsFd, BorrowedFd, OwnedFd},
-    unix::net::UnixStream,
+use std::{
+    net::IpAddr,
+    os::{
+        fd::{AsFd, BorrowedFd, OwnedFd},
+        unix::net::UnixStream,
+    },
 };
 
 use reeve_contracts::Address;
-use rustix::thread::CapabilitySet;
+use rustix::{
+    net::{AddressFamily, SocketFlags, SocketType},
+    thread::CapabilitySet,
+};
 
 use self::{
-    accounts::Accounts, bounds::Bounds, commands::Commands, content::Contents, features::Features, log::Log,
-    programs::Programs, resolver::Resolver, root::Root, spawn::Spawner,
+    accounts::Accounts,
+    bounds::Bounds,
+    commands::Commands,
+    content::Contents,
+    features::Features,
+    followers::Followers,
+    log::Log,
+    programs::Programs,
+    resolver::Resolver,
+    root::Root,
+    spawn::{Input, Spawner},
 };
 pub(crate) use self::{bounds::USUAL_CAPABILITIES, resolver::RESOLVER_FILE};
 use crate::{
-    fault::{Context, Result},
+    fault::{Context, Fault, Result},
     host::IdMap,
     protocol::{
         Activity, Confinement, Difference, Environment, Failure, NodeCall, Placement, Shape, Socket, Sockets, Workload,
@@ -89,9 +105,11 @@ struct Init {
     resolver: Resolver,
     spawner: Spawner,
     log: Log,
+    followers: Followers,
     features: Features,
     programs: Programs,
     commands: Commands,
+    is_stopped: bool,
 }
 
 impl Init {
@@ -105,20 +123,25 @@ impl Init {
             resolver: Resolver::default(),
             spawner: Spawner::new(birth.ids, Bounds::new(birth)),
             log: Log::default(),
+            followers: Followers::default(),
             features: Features::default(),
             programs: Programs::default(),
             commands: Commands::default(),
+            is_stopped: false,
         })
     }
 
     fn run(mut self, door: BorrowedFd<'_>, bell: Bell<'_>) -> ! {
         loop {
-            let watched = self.commands.callers().chain(self.callers.iter().map(AsFd::as_fd));
+            self.followers.tell(&self.log);
+            let watched = self.commands.callers().chain(self.followers.callers());
+            let watched = watched.chain(self.callers.iter().map(AsFd::as_fd));
             let watched = watched.chain([door, self.exits.as_fd()]).chain(self.log.pipes());
             let alarms = [self.programs.next_restart(), self.features.next_deadline(), self.commands.next_deadline()];
             let mut ready = wait::readable(watched, alarms.into_iter().flatten().min()).into_iter();
 
             self.commands.kill_abandoned(&mut ready);
+            self.followers.listen(&mut ready);
             let calling = wait::take_ready(&mut self.callers, &mut ready);
             if ready.next() == Some(true) {
                 self.callers.extend(admit(door));
@@ -163,14 +186,26 @@ impl Init {
             NodeCall::Check(resource, placement) => wire::answer(caller, &self.check(&resource, &placement)),
             NodeCall::List => wire::answer(caller, &Ok(self.placed())),
             NodeCall::Start(workload) => wire::answer(caller, &self.start(workload)),
+            NodeCall::Stop(workload) => wire::answer(caller, &self.stop(workload)),
             NodeCall::CheckWorkload(workload, environment, sockets) => {
                 let difference = self.check_workload(&workload, &environment);
                 let (activity, os_release) = (self.activity(sockets), files::read_text("/etc/os-release"));
-                wire::answer(caller, &Ok(WorkloadSight { difference, activity, os_release }));
+                wire::answer(
+                    caller,
+                    &Ok(WorkloadSight { difference, activity, os_release, is_stopped: self.is_stopped }),
+                );
             }
             NodeCall::Activity(sockets) => wire::answer(caller, &Ok(self.activity(sockets))),
-            NodeCall::Exec { launch, timeout } => self.commands.run(&launch, timeout, caller, &mut self.spawner),
-            NodeCall::Logs => wire::answer(caller, &Ok(self.log.lines())),
+            NodeCall::Exec { .. } | NodeCall::Socket(_) if self.is_stopped => {
+                wire::answer::<()>(caller, &Err(Fault::Absent("the node is stopped".into())));
+            }
+            NodeCall::Exec { launch, timeout, terminal } => {
+                let input = terminal.map_or(Input::Piped, Input::Terminal);
+                self.commands.run(&launch, timeout, input, caller, &mut self.spawner);
+            }
+            NodeCall::Socket(address) => hand_out_socket(address, &caller),
+            NodeCall::Logs => wire::answer(caller, &Ok(self.log.all())),
+            NodeCall::FollowLogs => self.followers.add(caller),
         }
     }
 
@@ -214,7 +249,15 @@ impl Init {
         self.accounts.placed.keys().chain(self.contents.claims.keys()).chain(self.features.installs.keys()).collect()
     }
 
+    fn stop(&mut self, workload: Workload) -> Result<()> {
+        self.start(workload)?;
+        self.is_stopped = true;
+        family::stop_all();
+        Ok(())
+    }
+
     fn start(&mut self, workload: Workload) -> Result<()> {
+        self.is_stopped = false;
         self.contents.take_inventory(&mut self.root, &workload.inventory)?;
         self.programs.start(workload, &mut self.spawner, &mut self.log)
     }
@@ -233,6 +276,15 @@ impl Init {
             sockets: if sockets == Sockets::Listed { listening() } else { Vec::new() },
             idle: family::processes().next().is_none(),
         }
+    }
+}
+
+/// A socket stays in the network namespace where it was made, whoever connects it.
+fn hand_out_socket(address: IpAddr, caller: &UnixStream) {
+    let family = if address.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 };
+    match rustix::net::socket_with(family, SocketType::STREAM, SocketFlags::CLOEXEC | SocketFlags::NONBLOCK, None) {
+        Ok(socket) => drop(wire::answer_with(caller, &[socket.as_fd()])),
+        failed => wire::answer(caller, &failed.map(drop).doing("make a socket")),
     }
 }
 

@@ -23,8 +23,8 @@ use super::{
 use crate::{
     fault::{Context, Fault, Result},
     host::IdMap,
-    protocol::{Environment, Exit, Launch},
-    sys,
+    protocol::{Environment, Exit, Launch, Window},
+    sys, terminal,
 };
 
 pub(super) struct Spawner {
@@ -52,6 +52,8 @@ pub(super) enum Life {
 pub(super) enum Input {
     Empty,
     Piped,
+    /// The output goes there too.
+    Terminal(Window),
 }
 
 impl Spawner {
@@ -79,20 +81,19 @@ impl Spawner {
         command.args(arguments).env_clear().envs([("PATH", PATH), ("HOME", &who.home), ("USER", &who.name)]);
         command.envs(self.environment.iter().chain(&launch.environment).map(|(name, value)| (name, value)));
 
-        let ((stdout, their_stdout), (stderr, mut complaints)) = (self.pipe(&who)?, self.pipe(&who)?);
-        command.stdin(Stdio::null()).stdout(their_stdout).stderr(complaints.try_clone().doing("make a pipe")?);
-        let stdin = match input {
-            Input::Empty => None,
-            Input::Piped => {
-                let (theirs, ours) = self.pipe(&who)?;
-                command.stdin(theirs);
-                Some(ours.into())
-            }
+        let [(stdin, their_stdin), (stdout, their_stdout), (stderr, complaints)] = self.streams(&who, input)?;
+        let (stdin, their_stdin) = match input {
+            Input::Empty => (None, Stdio::null()),
+            Input::Piped | Input::Terminal(_) => (Some(stdin), their_stdin.into()),
         };
+        command.stdin(their_stdin).stdout(their_stdout).stderr(complaints.try_clone().doing("make a pipe")?);
 
         let (family, ids, bounds) = (self.families.found(), self.ids, self.bounds.of_program(&launch.name));
         sys::before_exec(&mut command, move || {
             process::setsid()?;
+            if let Input::Terminal(_) = input {
+                process::ioctl_tiocsctty(rustix::stdio::stdin())?;
+            }
             family.join()?;
             bounds.enter()?;
             // A change of user ends the right to drop capabilities, and a new user namespace brings them back.
@@ -107,20 +108,33 @@ impl Spawner {
         let life = match command.spawn() {
             Ok(child) => Life::Running(Pid::from_child(&child)),
             Err(error) => {
-                let _ = writeln!(complaints, "cannot run {program:.200}: {error}");
+                let _ = writeln!(fs::File::from(complaints), "cannot run {program:.200}: {error}");
                 Life::Ended(Exit::Code(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }))
             }
         };
-        Ok(Child { life, family, stdin, stdout: stdout.into(), stderr: stderr.into() })
+        Ok(Child { life, family, stdin, stdout, stderr })
     }
 
-    /// The pipe is the user's, or else they could not open it again as `/dev/stdout`.
-    fn pipe(&self, who: &Credentials) -> Result<(io::PipeReader, io::PipeWriter)> {
-        let (reader, writer) = io::pipe().doing("make a pipe")?;
-        if self.ids.separates_accounts() {
-            std::os::unix::fs::fchown(&reader, Some(who.uid), None).doing(format_args!("act as uid {}", who.uid))?;
+    /// Our end and the command's, of its stdin, stdout and stderr.
+    fn streams(&self, who: &Credentials, input: Input) -> Result<[(OwnedFd, OwnedFd); 3]> {
+        let open = || -> io::Result<[(OwnedFd, OwnedFd); 3]> {
+            let Input::Terminal(window) = input else {
+                let (input, output, error) = (io::pipe()?, io::pipe()?, io::pipe()?);
+                return Ok([
+                    (input.1.into(), input.0.into()),
+                    (output.0.into(), output.1.into()),
+                    (error.0.into(), error.1.into()),
+                ]);
+            };
+            let (master, slave) = terminal::open(window)?;
+            Ok([(master.try_clone()?, slave.try_clone()?), (master.try_clone()?, slave.try_clone()?), (master, slave)])
+        };
+        let streams = open().doing("make the command's pipes or terminal")?;
+        // They are the user's, or else they could not open one again as `/dev/stdout`.
+        for (_, theirs) in streams.iter().filter(|_| self.ids.separates_accounts()) {
+            std::os::unix::fs::fchown(theirs, Some(who.uid), None).doing(format_args!("act as uid {}", who.uid))?;
         }
-        Ok((reader, writer))
+        Ok(streams)
     }
 }
 

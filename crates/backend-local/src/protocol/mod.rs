@@ -132,6 +132,8 @@ pub(crate) struct NodeSpec {
     pub instance: String,
     pub shape: Shape,
     pub links: Vec<Link>,
+    /// The networks whose links are down on purpose.
+    pub cut: BTreeSet<String>,
     pub view: View,
     pub rules: Option<Rules>,
     pub confinement: Confinement,

@@ -1,8 +1,8 @@
 //! Calls to a node's init. None of these types is `Debug` if it can hold a secret.
 
-use std::time::Duration;
+use std::{net::IpAddr, time::Duration};
 
-pub(crate) use reeve_backend::Exit;
+pub(crate) use reeve_backend::{Exit, Window};
 pub(crate) use reeve_blueprint::{
     Activity, Content, Entry, Environment, Expect, Failure, Feature, Identities, Launch, Placement, ProgramState,
     Restart, Socket, Workload,
@@ -30,15 +30,25 @@ pub(crate) enum NodeCall {
     List,
     /// Applies the inventory and brings the processes into line.
     Start(Workload),
+    /// `Start` for a workload with no program. It also ends every other process, and refuses commands until a `Start`.
+    Stop(Workload),
     /// Answers a [`WorkloadSight`].
     CheckWorkload(Workload, Environment, Sockets),
     /// Answers an [`Activity`].
     Activity(Sockets),
     /// Answers with the command's three pipes, and again with its [`Exit`]. Hanging up kills it.
-    Exec { launch: Launch, timeout: Option<Duration> },
-    /// Answers each process's name with a line that it wrote.
+    /// With a `terminal`, each of the three is its master.
+    Exec { launch: Launch, timeout: Option<Duration>, terminal: Option<Window> },
+    /// Answers with a TCP socket of the node's, for this kind of address.
+    Socket(IpAddr),
+    /// Answers [`Output`].
     Logs,
+    /// Answers [`Output`] once there is some, and again with what is new after each byte that the caller sends.
+    FollowLogs,
 }
+
+/// Each process's name with lines that it wrote.
+pub(crate) type Output = Vec<(String, Vec<u8>)>;
 
 /// Whether to read the socket tables, which takes the kernel a walk over the whole host's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,4 +62,5 @@ pub(crate) struct WorkloadSight {
     pub difference: Difference,
     pub activity: Activity,
     pub os_release: String,
+    pub is_stopped: bool,
 }

@@ -245,6 +245,7 @@ impl Supervisor {
         node.spec = spec;
         node.limit(&self.warden)?;
         self.router.connect(&mut node.stack, &node.spec.links)?;
+        self.router.cut(&mut node.stack, &node.spec.cut)?;
         node.publish(&self.router, &self.warden)?;
         self.router.within(&node.stack.namespace, || node.firewall.load(node.spec.rules.clone()))
     }

@@ -94,6 +94,12 @@ impl Netlink {
         self.ask(Message::SetLink(up(named(name))), 0).map(drop)
     }
 
+    pub(super) fn set_down(&self, name: &str) -> io::Result<()> {
+        let mut link = named(name);
+        link.header.change_mask = LinkFlags::Up;
+        self.ask(Message::SetLink(link), 0).map(drop)
+    }
+
     /// Takes a port off its bridge, which is far quicker than deleting it.
     pub(super) fn detach(&self, port: &str) -> io::Result<()> {
         let mut link = named(port);

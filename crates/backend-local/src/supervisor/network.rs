@@ -1,7 +1,7 @@
 //! The router's namespace with its bridges, and each node's namespace with its links to them.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs::{self, File},
     io,
     net::IpAddr,
@@ -91,6 +91,8 @@ impl Stack {
 struct Port {
     name: String,
     link: Link,
+    /// Whether it is down on purpose.
+    is_cut: bool,
 }
 
 pub(super) struct Router {
@@ -208,6 +210,16 @@ impl Router {
         }
     }
 
+    /// Takes a node's links to these networks down, as if their cables were pulled, and brings its others up.
+    pub(super) fn cut(&self, stack: &mut Stack, networks: &BTreeSet<String>) -> Result<()> {
+        for port in stack.ports.iter_mut().filter(|port| port.is_cut != networks.contains(&port.link.network)) {
+            let switch = if port.is_cut { Netlink::set_up } else { Netlink::set_down };
+            switch(&self.netlink, &port.name).doing(format_args!("switch the link to `{}`", port.link.network))?;
+            port.is_cut = !port.is_cut;
+        }
+        Ok(())
+    }
+
     fn plug(&mut self, stack: &mut Stack, inside: &Netlink, link: &Link) -> Result<()> {
         let what = format_args!("join the network `{}`", link.network);
         let bridge = self.netlink.link(&device_name(&link.network)).doing(what)?.index;
@@ -215,11 +227,11 @@ impl Router {
         let (name, interface) = (format!("port{}", self.ports_made), interface_name(stack.ports.len()));
         let peer = Peer { name: &interface, address: link.address.addr(), namespace: stack.namespace.as_fd() };
         self.netlink.add_veth(&name, bridge, peer).doing(what)?;
-        stack.ports.push(Port { name, link: link.clone() });
+        stack.ports.push(Port { name, link: link.clone(), is_cut: false });
         self.within(&stack.namespace, || bring_up(inside, &interface, link.address))
     }
 
-    /// For each of a node's ports, its link if that is read back as carrying traffic.
+    /// For each of a node's ports, its link if that is read back as carrying traffic, or as down on purpose.
     pub(super) fn links<'a>(&self, stack: &'a Stack) -> Result<Vec<Option<&'a Link>>> {
         Ok(self.sound_ports(stack, &self.netlink_of(stack)?))
     }
@@ -237,7 +249,8 @@ impl Router {
             let bridge = self.netlink.link(&device_name(&port.link.network)).ok()?;
             let running = [&interface, &outer, &bridge].iter().all(|link| link.flags.contains(LinkFlags::Running));
             let addressed = inside.addresses_of(interface.index).ok()?.contains(&port.link.address);
-            (running && addressed && controller == Some(bridge.index)).then_some(&port.link)
+            let as_meant = if port.is_cut { !outer.flags.contains(LinkFlags::Up) } else { running };
+            (as_meant && addressed && controller == Some(bridge.index)).then_some(&port.link)
         };
         stack.ports.iter().enumerate().map(sound).collect()
     }

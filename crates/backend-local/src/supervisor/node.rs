@@ -134,6 +134,7 @@ impl Node {
         let differences = [
             (self.spec.shape != wanted.shape, "its host name or mounts differ"),
             (!links.iter().copied().eq(wanted.links.iter().map(Some)), "its links differ, or one is down"),
+            (self.spec.cut != wanted.cut, "other links are down than are meant to be"),
             (!router.has_default_routes(&self.stack)?, "its default route is missing"),
             (self.spec.view != wanted.view, "its names differ"),
             (!guarded, "its ACLs differ"),

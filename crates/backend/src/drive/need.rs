@@ -68,7 +68,9 @@ impl Facts<'_> {
         };
         let proposed = proposed.unwrap_or(by_default);
 
-        let outside_change = if before.inputs != intent.inputs {
+        let outside_change = if before.inputs.outages != intent.inputs.outages {
+            Some("what is down on purpose changed")
+        } else if before.inputs != intent.inputs {
             Some("its entry in the side file changed")
         } else if (&before.binding, &before.choice) != (&intent.binding, &intent.choice)
             || proposed > Effect::RecordOnly

@@ -102,8 +102,7 @@ fn instances(computers: &[&PlannedNode], prepared: &mut Prepared) -> BTreeMap<Ad
             conflict(prepared, "too-many-instances", &each.address, message);
             break;
         }
-        let name = |index| if count == 1 { each.name.clone() } else { format!("{}-{index}", each.name) };
-        let instances: Vec<_> = (1..=count).map(|index| Instance { name: name(index), links: Vec::new() }).collect();
+        let instances: Vec<_> = each.instances().map(|name| Instance { name, links: Vec::new() }).collect();
         for Instance { name, .. } in instances.iter().filter(|it| count > 1 && names.contains(&it.name)) {
             let message = format!("an instance of `{}` would have the name of the node `{name}`", each.name);
             conflict(prepared, "name-claimed-twice", &each.address, message);
