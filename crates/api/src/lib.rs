@@ -19,6 +19,7 @@ mod routes;
 mod server;
 mod tls;
 mod translate;
+mod websocket;
 
 pub use limits::{Limits, Rate};
 pub use openapi::document as openapi;

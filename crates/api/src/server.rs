@@ -1,6 +1,7 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::Router;
+use futures_util::{Stream, StreamExt, stream};
 use reeve_engine::{Actor, Engine, Error};
 use tokio::net::{TcpListener, UnixListener};
 
@@ -85,6 +86,17 @@ impl Server {
     /// Resolves, with the reason, when a stream that `actor` opened must end.
     pub(crate) async fn dismissal(&self, actor: &Actor) -> Error {
         self.connections.closing().run_until_cancelled(self.engine.lapse_of(actor)).await.unwrap_or(Error::ShuttingDown)
+    }
+
+    /// `items`, broken off with an error at the actor's [dismissal](Self::dismissal), so that they cannot pass for whole.
+    pub(crate) fn until_dismissal<T>(
+        self,
+        actor: Actor,
+        items: impl Stream<Item = Result<T, Error>>,
+    ) -> impl Stream<Item = Result<T, Error>> {
+        let dismissal = stream::once(async move { Some(Err(self.dismissal(&actor).await)) });
+        let items = items.map(Some).chain(stream::once(async { None }));
+        stream::select(items, dismissal).scan((), |(), item| std::future::ready(item))
     }
 
     /// Awaits `work` for at most `patience`, and not past the server's closing.

@@ -88,11 +88,22 @@ fn instances(mut node: engine::ResourceStatus) -> impl Iterator<Item = wire::Nod
     node.instances.into_iter().map(move |instance| {
         let (interfaces, services, processes) =
             (instance.interfaces.into_iter(), instance.services.into_iter(), instance.processes.into_iter());
+        let has = |outage| node.outages.contains(&outage);
+        let mut status = status.clone();
+        if status.condition == wire::Condition::Ready
+            && has(engine::Outage::Stopped { instance: instance.name.clone() })
+        {
+            status.condition = wire::Condition::Stopped;
+        }
+        let interfaces = interfaces.map(|it| {
+            let down = has(engine::Outage::Link { instance: instance.name.clone(), network: it.network.clone() });
+            wire::Interface { network: it.network, address: it.address, down }
+        });
         wire::Node {
+            interfaces: interfaces.collect(),
             name: instance.name,
             image: instance.image,
-            status: status.clone(),
-            interfaces: interfaces.map(|it| wire::Interface { network: it.network, address: it.address }).collect(),
+            status,
             services: services
                 .map(|it| wire::Service { name: it.name, port: it.port, listening: it.listening })
                 .collect(),
@@ -114,4 +125,8 @@ pub(crate) fn exit(exit: engine::Exit) -> wire::Exit {
         engine::Exit::Signal(signal) => wire::Exit::Signal(signal),
         engine::Exit::TimedOut => wire::Exit::TimedOut,
     }
+}
+
+pub(crate) fn window(wire::Window { rows, columns }: wire::Window) -> engine::Window {
+    engine::Window { rows, columns }
 }

@@ -1,14 +1,23 @@
 //! One request to the API, which is all that a method of [`Client`] has to describe.
 
-use std::{fmt::Display, time::Duration};
+use std::{fmt::Display, io, time::Duration};
 
 use bytes::Bytes;
+use futures_util::{Stream, TryStreamExt};
 use http::{Method, Request, Response, StatusCode, header, request::Builder};
-use http_body_util::Full;
-use hyper::body::Incoming;
+use http_body_util::{Full, StreamBody};
+use hyper::{
+    body::{Frame, Incoming},
+    upgrade::Upgraded,
+};
+use hyper_util::rt::TokioIo;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reeve_contracts::Json;
 use serde::{Serialize, de::DeserializeOwned};
+use tokio_tungstenite::{
+    WebSocketStream,
+    tungstenite::{handshake::client::generate_key, protocol::Role},
+};
 
 use crate::{
     Client, Error,
@@ -18,6 +27,8 @@ use crate::{
 /// How long one request may ask the server to wait. Proxies commonly allow a minute.
 pub(crate) const WAIT_SECONDS: u64 = 25;
 const THROTTLED_RETRIES: u32 = 5;
+
+pub(crate) type Socket = WebSocketStream<TokioIo<Upgraded>>;
 
 #[must_use]
 pub(crate) struct Call<'a> {
@@ -98,6 +109,26 @@ impl Call<'_> {
                 None => return accepted(response).await,
             }
         }
+    }
+
+    /// Sends it, once, with a body that is read as it is sent.
+    pub(crate) async fn upload(
+        self,
+        body: impl Stream<Item = io::Result<Bytes>> + Send + 'static,
+    ) -> Result<Response<Incoming>, Error> {
+        let (endpoint, request) = (&self.client.endpoint, self.into_request()?);
+        let request = request.map(|_| StreamBody::new(body.map_ok(Frame::data)));
+        accepted(endpoint.connect().await?.exchange(request).await?).await
+    }
+
+    pub(crate) async fn websocket(self) -> Result<Socket, Error> {
+        let upgrade = self
+            .header("connection", "upgrade")
+            .header("upgrade", "websocket")
+            .header("sec-websocket-version", "13")
+            .header("sec-websocket-key", &generate_key());
+        let stream = hyper::upgrade::on(upgrade.send().await?).await.map_err(Error::disconnected)?;
+        Ok(WebSocketStream::from_raw_socket(TokioIo::new(stream), Role::Client, None).await)
     }
 
     pub(crate) fn into_request(self) -> Result<Request<Full<Bytes>>, Error> {

@@ -25,8 +25,10 @@ pub use error::Error;
 pub use reeve_wire as wire;
 pub use routes::{
     exec::{ExecEvent, ExecInput, ExecOutput},
+    files::Archive,
     history::Following,
     logs::Logs,
+    ports::Tunnel,
 };
 pub use tls::Trust;
 pub use transport::Connection;

@@ -4,8 +4,11 @@ use std::{fmt, io, path::PathBuf, time::Duration};
 
 use bytes::Bytes;
 use http::{Request, Response, Uri};
-use http_body_util::{BodyExt, Full};
-use hyper::{body::Incoming, client::conn::http1};
+use http_body_util::{BodyExt, combinators::UnsyncBoxBody};
+use hyper::{
+    body::{Body, Incoming},
+    client::conn::http1,
+};
 use hyper_util::rt::TokioIo;
 use serde::de::DeserializeOwned;
 use tokio::{
@@ -91,7 +94,7 @@ impl fmt::Display for Endpoint {
 
 /// An open connection to a server. Dropping it closes it.
 #[derive(Debug)]
-pub struct Connection(http1::SendRequest<Full<Bytes>>);
+pub struct Connection(http1::SendRequest<UnsyncBoxBody<Bytes, Box<dyn std::error::Error + Send + Sync>>>);
 
 impl Connection {
     async fn over(stream: Box<dyn Stream>) -> Result<Self, Error> {
@@ -101,7 +104,11 @@ impl Connection {
         Ok(Self(sender))
     }
 
-    pub(crate) async fn exchange(&mut self, request: Request<Full<Bytes>>) -> Result<Response<Incoming>, Error> {
+    pub(crate) async fn exchange(
+        &mut self,
+        request: Request<impl Body<Data = Bytes, Error: std::error::Error + Send + Sync> + Send + 'static>,
+    ) -> Result<Response<Incoming>, Error> {
+        let request = request.map(|body| body.map_err(Into::into).boxed_unsync());
         self.0.send_request(request).await.map_err(Error::disconnected)
     }
 }

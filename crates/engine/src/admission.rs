@@ -10,7 +10,7 @@ use reeve_store::{Admission, Claim, NewOperation, OperationRecord, Room, Sealed}
 use serde_json::json;
 
 use crate::{
-    Actor, Environment, Error, Order, Permission,
+    Actor, Environment, Error, Order, Permission, Switch,
     act::Petition,
     job::{Job, Purpose},
     now, off_thread,
@@ -119,6 +119,24 @@ impl Environment {
         let commitment = request_commitment(kind, json!({ "scenario": null }))?;
         let candidate = self.candidate(actor, "down", self.context(actor, None, kind, commitment), key, commitment)?;
         self.admit(candidate, Job::Down { timeout_ms }.into()).await
+    }
+
+    /// Takes a node or a link down on purpose, or brings it back. While it is down, that is no drift.
+    pub async fn switch(&self, actor: &Actor, switch: Switch, key: Option<&str>) -> Result<Receipt, Error> {
+        let (kind, action) = (OperationKind::Provisioning, switch.request().as_str());
+        self.authorize(actor, Permission::Plan, action).await?;
+        let desired = self.store().environment(self.name.as_str()).await?.and_then(|record| record.desired);
+        let scenario = desired.ok_or_else(|| self.nothing_up())?;
+        let generation = Arc::new(self.generation(scenario).await?);
+        let commitment = request_commitment(kind, json!({ "switch": switch }))?;
+        let context = self.context(actor, generation.desired.run_id(), kind, commitment);
+        let candidate = self.candidate(actor, action, context, key, commitment)?;
+        if let Some(first) = self.replay(&candidate).await? {
+            return Ok(first);
+        }
+        let draft = self.draft_switch(generation.clone(), &switch).await?;
+        let job = Job::Switch { scenario, name: generation.name().into(), switch };
+        self.admit(candidate, Work { draft: Some(draft), ..job.into() }).await
     }
 
     /// Submits one plan, as RAES's routes do. Unless it is empty, [`record_plans`](Self::record_plans) made it.

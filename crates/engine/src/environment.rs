@@ -2,12 +2,11 @@
 
 use std::{fmt, str::FromStr, sync::Arc};
 
-use reeve_backend::{Backend, Command, LogStream, Process, Scope};
 use reeve_contracts::{OperationId, RuntimeSnapshot, Status, Waiver};
 use reeve_store::{OperationRecord, Store};
 use reeve_wire::HistoryEntry;
 
-use crate::{Actor, Engine, Error, Event, Permission, audit::audit_record, job::Job, lane::Lane};
+use crate::{Actor, Engine, Error, Event, Permission, job::Job, lane::Lane};
 
 /// The most events that one read returns.
 pub(crate) const EVENT_PAGE: u64 = 1000;
@@ -58,11 +57,13 @@ pub struct Environment {
 }
 
 pub(crate) fn history_entry(record: OperationRecord) -> Result<HistoryEntry, Error> {
-    let (request, scenario_name) = Job::of(&record)?.request();
+    let job = Job::of(&record)?;
+    let (subject, (request, scenario_name)) = (job.subject(), job.request());
     Ok(HistoryEntry {
         number: record.number.0,
         request,
         scenario_name,
+        subject,
         revision: record.revision,
         status: record.status,
     })
@@ -123,24 +124,6 @@ impl Environment {
         self.watch(id, look).await
     }
 
-    pub async fn exec(&self, actor: &Actor, node: &str, command: Command) -> Result<Process, Error> {
-        self.authorize(actor, Permission::Enter, "exec").await?;
-        if command.argv.is_empty() {
-            return Err(Error::Malformed("a command needs a program".into()));
-        }
-        let (backend, scope) = self.live_backend().await?;
-        // The arguments may hold secrets, so the record says only who entered where.
-        let action = format!("exec {node:.128}");
-        self.store().audit(audit_record(Some(actor), Some(&self.name), &action, None)).await?;
-        Ok(backend.exec(&scope, node, command).await?)
-    }
-
-    pub async fn logs(&self, actor: &Actor, node: Option<&str>) -> Result<LogStream, Error> {
-        self.authorize(actor, Permission::Enter, "logs").await?;
-        let (backend, scope) = self.live_backend().await?;
-        Ok(backend.logs(&scope, node).await?)
-    }
-
     /// See [`Engine::authorize`].
     pub async fn authorize(&self, actor: &Actor, permission: Permission, action: &str) -> Result<(), Error> {
         self.engine.authorize(actor, permission, Some(&self.name), action).await
@@ -159,11 +142,8 @@ impl Environment {
         found.ok_or_else(|| Error::NotFound(format!("the environment `{}` has no such operation", self.name)))
     }
 
-    async fn live_backend(&self) -> Result<(Arc<dyn Backend>, Scope), Error> {
-        let record = self.store().environment(self.name.as_str()).await?.filter(|record| record.desired.is_some());
-        let record =
-            record.ok_or_else(|| Error::NotFound(format!("nothing is up in the environment `{}`", self.name)))?;
-        Ok((self.engine.config().backend(&record.backend).await?, self.engine.scope(&record.name, record.fence)))
+    pub(crate) fn nothing_up(&self) -> Error {
+        Error::NotFound(format!("nothing is up in the environment `{}`", self.name))
     }
 
     /// Shows `look` an operation, now and after each commit, until it has an answer.

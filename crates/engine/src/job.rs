@@ -5,7 +5,7 @@ use reeve_store::OperationRecord;
 use reeve_wire::Request;
 use serde::{Deserialize, Serialize};
 
-use crate::{Directions, Error, act::Act, error::decode};
+use crate::{Directions, Error, Switch, act::Act, error::decode};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "job", rename_all = "kebab-case")]
@@ -36,6 +36,12 @@ pub(crate) enum Job {
     Repair {
         scenario: Digest,
         name: String,
+    },
+    /// Take a part of the desired scenario down on purpose, or bring it back.
+    Switch {
+        scenario: Digest,
+        name: String,
+        switch: Switch,
     },
     /// A plan that asks for nothing.
     Nothing,
@@ -88,7 +94,10 @@ impl Job {
     /// The sealed scenario that it makes the desired one.
     pub(crate) fn scenario(&self) -> Option<Digest> {
         match self {
-            Self::Up { scenario, .. } | Self::Apply { scenario, .. } | Self::Repair { scenario, .. } => Some(*scenario),
+            Self::Up { scenario, .. }
+            | Self::Apply { scenario, .. }
+            | Self::Repair { scenario, .. }
+            | Self::Switch { scenario, .. } => Some(*scenario),
             Self::Down { .. } | Self::Nothing | Self::Act(_) => None,
         }
     }
@@ -107,7 +116,7 @@ impl Job {
                 let (base_revision, directions, purpose) = Default::default();
                 Self::Up { scenario, name, domain: Some(domain), base_revision, directions, purpose }
             }
-            Self::Down { .. } | Self::Repair { .. } | Self::Nothing | Self::Act(_) => self,
+            Self::Down { .. } | Self::Repair { .. } | Self::Switch { .. } | Self::Nothing | Self::Act(_) => self,
         }
     }
 
@@ -115,11 +124,17 @@ impl Job {
     pub(crate) fn supersedes(&self, earlier: &Self) -> bool {
         match self {
             Self::Down { .. } => true,
+            Self::Switch { switch, .. } => earlier.subject() == Some(switch.subject()),
             Self::Up { purpose: Purpose::Reset(_), .. } => false,
             Self::Up { domain: None, directions, .. } if directions.targets.is_empty() => true,
             Self::Up { .. } | Self::Apply { .. } => self.scenario() != earlier.scenario(),
             Self::Repair { .. } | Self::Nothing | Self::Act(_) => false,
         }
+    }
+
+    /// The node or link that it switches.
+    pub(crate) fn subject(&self) -> Option<String> {
+        if let Self::Switch { switch, .. } = self { Some(switch.subject()) } else { None }
     }
 
     /// What its caller asked for, and of which scenario.
@@ -133,6 +148,7 @@ impl Job {
             Self::Up { name, .. } | Self::Apply { name, .. } => (Request::Raes, Some(name)),
             Self::Down { .. } => (Request::Down, None),
             Self::Repair { name, .. } => (Request::Repair, Some(name)),
+            Self::Switch { name, switch, .. } => (switch.request(), Some(name)),
             Self::Act(Act::Collect { .. }) => (Request::Gc, None),
             Self::Act(Act::Resolve { .. }) => (Request::Resolve, None),
             Self::Nothing | Self::Act(_) => (Request::Raes, None),

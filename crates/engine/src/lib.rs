@@ -24,6 +24,7 @@ mod episodes;
 mod error;
 mod event;
 mod execution;
+mod files;
 mod generation;
 mod history;
 mod job;
@@ -31,6 +32,7 @@ mod lane;
 mod orphans;
 mod page;
 mod planning;
+mod reach;
 mod recovery;
 mod reports;
 mod resolution;
@@ -57,9 +59,11 @@ pub use environment::{Environment, EnvironmentName};
 pub use error::Error;
 pub use event::{Event, Failure, Happening};
 pub use generation::Desired;
-pub use planning::{Obstacle, PlannedChange, Plans, Preview, preview};
+pub use planning::{Obstacle, PlannedChange, Plans, Position, Preview, Switch, preview};
 // What the signatures above mention, so that a caller needs no other crate.
-pub use reeve_backend::{Command, Effect, ErrorKind as BackendErrorKind, Exit, Instance, Presence, Process};
+pub use reeve_backend::{
+    Command, Connection, Effect, ErrorKind as BackendErrorKind, Exit, Instance, Outage, Presence, Process, Window,
+};
 pub use reeve_sdl::{Bundle, Report, Severity};
 pub use reeve_store::BackupSummary;
 pub use reeve_wire::{

@@ -1,8 +1,8 @@
 //! What is really there now, beside what is wanted. Nothing here is copied from a plan.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use reeve_backend::{Instance, Observed, Presence};
+use reeve_backend::{Instance, Observed, Outage, Presence};
 use reeve_contracts::{Address, Domain, ResourceType, Waiver};
 
 use crate::{Environment, Error, HistoryEntry};
@@ -34,6 +34,8 @@ pub struct ResourceStatus {
     /// Present only if it was built to the end and is seen to be so.
     pub presence: Presence,
     pub instances: Vec<Instance>,
+    /// What is meant to be down.
+    pub outages: BTreeSet<Outage>,
 }
 
 impl Environment {
@@ -72,7 +74,8 @@ impl Environment {
                 (Presence::Present(_), Some(why)) => Presence::Different(why.clone()),
                 (presence, _) => presence,
             };
-            ResourceStatus { address: address.clone(), resource_type, presence, instances }
+            let outages = stored.held.get(address).map(|held| held.latest().inputs.outages.clone()).unwrap_or_default();
+            ResourceStatus { address: address.clone(), resource_type, presence, instances, outages }
         });
         Ok(EnvironmentStatus {
             resources: resources.collect(),

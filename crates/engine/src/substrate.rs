@@ -75,6 +75,10 @@ impl Substrate {
         self.backend.participant_runtime().is_some()
     }
 
+    pub(crate) fn builds_outages(&self) -> bool {
+        self.backend.builds_outages()
+    }
+
     pub(crate) fn applies_whole_plans(&self) -> bool {
         self.backend.plan_provisioner().is_some()
     }

@@ -12,8 +12,7 @@ impl Environment {
     pub async fn reset(&self, actor: &Actor, node: &str, key: Option<&str>) -> Result<Receipt, Error> {
         self.authorize(actor, Permission::Plan, "reset").await?;
         let desired = self.store().environment(self.name.as_str()).await?.and_then(|record| record.desired);
-        let nothing_up = || Error::NotFound(format!("nothing is up in the environment `{}`", self.name));
-        let generation = self.generation(desired.ok_or_else(nothing_up)?).await?;
+        let generation = self.generation(desired.ok_or_else(|| self.nothing_up())?).await?;
         let nodes = generation.compiled.resources().iter().filter(|it| it.resource_type == ResourceType::Node);
         let address = Names::of(nodes).find(node, "node")?.address.clone();
 

@@ -106,13 +106,20 @@ pub(crate) enum Command {
     Snapshot(Snapshot),
     /// Run a command in a node
     #[command(after_help = examples!(
+        "reeve exec web -- bash",
         "reeve exec web -- cat /etc/hosts",
         "reeve exec --user alice --timeout 30s client -- sh <script.sh",
     ))]
     #[command(override_usage = "reeve exec [OPTIONS] <NODE> -- <COMMAND>...")]
     Exec(Exec),
+    /// Copy a file or a directory into a node, or out of one
+    #[command(after_help = examples!("reeve cp site web:/srv", "reeve cp web:/var/log/site.log ."))]
+    Cp(crate::commands::cp::Cp),
+    /// Make a node's TCP port reachable from this host, until interrupted
+    #[command(after_help = examples!("reeve forward web:80", "reeve forward db:5432 --listen 15432"))]
+    Forward(crate::commands::forward::Forward),
     /// Show what the nodes' processes have written
-    #[command(after_help = examples!("reeve logs", "reeve logs web"))]
+    #[command(after_help = examples!("reeve logs", "reeve logs -f web"))]
     Logs(Logs),
     /// List past operations, or the versions of one resource, newest first
     #[command(after_help = examples!("reeve history", "reeve history provision.node.web", "reeve history --limit 100 --format json"))]
@@ -292,6 +299,15 @@ pub(crate) struct Exec {
     /// Kill the command and its children after this long: seconds, or such as `500ms` or `2m`
     #[arg(long, value_name = "TIME", value_parser = duration)]
     pub(crate) timeout: Option<Duration>,
+    /// Give the command a terminal. By default it has one if stdin, stdout and stderr all are one
+    #[arg(long, short, overrides_with = "no_tty")]
+    pub(crate) tty: bool,
+    /// Give the command no terminal
+    #[arg(long, short = 'T', overrides_with = "tty")]
+    pub(crate) no_tty: bool,
+    /// Accepted as by Docker; stdin is always passed on
+    #[arg(long, short, hide = true)]
+    interactive: bool,
     /// A node, or one instance of it, such as `web-2`
     pub(crate) node: String,
     /// The program and its arguments
@@ -303,6 +319,9 @@ pub(crate) struct Exec {
 pub(crate) struct Logs {
     /// Only this node
     pub(crate) node: Option<String>,
+    /// Go on with each line as it is written. With `--format json`, each line is a document
+    #[arg(long, short)]
+    pub(crate) follow: bool,
     #[command(flatten)]
     pub(crate) report: Report,
 }

@@ -12,7 +12,8 @@ use super::Problem;
 ///
 /// It is the body of `POST /nodes/{node}/exec`, and the first message, as text, on the WebSocket at that path.
 /// There the client's binary messages are standard input, which an empty one ends; the server's are output, marked
-/// with their [`Channel`]; and the server's one text message, an [`ExecEnd`], is the last.
+/// with their [`Channel`]; and the server's one text message, an [`ExecEnd`], is the last. A later text message of
+/// the client's is a [`Window`], the new size of the command's terminal.
 #[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
@@ -27,11 +28,38 @@ pub struct ExecRequest {
     /// The command's standard input; on a WebSocket, the start of it.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub stdin: String,
+    /// Only on a WebSocket. All output is then on stdout, and the end of the input is typed as Ctrl-D.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub terminal: Option<Terminal>,
+}
+
+/// The terminal that a command is given.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Terminal {
+    /// The command's `TERM`, such as `xterm`.
+    pub term: String,
+    pub window: Window,
+}
+
+impl Terminal {
+    pub fn new(term: impl Into<String>, window: Window) -> Self {
+        Self { term: term.into(), window }
+    }
+}
+
+/// The size of a terminal, in characters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Window {
+    pub rows: u16,
+    pub columns: u16,
 }
 
 impl ExecRequest {
     pub fn new(argv: Vec<String>) -> Self {
-        Self { argv, user: None, timeout_seconds: None, stdin: String::new() }
+        Self { argv, user: None, timeout_seconds: None, stdin: String::new(), terminal: None }
     }
 }
 

@@ -16,7 +16,7 @@ mod tools;
 mod upkeep;
 
 pub use access::{AuditEntry, AuditQuery, AuditTrail, ControlBinding, NewToken, Token, TokenInfo, TokenState, Tokens};
-pub use exec::{Channel, ExecEnd, ExecRequest, ExecResult, Exit, LogLine};
+pub use exec::{Channel, ExecEnd, ExecRequest, ExecResult, Exit, LogLine, Terminal, Window};
 pub use operation::{
     EnvironmentEvent, Event, Events, Fault, Happening, History, HistoryEntry, OperationQuery, PageQuery, Request, Stage,
 };

@@ -145,6 +145,9 @@ pub struct HistoryEntry {
     pub number: u64,
     pub request: Request,
     pub scenario_name: Option<String>,
+    /// What was taken down or brought back: `NODE`, or `NODE NETWORK`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
     /// The snapshot revision that it published, if it changed anything.
     pub revision: Option<u64>,
     pub status: Status,
@@ -162,6 +165,10 @@ reeve_contracts::vocabulary! {
         Down = "down",
         Reset = "reset",
         Rollback = "rollback",
+        Stop = "stop",
+        Start = "start",
+        LinkDown = "link-down",
+        LinkUp = "link-up",
         /// The reconciler's, to mend drift.
         Repair = "repair",
         /// The removal of orphans.

@@ -45,6 +45,8 @@ reeve_contracts::vocabulary! {
     #[non_exhaustive]
     pub enum Condition {
         Ready = "ready",
+        /// An instance that is stopped on purpose.
+        Stopped = "stopped",
         /// Something is there, but not as asked for.
         Drifted = "drifted",
         Missing = "missing",
@@ -84,6 +86,9 @@ pub struct Node {
 pub struct Interface {
     pub network: String,
     pub address: IpAddr,
+    /// Whether the link was taken down on purpose.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub down: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -6,26 +6,22 @@ use std::{
     time::Duration,
 };
 
-use aide::NoApi;
 use axum::{
     Json,
     body::Bytes,
-    extract::{
-        State, WebSocketUpgrade,
-        ws::{Message, WebSocket, rejection::WebSocketUpgradeRejection},
-    },
+    extract::{State, ws::Message},
     http::StatusCode,
 };
-use futures_util::{
-    SinkExt, Stream, StreamExt,
-    stream::{self, SplitSink, SplitStream},
-};
+use futures_util::{SinkExt, Stream, StreamExt, stream};
 use reeve_contracts::strict;
-use reeve_engine::{Command, Process};
+use reeve_engine::{Command, Process, Window};
 use reeve_wire::{Channel, ExecEnd, ExecRequest, ExecResult, Exit};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tokio::io::{self, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::{
+    io::{self, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
+    sync::watch::Sender,
+};
 use tokio_util::io::ReaderStream;
 
 use crate::{
@@ -36,25 +32,23 @@ use crate::{
     reply::{Format, Formatted},
     route::Routes,
     translate,
+    websocket::{CHUNK_BYTES, Sink, Source, Upgrade, deliver},
 };
 
 /// The most of each output that the JSON route returns.
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
-const CHUNK_BYTES: usize = 64 << 10;
-/// A client that has gone is noticed by writing to it, since reading may be held up by a command that does not read.
-const PING_INTERVAL: Duration = Duration::from_secs(2);
+const CTRL_D: &[u8] = b"\x04";
 
 pub(super) fn routes() -> Routes {
     Routes::tagged("nodes")
         .post("/nodes/{node}/exec", collect, "exec", "Run a command in a node, to its end")
         .may_fail(BACKEND_FAILURES)
         .get("/nodes/{node}/exec", stream, "exec_stream", "Run a command in a node, over a WebSocket")
-        .may_fail(&[400])
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Node {
-    node: String,
+pub(super) struct Node {
+    pub(super) node: String,
 }
 
 async fn collect(
@@ -63,7 +57,11 @@ async fn collect(
     Path(Node { node }): Path<Node>,
     Document(request): Document<ExecRequest>,
 ) -> Answer<Json<ExecResult>> {
-    let Process { mut stdin, stdout, stderr, exit, .. } = start(&caller, &node, &request).await?;
+    if request.terminal.is_some() {
+        return Err(ApiError::unprocessable("a terminal needs the WebSocket at this path"));
+    }
+    let Process { mut stdin, stdout, stderr, exit, .. } =
+        caller.environment.exec(&caller.actor, &node, command(&request)?).await?;
     let feed = async move {
         // A command need not read its input.
         let _ = stdin.write_all(request.stdin.as_bytes()).await;
@@ -101,57 +99,53 @@ async fn stream(
     State(server): State<Server>,
     caller: Caller<may::Enter>,
     Path(Node { node }): Path<Node>,
-    NoApi(upgrade): NoApi<Result<WebSocketUpgrade, WebSocketUpgradeRejection>>,
+    upgrade: Upgrade,
 ) -> Answer<Formatted<Upgraded>> {
-    let upgrade = upgrade
-        .map_err(|_| ApiError::new(StatusCode::BAD_REQUEST, "GET is for a WebSocket; to send JSON, use POST"))?;
-    let presence = server.connections.admit().ok_or(reeve_engine::Error::ShuttingDown)?;
-    let switch = upgrade.max_message_size(server.limits.max_body_bytes).on_upgrade(async move |socket| {
-        let (mut sink, mut source) = socket.split();
+    Ok(Formatted::new(upgrade.accept(move |mut sink, mut source| async move {
         let end = tokio::select! {
             ended = relay(&caller, &node, &mut sink, &mut source) => ended.map_or_else(ExecEnd::from, ExecEnd::Exit),
             why = server.dismissal(&caller.actor) => ApiError::from(why).into(),
         };
-        if sink.send(Message::text(reeve_contracts::Json::new(&end).as_str())).await.is_ok() {
-            // Closing with input unread would reset the connection, and could lose what was just sent.
-            let _ = sink.close().await;
-            server
-                .connections
-                .closing()
-                .run_until_cancelled(source.take_while(|next| ready(next.is_ok())).count())
-                .await;
-        }
-        drop(presence);
-    });
-    Ok(Formatted::new(switch))
+        let _ = sink.send(Message::text(reeve_contracts::Json::new(&end).as_str())).await;
+        (sink, source)
+    })))
 }
 
 /// Returning for any reason drops the process, which kills a command that has not ended.
 async fn relay(
-    caller: &Caller<may::Enter>,
+    Caller { actor, environment, .. }: &Caller<may::Enter>,
     node: &str,
-    sink: &mut SplitSink<WebSocket, Message>,
-    source: &mut SplitStream<WebSocket>,
+    sink: &mut Sink,
+    source: &mut Source,
 ) -> Answer<Exit> {
     let Some(Ok(Message::Text(first))) = source.next().await else {
         return Err(ApiError::unprocessable("the first message must be the command, as JSON text"));
     };
     let request: ExecRequest = strict::from_slice(first.as_bytes())
         .map_err(|why| ApiError::unprocessable(format!("the command is not valid: {why}")))?;
-    let Process { stdin, stdout, stderr, exit, .. } = start(caller, node, &request).await?;
+    let window = request.terminal.as_ref().map(|terminal| Sender::new(translate::window(terminal.window)));
+    let Process { stdin, stdout, stderr, exit, .. } = match &window {
+        Some(window) => environment.exec_on_terminal(actor, node, command(&request)?, window.subscribe()).await?,
+        None => environment.exec(actor, node, command(&request)?).await?,
+    };
     let exit = async { Ok(translate::exit(exit.await.map_err(reeve_engine::Error::from)?)) };
     let output = stream::select(framed(Channel::Stdout, stdout), framed(Channel::Stderr, stderr));
+    let delivery = async { deliver(output, sink).await.map_err(lost) };
     tokio::select! {
-        () = feed(request.stdin.into(), source, stdin) => Err(lost("the client hung up")),
-        ended = async { tokio::try_join!(exit, deliver(output, sink)) } => ended.map(|(exit, ())| exit),
+        () = feed(request.stdin.into(), source, stdin, window.as_ref()) => Err(lost("the client hung up")),
+        ended = async { tokio::try_join!(exit, delivery) } => ended.map(|(exit, ())| exit),
     }
 }
 
-/// Passes on the client's input, and returns when the client has gone.
-async fn feed(first: Bytes, source: &mut SplitStream<WebSocket>, mut stdin: impl AsyncWrite + Unpin) {
-    let mut input = source.take_while(|next| ready(next.is_ok())).filter_map(|next| match next {
-        Ok(Message::Binary(bytes)) => ready(Some(bytes)),
-        _ => ready(None),
+/// Passes on the client's input, and the sizes of the terminal if there is one. Returns when the client has gone.
+async fn feed(first: Bytes, source: &mut Source, mut stdin: impl AsyncWrite + Unpin, window: Option<&Sender<Window>>) {
+    let mut input = source.take_while(|next| ready(next.is_ok())).filter_map(|next| {
+        if let (Ok(Message::Text(text)), Some(window)) = (&next, window)
+            && let Ok(size) = strict::from_slice(text.as_bytes())
+        {
+            window.send_replace(translate::window(size));
+        }
+        ready(if let Ok(Message::Binary(bytes)) = next { Some(bytes) } else { None })
     });
     let mut next = Some(first);
     while let Some(bytes) = next {
@@ -161,7 +155,11 @@ async fn feed(first: Bytes, source: &mut SplitStream<WebSocket>, mut stdin: impl
         }
         next = input.next().await.filter(|bytes| !bytes.is_empty());
     }
-    drop(stdin);
+    if window.is_some() {
+        let _ = stdin.write_all(CTRL_D).await;
+    } else {
+        drop(stdin);
+    }
     input.count().await;
 }
 
@@ -169,27 +167,14 @@ fn framed(channel: Channel, output: impl AsyncRead) -> impl Stream<Item = io::Re
     ReaderStream::with_capacity(output, CHUNK_BYTES).map(move |chunk| Ok(channel.frame(&chunk?)))
 }
 
-async fn deliver(
-    mut output: impl Stream<Item = io::Result<Bytes>> + Unpin,
-    sink: &mut SplitSink<WebSocket, Message>,
-) -> Answer<()> {
-    loop {
-        let message = match tokio::time::timeout(PING_INTERVAL, output.next()).await {
-            Ok(Some(frame)) => Message::Binary(frame.map_err(lost)?),
-            Ok(None) => return Ok(()),
-            Err(_) => Message::Ping(Bytes::new()),
-        };
-        sink.send(message).await.map_err(lost)?;
-    }
-}
-
-async fn start(caller: &Caller<may::Enter>, node: &str, request: &ExecRequest) -> Answer<Process> {
+fn command(request: &ExecRequest) -> Answer<Command> {
     let positive = |seconds| Duration::try_from_secs_f64(seconds).ok().filter(|time| !time.is_zero());
     let invalid = || ApiError::unprocessable("`timeout_seconds` must be above zero");
     let mut command = Command::new(request.argv.clone());
     command.user.clone_from(&request.user);
     command.timeout = request.timeout_seconds.map(|seconds| positive(seconds).ok_or_else(invalid)).transpose()?;
-    Ok(caller.environment.exec(&caller.actor, node, command).await?)
+    command.environment.extend(request.terminal.iter().map(|terminal| ("TERM".to_owned(), terminal.term.clone())));
+    Ok(command)
 }
 
 fn lost(why: impl std::fmt::Display) -> ApiError {

@@ -2,9 +2,12 @@
 
 mod access;
 mod exec;
+mod files;
 mod history;
 mod operations;
+mod outages;
 mod participants;
+mod ports;
 mod runs;
 mod saved_plans;
 mod scenario;
@@ -30,6 +33,9 @@ pub(crate) fn of_environment() -> Routes {
         history::routes(),
         participants::routes(),
         exec::routes(),
+        files::routes(),
+        ports::routes(),
+        outages::routes(),
         access::routes(),
     ];
     features.into_iter().fold(Routes::default(), Routes::and)

@@ -1,6 +1,6 @@
 //! Looking into an environment.
 
-use axum::body::Body;
+use axum::{body::Body, extract::State};
 use futures_util::TryStreamExt;
 use reeve_contracts::RuntimeSnapshot;
 use reeve_wire::{EnvironmentStatus, LogLine, Standing};
@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
+    Server,
     auth::{Caller, may},
     error::{Answer, BACKEND_FAILURES},
     extract::Query,
@@ -64,6 +65,9 @@ async fn standing(caller: Caller<may::Read>) -> Answer<AtRevision<Standing>> {
 #[serde(deny_unknown_fields)]
 struct LogsQuery {
     node: Option<String>,
+    /// Go on with each line as it is written, until the environment is taken down.
+    #[serde(default)]
+    follow: bool,
 }
 
 struct LogLines;
@@ -75,8 +79,14 @@ impl Format for LogLines {
 }
 
 /// If the backend fails on the way, the reply is broken off, so that it cannot pass for whole.
-async fn logs(caller: Caller<may::Enter>, Query(query): Query<LogsQuery>) -> Answer<Formatted<LogLines>> {
-    let lines = caller.environment.logs(&caller.actor, query.node.as_deref()).await?;
+async fn logs(
+    State(server): State<Server>,
+    Caller { actor, environment, .. }: Caller<may::Enter>,
+    Query(LogsQuery { node, follow }): Query<LogsQuery>,
+) -> Answer<Formatted<LogLines>> {
+    let node = node.as_deref();
+    let lines =
+        if follow { environment.follow_logs(&actor, node).await } else { environment.logs(&actor, node).await }?;
     let lines = lines.map_ok(|line| {
         let text = String::from_utf8_lossy(&line.text).into_owned();
         format!(
@@ -84,5 +94,5 @@ async fn logs(caller: Caller<may::Enter>, Query(query): Query<LogsQuery>) -> Ans
             reeve_contracts::Json::new(&LogLine { node: line.instance, process: line.process, text }).as_str()
         )
     });
-    Ok(Formatted::new(Body::from_stream(lines)))
+    Ok(Formatted::new(Body::from_stream(server.until_dismissal(actor, lines.err_into()))))
 }

@@ -6,20 +6,13 @@ use futures_util::{
     stream::{SplitSink, SplitStream},
 };
 use http::StatusCode;
-use hyper::upgrade::Upgraded;
-use hyper_util::rt::TokioIo;
-use tokio_tungstenite::{
-    WebSocketStream,
-    tungstenite::{Message, handshake::client::generate_key, protocol::Role},
-};
+use tokio_tungstenite::tungstenite::Message;
 
 use crate::{
     Client, Error,
-    call::segment,
-    wire::{Channel, ExecEnd, ExecRequest, ExecResult, Exit},
+    call::{Socket, segment},
+    wire::{Channel, ExecEnd, ExecRequest, ExecResult, Exit, Window},
 };
-
-type Socket = WebSocketStream<TokioIo<Upgraded>>;
 
 /// A command's standard input.
 #[derive(Debug)]
@@ -31,8 +24,13 @@ impl ExecInput {
     }
 
     /// Tells the command that its input has ended.
-    pub async fn close(mut self) -> Result<(), Error> {
+    pub async fn close(&mut self) -> Result<(), Error> {
         self.send(Message::Binary(Bytes::new())).await
+    }
+
+    /// Gives the command's terminal a new size.
+    pub async fn resize(&mut self, window: Window) -> Result<(), Error> {
+        self.send(Message::text(reeve_contracts::Json::new(&window).as_str())).await
     }
 
     async fn send(&mut self, message: Message) -> Result<(), Error> {
@@ -85,14 +83,7 @@ impl Client {
 
     /// Starts a command in a node.
     pub async fn exec(&self, node: &str, command: &ExecRequest) -> Result<(ExecInput, ExecOutput), Error> {
-        let upgrade = self
-            .get(format!("/nodes/{}/exec", segment(node)))
-            .header("connection", "upgrade")
-            .header("upgrade", "websocket")
-            .header("sec-websocket-version", "13")
-            .header("sec-websocket-key", &generate_key());
-        let stream = hyper::upgrade::on(upgrade.send().await?).await.map_err(Error::disconnected)?;
-        let (sink, source) = WebSocketStream::from_raw_socket(TokioIo::new(stream), Role::Client, None).await.split();
+        let (sink, source) = self.get(format!("/nodes/{}/exec", segment(node))).websocket().await?.split();
         let mut input = ExecInput(sink);
         input.send(Message::text(reeve_contracts::Json::new(command).as_str())).await?;
         Ok((input, ExecOutput(source)))

@@ -5,6 +5,11 @@ impl Client {
     pub async fn logs(&self, node: Option<&str>) -> Result<Logs, Error> {
         Ok(Logs(self.get("/logs").query([("node", node)]).send().await?.into()))
     }
+
+    /// [`logs`](Self::logs), and then each line as it is written. They end when the environment is taken down.
+    pub async fn follow_logs(&self, node: Option<&str>) -> Result<Logs, Error> {
+        Ok(Logs(self.get("/logs").query([("node", node), ("follow", Some("true"))]).send().await?.into()))
+    }
 }
 
 /// The lines of a log, read as they are asked for.

@@ -2,10 +2,13 @@
 
 mod access;
 pub(crate) mod exec;
+pub(crate) mod files;
 pub(crate) mod history;
 pub(crate) mod logs;
 mod operations;
+mod outages;
 mod participants;
+pub(crate) mod ports;
 mod runs;
 mod scenario;
 mod server;

@@ -120,12 +120,7 @@ impl<'a> Turn<'a> {
             }
             Job::Up { scenario, domain, base_revision, directions, purpose, .. } => {
                 if let Purpose::Reset(node) = purpose {
-                    let record = environment.store().environment(&self.record.environment).await?;
-                    if record.and_then(|record| record.desired) != Some(*scenario) {
-                        return Err(
-                            coherence::stale(node.as_str(), "the scenario changed while the reset waited").into()
-                        );
-                    }
+                    self.still_desired(*scenario, node.as_str(), "reset").await?;
                 }
                 let draft = match current {
                     Some(draft) => draft,
@@ -141,6 +136,15 @@ impl<'a> Turn<'a> {
                 Some(draft) => draft,
                 None => environment.draft_repair(Arc::new(environment.generation(*scenario).await?)).await?,
             },
+            Job::Switch { scenario, switch, .. } => {
+                self.still_desired(*scenario, "", "request").await?;
+                match current {
+                    Some(draft) => draft,
+                    None => {
+                        environment.draft_switch(Arc::new(environment.generation(*scenario).await?), switch).await?
+                    }
+                }
+            }
             Job::Apply { plan, scenario, domain, revision, .. } => {
                 let plan = StoredPlan::read(&environment.store().plan(*plan).await?)?;
                 let mut draft = self.converge(*scenario, Extent::Recorded(*domain, &plan.deletes())).await?;
@@ -157,6 +161,15 @@ impl<'a> Turn<'a> {
             Failure { place: obstacle.place, ..Failure::new(&code, format!("{address}: {message}")) }
         });
         Err(Unfit(failures.collect()))
+    }
+
+    /// So that a job which names no scenario of its own never undoes another request.
+    async fn still_desired(&self, scenario: Digest, address: &str, what: &str) -> Result<(), Unfit> {
+        let record = self.environment.store().environment(&self.record.environment).await?;
+        if record.and_then(|record| record.desired) == Some(scenario) {
+            return Ok(());
+        }
+        Err(coherence::stale(address, &format!("the scenario changed while the {what} waited")).into())
     }
 
     async fn converge(&self, scenario: Digest, extent: Extent<'_>) -> Result<Draft, Error> {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use reeve_backend::{
-    Effect, Holding, Observed, Prepared, Proposal, Wanted,
+    Effect, Holding, Observed, Outage, Prepared, Proposal, Wanted,
     drive::{Facts, Need},
 };
 use reeve_contracts::{Address, ChangeAction, Domain, Json, Resource, Waiver};
@@ -14,7 +14,7 @@ use reeve_planner::{Baseline, Diff};
 use reeve_store::Owed;
 
 use super::{
-    Obstacle, Step, TO_BE_REPLACED, Work, preparation, targets,
+    Obstacle, Step, TO_BE_REPLACED, Work, outages, preparation, targets,
     waivers::{self, Waivers},
 };
 use crate::{
@@ -30,6 +30,8 @@ pub(crate) enum Extent<'a> {
     Domain(Domain),
     /// One domain, in which a recorded plan deletes these entries and leaves any that appeared since.
     Recorded(Domain, &'a BTreeSet<Address>),
+    /// One node, which is to have these outages.
+    Outages(&'a Address, &'a BTreeSet<Outage>),
 }
 
 impl Extent<'_> {
@@ -37,6 +39,22 @@ impl Extent<'_> {
         match self {
             Self::Directed(directions) => directions.targets.is_empty() || domain == Domain::Provisioning,
             Self::Domain(only) | Self::Recorded(only, _) => only == domain,
+            Self::Outages(..) => domain == Domain::Provisioning,
+        }
+    }
+
+    /// Why a resource needs work whatever its payload says, as far as the request and the records tell.
+    fn owed<'s>(self, address: &Address, stored: &'s Stored) -> Option<&'s str> {
+        let asked = matches!(self, Self::Directed(directions) if directions.replace.contains(address.as_str()));
+        asked.then_some(TO_BE_REPLACED).or(stored.owed.get(address).map(String::as_str))
+    }
+
+    fn outages(self, resource: &Resource, stored: &Stored) -> BTreeSet<Outage> {
+        match self {
+            Self::Outages(_, outages) => outages.clone(),
+            // Who asks for a node to be replaced wants it as its scenario has it.
+            _ if self.owed(&resource.address, stored) == Some(TO_BE_REPLACED) => BTreeSet::new(),
+            _ => outages::lasting(resource, stored.held.get(&resource.address)),
         }
     }
 
@@ -121,8 +139,11 @@ impl Draft {
         let mut diff = compiled.diff(&baseline, &BTreeSet::new());
         let directions =
             if let Extent::Directed(directions) = extent { directions.clone() } else { Default::default() };
-        let picked = (!directions.targets.is_empty())
-            .then(|| targets::closure(&directions.targets, &provisioned(&generation), &stored.held_resources()));
+        let picked = match extent {
+            Extent::Outages(node, _) => Some([node.clone()].into()),
+            _ if directions.targets.is_empty() => None,
+            _ => Some(targets::closure(&directions.targets, &provisioned(&generation), &stored.held_resources())),
+        };
         let takes_in = |resource: &Resource| {
             extent.covers(resource.domain()) && picked.as_ref().is_none_or(|picked| picked.contains(&resource.address))
         };
@@ -132,7 +153,7 @@ impl Draft {
         };
 
         let provisioning = if extent.covers(Domain::Provisioning) {
-            Provisioning::decide(&generation, &substrate, &stored, &diff, &directions, &takes_in, &goes).await?
+            Provisioning::decide(&generation, &substrate, &stored, &diff, extent, &takes_in, &goes).await?
         } else {
             Provisioning { waivers: stored.disclosures.clone(), ..Default::default() }
         };
@@ -217,7 +238,7 @@ impl Provisioning {
         substrate: &Substrate,
         stored: &Stored,
         diff: &Diff,
-        directions: &Directions,
+        extent: Extent<'_>,
         takes_in: &(impl Fn(&Resource) -> bool + Sync),
         goes: &(impl Fn(&Resource) -> bool + Sync),
     ) -> Result<Self, Error> {
@@ -225,6 +246,7 @@ impl Provisioning {
         let planned: Vec<_> = planned.filter(|step| takes_in(&step.resource)).collect();
         let mut wanted: Vec<_> =
             planned.iter().map(|step| Wanted::new(step.resource.clone(), generation.inputs(&step.resource))).collect();
+        wanted.iter_mut().for_each(|wanted| wanted.inputs.outages = extent.outages(&wanted.resource, stored));
         // What stays without being part of this operation still has its addresses and names.
         let others = stored.held.values().map(Holding::latest).filter(|intent| {
             let held = &intent.resource;
@@ -247,8 +269,7 @@ impl Provisioning {
             let node = step.resource.placed_on().and_then(|node| needs.get(node)).map(|(need, _)| &need.work);
             let mut decision = decisions.remove(address);
             let note = decision.as_mut().and_then(|decision| decision.note.take());
-            let asked = directions.replace.contains(address.as_str()).then_some(TO_BE_REPLACED);
-            let owed = asked.or(stored.owed.get(address).map(String::as_str));
+            let owed = extent.owed(address, stored);
             let facts = Facts {
                 wanted,
                 differs: step.action != ChangeAction::Unchanged,

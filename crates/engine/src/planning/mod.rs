@@ -4,6 +4,7 @@ pub(crate) mod coherence;
 mod draft;
 mod fields;
 mod handover;
+mod outages;
 mod plans;
 mod preparation;
 mod preview;
@@ -15,6 +16,7 @@ mod waivers;
 mod work;
 
 pub(crate) use draft::{Draft, Extent};
+pub use outages::{Position, Switch};
 pub use plans::Plans;
 pub use preview::{PlannedChange, Preview, preview};
 pub(crate) use reeve_backend::drive::Work;

@@ -1,15 +1,24 @@
 //! `reeve exec`: a command in a node, with its streams and its status passed on untouched.
 
+use std::io::IsTerminal;
+
 use reeve_client::{
     ExecEvent, ExecInput, ExecOutput,
-    wire::{self, Channel, ExecRequest},
+    wire::{self, Channel, ExecRequest, Terminal, Window},
 };
-use tokio::io::{self, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::{
+    io::{self, AsyncReadExt, AsyncWrite, AsyncWriteExt},
+    signal::unix::{Signal, SignalKind, signal},
+};
 
 use crate::{
     cli::{Exec, Place},
     exit::{Exit, Failure, Outcome},
-    terminal::{self, Reader, words},
+    terminal::{
+        self, Reader,
+        raw::{self, RawMode},
+        words,
+    },
 };
 
 const INPUT_CHUNK_BYTES: usize = 64 * 1024;
@@ -26,11 +35,22 @@ async fn relay(place: &Place, args: Exec) -> Outcome {
     let mut request = ExecRequest::new(args.command);
     request.user = args.user;
     request.timeout_seconds = args.timeout.map(|timeout| timeout.as_secs_f64());
+    let is_attended = terminal::is_attended() && std::io::stdout().is_terminal();
+    if args.tty || (is_attended && !args.no_tty) {
+        let term = std::env::var("TERM").unwrap_or_else(|_| "xterm".into());
+        request.terminal = Some(Terminal::new(term, raw::window()));
+    }
     let (input, output) = session.client.exec(&args.node, &request).await?;
 
-    tokio::spawn(feed(input));
+    let ended = match request.terminal {
+        Some(terminal) => on_terminal(input, output, terminal.window).await?,
+        None => {
+            tokio::spawn(feed(input, None));
+            drain(output).await?
+        }
+    };
     let status = |code: i32| Exit::Command(code.try_into().unwrap_or(u8::MAX));
-    match drain(output).await? {
+    match ended {
         None => Ok(Exit::Done),
         Some(wire::Exit::Code(code)) => Ok(status(code)),
         Some(wire::Exit::Signal(signal)) => Ok(status(SIGNALLED.saturating_add(signal))),
@@ -42,14 +62,41 @@ async fn relay(place: &Place, args: Exec) -> Outcome {
     }
 }
 
+/// However this ends, the user's terminal is as it was before anything more is said on it.
+async fn on_terminal(mut input: ExecInput, output: ExecOutput, first: Window) -> Result<Option<wire::Exit>, Failure> {
+    let unable = |error| Failure::because(Exit::Unable, "cannot use the terminal", &error);
+    let fatal = [SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()];
+    let [terminate, hangup, quit] = fatal.map(|kind| {
+        let mut arrivals = signal(kind).map_err(unable)?;
+        Ok::<_, Failure>(async move { arrivals.recv().await.map(|()| wire::Exit::Signal(kind.as_raw_value())) })
+    });
+    let resizes = signal(SignalKind::window_change()).map_err(unable)?;
+    // It may have changed while nothing listened.
+    if raw::window() != first {
+        let _ = input.resize(raw::window()).await;
+    }
+    let _raw = RawMode::enter().map_err(unable)?;
+    tokio::spawn(feed(input, Some(resizes)));
+    tokio::select! {
+        ended = drain(output) => ended,
+        killed = terminate? => Ok(killed),
+        killed = hangup? => Ok(killed),
+        killed = quit? => Ok(killed),
+    }
+}
+
 /// An error here means that the command has ended, which the output tells better.
-async fn feed(mut input: ExecInput) -> Result<(), reeve_client::Error> {
-    let (mut stdin, mut chunk) = (io::stdin(), Vec::new());
+async fn feed(mut input: ExecInput, mut resizes: Option<Signal>) -> Result<(), reeve_client::Error> {
+    let (mut stdin, mut chunk, mut is_open) = (io::stdin(), Vec::new(), true);
     loop {
         chunk.reserve(INPUT_CHUNK_BYTES);
-        match stdin.read_buf(&mut chunk).await {
-            Ok(1..) => input.write(std::mem::take(&mut chunk).into()).await?,
-            Ok(0) | Err(_) => return input.close().await,
+        tokio::select! {
+            read = stdin.read_buf(&mut chunk), if is_open => {
+                is_open = matches!(read, Ok(1..));
+                if is_open { input.write(std::mem::take(&mut chunk).into()).await? } else { input.close().await? }
+            }
+            Some(()) = async { resizes.as_mut()?.recv().await } => input.resize(raw::window()).await?,
+            else => return Ok(()),
         }
     }
 }

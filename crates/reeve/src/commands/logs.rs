@@ -1,10 +1,11 @@
 //! `reeve logs`.
 
+use reeve_client::{Client, wire::LogLine};
 use serde_json::json;
 
 use crate::{
     cli::{Format, Logs, Place},
-    exit::{Exit, Outcome},
+    exit::{Exit, Failure, Outcome},
     terminal::{
         self, Reader,
         style::{self, Paint},
@@ -14,6 +15,9 @@ use crate::{
 
 pub(crate) async fn run(place: &Place, args: Logs) -> Outcome {
     let session = place.connect_if_used().await?.ok_or_else(|| super::no_nodes(place))?;
+    if args.follow {
+        return follow(&session.client, &args).await;
+    }
     let mut logs = session.client.logs(args.node.as_deref()).await?;
 
     if args.report.format == Format::Json {
@@ -28,8 +32,7 @@ pub(crate) async fn run(place: &Place, args: Logs) -> Outcome {
     let mut any = false;
     while let Some(line) = logs.next().await? {
         any = true;
-        let source = harmless(&format!("{}/{} |", line.node, line.process));
-        if terminal::result(format_args!("{} {}", source.paint(style::ACCENT), harmless(&line.text)))? == Reader::Gone {
+        if show(&line)? == Reader::Gone {
             break;
         }
     }
@@ -37,4 +40,26 @@ pub(crate) async fn run(place: &Place, args: Logs) -> Outcome {
         terminal::say("No process has written anything yet.");
     }
     Ok(Exit::Done)
+}
+
+async fn follow(client: &Client, args: &Logs) -> Outcome {
+    let mut logs = client.follow_logs(args.node.as_deref()).await?;
+    let lost =
+        |_| Failure::new(Exit::Failed, "the logs were broken off: the engine has stopped, or the backend failed");
+    while let Some(line) = logs.next().await.map_err(lost)? {
+        let reader = match args.report.format {
+            Format::Json => terminal::document_on_a_line(&line)?,
+            Format::Text => show(&line)?,
+        };
+        if reader == Reader::Gone {
+            return Ok(Exit::Done);
+        }
+    }
+    terminal::say("The lab was taken down.");
+    Ok(Exit::Done)
+}
+
+fn show(line: &LogLine) -> Result<Reader, Failure> {
+    let source = harmless(&format!("{}/{} |", line.node, line.process));
+    terminal::result(format_args!("{} {}", source.paint(style::ACCENT), harmless(&line.text)))
 }

@@ -5,10 +5,12 @@ pub(crate) mod audit;
 pub(crate) mod authoring;
 pub(crate) mod bridge;
 pub(crate) mod conformance;
+pub(crate) mod cp;
 mod down;
 mod dry_run;
 pub(crate) mod env;
 mod exec;
+pub(crate) mod forward;
 mod history;
 mod logs;
 pub(crate) mod operating;
@@ -46,6 +48,8 @@ pub(crate) fn run(Cli { command, place }: Cli) -> Outcome {
         Command::Status(report) => as_client(async |_| status::run(place, report).await),
         Command::Snapshot(args) => as_client(async |_| snapshot::run(place, args.revision).await),
         Command::Exec(args) => as_client(async |_| exec::run(place, args).await),
+        Command::Cp(args) => as_client(async |_| cp::run(place, args).await),
+        Command::Forward(args) => as_client(async |_| forward::run(place, args).await),
         Command::Logs(args) => as_client(async |_| logs::run(place, args).await),
         Command::History(args) => as_client(async |_| history::run(place, args).await),
         Command::Audit(args) => as_client(async |_| audit::run(place, args).await),

@@ -45,6 +45,10 @@ fn is_ready(resource: &ResourceStatus) -> bool {
     resource.condition == Condition::Ready
 }
 
+fn is_as_meant(resource: &ResourceStatus) -> bool {
+    is_ready(resource) || resource.condition == Condition::Stopped
+}
+
 fn describe(place: &Place, status: &EnvironmentStatus) -> String {
     let operations = status.standing.operations.iter().map(|entry| {
         let (state, id, actor) = (entry.status.state, entry.status.operation_id, &entry.status.context.actor_id);
@@ -60,9 +64,11 @@ fn describe(place: &Place, status: &EnvironmentStatus) -> String {
 fn headline(status: &EnvironmentStatus) -> String {
     let Standing { environment, scenario_name, backend, revision, operations, .. } = &status.standing;
     let all = |condition| everything(status).all(|resource| resource.condition == condition);
+    let is_cut = status.nodes.iter().flat_map(|node| &node.interfaces).any(|interface| interface.down);
     let verdict = match () {
         () if !operations.is_empty() => "changing".paint(style::NOTICE),
-        () if all(Condition::Ready) => "ready".paint(style::GOOD),
+        () if all(Condition::Ready) && !is_cut => "ready".paint(style::GOOD),
+        () if everything(status).all(is_as_meant) => "partly down on purpose".paint(style::NOTICE),
         () if all(Condition::Missing) => "missing".paint(style::BAD),
         () if all(Condition::Unknown) => "unknown".paint(style::NOTICE),
         () => "degraded".paint(style::BAD),
@@ -76,7 +82,10 @@ fn headline(status: &EnvironmentStatus) -> String {
 fn nodes(nodes: &[Node]) -> Table<5> {
     let mut table = Table::with_headings(["NODE", "STATE", "ADDRESSES", "SERVICES", "NOTE"]);
     for node in nodes {
-        let addresses = node.interfaces.iter().map(|interface| format!("{} {}", interface.network, interface.address));
+        let addresses = node
+            .interfaces
+            .iter()
+            .map(|it| format!("{} {}{}", it.network, it.address, if it.down { " (down)" } else { "" }));
         let services = node.services.iter().map(|service| {
             format!("{}:{}{}", service.name, service.port, if service.listening { "" } else { " (closed)" })
         });
@@ -116,10 +125,11 @@ pub(super) fn condition(condition: Condition) -> (Style, String) {
 }
 
 fn advise(place: &Place, status: &EnvironmentStatus) {
-    if !status.standing.operations.is_empty() || everything(status).all(is_ready) {
+    if !status.standing.operations.is_empty() || everything(status).all(is_as_meant) {
         return;
     }
-    let has_ended_process = |node: &&Node| !is_ready(&node.status) && node.processes.iter().any(|it| it.exit.is_some());
+    let has_ended_process =
+        |node: &&Node| !is_as_meant(&node.status) && node.processes.iter().any(|it| it.exit.is_some());
     if let Some(node) = status.nodes.iter().find(has_ended_process) {
         terminal::hint(format_args!("`{}` may say why", place.command("logs", &words::harmless(&node.name))));
     }

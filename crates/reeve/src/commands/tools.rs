@@ -1,8 +1,8 @@
-//! `reeve reset`, `reeve rollback` and `reeve resolve`.
+//! An operator's tools: `reset`, `stop`, `start`, `link`, `rollback` and `resolve`.
 
 use std::time::Instant;
 
-use clap::Subcommand;
+use clap::{Subcommand, ValueEnum};
 use reeve_client::{
     Client,
     wire::{Resolution, Rollback},
@@ -28,6 +28,33 @@ pub(crate) enum Tool {
         #[command(flatten)]
         report: Report,
     },
+    /// End a node's processes and take it off its networks, until `start`; its files stay
+    #[command(after_help = examples!("reeve stop db", "reeve stop web-2"))]
+    Stop {
+        /// A node, or one instance of it
+        node: String,
+        #[command(flatten)]
+        report: Report,
+    },
+    /// Start a node that was stopped
+    #[command(after_help = examples!("reeve start db"))]
+    Start {
+        /// A node, or one instance of it
+        node: String,
+        #[command(flatten)]
+        report: Report,
+    },
+    /// Cut a node off from one of its networks, or join it again
+    #[command(after_help = examples!("reeve link down web lan", "reeve link up web lan"))]
+    Link {
+        position: Position,
+        /// A node, or one instance of it
+        node: String,
+        /// One of the node's `links`
+        network: String,
+        #[command(flatten)]
+        report: Report,
+    },
     /// Go back to the scenario of an earlier revision; files that were lost since stay lost
     #[command(after_help = examples!("reeve history       Shows the revisions", "reeve rollback 3"))]
     Rollback {
@@ -49,12 +76,35 @@ pub(crate) enum Tool {
     },
 }
 
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub(crate) enum Position {
+    Down,
+    Up,
+}
+
 pub(crate) async fn run(place: &Place, tool: Tool, interrupt: &Interrupt) -> Outcome {
     let session = place.connect_if_used().await?.ok_or_else(|| super::no_nodes(place))?;
     let client = &session.client;
     match tool {
         Tool::Reset { node, report } => {
             carry_out(client, client.reset(&node), &words::harmless(&node), "reset", report, interrupt).await
+        }
+        Tool::Stop { node, report } => {
+            carry_out(client, client.stop_node(&node), &words::harmless(&node), "stopped", report, interrupt).await
+        }
+        Tool::Start { node, report } => {
+            carry_out(client, client.start_node(&node), &words::harmless(&node), "started", report, interrupt).await
+        }
+        Tool::Link { position, node, network, report } => {
+            let link = words::harmless(&format!("The link of {node} to {network}"));
+            match position {
+                Position::Down => {
+                    carry_out(client, client.take_link_down(&node, &network), &link, "down", report, interrupt).await
+                }
+                Position::Up => {
+                    carry_out(client, client.bring_link_up(&node, &network), &link, "up", report, interrupt).await
+                }
+            }
         }
         Tool::Rollback { revision, yes, report } => {
             let mut rollback = Rollback::to(revision);

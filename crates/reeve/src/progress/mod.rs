@@ -135,7 +135,11 @@ pub(crate) fn request(entry: &HistoryEntry) -> String {
         Request::Raes => entry.status.context.operation_kind.as_str(),
         ours => ours.as_str(),
     };
-    entry.scenario_name.as_ref().map_or_else(|| verb.to_owned(), |name| format!("{verb} {name}"))
+    entry
+        .subject
+        .as_ref()
+        .or(entry.scenario_name.as_ref())
+        .map_or_else(|| verb.to_owned(), |name| format!("{verb} {name}"))
 }
 
 /// Lines that stay, above one that is redrawn if stderr is a terminal.

@@ -1,5 +1,6 @@
 //! All that Reeve prints. Results go to stdout and everything else to stderr; both read the same without colour.
 
+pub(crate) mod raw;
 pub(crate) mod style;
 mod table;
 pub(crate) mod words;
@@ -43,6 +44,11 @@ pub(crate) fn document(value: &impl Serialize) -> Result<Reader, Failure> {
     let mut out = BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, io::stdout().lock());
     let written = serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from);
     delivered(written.and_then(|()| out.write_all(b"\n")).and_then(|()| out.flush()))
+}
+
+/// Prints one of a stream of JSON documents.
+pub(crate) fn document_on_a_line(value: &impl Serialize) -> Result<Reader, Failure> {
+    delivered(io::stdout().write_all(format!("{}\n", serde_json::json!(value)).as_bytes()))
 }
 
 /// Prints a line that is not a result.
