@@ -24,7 +24,15 @@ pub(crate) fn desired(scenario: wire::Scenario) -> engine::Desired {
     desired.stand_in = scenario.stand_in;
     desired.backend = scenario.backend;
     desired.backend_options = scenario.backend_options;
+    desired.sources = scenario.sources.into_iter().map(|(name, files)| (name, source_files(files))).collect();
+    let context = |it: wire::BuildContext| engine::BuildContext::new(it.dockerfile, source_files(it.files));
+    desired.build_contexts = scenario.build_contexts.into_iter().map(|(node, it)| (node, context(it))).collect();
     desired
+}
+
+fn source_files(files: wire::SourceFiles) -> engine::SourceFiles {
+    let file = |it: wire::SourceFile| engine::SourceFile::new(it.bytes.map(Into::into), it.executable);
+    files.into_iter().map(|(path, it)| (path, file(it))).collect()
 }
 
 pub(crate) fn scenario_errors(report: &engine::Report) -> Vec<wire::Obstacle> {

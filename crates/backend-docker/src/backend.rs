@@ -111,7 +111,7 @@ impl Backend for DockerBackend {
             }
             Design::Node(design) => node::build(&lab, &Node::new(intent, &design)?, &change.progress).await?,
             Design::Placement(design) => node::place(&lab, change, &design).await?,
-            Design::Unbuilt => {}
+            Design::Artifact(_) | Design::Unbuilt => {}
         }
         Ok(Realized::default())
     }
@@ -245,7 +245,7 @@ impl Look {
         let difference = match Design::of(intent)? {
             Design::Node(design) => return node::observe(lab, &Node::new(intent, &design)?, wires).await,
             Design::Placement(design) => return Ok(node::check(lab, intent, &design).await?.into()),
-            Design::Unbuilt => None,
+            Design::Artifact(_) | Design::Unbuilt => None,
             Design::Volume { .. } => {
                 let volume = lab.docker().inspect_volume(&node::volume_name(lab, &intent.resource.address)).await;
                 let Some(_) = volume.if_there("look at a volume")? else { return Ok(Presence::Absent.into()) };

@@ -24,10 +24,13 @@ use crate::{
     engine::Answer,
     lab::{Lab, digest_of},
     node::{Archive, Files},
+    recipe::Recipe,
 };
 
 /// Notes are stored, so a long pull sends few.
 const NOTE_INTERVAL: Duration = Duration::from_secs(5);
+const KEPT_OUTPUT_BYTES: usize = 16 << 10;
+const QUOTED_LINES: usize = 12;
 const TOOLS_RECIPE: &str = include_str!("scripts/tools.Dockerfile");
 
 #[derive(Debug)]
@@ -116,15 +119,49 @@ impl Images {
         Ok(())
     }
 
-    /// Builds `tag` from a tar archive, unless it is there.
-    pub(crate) async fn build(&self, tag: &str, context: Vec<u8>, options: BuildImageOptions) -> Result<()> {
+    /// Builds `tag` from a scenario's files, unless it is there.
+    pub(crate) async fn build_recipe(&self, tag: &str, recipe: Recipe<'_>, progress: &Progress) -> Result<()> {
         let _turn = self.turn(tag).await;
         if self.find(tag).await?.is_some() {
             return Ok(());
         }
+        let mut logins = HashMap::new();
+        for base in recipe.bases() {
+            logins.extend(credentials(&base).await.and_then(|login| Some((login.serveraddress.clone()?, login))));
+        }
+        let (dockerfile, arguments) = (recipe.context.dockerfile.clone(), recipe.arguments.clone());
+        let options =
+            BuildImageOptions { dockerfile, buildargs: Some(arguments.into_iter().collect()), ..Default::default() };
+        self.build(tag, recipe.archive()?, options, logins, progress).await
+    }
+
+    /// Builds `tag` from a tar archive. A failure quotes the end of what the build wrote.
+    async fn build(
+        &self,
+        tag: &str,
+        context: Vec<u8>,
+        options: BuildImageOptions,
+        logins: HashMap<String, DockerCredentials>,
+        progress: &Progress,
+    ) -> Result<()> {
+        progress.waiting(format!("for {tag} to be built"));
         let options = BuildImageOptions { t: Some(tag.into()), rm: true, forcerm: true, ..options };
-        let news = self.docker.build_image(options, None, Some(bollard::body_full(context.into())));
-        news.try_for_each(|_| std::future::ready(Ok(()))).await.doing(format!("build the image {tag}"))
+        let mut news = self.docker.build_image(options, Some(logins), Some(bollard::body_full(context.into())));
+        let (mut output, mut noted) = (String::new(), Instant::now());
+        loop {
+            let text = match news.try_next().await.doing(format!("build the image {tag}")) {
+                Ok(Some(step)) => step.stream.unwrap_or_default(),
+                Ok(None) => return Ok(()),
+                Err(error) if error.is_transient() || output.is_empty() => return Err(error),
+                Err(error) => return Err(Error::failed(format!("{error}\n{}", last_lines(&output)))),
+            };
+            if text.starts_with("Step ") && noted.elapsed() >= NOTE_INTERVAL {
+                progress.waiting(format!("for {tag} to be built: {:.100}", text.lines().next().unwrap_or_default()));
+                noted = Instant::now();
+            }
+            output.push_str(&text);
+            output.drain(..output.ceil_char_boundary(output.len().saturating_sub(KEPT_OUTPUT_BYTES)));
+        }
     }
 
     pub(crate) async fn tools(&self, tools: &Tools, progress: &Progress) -> Result<String> {
@@ -134,10 +171,14 @@ impl Images {
         };
         let recipe = format!("FROM {base}\n{TOOLS_RECIPE}");
         let tag = format!("reeve-tools:{:.12}", digest_of(&recipe));
+        let _turn = self.turn(&tag).await;
+        if self.find(&tag).await?.is_some() {
+            return Ok(tag);
+        }
         let mut context = Archive::default();
         context.file("/Dockerfile", recipe.as_bytes(), Ownership::root(0o644))?;
         let options = BuildImageOptions { dockerfile: "Dockerfile".into(), ..Default::default() };
-        self.build(&tag, context.finish()?, options).await.map_err(|error| {
+        self.build(&tag, context.finish()?, options, HashMap::new(), progress).await.map_err(|error| {
             error.with_hint("name an image that has `sh`, `ip` and `nft` with `--backend-option tools-image=REF`")
         })?;
         Ok(tag)
@@ -167,6 +208,16 @@ impl Images {
         let (database, os_release) = read.await.map_err(|_| Error::failed("cannot read an image"))??;
         Ok(insides.entry(id.to_owned()).or_insert(Inside { database, os_release }).clone())
     }
+}
+
+/// Without the first line, which may have been cut inside a secret, and without the builder's colours and ids.
+fn last_lines(output: &str) -> String {
+    let is_cut = output.len() + 4 > KEPT_OUTPUT_BYTES;
+    let plain = output.replace("\x1b[91m", "").replace("\x1b[0m", "");
+    let is_news =
+        |line: &&str| !line.trim().is_empty() && !line.starts_with(" ---> ") && !line.starts_with("Removing inter");
+    let lines: Vec<_> = plain.lines().skip(is_cut.into()).filter(is_news).collect();
+    lines[lines.len().saturating_sub(QUOTED_LINES)..].join("\n")
 }
 
 /// What `docker login` keeps for an image's registry. Without any, the pull is anonymous.

@@ -17,6 +17,7 @@ mod images;
 mod lab;
 mod networks;
 mod node;
+mod recipe;
 mod router;
 mod settings;
 mod target;

@@ -50,16 +50,22 @@ impl Settings {
     }
 
     pub(crate) fn image_of(&self, source: Option<&Source>) -> String {
-        let Some(Source { name, version, .. }) = source else { return self.image.clone() };
-        let is_pinned = name.rsplit('/').next().is_some_and(|last| last.contains([':', '@']));
-        let authored = match version.as_str() {
-            "*" | "" if is_pinned => name.clone(),
-            "*" | "" => format!("{name}:latest"),
-            digest if digest.starts_with("sha256:") => format!("{name}@{digest}"),
-            tag => format!("{name}:{tag}"),
-        };
-        let mapped = [authored.as_str(), name, "*"].into_iter().find_map(|key| self.images.get(key));
-        mapped.cloned().unwrap_or(authored)
+        source.map_or_else(|| self.image.clone(), |it| self.mapped(it).cloned().unwrap_or_else(|| authored(it)))
+    }
+
+    /// The image that the operator has put in a source's place.
+    pub(crate) fn mapped(&self, source: &Source) -> Option<&String> {
+        [authored(source).as_str(), &source.name, "*"].into_iter().find_map(|key| self.images.get(key))
+    }
+}
+
+fn authored(Source { name, version, .. }: &Source) -> String {
+    let is_pinned = name.rsplit('/').next().is_some_and(|last| last.contains([':', '@']));
+    match version.as_str() {
+        "*" | "" if is_pinned => name.clone(),
+        "*" | "" => format!("{name}:latest"),
+        digest if digest.starts_with("sha256:") => format!("{name}@{digest}"),
+        tag => format!("{name}:{tag}"),
     }
 }
 

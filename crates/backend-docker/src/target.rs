@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use reeve_backend::{ObservationStrength, Offer, Target};
-use reeve_blueprint::{SUBSTRATE, built_concerns};
+use reeve_blueprint::{DELIVERY_MODES, GENERATORS, SUBSTRATE, built_concerns};
 
 /// The `runtime` concerns that the Engine builds, beside those of the common design.
 const CONFIGURED: &str = "
@@ -18,7 +18,7 @@ const CONFIGURED: &str = "
     runtime-container-seccomp-profile runtime-container-security-opt runtime-container-shm-size";
 
 const DISCLOSED: &str = "
-    account-feature.mail account-feature.spn content-type.dataset generated-artifact
+    account-feature.mail account-feature.spn content-type.dataset generated-artifact.rendered_config
     runtime-container-autoremove runtime-container-publish-all-ports runtime-service-manager-units";
 
 /// A manifest lists releases ahead of any scenario, so these are the ones that a node may name.
@@ -44,6 +44,7 @@ pub(crate) fn target() -> Target {
             .account_features(["groups", "home", "shell", "disabled", "auth_method", "credential_bindings"])
             .acls()
             .persistent_volumes()
+            .generated_artifacts(GENERATORS, DELIVERY_MODES)
             .concerns(built_concerns(), ObservationStrength::GuestObserved)
             .concerns(configured_concerns(), ObservationStrength::DaemonObserved)
             .disclosing(DISCLOSED.split_whitespace())

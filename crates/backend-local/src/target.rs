@@ -3,13 +3,13 @@
 use std::{env::consts::ARCH, fs, sync::LazyLock};
 
 use reeve_backend::Offer;
-use reeve_blueprint::{SUBSTRATE, System, built_concerns};
+use reeve_blueprint::{DELIVERY_MODES, GENERATORS, SUBSTRATE, System, built_concerns};
 use reeve_contracts::{ObservationStrength, Target};
 
 /// What is not built and does not stop a build.
 const DISCLOSED: &str = "
     account-feature.auth_method account-feature.credential_bindings account-feature.mail account-feature.spn
-    content-type.dataset generated-artifact
+    content-type.dataset generated-artifact.rendered_config
     runtime-network-domainname runtime-service-manager-units
     runtime-container-autoremove runtime-container-cgroup-parent runtime-container-device-cgroup-rules
     runtime-container-group-add runtime-container-init-process runtime-container-log-driver
@@ -38,6 +38,7 @@ pub(crate) fn target() -> Target {
             .account_features(["groups", "home", "shell", "disabled"])
             .acls()
             .persistent_volumes()
+            .generated_artifacts(GENERATORS, DELIVERY_MODES)
             .concerns(built_concerns(), ObservationStrength::GuestObserved)
             .concerns(configured_concerns(), ObservationStrength::DaemonObserved)
             .disclosing(DISCLOSED.split_whitespace())

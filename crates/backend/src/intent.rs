@@ -1,11 +1,11 @@
 //! What a backend is asked to build, and what it answers.
 
-use std::{collections::BTreeSet, fmt, sync::Arc};
+use std::{fmt, sync::Arc};
 
 use reeve_contracts::{Json, Observation, Resource};
 use serde::{Deserialize, Serialize};
 
-use crate::Effect;
+use crate::{Effect, Inputs};
 
 /// Everything that building one resource takes. It is stored before the call, and leaves no choice open.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,19 +25,6 @@ impl Intent {
     pub fn new(resource: Resource, inputs: Inputs, binding: Json) -> Self {
         Self { resource, inputs, binding, choice: None }
     }
-}
-
-/// What shapes a resource from outside its payload.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Inputs {
-    /// For a feature binding, the side file's command.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub command: Option<FeatureCommand>,
-    /// For a node, what is down on purpose. Only a backend that [builds outages](crate::Backend::builds_outages) gets any.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub outages: BTreeSet<Outage>,
 }
 
 /// A part of a node that is meant to be down. It is built and observed like the rest: that it is up is drift.

@@ -22,6 +22,7 @@ mod components;
 pub mod drive;
 mod error;
 mod exec;
+mod inputs;
 mod intent;
 pub mod layout;
 mod observe;
@@ -40,13 +41,14 @@ pub use backend::Backend;
 pub use components::{EpisodeMove, Evaluator, Orchestrator, ParticipantRuntime, Report, Reports};
 pub use error::{Error, ErrorKind};
 pub use exec::{Command, Connection, Exit, LogLine, LogStream, Process, Window};
-pub use intent::{Change, FeatureCommand, Holding, Inputs, Intent, Outage, Progress, Realized};
+pub use inputs::{Blob, BuildContext, Inputs, Output, SourceFile, SourceFiles};
+pub use intent::{Change, FeatureCommand, Holding, Intent, Outage, Progress, Realized};
 pub use observe::{Hint, Hints, Instance, Interface, Observed, Presence, ProcessState, PublishedPort, Service};
 pub use offer::Offer;
 pub use options::Options;
 pub use planned::{
-    Placed, PlannedFeature, PlannedNode, planned_account, planned_content, planned_feature, planned_node,
-    planned_volume,
+    Placed, PlannedFeature, PlannedNode, planned_account, planned_artifact, planned_content, planned_feature,
+    planned_node, planned_volume,
 };
 pub use prepare::{Decision, Effect, Prepared, Proposal, Shortfall, Wanted};
 /// The types that the `planned_*` readers return.

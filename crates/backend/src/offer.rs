@@ -91,7 +91,7 @@ impl Offer {
     }
 
     /// Offers generators such as `random_value`, delivered by any of `mount`, `environment`, `env_file` and
-    /// `content_text`.
+    /// `content_text`. The engine makes the values, and hands them over in [`Inputs`](crate::Inputs).
     pub fn generated_artifacts<'a>(
         self,
         kinds: impl IntoIterator<Item = &'a str>,

@@ -3,7 +3,7 @@
 use reeve_contracts::{Address, Resource};
 use reeve_sdl::{
     FromJson,
-    model::{Account, Content, Feature, InfraNode, Node, PersistentVolume, RuntimeConfiguration},
+    model::{Account, Content, Feature, GeneratedArtifact, InfraNode, Node, PersistentVolume, RuntimeConfiguration},
 };
 use serde_json::{Map, Value};
 
@@ -93,13 +93,13 @@ pub fn planned_feature(resource: &Resource) -> Result<Placed<PlannedFeature>, Er
 }
 
 pub fn planned_volume(resource: &Resource) -> Result<PersistentVolume, Error> {
-    let mut payload = Payload::of(resource)?;
-    // The plan adds each consumer's address to what the scenario says.
-    let consumers = payload.value.pointer_mut("/spec/consumers").and_then(Value::as_array_mut);
-    for consumer in consumers.into_iter().flatten().filter_map(Value::as_object_mut) {
-        consumer.remove("target_address");
-    }
-    payload.model("/spec")
+    Payload::of(resource)?.into_declared().model("/spec")
+}
+
+/// Reads an artifact's name and declaration. Its outputs' values are in [`Inputs`](crate::Inputs).
+pub fn planned_artifact(resource: &Resource) -> Result<(String, GeneratedArtifact), Error> {
+    let payload = Payload::of(resource)?.into_declared();
+    Ok((payload.text("/name")?, payload.model("/spec")?))
 }
 
 struct Payload<'a> {
@@ -110,6 +110,18 @@ struct Payload<'a> {
 impl<'a> Payload<'a> {
     fn of(resource: &'a Resource) -> Result<Self, Error> {
         Ok(Self { resource, value: resource.payload.parse().map_err(|_| malformed(resource, "it is not JSON"))? })
+    }
+
+    /// Without what the plan adds about the consumers of a volume or an artifact.
+    fn into_declared(mut self) -> Self {
+        if let Some(spec) = self.value.get_mut("spec").and_then(Value::as_object_mut) {
+            spec.retain(|field, _| !["environment_consumers", "content_consumers"].contains(&field.as_str()));
+            let consumers = spec.get_mut("consumers").and_then(Value::as_array_mut);
+            for consumer in consumers.into_iter().flatten().filter_map(Value::as_object_mut) {
+                consumer.retain(|field, _| !["target_address", "delivery_mode"].contains(&field.as_str()));
+            }
+        }
+        self
     }
 
     fn text(&self, pointer: &str) -> Result<String, Error> {

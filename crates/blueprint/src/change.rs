@@ -43,6 +43,7 @@ fn between(old: &Design, new: &Design) -> Verdict {
         (Design::Network { spec: old, .. }, Design::Network { spec, .. }) if old == spec => {
             (Effect::InPlace, Some("its ACLs change".into()))
         }
+        (Design::Artifact(old), Design::Artifact(new)) if old.generated == new.generated => (Effect::RecordOnly, None),
         _ => (Effect::InPlace, allocation(new)),
     }
 }
@@ -53,6 +54,7 @@ fn between_nodes(old: &NodeDesign, new: &NodeDesign) -> Verdict {
     let changes = [
         (pairs().any(|(old, new)| old.name != new.name), Effect::Replace, "its instances are renamed"),
         (pairs().any(|(old, new)| old.shape != new.shape), Effect::Replace, "its host name or mounts change"),
+        (!delivered(old).eq(delivered(new)), Effect::Replace, "it is given other generated files"),
         (old.workload.programs != new.workload.programs, Effect::Restart, "its processes change"),
         (runs && old.environment != new.environment, Effect::Restart, "its environment changes"),
         (
@@ -68,6 +70,10 @@ fn between_nodes(old: &NodeDesign, new: &NodeDesign) -> Verdict {
     let happening = changes.into_iter().filter(|(happens, ..)| *happens);
     let (effects, reasons): (Vec<_>, Vec<_>) = happening.map(|(_, effect, why)| (effect, why)).unzip();
     (effects.into_iter().max().unwrap_or(Effect::InPlace), (!reasons.is_empty()).then(|| reasons.join("; ")))
+}
+
+fn delivered(node: &NodeDesign) -> impl Iterator<Item = &String> {
+    node.deliveries.iter().flat_map(|delivery| &delivery.files).map(|(entry, _)| &entry.path)
 }
 
 fn allocation(design: &Design) -> Option<String> {

@@ -5,6 +5,10 @@ use reeve_contracts::{Observation, ObservationStrength, ObservedValue, Verificat
 
 pub const SUBSTRATE: &str = "operating-system-container";
 
+/// The generators whose values the engine makes, and the ways in which a design delivers them.
+pub const GENERATORS: [&str; 3] = ["certificate_bundle", "random_value", "ssh_key_bundle"];
+pub const DELIVERY_MODES: [&str; 4] = ["content_text", "env_file", "environment", "mount"];
+
 type IsWritten = fn(&Runtime) -> bool;
 
 /// The `runtime` concerns that a design covers, each with the test of whether a node has it.

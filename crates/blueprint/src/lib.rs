@@ -5,8 +5,10 @@
 //! a function of one intent, which the survey also runs: so what it discloses is exactly what `apply` leaves out.
 #![doc(hidden)]
 
+mod artifact;
 mod change;
 mod confinement;
+mod content;
 mod database;
 mod evidence;
 mod following;
@@ -32,7 +34,7 @@ use std::collections::BTreeSet;
 pub use change::{Verdict, classify, classify_with};
 pub use confinement::Limits;
 pub use database::Database;
-pub use evidence::{SUBSTRATE, System, built_concerns, configured, evidence};
+pub use evidence::{DELIVERY_MODES, GENERATORS, SUBSTRATE, System, built_concerns, configured, evidence};
 pub use following::{LOG_PAUSE, follow_all};
 pub use node::{NodeDesign, is_read_only};
 pub use outage::Down;
@@ -44,7 +46,7 @@ pub use placement::PlacementDesign;
 pub use ports::Port;
 pub use privilege::{Allowance, Bind, Privilege, capability_changes};
 pub use readiness::{Activity, Failure, ProgramState, await_ready, describe};
-use reeve_backend::{Error, Intent, Shortfall, layout, model::VolumeLifecycle, planned_volume};
+use reeve_backend::{Error, Inputs, Intent, Shortfall, layout, model::VolumeLifecycle, planned_volume};
 use reeve_contracts::{Address, Digest, Json, ResourceType, Waiver};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 pub use sockets::Socket;
@@ -70,6 +72,8 @@ pub enum Design {
     },
     Node(Box<NodeDesign>),
     Placement(Box<PlacementDesign>),
+    /// Its values, which only its consumers are given.
+    Artifact(Box<Inputs>),
     /// A resource of which nothing is built.
     Unbuilt,
 }
@@ -91,6 +95,10 @@ impl Design {
             }
             ResourceType::PersistentVolume => {
                 Self::Volume { retain: planned_volume(resource)?.lifecycle == VolumeLifecycle::Retain }
+            }
+            ResourceType::GeneratedArtifact => {
+                artifact::review(resource, &intent.inputs, shortfalls)?;
+                Self::Artifact(Box::new(intent.inputs.clone()))
             }
             ResourceType::Node => Self::Node(Box::new(NodeDesign::new(intent, shortfalls)?)),
             ResourceType::AccountPlacement | ResourceType::ContentPlacement | ResourceType::FeatureBinding => {
@@ -114,7 +122,9 @@ struct NodeBinding {
     /// From `local_identity`, and the stand-ins for users and groups that are named but not declared.
     identities: Identities,
     volumes: Vec<Mount>,
-    /// The paths in the inventory that content supplies.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    artifacts: Vec<artifact::Projection>,
+    /// The paths in the inventory that content or an artifact supplies.
     supplied: BTreeSet<String>,
     /// Whether a feature's command runs on the node. It may make any file, user or listener.
     scripted: bool,

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, net::IpAddr};
 
 use reeve_backend::{
-    Error, Intent, PlannedNode,
+    Error, Inputs, Intent, PlannedNode,
     layout::{self, Instance, Ruleset, View, is_host_name},
     model::{
         RuntimeConfiguration,
@@ -13,7 +13,9 @@ use reeve_backend::{
 };
 use reeve_contracts::Address;
 
-use crate::{Environment, Identities, InstanceDesign, Mount, MountSource, Placement, Shape, Workload};
+use crate::{
+    Delivery, Environment, Identities, InstanceDesign, Mount, MountSource, Placement, Shape, Workload, artifact,
+};
 use crate::{Listener, NodeBinding, Root, Shortfalls, binding, inventory, unbuilt, workload};
 
 const MAX_HOSTNAME_BYTES: usize = 64;
@@ -28,6 +30,7 @@ pub struct NodeDesign {
     pub identities: Identities,
     pub environment: Environment,
     pub secrets: Vec<String>,
+    pub deliveries: Vec<Delivery>,
     pub workload: Workload,
     pub listeners: Vec<Listener>,
     /// Shown, and never awaited.
@@ -40,6 +43,7 @@ impl NodeDesign {
     pub(crate) fn new(intent: &Intent, shortfalls: &mut Shortfalls<'_>) -> Result<Self, Error> {
         let (planned, binding) = (planned_node(&intent.resource)?, binding::<NodeBinding>(intent)?);
         unbuilt::node(&planned, shortfalls);
+        let generated = intent.inputs.generated.values().flat_map(|outputs| outputs.values());
         let mut design = Self {
             instances: instances(&planned, &binding, shortfalls),
             rules: binding.layout.ruleset(),
@@ -48,13 +52,14 @@ impl NodeDesign {
             name: planned.name.clone(),
             identities: binding.identities.clone(),
             environment: Environment::new(),
-            secrets: Vec::new(),
+            secrets: generated.flat_map(|output| output.secrets.iter().cloned()).collect(),
+            deliveries: Vec::new(),
             workload: Workload::default(),
             listeners: Vec::new(),
             concerns: Vec::new(),
         };
         if let Some(runtime) = planned.runtime() {
-            design.read_environment(runtime, shortfalls);
+            design.read_environment(runtime, &intent.inputs, shortfalls);
             design.workload = Workload {
                 inventory: inventory::entries(runtime, &binding, shortfalls),
                 programs: workload::programs(
@@ -69,6 +74,8 @@ impl NodeDesign {
             design.listeners = workload::listeners(runtime, may_listen, shortfalls);
             design.concerns = crate::evidence::concerns_of(runtime).collect();
         }
+        let deliveries = binding.artifacts.iter().map(|it| it.deliver(&intent.inputs, &design.workload.inventory));
+        design.deliveries = deliveries.collect();
         design.take_down(&intent.inputs.outages, shortfalls);
         Ok(design)
     }
@@ -79,17 +86,24 @@ impl NodeDesign {
         identities.cloned().map_or(Placement::Nothing, Placement::Identities)
     }
 
-    fn read_environment(&mut self, runtime: &RuntimeConfiguration, shortfalls: &mut Shortfalls<'_>) {
+    fn read_environment(&mut self, runtime: &RuntimeConfiguration, inputs: &Inputs, shortfalls: &mut Shortfalls<'_>) {
         const CONCERN: &str = "runtime-environment";
+        for (name, value) in runtime.environment_files.iter().flat_map(|it| artifact::variables(it, inputs, shortfalls))
+        {
+            self.environment.retain(|(earlier, _)| *earlier != name);
+            self.environment.push((name, value));
+        }
+        self.environment.retain(|(name, _)| runtime.environment.iter().all(|variable| variable.name != *name));
         for variable in &runtime.environment {
             let (name, value) = (&variable.name, &variable.value);
             match variable.value_classification.value() {
-                _ if variable.value_from.is_some() => {
-                    shortfalls.refuse(CONCERN, format!("generated values are not built, so {name:?} is not set"));
-                }
                 _ if name.contains('\0') || value.contains('\0') => {
                     shortfalls.refuse(CONCERN, format!("{name:?} holds a NUL"));
                 }
+                _ if let Some(source) = &variable.value_from => match inputs.value_of(source) {
+                    Some(output) => self.environment.push((name.clone(), output.text.clone())),
+                    None => shortfalls.disclose(CONCERN, format!("the value of {name:?} is not generated")),
+                },
                 Some(Sensitivity::Redacted | Sensitivity::OperatorSecret) => {
                     shortfalls.disclose(CONCERN, format!("the scenario withholds the value of {name:?}"));
                 }
@@ -107,6 +121,8 @@ fn instances(planned: &PlannedNode, binding: &NodeBinding, shortfalls: &mut Shor
     let authored = planned.runtime().into_iter().flat_map(|runtime| &runtime.mounts);
     let mut mounts: Vec<_> = authored.filter_map(|authored| tmpfs(authored, binding, shortfalls)).collect();
     mounts.extend_from_slice(&binding.volumes);
+    let projected = binding.artifacts.iter().filter(|it| it.is_mounted).map(|it| it.target.clone());
+    mounts.extend(projected.map(|target| Mount { target, source: MountSource::Artifact, read_only: true }));
     // A mount inside another has to follow it.
     mounts.sort_by(|one, other| one.target.cmp(&other.target));
     let extra_hosts = extra_hosts(planned, shortfalls);

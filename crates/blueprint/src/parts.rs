@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ipnet::IpNet;
 use reeve_backend::{
-    Exit,
+    Blob, Exit,
     layout::{Link, View},
 };
 use reeve_contracts::Address;
@@ -45,8 +45,12 @@ pub struct Mount {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum MountSource {
-    Tmpfs { options: Vec<String> },
+    Tmpfs {
+        options: Vec<String>,
+    },
     Volume(Address),
+    /// Room for the files of one [`Delivery`].
+    Artifact,
 }
 
 pub type Environment = Vec<(String, String)>;
@@ -55,7 +59,8 @@ pub type Environment = Vec<(String, String)>;
 pub enum Placement {
     Nothing,
     Identities(Identities),
-    Content(Content),
+    /// A directory comes before what is in it.
+    Content(Vec<Content>),
     Feature(Feature),
 }
 
@@ -92,15 +97,27 @@ pub struct Content {
     /// Absolute, with no `.` or `..`.
     pub path: String,
     pub sensitive: bool,
+    pub executable: bool,
     /// A directory has none.
-    pub text: Option<String>,
+    pub bytes: Option<Blob>,
+    /// What is masked in the node's output.
+    pub secrets: Vec<String>,
 }
 
 impl Content {
     /// That of a file, unless the inventory gives another.
     pub fn mode(&self) -> u32 {
-        if self.sensitive { 0o600 } else { 0o644 }
+        (if self.executable { 0o755 } else { 0o644 }) & if self.sensitive { 0o700 } else { 0o777 }
     }
+}
+
+/// The outputs of an artifact that one consumer gets as files.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Delivery {
+    /// The target of the read-only mount that they lie in. With none, they are among the node's own files.
+    pub mount: Option<String>,
+    /// An owner that the node does not have yet is root.
+    pub files: Vec<(Entry, Blob)>,
 }
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,12 +2,12 @@
 
 use reeve_backend::{
     Error, FeatureCommand, Intent, Placed, PlannedFeature,
-    model::{self, ContentType, PasswordStrength},
+    model::{self, PasswordStrength},
     planned_account, planned_content, planned_feature,
 };
 use reeve_contracts::ResourceType;
 
-use crate::{Content, Feature, Launch, Placement};
+use crate::{Feature, Launch, Placement, content};
 use crate::{PlacementBinding, Shortfalls, binding};
 
 #[derive(PartialEq)]
@@ -26,7 +26,7 @@ impl PlacementDesign {
                 identities.map(Placement::Identities)
             }
             ResourceType::ContentPlacement => {
-                content(planned_content(&intent.resource)?.spec, shortfalls).map(Placement::Content)
+                content::of(planned_content(&intent.resource)?.spec, &intent.inputs, shortfalls).map(Placement::Content)
             }
             _ => feature(planned_feature(&intent.resource)?, intent.inputs.command.as_ref(), user, shortfalls)
                 .map(Placement::Feature),
@@ -46,40 +46,6 @@ fn credentials(account: &model::Account, shortfalls: &mut Shortfalls<'_>) {
     if account.materialization_profile.is_some() {
         shortfalls.disclose("materialization_profile", "no domain profile is built");
     }
-}
-
-/// The planner discloses a dataset.
-pub(crate) fn content(authored: model::Content, shortfalls: &mut Shortfalls<'_>) -> Option<Content> {
-    if authored.service_materialization.is_some() {
-        shortfalls.disclose("service_materialization", "nothing is loaded into a service");
-    }
-    let is_file = match authored.r#type {
-        ContentType::Dataset => return None,
-        kind => kind == ContentType::File,
-    };
-    if let Some(source) = &authored.source {
-        shortfalls.disclose("source", format!("there are no bytes for {:?}", source.name));
-    }
-    if !authored.items.is_empty() {
-        shortfalls.disclose("items", "items have names and no bytes");
-    }
-    if authored.text_from.is_some() {
-        shortfalls.refuse("text_from", "generated values are not built, so the file is left out");
-    }
-    let sensitive = authored.sensitive == true;
-    if !is_file {
-        if authored.text.is_some() {
-            shortfalls.disclose("text", "a directory holds no text");
-        }
-        return Some(Content { path: shortfalls.path("destination", &authored.destination)?, sensitive, text: None });
-    }
-    let path = shortfalls.path("path", &authored.path)?;
-    if path == "/" {
-        shortfalls.refuse("path", "the node's root cannot be a file");
-        return None;
-    }
-    let is_blank = authored.source.is_none() && authored.text_from.is_none();
-    Some(Content { path, sensitive, text: Some(authored.text.or_else(|| is_blank.then(String::new))?) })
 }
 
 fn feature(

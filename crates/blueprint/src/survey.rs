@@ -11,8 +11,8 @@ use reeve_backend::{
 use reeve_contracts::{Address, Diagnostic, Digest, Json, ResourceType};
 
 use crate::{
-    Database, Design, Identities, Mount, MountSource, NodeBinding, PlacementBinding, Root, Shortfalls, Verdict,
-    acl_digest, binding, identity::Directory, node, node_path, placement, unbuilt,
+    Database, Design, Identities, Mount, MountSource, NodeBinding, PlacementBinding, Root, Shortfalls, User, Verdict,
+    acl_digest, artifact::Projection, binding, content, identity::Directory, node, node_path, unbuilt,
 };
 
 /// The most that a Linux bridge has.
@@ -57,7 +57,20 @@ struct Cargo<'a> {
     /// Each path that is placed, with the first resource to claim it, if as a file.
     paths: HashMap<String, Option<&'a Address>>,
     volumes: Vec<Mount>,
+    artifacts: Vec<(&'a Address, Projection)>,
     held: Vec<Identities>,
+}
+
+impl<'a> Cargo<'a> {
+    /// Takes a path and its parents for a resource, or says what it clashes with.
+    fn claim(&mut self, path: &str, is_file: bool, address: &'a Address) -> Option<String> {
+        let parents = path.match_indices('/').skip(1).map(|(end, _)| (&path[..end], None));
+        parents.chain([(path, is_file.then_some(address))]).find_map(|(path, file)| {
+            let earlier = self.paths.insert(path.to_owned(), file)?;
+            let rival = earlier.map_or_else(|| "a directory".to_owned(), |other| format!("the file of {other}"));
+            earlier.or(file).map(|_| format!("{path:?} is needed by {address}, and is already {rival}"))
+        })
+    }
 }
 
 /// A whole scenario, laid out and bound. A backend adds what is its own, and then has it [`decide`](Self::decide).
@@ -72,6 +85,8 @@ pub struct Survey<'a> {
     pub peopled: BTreeSet<Address>,
     /// The nodes on which a feature's command runs.
     pub scripted: BTreeSet<Address>,
+    /// The nodes that get generated files outside a mount.
+    pub unmounted: BTreeSet<Address>,
     proposal: Proposal<'a>,
     /// By node.
     cargo: HashMap<Address, Cargo<'a>>,
@@ -93,6 +108,7 @@ impl<'a> Survey<'a> {
             layout: Layout::default(),
             peopled: BTreeSet::new(),
             scripted: BTreeSet::new(),
+            unmounted: BTreeSet::new(),
             proposal: *proposal,
             cargo: HashMap::new(),
             bindings: HashMap::new(),
@@ -213,6 +229,13 @@ impl<'a> Survey<'a> {
                 cargo.scripted |= wanted.inputs.command.is_some();
             }
             ResourceType::ContentPlacement => self.load_content(wanted)?,
+            ResourceType::GeneratedArtifact => {
+                for (node, projection) in Projection::all_of(resource, &wanted.inputs, &mut self.shortfalls(address))? {
+                    if let Some(node) = nodes.get(node.as_str()) {
+                        self.cargo.entry(Address::clone(node)).or_default().artifacts.push((address, projection));
+                    }
+                }
+            }
             ResourceType::PersistentVolume => {
                 for consumer in planned_volume(resource)?.consumers {
                     let target = self.shortfalls(address).mount_point("consumers", &consumer.mount_destination);
@@ -237,18 +260,35 @@ impl<'a> Survey<'a> {
         let Placed { node, spec, .. } = planned_content(&wanted.resource)?;
         let cargo = self.cargo.entry(node).or_default();
         cargo.content.push(address);
-        let Some(content) = placement::content(spec, &mut Shortfalls::new(address, &mut Vec::new())) else {
-            return Ok(());
-        };
-        let file = content.text.is_some().then_some(address);
-        let parents = content.path.match_indices('/').skip(1).map(|(end, _)| (&content.path[..end], None));
-        let clash = parents.chain([(content.path.as_str(), file)]).find_map(|(path, file)| {
-            let earlier = cargo.paths.insert(path.to_owned(), file)?;
-            let rival = earlier.map_or_else(|| "a directory".to_owned(), |other| format!("the file of {other}"));
-            earlier.or(file).map(|_| format!("{path:?} is needed by {address}, and is already {rival}"))
-        });
+        let contents = content::of(spec, &wanted.inputs, &mut Shortfalls::new(address, &mut Vec::new()));
+        let clash = contents.iter().flatten().find_map(|it| cargo.claim(&it.path, it.bytes.is_some(), address));
         clash.into_iter().for_each(|message| self.conflict("path-claimed-twice", address, message));
         Ok(())
+    }
+
+    /// Fits the artifacts' files among all else that is put on a node.
+    fn project(&mut self, planned: &PlannedNode, cargo: &mut Cargo<'a>, users: &[User]) -> Vec<Projection> {
+        let runtime = planned.runtime().into_iter();
+        let authored = runtime.flat_map(|it| {
+            it.mounts.iter().map(|mount| &mount.target).chain(it.filesystem_inventory.iter().map(|entry| &entry.path))
+        });
+        let mut others: BTreeSet<_> = authored.filter_map(|path| node_path(path).ok()).collect();
+        others.extend(cargo.paths.keys().chain(cargo.volumes.iter().map(|volume| &volume.target)).cloned());
+        let logs_in = |user: &&User| {
+            cargo.accounts.iter().any(|(_, it)| it.username == user.name && !it.credential_bindings.is_empty())
+        };
+        others.extend(users.iter().filter(logs_in).map(|user| format!("{}/.ssh", user.home)));
+        let mut artifacts = std::mem::take(&mut cargo.artifacts);
+        // The innermost first, so that each knows of those inside it.
+        artifacts.sort_by(|(_, one), (_, other)| other.target.cmp(&one.target));
+        for (address, projection) in &mut artifacts {
+            projection.fit(users, others.iter().map(String::as_str), &mut self.shortfalls(&planned.address));
+            others.insert(projection.target.clone());
+            self.unmounted.extend((!projection.is_mounted).then(|| planned.address.clone()));
+            let clash = projection.paths().find_map(|path| cargo.claim(path, true, address));
+            clash.into_iter().for_each(|message| self.conflict("path-claimed-twice", address, message));
+        }
+        artifacts.into_iter().map(|(_, projection)| projection).collect()
     }
 
     fn bind(&mut self, planned: &PlannedNode, layout: &Layout, roots: Roots<'_>) {
@@ -258,15 +298,17 @@ impl<'a> Survey<'a> {
             self.bindings.insert(address.clone(), Json::new(network));
         }
         let Some(node) = layout.nodes.get(address) else { return };
-        let cargo = self.cargo.remove(address).unwrap_or_default();
+        let mut cargo = self.cargo.remove(address).unwrap_or_default();
         let instances: Vec<_> = node.instances.iter().map(|instance| instance.name.clone()).collect();
         let placed = |identities, user| Json::new(&PlacementBinding { instances: instances.clone(), identities, user });
 
         let mut directory = Directory::new(planned, &cargo.held);
         let mut identities = directory.local(planned, &mut self.shortfalls(address));
         cargo.accounts.iter().for_each(|(_, account)| directory.expect(account));
+        let mut users = Vec::new();
         for (address, account) in &cargo.accounts {
             let entries = directory.account(account, &mut self.shortfalls(address));
+            users.extend(entries.iter().flat_map(|entries| entries.users.iter().cloned()));
             self.bindings.insert(Address::clone(address), placed(entries, None));
         }
         directory.stand_ins(planned, cargo.scripted, roots, &mut identities, &mut self.shortfalls(address));
@@ -280,6 +322,9 @@ impl<'a> Survey<'a> {
         }
         self.scripted.extend(cargo.scripted.then(|| address.clone()));
 
+        users.extend_from_slice(&identities.users);
+        let artifacts = if cargo.artifacts.is_empty() { Vec::new() } else { self.project(planned, &mut cargo, &users) };
+
         let inventory = planned.runtime().into_iter().flat_map(|runtime| &runtime.filesystem_inventory);
         let supplied = inventory
             .filter_map(|entry| node_path(&entry.path).ok())
@@ -290,6 +335,7 @@ impl<'a> Survey<'a> {
             identities,
             supplied,
             volumes: cargo.volumes,
+            artifacts,
             scripted: cargo.scripted,
             root: match (roots, &planned.node.source) {
                 (Roots::Host, _) => Root::Host,

@@ -6,12 +6,7 @@ use reeve_contracts::{Resource, ResourceType};
 use crate::Shortfalls;
 
 pub(crate) fn resource(resource: &Resource, shortfalls: &mut Shortfalls<'_>) {
-    let payload: serde_json::Value = resource.payload.parse().unwrap_or_default();
     match resource.resource_type {
-        ResourceType::GeneratedArtifact if payload["spec"]["generator"] == "rendered_config" => {
-            shortfalls.disclose("generated-artifact", "there is no template to render");
-        }
-        ResourceType::GeneratedArtifact => shortfalls.refuse("generated-artifact", "generated values are not built"),
         ResourceType::DomainControllerPlacement => {
             shortfalls.disclose("domain-controller", "no directory service is built")
         }
@@ -33,12 +28,8 @@ pub(crate) fn node(planned: &PlannedNode, shortfalls: &mut Shortfalls<'_>) {
     if infrastructure.subnet().is_some() || infrastructure.links.iter().any(|link| written(link) > count) {
         shortfalls.disclose("properties", "each instance has one address on each link, and no subnet of its own");
     }
-    if let Some(runtime) = planned.runtime() {
-        if !runtime.environment_files.is_empty() {
-            shortfalls.refuse("runtime.environment_files", "generated values are not built");
-        }
-        if runtime.local_identity.as_ref().is_some_and(|identity| !identity.sudo_rules.is_empty()) {
-            shortfalls.disclose("runtime-local-identity", "`sudo_rules` are not built");
-        }
+    let identity = planned.runtime().and_then(|runtime| runtime.local_identity.as_ref());
+    if identity.is_some_and(|identity| !identity.sudo_rules.is_empty()) {
+        shortfalls.disclose("runtime-local-identity", "`sudo_rules` are not built");
     }
 }

@@ -2,8 +2,11 @@
 //!
 //! This runs in the client. The daemon is sent the bundle, and never opens a path that a request names.
 
+mod dockerfile;
 mod oci;
+mod patterns;
 mod save;
+mod sources;
 
 use std::{
     fs::File,
@@ -18,6 +21,7 @@ use reeve_sdl::{
     registry::{self, Pulled, Supplier, Wanted},
 };
 pub use save::{SaveError, save};
+pub use sources::{Context, Entry, Files, Sources};
 
 /// A file that could not be read.
 #[derive(Debug, thiserror::Error)]
@@ -33,6 +37,15 @@ pub enum ReadError {
     NotUtf8 { path: PathBuf, line: usize },
     #[error("{} is a link to a file outside the scenario's folder", path.display())]
     Outside { path: PathBuf },
+    #[error("{} cannot be copied: {why}", path.display())]
+    Uncopyable { path: PathBuf, why: &'static str },
+    #[error(
+        "with {}, the files of content and builds come to more than {} MiB or {} files",
+        path.display(), sources::MAX_BYTES >> 20, sources::MAX_FILES,
+    )]
+    TooMuch { path: PathBuf },
+    #[error("{}:{line}: that is not a valid pattern", path.display())]
+    Pattern { path: PathBuf, line: usize },
     #[error("cannot import oci:{module}: {cause}")]
     Pull { module: String, cause: PullError },
 }
@@ -78,9 +91,12 @@ struct Folder<'a> {
 
 impl<'a> Folder<'a> {
     fn of(scenario: &'a Path, registries: &'a Registries) -> Self {
-        let path = scenario.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        Self { path, puller: oci::Puller::new(registries) }
+        Self { path: folder_of(scenario), puller: oci::Puller::new(registries) }
     }
+}
+
+fn folder_of(scenario: &Path) -> &Path {
+    scenario.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 impl Supplier for Folder<'_> {

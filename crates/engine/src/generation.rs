@@ -1,14 +1,26 @@
 //! A scenario as it was asked for, and the same scenario compiled for its backend.
 
-use std::{collections::BTreeMap, fmt, sync::OnceLock};
+use std::{
+    collections::BTreeMap,
+    fmt,
+    sync::{Arc, OnceLock},
+};
 
-use reeve_backend::{FeatureCommand, Inputs};
+use reeve_backend::{BuildContext, FeatureCommand, Inputs, SourceFiles};
 use reeve_contracts::{Address, Digest, PlanScope, Resource, ResourceType, Target};
 use reeve_planner::Compiled;
 use reeve_sdl::{Bundle, Parameters, Problem, Scenario, Severity};
 use serde::{Deserialize, Serialize};
 
-use crate::{Environment, Error, error::decode, off_thread, secrets::Secrets};
+use crate::{
+    Environment, Error,
+    artifacts::{self, Artifacts},
+    error::decode,
+    off_thread,
+    secrets::Secrets,
+    sources,
+    stored::Stored,
+};
 
 /// What an environment should be. It is stored sealed, since a scenario may hold secrets.
 #[derive(Clone, Serialize, Deserialize)]
@@ -24,6 +36,12 @@ pub struct Desired {
     /// Handed to the backend's `prepare`.
     #[serde(default)]
     pub backend_options: BTreeMap<String, String>,
+    /// The files that content copies, by the name of its `source`.
+    #[serde(default)]
+    pub sources: BTreeMap<String, SourceFiles>,
+    /// What each `source.build` is built from, by node.
+    #[serde(default)]
+    pub build_contexts: BTreeMap<String, BuildContext>,
 }
 
 impl Desired {
@@ -35,6 +53,8 @@ impl Desired {
             stand_in: false,
             backend: None,
             backend_options: BTreeMap::new(),
+            sources: BTreeMap::new(),
+            build_contexts: BTreeMap::new(),
         }
     }
 
@@ -49,23 +69,48 @@ impl fmt::Debug for Desired {
     }
 }
 
-/// All that follows from a [`Desired`] alone, whatever the environment holds.
+/// All that follows from a [`Desired`] alone and, once it is [stocked](Self::stocked), its generated values.
 pub(crate) struct Generation {
     /// It names its backend.
     pub(crate) desired: Desired,
-    pub(crate) compiled: Compiled,
-    scenario: Scenario,
+    pub(crate) compiled: Arc<Compiled>,
+    scenario: Arc<Scenario>,
+    artifacts: Artifacts,
     secrets: OnceLock<Secrets>,
 }
 
 impl Generation {
-    pub(crate) async fn compile(mut desired: Desired, backend: &str, target: Target) -> Result<Self, Error> {
+    /// `earlier` is the scope of the values that the environment holds.
+    pub(crate) async fn compile(
+        mut desired: Desired,
+        backend: &str,
+        target: Target,
+        earlier: PlanScope,
+    ) -> Result<Self, Error> {
         desired.backend = Some(backend.to_owned());
         off_thread(move || {
             let scenario = reeve_sdl::load(&desired.bundle, &desired.parameters);
             let scenario = scenario.map_err(|report| Error::InvalidScenario(report.into()))?;
-            let compiled = reeve_planner::compile(&scenario, &target, &desired.scope);
-            Ok(Self { desired, compiled, scenario, secrets: OnceLock::new() })
+            sources::check(&desired)?;
+            artifacts::complete_scope(&mut desired.scope, &scenario, &earlier);
+            let compiled = reeve_planner::compile(&scenario, &target, &desired.scope).into();
+            let (artifacts, secrets) = Default::default();
+            Ok(Self { desired, compiled, scenario: scenario.into(), artifacts, secrets })
+        })
+        .await
+    }
+
+    pub(crate) fn generates(&self) -> bool {
+        !self.scenario.generated_artifacts.is_empty()
+    }
+
+    /// The same scenario, with the generated values that go with what an environment holds.
+    pub(crate) async fn stocked(&self, stored: &Stored) -> Result<Self, Error> {
+        let (desired, compiled, scenario) = (self.desired.clone(), self.compiled.clone(), self.scenario.clone());
+        let held = artifacts::Held::among(&stored.held);
+        off_thread(move || {
+            let artifacts = Artifacts::make(&scenario, &compiled, &held)?;
+            Ok(Self { desired, compiled, scenario, artifacts, secrets: OnceLock::new() })
         })
         .await
     }
@@ -99,6 +144,20 @@ impl Generation {
         {
             inputs.command = Some(FeatureCommand::new(task.run.argv(), task.time_limit(), task.repeatable));
         }
+        let Desired { sources, build_contexts, .. } = &self.desired;
+        // Reading a name costs a pass over the payload, which most scenarios need not pay.
+        let has_more = self.generates() || !sources.is_empty() || !build_contexts.is_empty();
+        let Some(name) = has_more.then(|| name_of(resource)).flatten() else { return inputs };
+        match resource.resource_type {
+            ResourceType::Node => inputs.build = build_contexts.get(&name).cloned(),
+            ResourceType::ContentPlacement => {
+                let source = self.scenario.content.get(name.as_str()).and_then(|content| content.source.as_ref());
+                inputs.source = source.and_then(|source| sources.get(&source.name)).cloned();
+            }
+            ResourceType::GeneratedArtifact => {}
+            _ => return inputs,
+        }
+        self.artifacts.supply(resource.resource_type, &name, &mut inputs);
         inputs
     }
 
@@ -122,8 +181,18 @@ impl Generation {
     }
 
     pub(crate) fn secrets(&self) -> &Secrets {
-        self.secrets.get_or_init(|| Secrets::of(self.compiled.resources().iter().map(|resource| &resource.payload)))
+        let payloads = self.compiled.resources().iter().map(|resource| &resource.payload);
+        self.secrets.get_or_init(|| Secrets::with(payloads, self.artifacts.secrets()))
     }
+}
+
+/// What the scenario calls a resource.
+pub(crate) fn name_of(resource: &Resource) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Named {
+        name: String,
+    }
+    resource.payload.parse().ok().map(|Named { name }| name)
 }
 
 impl fmt::Debug for Generation {
@@ -149,6 +218,8 @@ impl Environment {
     pub(crate) async fn generation(&self, scenario: Digest) -> Result<Generation, Error> {
         let desired = self.sealed_scenario(scenario).await?;
         let backend = desired.backend.clone().unwrap_or_default();
-        Generation::compile(desired, &backend, self.engine.config().backend(&backend).await?.target()).await
+        let target = self.engine.config().backend(&backend).await?.target();
+        let generation = Generation::compile(desired, &backend, target, PlanScope::default()).await?;
+        if generation.generates() { generation.stocked(&self.stored().await?).await } else { Ok(generation) }
     }
 }

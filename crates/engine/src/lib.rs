@@ -11,6 +11,7 @@
 mod access;
 mod act;
 mod admission;
+mod artifacts;
 mod audit;
 mod backoff;
 mod backup;
@@ -38,6 +39,7 @@ mod reports;
 mod resolution;
 mod runs;
 mod secrets;
+mod sources;
 mod status;
 mod stored;
 mod substrate;
@@ -62,7 +64,8 @@ pub use generation::Desired;
 pub use planning::{Obstacle, PlannedChange, Plans, Position, Preview, Switch, preview};
 // What the signatures above mention, so that a caller needs no other crate.
 pub use reeve_backend::{
-    Command, Connection, Effect, ErrorKind as BackendErrorKind, Exit, Instance, Outage, Presence, Process, Window,
+    BuildContext, Command, Connection, Effect, ErrorKind as BackendErrorKind, Exit, Instance, Outage, Presence,
+    Process, SourceFile, SourceFiles, Window,
 };
 pub use reeve_sdl::{Bundle, Report, Severity};
 pub use reeve_store::BackupSummary;

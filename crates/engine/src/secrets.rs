@@ -22,7 +22,13 @@ pub(crate) struct Secrets(Option<AhoCorasick>);
 
 impl Secrets {
     pub(crate) fn of<'a>(payloads: impl Iterator<Item = &'a Json>) -> Self {
-        let values = values_in(payloads);
+        Self::with(payloads, std::iter::empty())
+    }
+
+    /// Those that the payloads mark, and those that were generated.
+    pub(crate) fn with<'a>(payloads: impl Iterator<Item = &'a Json>, generated: impl Iterator<Item = &'a str>) -> Self {
+        let mut values = values_in(payloads);
+        generated.for_each(|secret| spellings(&secret.into(), &mut values));
         // The longest, so that one which contains another is masked whole.
         Self(AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(values).ok())
     }

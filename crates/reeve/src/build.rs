@@ -1,14 +1,15 @@
 //! What `plan` and `up` share: the request that they make of a file, and the words for what comes back.
 
+use reeve_bundle::Sources;
 use reeve_client::wire::{self, Cause, Change, Effect, FieldChange, Obstacle, Preview};
 use reeve_contracts::ChangeAction;
-use reeve_sdl::Report;
+use reeve_sdl::{Report, model::RegenerationScope};
 
 use crate::{
     changes::{self, Row},
     cli::Build,
     exit::{Exit, Failure},
-    source::Source,
+    source::{self, Source},
     terminal::{self, words},
     waivers,
 };
@@ -40,7 +41,16 @@ impl Request {
         scenario.parameters = Some(parameters.iter().map(|(name, value)| (name.into(), value.clone())).collect());
         scenario.stand_in = build.stand_in;
         scenario.backend_options = build.backend.for_scenarios();
+        let sources = Sources::read(&build.file, &loaded).map_err(|error| source::unread(&build.file, &error))?;
+        scenario.sources = sources.content.into_iter().map(|(name, files)| (name, on_the_wire(files))).collect();
+        let context = |it: reeve_bundle::Context| wire::BuildContext::new(it.dockerfile, on_the_wire(it.files));
+        scenario.build_contexts = sources.builds.into_iter().map(|(node, it)| (node, context(it))).collect();
         Ok(Self { scenario, source, loaded })
+    }
+
+    /// Whether the scenario has a value that each run gets anew.
+    pub(crate) fn renews_with_each_run(&self) -> bool {
+        self.loaded.generated_artifacts.values().any(|it| it.regeneration_scope == Some(RegenerationScope::PerRun))
     }
 
     pub(crate) fn warnings(&self) -> &Report {
@@ -86,6 +96,10 @@ impl Request {
         }
         Failure::new(Exit::Refused, summary)
     }
+}
+
+fn on_the_wire(files: reeve_bundle::Files) -> wire::SourceFiles {
+    files.into_iter().map(|(path, file)| (path, wire::SourceFile::new(file.bytes, file.executable))).collect()
 }
 
 pub(crate) fn describe(preview: &Preview) -> String {

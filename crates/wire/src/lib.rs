@@ -11,6 +11,7 @@ mod resource;
 mod run;
 mod scenario;
 mod server;
+mod sources;
 mod status;
 mod tools;
 mod upkeep;
@@ -27,6 +28,7 @@ pub use resource::{ResourceHistory, ResourceVersion};
 pub use run::{NewRun, RunBasis, RunEvents, Runs, StopRun};
 pub use scenario::Scenario;
 pub use server::{EnvironmentSummary, Environments, Health, HealthStatus, Problem};
+pub use sources::{BuildContext, SourceFile, SourceFiles};
 pub use status::{
     Condition, EnvironmentStatus, Interface, Node, Process, PublishedPort, ResourceStatus, Service, Standing,
 };

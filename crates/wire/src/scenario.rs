@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::Directions;
+use crate::{BuildContext, Directions, SourceFiles};
 
 /// A scenario with all that it needs: the body of `PUT /scenario`, `POST /scenario/preview` and `POST /plans`.
 ///
@@ -22,6 +22,12 @@ pub struct Scenario {
     /// The texts of other files, by their paths from the scenario's folder.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub files: BTreeMap<String, String>,
+    /// The files that content copies, by the `name` of its `source`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub sources: BTreeMap<String, SourceFiles>,
+    /// What each `source.build` is built from, by the name of its node.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub build_contexts: BTreeMap<String, BuildContext>,
     /// The text of `NAME.reeve.toml`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub side_file: Option<String>,
@@ -44,8 +50,10 @@ pub struct Scenario {
     /// `POST /plans` takes none.
     #[serde(default, skip_serializing_if = "Directions::is_empty")]
     pub directions: Directions,
+    /// A value that is generated `per_run` is renewed when this changes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run_id: Option<ScopeId>,
+    /// The same for `per_instantiation`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instantiation_id: Option<ScopeId>,
 }
@@ -56,6 +64,8 @@ impl Scenario {
             sdl: sdl.into(),
             path: None,
             files: BTreeMap::new(),
+            sources: BTreeMap::new(),
+            build_contexts: BTreeMap::new(),
             side_file: None,
             parameters: None,
             stand_in: false,

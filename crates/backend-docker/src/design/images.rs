@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 
 use bollard::models::ImageInspect;
-use reeve_backend::{Address, PlannedNode};
+use reeve_backend::{Address, PlannedNode, Wanted};
 use reeve_blueprint::{Database, Shortfalls, Survey, System};
 
 use crate::{
     Result,
     images::Inside,
     lab::Lab,
+    recipe::{self, Recipe},
     settings::{Settings, is_reference},
 };
 
@@ -18,6 +19,7 @@ pub(super) struct Catalogue(HashMap<Address, Known>);
 
 struct Known {
     reference: String,
+    is_built: bool,
     image: Option<ImageInspect>,
     inside: Option<Inside>,
 }
@@ -33,10 +35,18 @@ fn has_claims(planned: &PlannedNode) -> bool {
 }
 
 impl Catalogue {
-    pub(super) async fn of(lab: &Lab, planned: &[PlannedNode], settings: &Settings) -> Result<Self> {
+    pub(super) async fn of(lab: &Lab, planned: &[PlannedNode], wanted: &[Wanted], settings: &Settings) -> Result<Self> {
+        let contexts = wanted.iter().filter_map(|it| Some((&it.resource.address, it.inputs.build.as_ref()?)));
+        let contexts: HashMap<_, _> = contexts.collect();
         let (mut found, mut known) = (HashMap::new(), HashMap::new());
         for node in planned.iter().filter(|each| !each.node.is_switch()) {
-            let reference = settings.image_of(node.node.source.as_ref());
+            let source = node.node.source.as_ref();
+            let is_to_build = source.is_some_and(|it| it.build.is_some() && settings.mapped(it).is_none());
+            let built = contexts.get(&node.address).filter(|_| is_to_build).map(|context| {
+                let arguments = &recipe::arguments(node, &mut Shortfalls::new(&node.address, &mut Vec::new()));
+                Recipe { context, arguments }.tag()
+            });
+            let (is_built, reference) = (built.is_some(), built.unwrap_or_else(|| settings.image_of(source)));
             if is_reference(&reference) && !found.contains_key(&reference) {
                 found.insert(reference.clone(), lab.engine.images.find(&reference).await?);
             }
@@ -45,7 +55,7 @@ impl Catalogue {
                 Some(id) => Some(lab.engine.images.inside(lab, id).await?),
                 None => None,
             };
-            known.insert(node.address.clone(), Known { reference, image, inside });
+            known.insert(node.address.clone(), Known { reference, is_built, image, inside });
         }
         Ok(Self(known))
     }
@@ -55,6 +65,10 @@ impl Catalogue {
             .iter()
             .filter_map(|(node, known)| Some((node.clone(), known.inside.as_ref()?.database.clone())))
             .collect()
+    }
+
+    pub(super) fn builds(&self, node: &Address) -> bool {
+        self.0.get(node).is_some_and(|known| known.is_built)
     }
 
     pub(super) fn refuse_bad_names(&self, survey: &mut Survey<'_>) {
@@ -72,10 +86,15 @@ impl Catalogue {
         planned: &PlannedNode,
         shortfalls: &mut Shortfalls<'_>,
     ) -> (String, Option<String>, Option<String>) {
-        let Some(Known { reference, image, inside }) = self.0.get(&planned.address) else { return Default::default() };
+        let Some(Known { reference, is_built, image, inside }) = self.0.get(&planned.address) else {
+            return Default::default();
+        };
         let node = &planned.node;
-        if node.source.as_ref().is_some_and(|source| source.build.is_some()) {
-            shortfalls.disclose("source.build", "it only describes the image, which is not built");
+        if *is_built {
+            recipe::arguments(planned, shortfalls);
+        } else if node.source.as_ref().is_some_and(|source| source.build.is_some()) {
+            let reason = "it only describes the image, which is mapped or has no Dockerfile in the scenario's folder";
+            shortfalls.disclose("source.build", reason);
         }
         if let Some((authored, inside)) = node.os_distribution.as_ref().zip(inside.as_ref()) {
             let System { distribution, version } = System::read(&inside.os_release);
@@ -92,6 +111,8 @@ impl Catalogue {
         {
             shortfalls.refuse("node-architecture", format!("the image {reference} is for {built_for}"));
         }
+        // A built image's name says all, and is known before the build, so the binding is the same after it.
+        let image = image.as_ref().filter(|_| !is_built);
         let digest = image.as_ref().and_then(|image| image.repo_digests.as_ref()?.first().cloned());
         (reference.clone(), image.as_ref().and_then(|image| image.id.clone()), digest)
     }

@@ -53,6 +53,8 @@ pub(crate) struct NetworkPart {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct NodePart {
     pub image: String,
+    /// Whether the image is built from the files that came with the scenario.
+    pub is_built: bool,
     /// Unknown until the image has been pulled.
     pub image_id: Option<String>,
     /// The registry's digest of it, if it came from one.
@@ -72,7 +74,7 @@ pub(crate) struct Unplaced {}
 
 pub(crate) async fn prepare(lab: &Lab, proposal: &Proposal<'_>, settings: &Settings) -> Result<Prepared> {
     let planned = Survey::nodes_of(proposal)?;
-    let catalogue = Catalogue::of(lab, &planned, settings).await?;
+    let catalogue = Catalogue::of(lab, &planned, proposal.wanted, settings).await?;
     let taken = routing::published_by_others(lab, &planned).await?;
     let info = lab.engine.info().await?;
 
@@ -94,6 +96,7 @@ pub(crate) async fn prepare(lab: &Lab, proposal: &Proposal<'_>, settings: &Setti
         let (image, image_id, image_digest) = catalogue.review(node, shortfalls);
         let part = NodePart {
             image,
+            is_built: catalogue.builds(address),
             image_id,
             image_digest,
             allowed: settings.allowed.grant(Privilege::wanted_by(node), shortfalls),
@@ -101,6 +104,7 @@ pub(crate) async fn prepare(lab: &Lab, proposal: &Proposal<'_>, settings: &Setti
             scripted: survey.scripted.contains(address),
             furnished: furnished.contains(address)
                 || survey.peopled.contains(address)
+                || survey.unmounted.contains(address)
                 || node.runtime().is_some_and(|runtime| !runtime.filesystem_inventory.is_empty()),
         };
         container::review(node, &part, info, shortfalls);

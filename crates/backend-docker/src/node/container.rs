@@ -18,6 +18,7 @@ use crate::{
     engine::Answer,
     lab::{ADDRESS, Container, INSTANCE, Lab, NODE, ROLE, SHAPE, digest_of, label},
     networks::{self, Wire},
+    recipe::Recipe,
 };
 
 /// As pid 1 it reaps orphans, and no signal from inside the node but `TERM` ends it.
@@ -31,6 +32,10 @@ pub(crate) fn volume_name(lab: &Lab, resource: &Address) -> String {
 }
 
 pub(crate) async fn build(lab: &Lab, node: &Node<'_>, progress: &Progress) -> Result<()> {
+    if let Some(context) = node.context.filter(|_| node.own.part.is_built) {
+        let recipe = Recipe { context, arguments: &node.own.build_arguments };
+        lab.engine.images.build_recipe(&node.own.part.image, recipe, progress).await?;
+    }
     let image = lab.engine.images.obtain(&node.own.part.image, progress).await?;
     let keep: Vec<_> = node.design.instances.iter().map(|instance| instance.name.as_str()).collect();
     delete(lab, &node.design.resource, &keep).await?;
@@ -102,7 +107,8 @@ impl Node<'_> {
             })
             .await?;
         let identities = Some(&self.design.identities).filter(|identities| **identities != Default::default());
-        guest.place_identities(&mut memory, &self.design.resource, identities, &[]).await
+        guest.place_identities(&mut memory, &self.design.resource, identities, &[]).await?;
+        guest.deliver(&self.design.deliveries).await
     }
 
     pub(super) fn shape(&self, instance: &InstanceDesign) -> String {
@@ -179,6 +185,11 @@ impl Node<'_> {
                 MountSource::Volume(resource) => {
                     mounts.retain(|mount| mount.target.as_ref() != Some(&it.target));
                     mounts.push(volume(Some(volume_name(lab, resource)), &it.target, it.read_only));
+                }
+                MountSource::Artifact => {
+                    let (labels, no_copy) = (Some(lab.labels("mount", None, &[])), Some(true));
+                    let volume_options = Some(MountVolumeOptions { labels, no_copy, ..Default::default() });
+                    mounts.push(Mount { volume_options, ..volume(None, &it.target, true) });
                 }
                 MountSource::Tmpfs { options } => {
                     let usual = ["exec", if it.read_only { "ro" } else { "rw" }].map(str::to_owned);

@@ -1,5 +1,7 @@
 //! The files and directories that the scenario places on a node, and the inventory that says whose they are.
 
+use std::collections::{BTreeMap, HashMap};
+
 use reeve_backend::{Address, Error};
 use reeve_blueprint::{Content, Entry, Expect, Ownership};
 use reeve_contracts::Digest;
@@ -7,15 +9,21 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Archive, Guest,
-    files::MAX_FILE_BYTES,
+    files::{Found, MAX_FILE_BYTES},
     memory::{Held, Memory},
 };
 use crate::{Difference, Result};
 
-/// What one content resource has put in place.
+/// How many paths one command removes, so that its arguments fit.
+const REMOVED_AT_ONCE: usize = 256;
+/// What a tar archive spends on a file besides its bytes, at most.
+const ENTRY_BYTES: usize = 6 << 10;
+
+/// What one content resource has put in place, by path.
+pub(super) type Claims = BTreeMap<String, Claim>;
+
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Claim {
-    path: String,
     /// That of a file. A directory has whatever mode it is given.
     mode: Option<u32>,
     /// A directory that was there before is not the scenario's to remove.
@@ -23,41 +31,54 @@ pub(super) struct Claim {
 }
 
 impl Guest<'_> {
-    pub(super) async fn place_content(&self, memory: &mut Held, resource: &Address, content: &Content) -> Result<()> {
-        let Content { path, text, sensitive } = content;
-        let mode = text.as_ref().map(|_| content.mode());
-        if memory.contents.get(resource).is_some_and(|old| old.path != *path || old.mode.is_some() != mode.is_some()) {
-            self.remove_content(memory, resource).await?;
+    pub(super) async fn place_content(&self, memory: &mut Held, resource: &Address, all: &[Content]) -> Result<()> {
+        let wanted: HashMap<_, _> = all.iter().map(|it| (it.path.as_str(), it.bytes.is_some())).collect();
+        self.give_up(memory, resource, |path, claim| wanted.get(path) != Some(&claim.mode.is_some())).await?;
+        let (mut archive, mut claims) =
+            (Archive::default(), memory.contents.get(resource).cloned().unwrap_or_default());
+        for content @ Content { path, bytes, .. } in all {
+            let mode = bytes.as_ref().map(|_| content.mode());
+            let is_missing = bytes.is_some() || self.files().at(path, 0).await?.is_none();
+            match bytes {
+                Some(bytes) => archive.file(path, bytes, self.ownership(memory, path, content.mode()).await?)?,
+                None if is_missing => archive.directory(path, Ownership::root(0o755))?,
+                None => {}
+            }
+            claims.entry(path.clone()).or_insert(Claim { mode, removable: is_missing }).mode = mode;
         }
-        let mut archive = Archive::default();
-        let is_missing = text.is_some() || self.files().at(path, 0).await?.is_none();
-        match text {
-            Some(text) => archive.file(path, text.as_bytes(), self.ownership(memory, path, content.mode()).await?)?,
-            None if is_missing => archive.directory(path, Ownership::root(0o755))?,
-            None => {}
-        }
-        // Masking a line as short as `}` would hide nothing, and garble everything.
-        let lines = text.iter().filter(|_| *sensitive).flat_map(|text| text.lines()).map(str::trim);
-        let secrets: Vec<_> = lines.filter(|line| line.len() >= 4).map(str::to_owned).collect();
         self.remember(memory, |memory| {
-            let claim = Claim { path: path.clone(), mode, removable: is_missing };
-            memory.contents.entry(resource.clone()).or_insert(claim).mode = mode;
-            memory.secrets.extend(secrets);
+            memory.contents.insert(resource.clone(), claims);
+            memory.secrets.extend(all.iter().flat_map(|content| content.secrets.iter().cloned()));
         })
         .await?;
         self.files().put("/", archive).await
     }
 
-    /// Only a program can remove a file, so one in a container that does not run stays.
     pub(super) async fn remove_content(&self, memory: &mut Held, resource: &Address) -> Result<()> {
-        let Some(Claim { path, mode, removable }) = memory.contents.get(resource) else { return Ok(()) };
-        // Two resources may be swapping paths.
-        let is_alone = memory.contents.values().filter(|claim| claim.path == *path).count() == 1;
-        if is_alone && *removable && self.container.is_running() {
-            let script = if mode.is_some() { r#"rm -f -- "$1""# } else { r#"rmdir -- "$1" || :"# };
-            self.script(&format!("remove {path}"), script, &[path]).await?;
-        }
+        self.give_up(memory, resource, |_, _| true).await?;
         self.remember(memory, |memory| drop(memory.contents.remove(resource))).await
+    }
+
+    /// Removes those of a resource's paths that `go`, each before the directory that it is in.
+    ///
+    /// Only a program can remove a file, so one in a container that does not run stays.
+    async fn give_up(&self, memory: &mut Held, resource: &Address, go: impl Fn(&str, &Claim) -> bool) -> Result<()> {
+        const SCRIPT: &str =
+            r#"for it; do if [ -d "$it" ]; then rmdir -- "$it" || :; else rm -f -- "$it" || exit; fi; done"#;
+        let Some(claims) = memory.contents.get(resource) else { return Ok(()) };
+        // Two resources may be swapping paths.
+        let is_alone = |path: &str| memory.contents.values().filter(|claims| claims.contains_key(path)).count() == 1;
+        let going = claims.iter().rev().filter(|(path, claim)| go(path, claim) && claim.removable && is_alone(path));
+        let going: Vec<_> = going.map(|(path, _)| path.as_str()).collect();
+        if self.container.is_running() {
+            for paths in going.chunks(REMOVED_AT_ONCE) {
+                self.script(&format!("remove {}", paths[0]), SCRIPT, paths).await?;
+            }
+        }
+        self.remember(memory, |memory| {
+            memory.contents.entry(resource.clone()).or_default().retain(|path, claim| !go(path, claim));
+        })
+        .await
     }
 
     /// `None` if the resource has placed nothing.
@@ -65,25 +86,31 @@ impl Guest<'_> {
         &self,
         memory: &Memory,
         resource: &Address,
-        content: &Content,
+        all: &[Content],
     ) -> Result<Option<Difference>> {
-        let Some(claim) = memory.contents.get(resource) else { return Ok(None) };
-        let Content { path, text, .. } = content;
-        let found = match text {
-            Some(text) => self.files().exactly_at(path, text.len()).await?,
-            None => self.files().at(path, 0).await?,
+        let Some(claims) = memory.contents.get(resource) else { return Ok(None) };
+        let size = |content: &Content| content.bytes.as_ref().map_or(0, |bytes| bytes.len());
+        // One request shows a whole directory, unless the node has put much else in it.
+        let mut seen = match all {
+            [top, _, ..] => self.files().beneath(&top.path, all.iter().map(|it| size(it) + ENTRY_BYTES).sum()).await?,
+            _ => HashMap::new(),
         };
-        let how = match (found, text) {
-            _ if claim.path != *path => Some("has not been placed"),
-            (None, _) => Some("is missing"),
-            (Some(found), None) => (!found.seen.is_directory).then_some("is not a directory"),
-            (Some(found), Some(text)) if found.bytes.as_deref() != Some(text.as_bytes()) => Some("has other bytes"),
-            (Some(found), Some(_)) => {
-                let listed = memory.inventory.iter().find(|entry| entry.path == *path).and_then(|entry| entry.mode);
-                (found.seen.ownership.mode != listed.unwrap_or(content.mode())).then_some("has another mode")
+        for content @ Content { path, bytes, .. } in all {
+            let found = match (seen.remove(path), bytes) {
+                (Some(found), _) => Some(found),
+                (None, Some(bytes)) => self.files().exactly_at(path, bytes.len()).await?,
+                (None, None) => self.files().at(path, 0).await?,
+            };
+            let how = if claims.contains_key(path) {
+                difference(memory, content, found)
+            } else {
+                Some("has not been placed")
+            };
+            if let Some(how) = how {
+                return Ok(Some(Some(format!("{path} {how}"))));
             }
-        };
-        Ok(Some(how.map(|how| format!("{path} {how}"))))
+        }
+        Ok(Some((claims.len() > all.len()).then(|| "an earlier version is in place".into())))
     }
 
     /// Root's, unless the inventory says otherwise. An owner who is gone is left for the next inventory to mend.
@@ -100,8 +127,7 @@ impl Guest<'_> {
             return Ok(());
         }
         let ((users, groups), mut archive) = (self.files().owners().await?, Archive::default());
-        let placed =
-            |path: &str| memory.contents.values().find(|claim| claim.path == path).and_then(|claim| claim.mode);
+        let placed = |path: &str| memory.contents.values().find_map(|claims| claims.get(path)?.mode);
         let dropped = memory.inventory.iter().filter(|old| entries.iter().all(|entry| entry.path != old.path));
         let dropped = dropped.filter(|old| placed(&old.path).is_some()).map(|old| (old.path.as_str(), None));
         let present = entries.iter().filter(|entry| entry.expect != Expect::Absent);
@@ -150,5 +176,17 @@ impl Guest<'_> {
             }
         }
         Ok(None)
+    }
+}
+
+fn difference(memory: &Memory, content: &Content, found: Option<Found>) -> Option<&'static str> {
+    match (found, content.bytes.as_deref()) {
+        (None, _) => Some("is missing"),
+        (Some(found), None) => (!found.seen.is_directory).then_some("is not a directory"),
+        (Some(found), bytes) if found.bytes.as_deref() != bytes => Some("has other bytes"),
+        (Some(found), Some(_)) => {
+            let listed = memory.inventory.iter().find(|entry| entry.path == content.path).and_then(|entry| entry.mode);
+            (found.seen.ownership.mode != listed.unwrap_or(content.mode())).then_some("has another mode")
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! A container's files, as tar archives. This needs no program in the container, nor that it runs.
 
 use std::{
+    collections::HashMap,
     io::{self, Read},
     path::{Component, Path, PathBuf},
 };
@@ -42,7 +43,7 @@ impl Archive {
     }
 
     /// Makes a directory, or gives one that is there this ownership.
-    pub(super) fn directory(&mut self, path: &str, ownership: Ownership) -> Result<()> {
+    pub(crate) fn directory(&mut self, path: &str, ownership: Ownership) -> Result<()> {
         self.add(EntryType::Directory, path, b"", ownership)
     }
 
@@ -103,22 +104,40 @@ impl<'a> Files<'a> {
         self.lab.docker().upload_to_container(self.container, Some(options), body).await.doing("write a node's files")
     }
 
-    /// Reads no further than it must, since the archive of a directory holds all that is below it.
-    pub(super) async fn exactly_at(&self, path: &str, most: usize) -> Result<Option<Found>> {
+    /// The beginning of the archive of a path, since that of a directory holds all that is below it.
+    async fn head(&self, path: &str, most: usize) -> Result<Vec<u8>> {
         let options = DownloadFromContainerOptions { path: path.into() };
         let (mut chunks, mut head) =
             (self.lab.docker().download_from_container(self.container, Some(options)), Vec::new());
         while head.len() < most + HEADER_BYTES {
             match chunks.try_next().await {
-                Err(fault) if says(&fault, "not a directory") => return Ok(None),
-                chunk => match chunk.if_there(format!("read {path}"))? {
-                    None => return Ok(None),
-                    Some(None) => break,
-                    Some(Some(chunk)) => head.extend_from_slice(&chunk),
+                Err(fault) if says(&fault, "not a directory") => break,
+                chunk => match chunk.if_there(format!("read {path}"))?.flatten() {
+                    None => break,
+                    Some(chunk) => head.extend_from_slice(&chunk),
                 },
             }
         }
-        first_entry(path, &head, most).map_err(damaged)
+        Ok(head)
+    }
+
+    pub(super) async fn exactly_at(&self, path: &str, most: usize) -> Result<Option<Found>> {
+        let head = self.head(path, most).await?;
+        let first = || tar::Archive::new(&head[..]).entries()?.next().map(|it| found(path, it?, most)).transpose();
+        first().map_err(damaged)
+    }
+
+    /// The files and directories that lie whole in the first `most` bytes of a directory's archive, by path.
+    pub(super) async fn beneath(&self, directory: &str, most: usize) -> Result<HashMap<String, Found>> {
+        let (head, parent) = (self.head(directory, most).await?, Path::new(directory).parent());
+        let mut archive = tar::Archive::new(&head[..]);
+        let entries = archive.entries().map_err(damaged)?.map_while(|entry| {
+            let entry = entry.ok()?;
+            let path = parent?.join(entry.path().ok()?);
+            found(path.to_string_lossy().trim_end_matches('/'), entry, most).ok()
+        });
+        let is_whole = |it: &Found| it.bytes.as_ref().is_some_and(|bytes| bytes.len() as u64 == it.seen.size);
+        Ok(entries.filter(|it| it.seen.is_directory || is_whole(it)).map(|it| (it.path.clone(), it)).collect())
     }
 
     pub(super) async fn at(&self, path: &str, most: usize) -> Result<Option<Found>> {
@@ -149,9 +168,7 @@ impl<'a> Files<'a> {
     }
 }
 
-fn first_entry(path: &str, archive: &[u8], most: usize) -> io::Result<Option<Found>> {
-    let mut archive = tar::Archive::new(archive);
-    let Some(mut entry) = archive.entries()?.next().transpose()? else { return Ok(None) };
+fn found(path: &str, mut entry: tar::Entry<'_, &[u8]>, most: usize) -> io::Result<Found> {
     let (header, size) = (entry.header().clone(), entry.size());
     let id = |id: u64| u32::try_from(id).map_err(io::Error::other);
     let ownership = Ownership { uid: id(header.uid()?)?, gid: id(header.gid()?)?, mode: header.mode()? & 0o7777 };
@@ -160,7 +177,7 @@ fn first_entry(path: &str, archive: &[u8], most: usize) -> io::Result<Option<Fou
     let link = entry.link_name()?.filter(|_| kind.is_symlink()).map(|target| target.into_owned());
     let mut bytes = (seen.is_file && size <= most as u64).then(Vec::new);
     bytes.as_mut().map(|bytes| entry.read_to_end(bytes)).transpose()?;
-    Ok(Some(Found { path: path.to_owned(), seen, bytes, link }))
+    Ok(Found { path: path.to_owned(), seen, bytes, link })
 }
 
 fn follow(link: &str, target: &Path) -> String {

@@ -19,6 +19,7 @@ pub(crate) async fn start(lab: &Lab, node: &Node<'_>, progress: &Progress) -> Re
     for instance in &design.instances {
         let mut guest = Guest::expect(lab, &instance.name).await?;
         let mut memory = guest.memory().await?;
+        guest.deliver(&design.deliveries).await?;
         guest.take_inventory(&mut memory, &design.workload.inventory).await?;
         if instance.down.is_stopped {
             guest.stop(&mut memory, &design.workload_of(instance)).await?;
@@ -152,6 +153,7 @@ impl Guest<'_> {
             checked.unwrap_or_else(|| Some("its users have not been made".into()))
         };
         let limits = node.limits_difference(self.lab, &self.container).await?;
-        Ok(users.or(limits).or(self.check_inventory(&design.workload.inventory).await?))
+        let delivered = self.check_deliveries(&design.deliveries).await?;
+        Ok(users.or(limits).or(delivered).or(self.check_inventory(&design.workload.inventory).await?))
     }
 }

@@ -11,7 +11,7 @@ use reeve_blueprint::{Entry, Environment, Identities, Ownership};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, OwnedMappedMutexGuard, OwnedMutexGuard};
 
-use super::{Archive, Guest, content::Claim, features::Install, programs::Started};
+use super::{Archive, Guest, content::Claims, features::Install, programs::Started};
 use crate::{Result, design::OWN_DIRECTORY};
 
 const FILE: &str = "/memory.json";
@@ -28,7 +28,7 @@ pub(super) struct Memory {
     pub added: [BTreeSet<String>; 2],
     /// The password hashes that Reeve set, by user.
     pub passwords: BTreeMap<String, String>,
-    pub contents: BTreeMap<Address, Claim>,
+    pub contents: BTreeMap<Address, Claims>,
     pub features: BTreeMap<Address, Install>,
     pub inventory: Vec<Entry>,
     pub started: Option<Started>,

@@ -4,6 +4,7 @@ mod accounts;
 mod command;
 mod container;
 mod content;
+mod deliveries;
 mod features;
 mod files;
 mod keeper;
@@ -22,7 +23,7 @@ pub(crate) use logs::{follow_logs, logs};
 pub(crate) use memory::Memories;
 pub(crate) use placement::{check, place, placed, withdraw};
 pub(crate) use ports::connect;
-use reeve_backend::{Error, Intent, layout::is_host_name};
+use reeve_backend::{BuildContext, Error, Intent, layout::is_host_name};
 use reeve_blueprint::NodeDesign;
 
 use crate::{
@@ -39,11 +40,12 @@ const MAIN: &str = "reeve.main";
 pub(crate) struct Node<'a> {
     design: &'a NodeDesign,
     own: ContainerDesign,
+    context: Option<&'a BuildContext>,
 }
 
 impl<'a> Node<'a> {
-    pub(crate) fn new(intent: &Intent, design: &'a NodeDesign) -> Result<Self> {
-        Ok(Self { design, own: ContainerDesign::of(intent, design)? })
+    pub(crate) fn new(intent: &'a Intent, design: &'a NodeDesign) -> Result<Self> {
+        Ok(Self { design, own: ContainerDesign::of(intent, design)?, context: intent.inputs.build.as_ref() })
     }
 }
 

@@ -85,7 +85,7 @@ impl Backend for LocalBackend {
             Design::Volume { retain } => client.call(Call::PutVolume { resource, retain }).await,
             Design::Node(design) => node::build(&client, &resource, &design, &Part::of(&change.intent)).await,
             Design::Placement(design) => placement::place(&client, change, &design).await,
-            Design::Unbuilt => Ok(()),
+            Design::Artifact(_) | Design::Unbuilt => Ok(()),
         }
         .map_err(after_effects)?;
         Ok(Realized::default())
@@ -203,7 +203,7 @@ async fn observe(client: Client, intent: &Intent) -> Observed {
             retained.map(|retained| (retained != retain).then(|| "its lifecycle differs".into()))
         }
         Ok(Design::Placement(design)) => placement::check(&client, address, &design).await,
-        Ok(Design::Unbuilt) => Ok(None),
+        Ok(Design::Artifact(_) | Design::Unbuilt) => Ok(None),
     };
     presence(difference, Realized::default).into()
 }

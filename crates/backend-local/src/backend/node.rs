@@ -50,10 +50,19 @@ pub(super) async fn build(client: &Client, resource: &Address, design: &NodeDesi
         client.call::<()>(Call::PutNode(spec_of(design, part, spec)?)).await?;
         client.ask::<()>(&spec.name, &environment).await?;
         client.ask::<()>(&spec.name, &resolver).await?;
-        client.ask::<Option<Failure>>(&spec.name, &identities).await.map(drop)
+        client.ask::<Option<Failure>>(&spec.name, &identities).await?;
+        deliver(client, design, spec).await
     };
     let building: Vec<_> = design.instances.iter().map(build_one).collect();
     stream::iter(building).buffer_unordered(AT_ONCE).try_collect().await
+}
+
+/// A node gets its generated files while it is empty, and they get their owners once its accounts are there.
+async fn deliver(client: &Client, design: &NodeDesign, spec: &InstanceDesign) -> Result<()> {
+    if design.deliveries.is_empty() {
+        return Ok(());
+    }
+    client.ask(&spec.name, &NodeCall::Deliver(design.deliveries.clone())).await
 }
 
 /// Returns what is seen once the node is ready, and never what was merely asked for.
@@ -64,6 +73,7 @@ pub(super) async fn start(
     progress: &Progress,
 ) -> Result<Realized, Error> {
     for spec in &design.instances {
+        deliver(client, design, spec).await.map_err(after_effects)?;
         let call = if spec.down.is_stopped { NodeCall::Stop } else { NodeCall::Start };
         let call = call(design.workload_of(spec).into_owned());
         client.ask::<()>(&spec.name, &call).await.map_err(after_effects)?;
@@ -130,6 +140,10 @@ async fn look(client: &Client, design: &NodeDesign, part: &Part, spec: &Instance
         "" => None,
         text => client.ask::<Difference>(&spec.name, &NodeCall::CheckResolver(text.into())).await?,
     };
+    let delivered = match &design.deliveries[..] {
+        [] => None,
+        all => client.ask(&spec.name, &NodeCall::CheckDeliveries(all.to_vec())).await?,
+    };
     let astray = match (spec.down.is_stopped, is_stopped) {
         (true, _) if !is_stopped || !activity.idle => Some("it runs, and is meant to be stopped".to_owned()),
         (false, true) => Some("it is stopped".to_owned()),
@@ -140,6 +154,7 @@ async fn look(client: &Client, design: &NodeDesign, part: &Part, spec: &Instance
         .difference
         .or(astray)
         .or(identities)
+        .or(delivered)
         .or(resolver)
         .or(difference)
         .or(closed.map(|it| format!("{} does not listen on {it}", it.name)));

@@ -8,6 +8,9 @@ const ONE_UID: &str = "every file and process has the same uid: Reeve's user has
 pub(super) fn node(planned: &PlannedNode, shortfalls: &mut Shortfalls<'_>) {
     if let Some(source) = &planned.node.source {
         shortfalls.refuse("source", format!("the node runs the host's programs, not the image {:?}", source.name));
+        if source.build.is_some() {
+            shortfalls.refuse("source.build", "images are built only with `--backend docker`");
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use std::{
 };
 
 use reeve_blueprint::{Seen, Table};
-use reeve_contracts::{Address, Digest};
+use reeve_contracts::Address;
 use rustix::fs::AtFlags;
 
 use super::{
@@ -22,9 +22,8 @@ use crate::{
     protocol::{Content, Difference, Entry, Expect},
 };
 
-/// What one content resource has put in place.
+/// A file or a directory that a content resource has put in place.
 pub(super) struct Claim {
-    path: String,
     /// That of a file. A directory has whatever mode it is given.
     mode: Option<u32>,
     /// A directory that was there before is not the scenario's to remove.
@@ -34,7 +33,8 @@ pub(super) struct Claim {
 pub(super) struct Contents {
     ids: IdMap,
     serial: u64,
-    pub claims: BTreeMap<Address, Claim>,
+    /// By resource and path.
+    pub claims: BTreeMap<Address, BTreeMap<String, Claim>>,
     /// How many claims each path has. Two resources may be swapping paths.
     claimants: HashMap<String, usize>,
     inventory: BTreeMap<String, Entry>,
@@ -45,33 +45,45 @@ impl Contents {
         Self { ids, serial, claims: BTreeMap::new(), claimants: HashMap::new(), inventory: BTreeMap::new() }
     }
 
-    pub(super) fn place(&mut self, root: &mut Root, resource: &Address, content: &Content) -> Result<()> {
-        let Content { path, text, .. } = content;
-        let mode = text.as_ref().map(|_| content.mode());
-        let stays = |claim: &Claim| claim.path == *path && claim.mode.is_some() == mode.is_some();
-        if !self.claims.get(resource).is_some_and(stays) {
-            self.remove(resource)?;
-            *self.claimants.entry(path.clone()).or_default() += 1;
+    pub(super) fn place(&mut self, root: &mut Root, resource: &Address, contents: &[Content]) -> Result<()> {
+        let wanted: HashMap<_, _> = contents.iter().map(|it| (it.path.as_str(), it.bytes.is_some())).collect();
+        self.give_up(resource, |path, claim| wanted.get(path) != Some(&claim.mode.is_some()))?;
+        for content @ Content { path, bytes, .. } in contents {
+            let mode = bytes.as_ref().map(|_| content.mode());
+            let new = || {
+                *self.claimants.entry(path.clone()).or_default() += 1;
+                Claim { mode, removable: mode.is_some() || Found::exactly_at(path).is_err() }
+            };
+            self.claims.entry(resource.clone()).or_default().entry(path.clone()).or_insert_with(new).mode = mode;
+            match bytes {
+                Some(bytes) => files::write(root, path, bytes, self.ownership(path, content.mode()))?,
+                None => drop(files::make_directory(root, Path::new(path))?),
+            }
         }
-        let removable = mode.is_some() || Found::exactly_at(path).is_err();
-        self.claims.entry(resource.clone()).or_insert(Claim { path: path.clone(), mode, removable }).mode = mode;
-        match text {
-            Some(text) => files::write(root, path, text.as_bytes(), self.ownership(path, content.mode())),
-            None => files::make_directory(root, Path::new(path)).map(drop),
-        }
+        Ok(())
     }
 
     pub(super) fn remove(&mut self, resource: &Address) -> Result<()> {
-        let Some(claim) = self.claims.get(resource) else { return Ok(()) };
-        let claimants = self.claimants.entry(claim.path.clone()).or_insert(1);
-        if *claimants == 1 && claim.removable {
-            files::remove(&claim.path, if claim.mode.is_some() { AtFlags::empty() } else { AtFlags::REMOVEDIR })?;
-            if claim.path == "/etc/hosts" && Found::exactly_at(&claim.path).is_err() {
-                symlink(name_table(self.serial), &claim.path).doing("restore /etc/hosts")?;
-            }
-        }
-        *claimants -= 1;
+        self.give_up(resource, |_, _| true)?;
         self.claims.remove(resource);
+        Ok(())
+    }
+
+    /// Removes those of a resource's paths that `go`, each before the directory that it is in.
+    fn give_up(&mut self, resource: &Address, go: impl Fn(&str, &Claim) -> bool) -> Result<()> {
+        let Some(claims) = self.claims.get_mut(resource) else { return Ok(()) };
+        let going = claims.iter().rev().filter(|(path, claim)| go(path, claim));
+        for path in Vec::from_iter(going.map(|(path, _)| path.clone())) {
+            let (claim, claimants) = (&claims[&path], self.claimants.entry(path.clone()).or_insert(1));
+            if *claimants == 1 && claim.removable {
+                files::remove(&path, if claim.mode.is_some() { AtFlags::empty() } else { AtFlags::REMOVEDIR })?;
+                if path == "/etc/hosts" && Found::exactly_at(&path).is_err() {
+                    symlink(name_table(self.serial), &path).doing("restore /etc/hosts")?;
+                }
+            }
+            *claimants -= 1;
+            claims.remove(&path);
+        }
         Ok(())
     }
 
@@ -79,20 +91,22 @@ impl Contents {
         self.claimants.get(path).is_some_and(|claims| *claims > 0)
     }
 
-    pub(super) fn check(&self, resource: &Address, content: &Content) -> Result<Difference> {
-        let Content { path, text, .. } = content;
-        let claim = self.claims.get(resource).ok_or_else(|| Fault::Absent(format!("{path} has not been placed")))?;
-        let found = if text.is_some() { Found::exactly_at(path) } else { Found::at(path) };
-        let how = match (found, text) {
-            _ if claim.path != *path => Some("has not been placed"),
-            (Err(_), _) => Some("is missing"),
-            (Ok(found), None) => (!found.metadata.is_dir()).then_some("is not a directory"),
-            (Ok(found), Some(text)) if !holds(&found, text) => Some("has other bytes"),
-            (Ok(found), Some(_)) => {
-                (found.ownership().mode != self.ownership(path, content.mode()).mode).then_some("has another mode")
-            }
-        };
-        Ok(how.map(|how| format!("{path} {how}")))
+    pub(super) fn check(&self, resource: &Address, contents: &[Content]) -> Result<Difference> {
+        let claims = self.claims.get(resource).ok_or_else(|| Fault::Absent("it has not been placed".into()))?;
+        let difference = contents.iter().find_map(|content @ Content { path, bytes, .. }| {
+            let found = if bytes.is_some() { Found::exactly_at(path) } else { Found::at(path) };
+            let how = match (found, bytes) {
+                _ if !claims.contains_key(path) => Some("has not been placed"),
+                (Err(_), _) => Some("is missing"),
+                (Ok(found), None) => (!found.metadata.is_dir()).then_some("is not a directory"),
+                (Ok(found), Some(bytes)) if !found.holds(bytes) => Some("has other bytes"),
+                (Ok(found), Some(_)) => {
+                    (found.ownership().mode != self.ownership(path, content.mode()).mode).then_some("has another mode")
+                }
+            };
+            Some(format!("{path} {}", how?))
+        });
+        Ok(difference.or_else(|| (claims.len() > contents.len()).then(|| "an earlier version is in place".into())))
     }
 
     /// Root's, unless the inventory says otherwise. An owner who is gone is left for the next inventory to mend.
@@ -107,11 +121,9 @@ impl Contents {
     pub(super) fn take_inventory(&mut self, root: &mut Root, entries: &[Entry]) -> Result<()> {
         let inventory = entries.iter().map(|entry| (entry.path.clone(), entry.clone())).collect();
         let old = mem::replace(&mut self.inventory, inventory);
-        for claim in self.claims.values().filter(|claim| old.get(&claim.path) != self.inventory.get(&claim.path)) {
-            if let (Some(mode), Ok(found)) = (claim.mode, Found::at(&claim.path)) {
-                found
-                    .give(self.ownership(&claim.path, mode))
-                    .doing(format_args!("reset the owner of {}", claim.path))?;
+        for (path, claim) in self.claims.values().flatten().filter(|(it, _)| old.get(*it) != self.inventory.get(*it)) {
+            if let (Some(mode), Ok(found)) = (claim.mode, Found::at(path)) {
+                found.give(self.ownership(path, mode)).doing(format_args!("reset the owner of {path}"))?;
             }
         }
         if entries.is_empty() {
@@ -134,10 +146,6 @@ impl Contents {
         let owners = (!entries.is_empty()).then(|| Owners::read(self.ids))?;
         entries.iter().find_map(|entry| Some(format!("{} {}", entry.path, owners.difference(entry)?)))
     }
-}
-
-fn holds(found: &Found, text: &str) -> bool {
-    found.metadata.len() == text.len() as u64 && found.sha256().ok() == Some(Digest::of(text.as_bytes()).hex())
 }
 
 /// The node's users and groups, if files can belong to them.

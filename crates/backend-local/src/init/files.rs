@@ -71,6 +71,10 @@ impl Found {
         }
     }
 
+    pub(super) fn holds(&self, bytes: &[u8]) -> bool {
+        self.metadata.len() == bytes.len() as u64 && self.sha256().ok() == Some(hex::encode(Sha256::digest(bytes)))
+    }
+
     pub(super) fn ownership(&self) -> Ownership {
         Ownership { uid: self.metadata.uid(), gid: self.metadata.gid(), mode: self.metadata.mode() & 0o7777 }
     }
@@ -96,7 +100,7 @@ pub(super) fn read_text(path: &str) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
-fn give(file: &File, ownership: Ownership) -> io::Result<()> {
+pub(super) fn give(file: &File, ownership: Ownership) -> io::Result<()> {
     std::os::unix::fs::chown(path_of(file), Some(ownership.uid), Some(ownership.gid))?;
     fs::set_permissions(path_of(file), Permissions::from_mode(ownership.mode))
 }

@@ -7,6 +7,7 @@ mod accounts;
 mod bounds;
 mod commands;
 mod content;
+mod deliveries;
 mod family;
 mod features;
 mod files;
@@ -97,6 +98,7 @@ fn admit(door: BorrowedFd<'_>) -> Option<UnixStream> {
 
 struct Init {
     root: Root,
+    ids: IdMap,
     exits: ChildExits,
     /// Connections whose call has not arrived.
     callers: Vec<UnixStream>,
@@ -116,6 +118,7 @@ impl Init {
     fn new(birth: &Birth<'_>) -> Result<Self> {
         Ok(Self {
             root: Root::enter(birth)?,
+            ids: birth.ids,
             exits: ChildExits::watch().doing("watch for children")?,
             callers: Vec::new(),
             accounts: Accounts::new(birth.ids),
@@ -184,6 +187,8 @@ impl Init {
             NodeCall::CheckResolver(text) => wire::answer(caller, &Ok(Resolver::check(&self.contents, &text))),
             NodeCall::Place(resource, placement) => self.place(resource, placement, caller),
             NodeCall::Check(resource, placement) => wire::answer(caller, &self.check(&resource, &placement)),
+            NodeCall::Deliver(all) => wire::answer(caller, &deliveries::deliver(&mut self.root, self.ids, &all)),
+            NodeCall::CheckDeliveries(all) => wire::answer(caller, &Ok(deliveries::check(self.ids, &all))),
             NodeCall::List => wire::answer(caller, &Ok(self.placed())),
             NodeCall::Start(workload) => wire::answer(caller, &self.start(workload)),
             NodeCall::Stop(workload) => wire::answer(caller, &self.stop(workload)),
@@ -213,11 +218,9 @@ impl Init {
         let placed = match placement {
             Placement::Nothing => self.remove(&resource),
             Placement::Identities(wanted) => self.accounts.place(&mut self.root, &resource, Some(wanted)),
-            Placement::Content(content) => {
-                let lines = content.text.iter().filter(|_| content.sensitive).flat_map(|text| text.lines());
-                // Masking a line as short as `}` would hide nothing, and garble everything.
-                lines.map(str::trim).filter(|line| line.len() >= 4).for_each(|line| self.log.mask(line));
-                self.contents.place(&mut self.root, &resource, &content)
+            Placement::Content(contents) => {
+                contents.iter().flat_map(|content| &content.secrets).for_each(|secret| self.log.mask(secret));
+                self.contents.place(&mut self.root, &resource, &contents)
             }
             Placement::Feature(feature) => {
                 return self.features.install(resource, feature, caller, &mut self.spawner, &mut self.log);
@@ -232,7 +235,7 @@ impl Init {
                 Ok(self.placed().contains(&resource).then(|| "an earlier version is in place".into()))
             }
             Placement::Identities(wanted) => self.accounts.check(resource, wanted),
-            Placement::Content(content) => self.contents.check(resource, content),
+            Placement::Content(contents) => self.contents.check(resource, contents),
             Placement::Feature(feature) => self.features.check(resource, feature),
         }
     }

@@ -44,6 +44,8 @@ pub(super) struct Root {
     own: File,
     serial: u64,
     layers: u32,
+    /// A writable twin of each artifact's mount, by its target. It is attached nowhere.
+    twins: Vec<(String, OwnedFd)>,
 }
 
 impl Root {
@@ -66,7 +68,7 @@ impl Root {
         let sources = mounts.iter().map(detached).collect::<Result<Vec<_>>>()?;
         pivot().doing("enter the node's root")?;
 
-        let mut root = Self { host_usr, own, serial: birth.serial, layers: 0 };
+        let mut root = Self { host_usr, own, serial: birth.serial, layers: 0, twins: Vec::new() };
         let own = mounts.iter().zip(&sources).map(|(it, source)| (&it.target, source.as_fd(), false));
         let binds = birth.confinement.binds.iter().zip(birth.binds);
         let mut all: Vec<_> = own.chain(binds.map(|(it, source)| (&it.target, source.as_fd(), it.read_only))).collect();
@@ -80,6 +82,9 @@ impl Root {
         }
         if has_devices {
             sys::seal_mounts("/dev", Reach::Top).doing("make /dev read-only")?;
+        }
+        for Mount { target, .. } in mounts.iter().filter(|it| it.source == MountSource::Artifact) {
+            root.twins.push((target.clone(), mount::detached_bind(target).doing(format_args!("mount {target}"))?));
         }
         for Mount { target, .. } in mounts.iter().filter(|authored| authored.read_only) {
             sys::seal_mounts(target, Reach::Top).doing(format_args!("make {target} read-only"))?;
@@ -99,6 +104,11 @@ impl Root {
             files::write(self, target, &[], Ownership::root(0o644))?;
         }
         Found::exactly_at(target).and_then(|place| mount::attach(source, place)).doing(what)
+    }
+
+    /// A path by which the init alone can write in an artifact's mount.
+    pub(super) fn behind(&self, mount: &str) -> Option<String> {
+        self.twins.iter().find(|(target, _)| target == mount).map(|(_, twin)| path_of(twin))
     }
 
     /// The name of a file that is being written. Nodes may share a directory.
@@ -184,6 +194,7 @@ fn pivot() -> io::Result<()> {
 fn detached(authored: &Mount) -> Result<OwnedFd> {
     match &authored.source {
         MountSource::Volume(volume) => mount::detached_bind(&volumes::directory(volume)),
+        MountSource::Artifact => mount::detached_tmpfs(&["mode=0755".into()]),
         MountSource::Tmpfs { options } => mount::detached_tmpfs(options),
     }
     .doing(format_args!("mount {}", authored.target))

@@ -4,8 +4,8 @@ use std::{net::IpAddr, time::Duration};
 
 pub(crate) use reeve_backend::{Exit, Window};
 pub(crate) use reeve_blueprint::{
-    Activity, Content, Entry, Environment, Expect, Failure, Feature, Identities, Launch, Placement, ProgramState,
-    Restart, Socket, Workload,
+    Activity, Content, Delivery, Entry, Environment, Expect, Failure, Feature, Identities, Launch, Placement,
+    ProgramState, Restart, Socket, Workload,
 };
 use reeve_contracts::Address;
 use serde::{Deserialize, Serialize};
@@ -26,6 +26,10 @@ pub(crate) enum NodeCall {
     Place(Address, Placement),
     /// Answers a [`Difference`], or `Fault::Absent` if that resource has placed nothing.
     Check(Address, Placement),
+    /// Writes the files of generated artifacts.
+    Deliver(Vec<Delivery>),
+    /// Answers a [`Difference`].
+    CheckDeliveries(Vec<Delivery>),
     /// Answers the addresses of all that is placed.
     List,
     /// Applies the inventory and brings the processes into line.

@@ -3,6 +3,7 @@
 use crate::{Decision, Effect, Holding, Intent, Presence, Realized, Wanted};
 
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "most work is the largest kind")]
 pub enum Work {
     /// Not even a record changes.
     Nothing,
@@ -68,10 +69,8 @@ impl Facts<'_> {
         };
         let proposed = proposed.unwrap_or(by_default);
 
-        let outside_change = if before.inputs.outages != intent.inputs.outages {
-            Some("what is down on purpose changed")
-        } else if before.inputs != intent.inputs {
-            Some("its entry in the side file changed")
+        let outside_change = if let Some(how) = intent.inputs.difference(&before.inputs) {
+            Some(how)
         } else if (&before.binding, &before.choice) != (&intent.binding, &intent.choice)
             || proposed > Effect::RecordOnly
         {

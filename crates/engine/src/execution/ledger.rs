@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use reeve_backend::{Intent, Presence, Realized};
+use reeve_backend::{Inputs, Intent, Presence, Realized};
 use reeve_contracts::{
     Address, ChangeAction, Diagnostic, Digest, Domain, Json, OperationState, Provenance, Resource, Severity,
     SnapshotEntry, disclosure::ObservationDisclosure,
@@ -134,7 +134,10 @@ impl<'a> Ledger<'a> {
         self.expect(intent);
         let (address, document) = (intent.resource.address.clone(), Json::new(intent));
         let is_private = |of: &Generation| of.is_private(&intent.resource) || of.secrets().must_seal(&document);
-        let holding = if self.generation.as_deref().is_none_or(is_private) {
+        // No mask finds a secret in a file's base64, or knows what a build context holds.
+        let Inputs { source, build, generated, .. } = &intent.inputs;
+        let has_bytes = source.is_some() || build.is_some() || !generated.is_empty();
+        let holding = if has_bytes || self.generation.as_deref().is_none_or(is_private) {
             NewHolding::sealed(address, self.turn.environment.store().seal(&document)?)
         } else {
             NewHolding::plain(address, document)

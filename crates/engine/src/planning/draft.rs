@@ -18,8 +18,8 @@ use super::{
     waivers::{self, Waivers},
 };
 use crate::{
-    Actor, Directions, Environment, Error, Order, audit::audit_record, drift, generation::Generation, stored::Stored,
-    substrate::Substrate,
+    Actor, Directions, Environment, Error, Order, artifacts, audit::audit_record, drift, generation::Generation,
+    stored::Stored, substrate::Substrate,
 };
 
 /// How much of a scenario an operation is for.
@@ -113,13 +113,16 @@ impl Draft {
         substrate: Substrate,
         stored: Stored,
     ) -> Result<(Self, Arc<Generation>), Error> {
-        let generation = Arc::new(Generation::compile(desired, substrate.name(), substrate.target()).await?);
+        let earlier = artifacts::Held::among(&stored.held).scope();
+        let generation = Arc::new(Generation::compile(desired, substrate.name(), substrate.target(), earlier).await?);
         if !(directions.targets.is_empty() && directions.replace.is_empty()) && substrate.applies_whole_plans() {
             let why = format!("{} applies only whole plans, so no resource can be singled out", substrate.name());
             return Err(Error::Conflict(why));
         }
         let directions = crate::directions::resolve(directions, &provisioned(&generation), &stored.held_resources())?;
-        Ok((Self::converge(generation.clone(), substrate, stored, Extent::Directed(&directions)).await?, generation))
+        let draft = Self::converge(generation.clone(), substrate, stored, Extent::Directed(&directions)).await?;
+        let stocked = draft.generation.clone().unwrap_or(generation);
+        Ok((draft, stocked))
     }
 
     /// Removes everything. It reads no scenario and looks at nothing, so it can be made in any state.
@@ -134,6 +137,7 @@ impl Draft {
         stored: Stored,
         extent: Extent<'_>,
     ) -> Result<Self, Error> {
+        let generation = if generation.generates() { Arc::new(generation.stocked(&stored).await?) } else { generation };
         let compiled = &generation.compiled;
         let baseline: Baseline = stored.entries.values().collect();
         let mut diff = compiled.diff(&baseline, &BTreeSet::new());

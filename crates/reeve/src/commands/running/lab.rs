@@ -94,7 +94,7 @@ pub(super) async fn survey(
         _ => {}
     }
 
-    if stands {
+    if stands && !request.renews_with_each_run() {
         note_drift(place, &preview);
         return Ok(Footing::Start { built_by: None });
     }

@@ -176,6 +176,9 @@ impl Sitting<'_> {
 
     async fn build_and_start(&mut self, for_run: bool, base_revision: Option<u64>) -> Result<RunSummary, Failure> {
         (self.request.scenario.directions.for_run, self.request.scenario.base_revision) = (for_run, base_revision);
+        if self.request.renews_with_each_run() {
+            self.request.scenario.run_id = format!("run-{:016x}", fastrand::u64(..)).try_into().ok();
+        }
         let (request, interrupted) = (&self.request, &self.interrupted);
         self.go_on()?;
         let receipt = progress::admitted("the plan", self.client.up(&request.scenario), interrupted).await;

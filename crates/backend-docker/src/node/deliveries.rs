@@ -1,0 +1,88 @@
+//! The files of generated artifacts. Each mount is a volume of the container's own, which it cannot write.
+
+use bollard::models::{ContainerCreateBody, HostConfig, Mount, MountType, MountVolumeOptions};
+use reeve_backend::Error;
+use reeve_blueprint::{Delivery, Entry, Table};
+
+use super::{Archive, Files, Guest};
+use crate::{Difference, Result, engine::Answer};
+
+impl Guest<'_> {
+    /// A node gets them while it is empty, and they get their owners once its accounts are there.
+    pub(super) async fn deliver(&self, deliveries: &[Delivery]) -> Result<()> {
+        if deliveries.is_empty() {
+            return Ok(());
+        }
+        let owners = self.files().owners().await?;
+        for Delivery { mount, files } in deliveries {
+            let (mut archive, mut is_due) = (Archive::default(), false);
+            for (entry, bytes) in files {
+                is_due = is_due || self.delivery_difference(entry, bytes, &owners).await?.is_some();
+                archive.file(&entry.path, bytes, entry.delivered_to(&owners.0, &owners.1))?;
+            }
+            match mount {
+                _ if !is_due => {}
+                Some(mount) => self.put_behind(mount, archive).await?,
+                None => self.files().put("/", archive).await?,
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn check_deliveries(&self, deliveries: &[Delivery]) -> Result<Difference> {
+        if deliveries.is_empty() {
+            return Ok(None);
+        }
+        let owners = self.files().owners().await?;
+        for (entry, bytes) in deliveries.iter().flat_map(|delivery| &delivery.files) {
+            if let Some(how) = self.delivery_difference(entry, bytes, &owners).await? {
+                return Ok(Some(format!("{} {how}", entry.path)));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn delivery_difference(
+        &self,
+        entry: &Entry,
+        bytes: &[u8],
+        (users, groups): &(Table, Table),
+    ) -> Result<Option<&'static str>> {
+        Ok(match self.files().exactly_at(&entry.path, bytes.len()).await? {
+            None => Some("is missing"),
+            Some(found) if found.bytes.as_deref() != Some(bytes) => Some("has other bytes"),
+            Some(found) => {
+                (found.seen.ownership != entry.delivered_to(users, groups)).then_some("has another owner or mode")
+            }
+        })
+    }
+
+    /// Writes in a read-only volume, through a container that has it writable and never runs.
+    async fn put_behind(&self, target: &str, archive: Archive) -> Result<()> {
+        let mut mounted = self.container.0.mounts.iter().flatten();
+        let volume = mounted.find(|it| it.destination.as_deref() == Some(target)).and_then(|it| it.name.clone());
+        let mount = Mount {
+            typ: Some(MountType::VOLUME),
+            source: Some(volume.ok_or_else(|| Error::failed(format!("nothing is mounted on {target}")))?),
+            target: Some(target.to_owned()),
+            volume_options: Some(MountVolumeOptions { no_copy: Some(true), ..Default::default() }),
+            ..Default::default()
+        };
+        let host = HostConfig { network_mode: Some("none".into()), mounts: Some(vec![mount]), ..Default::default() };
+        let body = ContainerCreateBody {
+            image: self.container.0.image.clone(),
+            cmd: Some(vec!["unused".into()]),
+            labels: Some(self.lab.labels("writer", None, &[])),
+            host_config: Some(host),
+            ..Default::default()
+        };
+        // A task of its own removes the writer even if this call is dropped.
+        let lab = self.lab.clone();
+        let written = tokio::spawn(async move {
+            let writer = lab.docker().create_container(None, body).await.doing("write generated files")?.id;
+            let written = Files::of(&lab, &writer).put("/", archive).await;
+            lab.remove(&writer).await.and(written)
+        });
+        written.await.map_err(|_| Error::failed("cannot write generated files"))?
+    }
+}
