@@ -7,10 +7,10 @@ use std::{
 
 use bollard::models::{ContainerCreateBody, HostConfig, PortBinding};
 use reeve_backend::{
-    Address, Progress,
+    Address, Progress, PublishedPort,
     layout::{UPLINK, device_name},
 };
-use reeve_blueprint::NetworkSpec;
+use reeve_blueprint::{NetworkSpec, Port};
 use reeve_contracts::Digest;
 use serde::{Deserialize, Serialize};
 
@@ -71,11 +71,27 @@ pub(crate) async fn converge(lab: &Lab) -> Result<()> {
     sight.mend(lab, &container, &wiring, &rules, &note).await
 }
 
+/// The router's own port for the published one at this place, as the Engine spells it.
+fn own_port(index: usize, port: &Port) -> String {
+    format!("{}/{}", FIRST_PORT + index, port.protocol())
+}
+
+/// Those of a node's ports that the router has, with their numbers on the host.
+pub(crate) async fn published(lab: &Lab, ports: &[(usize, Port)]) -> Result<Vec<PublishedPort>> {
+    let router = if ports.is_empty() { None } else { lab.container(NAME).await? };
+    let bound = router.and_then(|router| router.0.network_settings?.ports).unwrap_or_default();
+    let read = |(index, port): &(usize, Port)| {
+        let number = bound.get(&own_port(*index, port))?.as_ref()?.first()?.host_port.as_ref()?.parse().ok();
+        Port { host_port: number, ..port.clone() }.as_published()
+    };
+    Ok(ports.iter().filter_map(read).collect())
+}
+
 /// Published ports cannot be changed, so other ports are another router.
 async fn start(lab: &Lab, router: &Router, image: &str) -> Result<Container> {
     let ports = router.forwards.iter().enumerate().map(|(index, (port, _))| {
         let (host_ip, host_port) = (Some(port.host_address.to_string()), port.host_port.map(|it| it.to_string()));
-        (format!("{}/{}", FIRST_PORT + index, port.protocol()), Some(vec![PortBinding { host_ip, host_port }]))
+        (own_port(index, port), Some(vec![PortBinding { host_ip, host_port }]))
     });
     let ports: HashMap<_, _> = ports.collect();
     let shape = digest_of(&(&ports, router.uses_uplink));

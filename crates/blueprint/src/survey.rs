@@ -12,7 +12,7 @@ use reeve_contracts::{Address, Diagnostic, Digest, Json, ResourceType};
 
 use crate::{
     Database, Design, Identities, Mount, MountSource, NodeBinding, PlacementBinding, Root, Shortfalls, User, Verdict,
-    acl_digest, artifact::Projection, binding, content, identity::Directory, node, node_path, unbuilt,
+    acl_digest, artifact::Projection, binding, content, identity::Directory, links_of, namespace_owner, node, node_path, unbuilt,
 };
 
 /// The most that a Linux bridge has.
@@ -132,7 +132,9 @@ impl<'a> Survey<'a> {
             for instance in &node.instances {
                 others.remove(instance.name.as_str());
                 let names = [instance.name.as_str()].into_iter().chain(std::mem::take(&mut others)).map(str::to_owned);
-                let addresses = instance.links.iter().map(|link| (link.network.clone(), link.address.addr()));
+                let links =
+                    if namespace_owner(each).is_some() { links_of(each, &self.layout) } else { &instance.links };
+                let addresses = links.iter().map(|link| (link.network.clone(), link.address.addr()));
                 hosts.push(Host::new(names.collect(), addresses.collect()));
             }
         }

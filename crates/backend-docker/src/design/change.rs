@@ -42,6 +42,7 @@ fn between_nodes(old: (&Intent, &NodeDesign), new: (&Intent, &NodeDesign)) -> Ve
         _ => was.part.image != is.part.image,
     };
     let limits = |it: &ContainerDesign| [it.limits.memory_bytes, it.limits.nano_cpus, it.limits.pids];
+    let ports = |it: &ContainerDesign| it.part.ports.clone().into_iter().map(|(_, port)| port);
     let loses_limit = limits(&was).into_iter().zip(limits(&is)).any(|(was, is)| was.is_some() && is.is_none());
     // The Engine gives a container that it restarts a new namespace, which would have no rules.
     let outlives_rules = |it: &ContainerDesign, design: &NodeDesign| {
@@ -58,6 +59,12 @@ fn between_nodes(old: (&Intent, &NodeDesign), new: (&Intent, &NodeDesign)) -> Ve
             Effect::Replace,
             "its rules must outlast the restarts of its image's process",
         ),
+        (
+            is.has_main && is.part.is_joined && !was.part.is_joined,
+            Effect::Replace,
+            "its network namespace must outlast the restarts of its image's process",
+        ),
+        (!ports(&was).eq(ports(&is)), Effect::InPlace, "its published ports change"),
         (was.limits != is.limits, Effect::InPlace, "its limits change"),
         (was.part.links != is.part.links, Effect::InPlace, "its links are made again"),
     ]

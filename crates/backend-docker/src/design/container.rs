@@ -62,7 +62,8 @@ impl ContainerDesign {
     }
 
     pub(crate) fn shape(&self) -> String {
-        digest_of(&(&self.body, self.has_main, self.is_gated()))
+        let owner = self.part.joins.as_ref().map(|joined| &joined.owner);
+        digest_of(&(&self.body, self.has_main, self.is_gated(), owner))
     }
 }
 
@@ -176,9 +177,6 @@ fn settings(it: &runtime::Container, part: &NodePart, shortfalls: &mut Shortfall
         host.cgroupns_mode = mode(&namespaces.cgroup).and_then(|mode| mode.parse().ok());
         [host.ipc_mode, host.pid_mode, host.userns_mode, host.uts_mode] =
             [&namespaces.ipc, &namespaces.pid, &namespaces.userns, &namespaces.uts].map(|it| mode(it));
-        if namespaces.network.is_some() {
-            shortfalls.refuse("runtime-container-namespaces", "each node has a network namespace of its own");
-        }
     }
     host
 }

@@ -4,7 +4,9 @@ mod change;
 mod container;
 mod credentials;
 mod images;
+mod ports;
 mod routing;
+mod sharing;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -16,11 +18,11 @@ use reeve_backend::{
     model::runtime::MountSourceKind,
     planned_account, planned_content,
 };
-use reeve_blueprint::{Design, Privilege, Roots, Shortfalls, Survey};
+use reeve_blueprint::{Design, Port, Privilege, Roots, Shortfalls, Survey, namespace_owner};
 pub(crate) use routing::Router;
 use serde::{Deserialize, Serialize};
 
-use self::{images::Catalogue, routing::Routing};
+use self::{images::Catalogue, ports::HostPorts, routing::Routing, sharing::Joined};
 use crate::{Result, images::Tools, lab::Lab, settings::Settings};
 
 /// The Engine mounts these over a container's own.
@@ -62,6 +64,11 @@ pub(crate) struct NodePart {
     /// Those that it asks for and may have.
     pub allowed: BTreeSet<Privilege>,
     pub links: routing::Links,
+    /// Those that are published, each with its place among the router's.
+    pub ports: Vec<(usize, Port)>,
+    pub joins: Option<Joined>,
+    /// Whether another node joins its network namespace.
+    pub is_joined: bool,
     /// Whether a feature's command runs on it.
     pub scripted: bool,
     /// Whether Reeve writes files in it.
@@ -75,7 +82,7 @@ pub(crate) struct Unplaced {}
 pub(crate) async fn prepare(lab: &Lab, proposal: &Proposal<'_>, settings: &Settings) -> Result<Prepared> {
     let planned = Survey::nodes_of(proposal)?;
     let catalogue = Catalogue::of(lab, &planned, proposal.wanted, settings).await?;
-    let taken = routing::published_by_others(lab, &planned).await?;
+    let taken = HostPorts::of(lab, &planned).await?;
     let info = lab.engine.info().await?;
 
     let mut survey = Survey::new(proposal, planned, Roots::Images(&catalogue.databases()))?;
@@ -86,6 +93,7 @@ pub(crate) async fn prepare(lab: &Lab, proposal: &Proposal<'_>, settings: &Setti
     }
     let furnished: BTreeSet<_> = proposal.wanted.iter().filter_map(|wanted| wanted.resource.placed_on()).collect();
     let planned = std::mem::take(&mut survey.planned);
+    let owners: BTreeSet<_> = planned.iter().filter_map(namespace_owner).collect();
     for node in &planned {
         let address = &node.address;
         if let Some(part) = routing.networks.get(address) {
@@ -101,6 +109,9 @@ pub(crate) async fn prepare(lab: &Lab, proposal: &Proposal<'_>, settings: &Setti
             image_digest,
             allowed: settings.allowed.grant(Privilege::wanted_by(node), shortfalls),
             links: routing.links_of(node),
+            ports: routing.ports.get(address).cloned().unwrap_or_default(),
+            joins: Joined::by(node, &survey.layout, shortfalls),
+            is_joined: owners.contains(node.name.as_str()),
             scripted: survey.scripted.contains(address),
             furnished: furnished.contains(address)
                 || survey.peopled.contains(address)
@@ -111,7 +122,7 @@ pub(crate) async fn prepare(lab: &Lab, proposal: &Proposal<'_>, settings: &Setti
         survey.add_own_part(address, &part);
     }
     review_placements(&mut survey, proposal, &planned)?;
-    survey.planned = planned;
+    survey.planned.clone_from(&planned);
 
     let (hosts, mut views) = (survey.hosts(), BTreeMap::new());
     let mut prepared = survey.decide(|intent, design| {
@@ -120,6 +131,11 @@ pub(crate) async fn prepare(lab: &Lab, proposal: &Proposal<'_>, settings: &Setti
         }
         change::classify(intent, design, proposal.held.get(&intent.resource.address))
     })?;
+    sharing::follow_owners(&planned, &mut prepared);
+    // Its `/etc/hosts` is its owner's very file.
+    for joiner in planned.iter().filter(|node| namespace_owner(node).is_some()) {
+        views.remove(joiner.name.as_str());
+    }
     let tools = settings.tools_image.clone().map_or_else(|| Tools::MadeFrom(settings.image.clone()), Tools::Given);
     prepared.shared =
         Json::new(&Shared { hosts, views, router: routing.router, tools, default_image: settings.image.clone() });

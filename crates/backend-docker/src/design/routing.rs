@@ -5,15 +5,14 @@ use std::{
     net::IpAddr,
 };
 
-use bollard::{models::PortSummaryTypeEnum, query_parameters::ListContainersOptions};
 use ipnet::IpNet;
 use reeve_backend::{Address, PlannedNode, layout::Ruleset};
 use reeve_blueprint::{NetworkSpec, Port, Shortfalls, Survey};
 use reeve_contracts::Digest;
 use serde::{Deserialize, Serialize};
 
-use super::NetworkPart;
-use crate::{Result, engine::Answer, lab::Lab, networks};
+use super::{NetworkPart, ports::HostPorts};
+use crate::networks;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Router {
@@ -48,32 +47,26 @@ pub(crate) struct Links {
 pub(super) struct Routing {
     pub router: Option<Router>,
     pub networks: BTreeMap<Address, NetworkPart>,
+    /// By node, each with its place among the router's.
+    pub ports: BTreeMap<Address, Vec<(usize, Port)>>,
     shapes: BTreeMap<String, String>,
     /// The networks that have a way out.
     open: BTreeSet<String>,
     is_routed: bool,
 }
 
-/// The ports that other containers have on the Engine's host, each with its container's name.
-pub(super) async fn published_by_others(lab: &Lab, planned: &[PlannedNode]) -> Result<Vec<(Port, String)>> {
-    if planned.iter().filter_map(|it| it.runtime()?.network.as_ref()).all(|it| it.published_ports.is_empty()) {
-        return Ok(Vec::new());
-    }
-    let running = lab.docker().list_containers(None::<ListContainersOptions>).await.doing("list containers")?;
-    let ports = running.iter().filter(|container| !lab.owns(&container.labels)).flat_map(|container| {
-        let name = container.names.iter().flatten().next().map_or("", |name| name.trim_start_matches('/'));
-        container.ports.iter().flatten().filter_map(move |it| {
-            let (udp, host_address) = (it.typ == Some(PortSummaryTypeEnum::UDP), it.ip.as_ref()?.parse().ok()?);
-            let port = Port { udp, host_address, host_port: it.public_port, node_port: it.private_port };
-            Some((port, format!("the container {name}")))
-        })
-    });
-    Ok(ports.collect())
-}
-
 impl Routing {
-    pub(super) fn of(survey: &mut Survey<'_>, taken: &[(Port, String)]) -> Self {
-        let forwards = forwards(survey, taken);
+    pub(super) fn of(survey: &mut Survey<'_>, taken: &HostPorts) -> Self {
+        let (mut forwards, mut ports) = (Vec::new(), BTreeMap::new());
+        for (node, published) in survey.publish(|_, port| taken.obstacle(port)) {
+            let Some(link) = survey.layout.nodes.get(&node).and_then(|it| it.instances.first()?.links.first()) else {
+                Shortfalls::new(&node, &mut survey.prepared.shortfalls)
+                    .disclose("published-ports", "the node has no link");
+                continue;
+            };
+            ports.insert(node, (forwards.len()..).zip(published.clone()).collect());
+            forwards.extend(published.into_iter().map(|port| (port, link.address.addr())));
+        }
         let layout = survey.layout.clone();
         let is_open = |it: &&PlannedNode| it.infrastructure.subnet().is_some_and(|subnet| subnet.internal != true);
         let open: BTreeSet<_> =
@@ -110,7 +103,7 @@ impl Routing {
             forwards,
             uses_uplink,
         });
-        Self { router, networks, shapes, open, is_routed }
+        Self { router, networks, ports, shapes, open, is_routed }
     }
 
     pub(super) fn links_of(&self, node: &PlannedNode) -> Links {
@@ -123,17 +116,4 @@ impl Routing {
         let steered = is_mixed || (matters && links.first() != links.iter().min());
         Links { has_way_out, steered, shapes: links.iter().filter_map(|link| self.shapes.get(link).cloned()).collect() }
     }
-}
-
-fn forwards(survey: &mut Survey<'_>, taken: &[(Port, String)]) -> Vec<(Port, IpAddr)> {
-    let holder = |port: &Port| taken.iter().find(|(other, _)| other.clashes_with(port));
-    let mut forwards = Vec::new();
-    for (node, ports) in survey.publish(|_, port| holder(port).map(|(_, holder)| format!("is taken by {holder}"))) {
-        match survey.layout.nodes.get(&node).and_then(|it| it.instances.first()?.links.first()) {
-            Some(link) => forwards.extend(ports.into_iter().map(|port| (port, link.address.addr()))),
-            None => Shortfalls::new(&node, &mut survey.prepared.shortfalls)
-                .disclose("published-ports", "the node has no link"),
-        }
-    }
-    forwards
 }

@@ -76,6 +76,10 @@ impl Node<'_> {
         let (name, shared) = (&instance.name, lab.shared()?);
         let namespace = Namespace::of(lab, self, instance, wires).map_err(Error::failed)?;
         let (container, is_new) = match lab.container(name).await? {
+            Some(container) if self.is_orphan(lab, &container).await? => {
+                lab.remove(container.id()).await?;
+                (self.create(lab, instance, image, &namespace).await?, true)
+            }
             Some(container) if container.label(SHAPE) != self.shape(instance) => {
                 let message = format!("the container of `{name}` was made with other settings");
                 return Err(Error::failed(message).with_hint(format!("make it anew with `reeve reset {name}`")));

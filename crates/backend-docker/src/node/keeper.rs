@@ -2,7 +2,8 @@
 //!
 //! Most need only what the Engine does. One with rules, carried addresses, a route of its own or a link that is down
 //! also has a *keeper*: a container of the tools image in the same namespace. The keeper joins the node, unless the node runs an image's
-//! process that must never be without its rules or addresses: then the node joins the keeper, which outlives it.
+//! process that must never be without its rules or addresses, or whose namespace others share: then the node joins the
+//! keeper, which outlives it.
 
 use std::collections::HashMap;
 
@@ -10,7 +11,7 @@ use bollard::models::{ContainerCreateBody, HostConfig, NetworkingConfig};
 use reeve_backend::{Interface, Progress};
 use reeve_blueprint::InstanceDesign;
 
-use super::Node;
+use super::{Node, sharing};
 use crate::{
     Difference, Result,
     lab::{Container, INSTANCE, Lab, SHAPE, digest_of},
@@ -33,7 +34,11 @@ pub(super) fn incarnation(container: &Container) -> String {
     digest_of(&(container.id(), container.state().started_at))
 }
 
-fn is_lodger(container: &Container) -> bool {
+pub(super) fn keeper_name(instance: &str) -> String {
+    format!("{instance}.Keeper")
+}
+
+pub(super) fn is_lodger(container: &Container) -> bool {
     container
         .0
         .host_config
@@ -69,7 +74,7 @@ impl<'a> Namespace<'a> {
     }
 
     fn keeper_name(&self) -> String {
-        format!("{}.Keeper", self.instance.name)
+        keeper_name(&self.instance.name)
     }
 
     fn wiring(&self) -> (Wiring, String) {
@@ -102,6 +107,9 @@ impl<'a> Namespace<'a> {
 
     /// Gives a new node's container its namespace: one of its own, or that of a keeper which this makes.
     pub(super) async fn join(&self, mut body: ContainerCreateBody) -> Result<ContainerCreateBody> {
+        if let Some(joined) = &self.node.own.part.joins {
+            return sharing::join(self.lab, &joined.owner, body).await;
+        }
         let mut host = body.host_config.take().unwrap_or_default();
         let names = self.instance.view.hosts_file(&self.lab.shared()?.hosts);
         // The first two lines are for loopback, which the Engine writes itself.
@@ -126,7 +134,9 @@ impl<'a> Namespace<'a> {
         let hostname = host.uts_mode.is_none().then(|| self.instance.shape.hostname.clone());
 
         self.remove_keeper().await?;
-        if !self.node.own.has_main || !(self.is_carried() || self.node.design.rules.is_some()) {
+        if !self.node.own.has_main
+            || !(self.is_carried() || self.node.design.rules.is_some() || self.node.own.part.is_joined)
+        {
             let rest = host.clone();
             return Ok(ContainerCreateBody {
                 host_config: Some(networking(&mut host, rest)),
@@ -145,6 +155,10 @@ impl<'a> Namespace<'a> {
     /// Brings the links, addresses and rules into line, and starts the node's container if it `runs`.
     pub(super) async fn converge(&self, container: Container, runs: bool) -> Result<Container> {
         let (lab, name, keeper_name) = (self.lab, &self.instance.name, self.keeper_name());
+        if let Some(joined) = &self.node.own.part.joins {
+            let container = sharing::rejoin(lab, &joined.owner, name, container).await?;
+            return if runs { lab.start(name, container).await } else { Ok(container) };
+        }
         if is_lodger(&container) {
             let keeper = lab.container(&keeper_name).await?.ok_or_else(|| {
                 reeve_backend::Error::failed(format!("the keeper of `{name}` is gone"))
@@ -207,6 +221,11 @@ impl<'a> Namespace<'a> {
 
     /// The addresses that a running node has, and how its namespace differs.
     pub(super) async fn look(&self, container: &Container) -> Result<(Vec<Interface>, Difference)> {
+        if let Some(joined) = &self.node.own.part.joins {
+            let difference = sharing::difference(self.lab, &joined.owner, container).await?;
+            let links = joined.links.iter().filter(|_| difference.is_none());
+            return Ok((links.map(|link| Interface::new(&link.network, link.address.addr())).collect(), difference));
+        }
         let is_kept = is_lodger(container) || self.needs_keeper();
         let keeper = if is_kept { self.lab.container(&self.keeper_name()).await? } else { None };
         let keeper = keeper.filter(|it| it.is_running() && [OWNER, &incarnation(container)].contains(&it.label(SHAPE)));

@@ -10,6 +10,7 @@ use crate::{
     engine::Answer,
     lab::{Lab, SHAPE},
     networks::{self, Wire},
+    router,
     target::configured_concerns,
 };
 
@@ -65,7 +66,13 @@ pub(crate) async fn observe(lab: &Lab, node: &Node<'_>, wires: &[Wire]) -> Resul
             difference = difference.or(Some(format!("{} is gone", design.name)));
             continue;
         };
-        let (instance, how) = guest.look(node, design, wires).await?;
+        if node.is_orphan(lab, &guest.container).await? {
+            continue;
+        }
+        let (mut instance, how) = guest.look(node, design, wires).await?;
+        if node.design.instances.first().is_some_and(|first| first.name == design.name) {
+            instance.ports = router::published(lab, &node.own.part.ports).await?;
+        }
         difference = difference.or(how.map(|how| if is_one { how } else { format!("in {}, {how}", design.name) }));
         instances.push(instance);
         if node.own.names_system && os_release.is_none() {

@@ -14,6 +14,7 @@ mod memory;
 mod placement;
 mod ports;
 mod programs;
+mod sharing;
 
 pub(crate) use command::{exec, run_script};
 pub(crate) use container::{IDLE, build, delete, tell_names, volume_name};
@@ -46,6 +47,11 @@ pub(crate) struct Node<'a> {
 impl<'a> Node<'a> {
     pub(crate) fn new(intent: &'a Intent, design: &'a NodeDesign) -> Result<Self> {
         Ok(Self { design, own: ContainerDesign::of(intent, design)?, context: intent.inputs.build.as_ref() })
+    }
+
+    async fn is_orphan(&self, lab: &Lab, container: &Container) -> Result<bool> {
+        let Some(joined) = &self.own.part.joins else { return Ok(false) };
+        sharing::is_orphan(lab, &joined.owner, container).await
     }
 }
 

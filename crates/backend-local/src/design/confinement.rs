@@ -4,7 +4,7 @@ use reeve_backend::{
     PlannedNode,
     model::{RuntimeConfiguration, runtime::Container},
 };
-use reeve_blueprint::{Privilege, Shortfalls, capability_changes};
+use reeve_blueprint::{Privilege, Shortfalls, capability_changes, namespace_owner};
 use rustix::thread::CapabilitySet;
 
 use super::{Site, lending, limits};
@@ -59,7 +59,7 @@ pub(super) fn of(planned: &PlannedNode, site: &Site<'_>, shortfalls: &mut Shortf
         process_limits: limits::of_processes(planned, shortfalls),
         veil: container.map(|it| veil(it, shortfalls)).unwrap_or_default(),
         binds: lending::binds(runtime, &granted, site, shortfalls),
-        joins: super::network::namespace_owner(planned).map(str::to_owned),
+        joins: namespace_owner(planned).map(str::to_owned),
     }
 }
 

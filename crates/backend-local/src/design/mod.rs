@@ -15,7 +15,7 @@ use reeve_backend::{
     Effect, Error, Intent, Prepared, Proposal,
     layout::{Host, Ruleset},
 };
-use reeve_blueprint::{Allowance, Roots, Shortfalls, Survey, classify_with, own_part};
+use reeve_blueprint::{Allowance, Roots, Shortfalls, Survey, classify_with, links_of, own_part};
 use reeve_contracts::{Address, Digest, Json};
 use serde::{Deserialize, Serialize};
 
@@ -104,7 +104,7 @@ pub(crate) fn prepare(proposal: &Proposal<'_>, site: &Site<'_>) -> Result<Prepar
             part.confinement = confinement::of(planned, site, shortfalls);
             part.limits = limits::of_node(planned, &site.facilities.limiters, shortfalls);
             part.ports = ports.remove(address).unwrap_or_default();
-            networks.fill_in(&mut part, planned, shortfalls);
+            networks.fill_in(&mut part, planned, links_of(planned, &survey.layout), shortfalls);
         }
         parts.extend((part != Part::default()).then(|| (address.clone(), part)));
     }

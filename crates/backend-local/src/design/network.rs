@@ -1,7 +1,7 @@
 //! What crosses an environment's edge: the way out, published ports and name lookups. Also shared namespaces.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet},
     io::ErrorKind,
     net::IpAddr,
     path::PathBuf,
@@ -12,7 +12,7 @@ use reeve_backend::{
     layout::{Link, is_host_name},
     model::runtime::Container,
 };
-use reeve_blueprint::{Allowance, Privilege, Shortfalls, Survey};
+use reeve_blueprint::{Allowance, Privilege, Shortfalls, Survey, links_of};
 use reeve_contracts::Address;
 use rustix::fs::Access;
 
@@ -26,12 +26,6 @@ use crate::{
 
 const PORTS: &str = "published-ports";
 
-/// The node whose network namespace this one joins.
-pub(super) fn namespace_owner(planned: &PlannedNode) -> Option<&str> {
-    let owner = planned.runtime()?.network_namespace_ref()?;
-    Some(owner.strip_prefix("nodes.").unwrap_or(owner))
-}
-
 /// The ports that each node gets. `own` are those that the environment has already.
 pub(super) fn ports(survey: &mut Survey<'_>, own: &[Port]) -> BTreeMap<Address, Vec<Port>> {
     let trouble = |port: &Port| if own.iter().any(|own| own.clashes_with(port)) { None } else { bind(port).err() };
@@ -42,7 +36,7 @@ pub(super) fn ports(survey: &mut Survey<'_>, own: &[Port]) -> BTreeMap<Address, 
     for planned in &survey.planned {
         let Some(ports) = published.get_mut(&planned.address) else { continue };
         let shortfalls = &mut Shortfalls::new(&planned.address, &mut survey.prepared.shortfalls);
-        let link = survey.layout.nodes.get(&planned.address).and_then(|it| it.instances.first()?.links.first());
+        let link = links_of(planned, &survey.layout).first();
         let network = link.and_then(|link| survey.layout.networks.values().find(|it| it.name == link.network));
         ports.retain(|port| {
             let (inner, address) = (port.node_port, port.host_address);
@@ -65,8 +59,6 @@ pub(super) fn ports(survey: &mut Survey<'_>, own: &[Port]) -> BTreeMap<Address, 
 
 pub(super) struct Networks {
     way_out: Option<WayOut>,
-    /// Those of each node's first instance.
-    links: HashMap<String, Vec<Link>>,
 }
 
 impl Networks {
@@ -81,24 +73,22 @@ impl Networks {
                     .disclose("internal", format!("the network has no way out: {why}")),
             }
         }
-        let links = survey.planned.iter().filter_map(|planned| {
-            Some((planned.name.clone(), survey.layout.nodes.get(&planned.address)?.instances.first()?.links.clone()))
-        });
         let way_out = pasta.ok().filter(|_| !networks.is_empty()).map(|pasta| WayOut { pasta, networks });
-        Self { way_out, links: links.collect() }
+        Self { way_out }
     }
 
     pub(super) fn has_way_out(&self, network: &str) -> bool {
         self.way_out.as_ref().is_some_and(|way_out| way_out.networks.contains(network))
     }
 
-    fn links_of(&self, planned: &PlannedNode) -> &[Link] {
-        self.links.get(namespace_owner(planned).unwrap_or(&planned.name)).map_or(&[], Vec::as_slice)
-    }
-
     /// Adds what a node's networks decide.
-    pub(super) fn fill_in(&self, part: &mut Part, planned: &PlannedNode, shortfalls: &mut Shortfalls<'_>) {
-        let links = self.links_of(planned);
+    pub(super) fn fill_in(
+        &self,
+        part: &mut Part,
+        planned: &PlannedNode,
+        links: &[Link],
+        shortfalls: &mut Shortfalls<'_>,
+    ) {
         if part.confinement.joins.is_some() {
             part.shared_networks = links.iter().map(|link| link.network.clone()).collect();
         }
@@ -110,19 +100,11 @@ impl Networks {
     }
 
     pub(super) fn shared(self, survey: &Survey<'_>) -> Shared {
-        let mut hosts = survey.hosts();
-        let joiners = survey.planned.iter().filter(|planned| namespace_owner(planned).is_some());
-        let joiners: HashMap<_, _> = joiners.map(|planned| (&planned.name, self.links_of(planned))).collect();
-        for host in &mut hosts {
-            if let Some(links) = host.names.first().and_then(|name| joiners.get(name)) {
-                host.addresses = links.iter().map(|link| (link.network.clone(), link.address.addr())).collect();
-            }
-        }
         let router_rules = match &self.way_out {
             Some(way_out) => Some(survey.layout.router_ruleset_with_uplink(&way_out.networks).with_nat(RESOLVER)),
             None => survey.layout.router_ruleset(),
         };
-        Shared { hosts, router_rules, acls: survey.acls(), way_out: self.way_out }
+        Shared { hosts: survey.hosts(), router_rules, acls: survey.acls(), way_out: self.way_out }
     }
 }
 
