@@ -12,7 +12,8 @@ use reeve_contracts::{Address, Diagnostic, Digest, Json, ResourceType};
 
 use crate::{
     Database, Design, Identities, Mount, MountSource, NodeBinding, PlacementBinding, Root, Shortfalls, User, Verdict,
-    acl_digest, artifact::Projection, binding, content, identity::Directory, links_of, namespace_owner, node, node_path, unbuilt,
+    acl_digest, artifact::Projection, binding, content, identity::Directory, links_of, namespace_owner, node,
+    node_path, unbuilt,
 };
 
 /// The most that a Linux bridge has.

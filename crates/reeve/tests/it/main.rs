@@ -22,6 +22,8 @@ mod local_runs;
 mod nodes;
 #[cfg(target_os = "linux")]
 mod operating;
+#[cfg(target_os = "linux")]
+mod provisioning;
 mod remote;
 mod reports;
 mod review;

@@ -29,16 +29,26 @@ impl Deref for Dock {
     }
 }
 
+/// In CI, that there is no Engine is a failure.
+fn engine() -> Option<String> {
+    let host = std::env::var("REEVE_TEST_DOCKER").ok();
+    if host.is_none() {
+        assert!(std::env::var("CI").as_deref() != Ok("true"), "CI must set REEVE_TEST_DOCKER");
+        eprintln!("skipped: REEVE_TEST_DOCKER names no Docker Engine");
+    }
+    host
+}
+
+/// An empty lab whose commands use the Engine and the image of the tests.
+pub(crate) fn lab() -> Option<Lab> {
+    Some(Lab::new().with_variable("DOCKER_HOST", &engine()?).with_variable("REEVE_DOCKER_IMAGE", IMAGE))
+}
+
 impl Dock {
-    /// In CI, that there is no Engine is a failure.
     fn with(scenario: &str) -> Option<Self> {
-        let Ok(host) = std::env::var("REEVE_TEST_DOCKER") else {
-            assert!(std::env::var("CI").as_deref() != Ok("true"), "CI must set REEVE_TEST_DOCKER");
-            eprintln!("skipped: REEVE_TEST_DOCKER names no Docker Engine");
-            return None;
-        };
-        let lab = Lab::with(scenario).with_variable("DOCKER_HOST", &host).with_variable("REEVE_DOCKER_IMAGE", IMAGE);
-        Some(Self { lab: Some(lab), host, images: Vec::new() })
+        let lab = lab()?;
+        lab.write("lab.sdl.yaml", scenario);
+        Some(Self { lab: Some(lab), host: engine()?, images: Vec::new() })
     }
 
     fn up(scenario: &str) -> Option<Self> {
