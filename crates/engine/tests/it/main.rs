@@ -10,6 +10,7 @@ mod gate;
 mod housekeeping;
 mod interruption;
 mod lab;
+mod outages;
 mod patience;
 mod reconciler;
 mod runs;

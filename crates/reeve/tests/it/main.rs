@@ -24,6 +24,8 @@ mod nodes;
 mod operating;
 #[cfg(target_os = "linux")]
 mod provisioning;
+#[cfg(target_os = "linux")]
+mod reach;
 mod remote;
 mod reports;
 mod review;

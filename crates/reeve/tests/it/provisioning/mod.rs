@@ -27,16 +27,16 @@ macro_rules! on_both {
         }
     };
 }
-use on_both;
+pub(crate) use on_both;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Backend {
+pub(crate) enum Backend {
     Local,
     Docker,
 }
 
 /// A lab on one backend.
-struct Site {
+pub(crate) struct Site {
     lab: Lab,
     backend: &'static str,
 }
@@ -51,7 +51,7 @@ impl Deref for Site {
 
 impl Site {
     /// `LAB` in the scenario stands for the lab's directory.
-    fn with(backend: Backend, scenario: &str) -> Option<Self> {
+    pub(crate) fn with(backend: Backend, scenario: &str) -> Option<Self> {
         let (lab, backend) = match backend {
             Backend::Local => (host_has("/usr/bin/python3").then(Lab::new)?, "local"),
             Backend::Docker => (docker::lab()?, "docker"),
@@ -66,7 +66,7 @@ impl Site {
 
     /// Builds the scenario, and returns the concerns that were not realized.
     #[track_caller]
-    fn up(&self, options: &str) -> Vec<String> {
+    pub(crate) fn up(&self, options: &str) -> Vec<String> {
         let built = self.json(&format!("up lab.sdl.yaml --backend {} --format json {options}", self.backend));
         let waivers = built["not_realized"].as_array().unwrap();
         let mut concerns: Vec<_> = waivers.iter().map(|it| it["concern"].as_str().unwrap().to_owned()).collect();
@@ -84,17 +84,17 @@ impl Site {
     }
 
     #[track_caller]
-    fn assert_sound(&self) {
+    pub(crate) fn assert_sound(&self) {
         self.ok("drift");
     }
 
     #[track_caller]
-    fn sh(&self, node: &str, script: &str) -> String {
+    pub(crate) fn sh(&self, node: &str, script: &str) -> String {
         sh(self, node, script)
     }
 
     /// What `status` says of an instance.
-    fn node(&self, name: &str) -> Value {
+    pub(crate) fn node(&self, name: &str) -> Value {
         let status = self.json("status --format json");
         status["nodes"].as_array().unwrap().iter().find(|node| node["name"] == name).unwrap().clone()
     }
