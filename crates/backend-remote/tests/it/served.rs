@@ -52,7 +52,9 @@ async fn it_has_the_components_that_the_backend_has() {
     let (remote, scope, _directory) = workshop().await;
     assert!(remote.evaluator().is_none() && remote.participant_runtime().is_none());
     assert!(remote.plan_provisioner().is_none());
-    let plan = from_value(json!({ "startup_order": ["orchestration.workflow.drill"] })).unwrap();
+    let drill = "orchestration.workflow.drill";
+    let operation = json!({ "action": "create", "address": drill, "resource_type": "workflow", "payload": {} });
+    let plan = from_value(json!({ "operations": [operation], "startup_order": [drill] })).unwrap();
     let reports = remote.orchestrator().unwrap().start(&scope, &plan).await.unwrap();
     assert_eq!(reports, Orchestrator::start(&Workshop::new(0), &scope, &plan).await.unwrap());
     assert_eq!(reports.len(), 1);

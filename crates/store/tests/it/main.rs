@@ -192,7 +192,7 @@ async fn a_file_that_is_no_database_is_an_error_and_is_left_as_it_is() {
     let folder = TempDir::new().unwrap();
     let (file, text) = (folder.path().join("reeve.db"), "not a database, ".repeat(100));
     std::fs::write(&file, &text).unwrap();
-    assert!(matches!(Store::open(folder.path()).await, Err(Error::Database(_))));
+    assert!(matches!(Store::open(folder.path()).await, Err(Error::Damaged(_))));
     assert_eq!(std::fs::read_to_string(file).unwrap(), text);
 }
 
