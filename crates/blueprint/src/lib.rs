@@ -53,7 +53,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 pub use sharing::{links_of, namespace_owner};
 pub use sockets::Socket;
 pub use survey::{Roots, Survey};
-pub use workload::{Listener, main_command, started_programs};
+pub use workload::{Listener, main_command, main_process, started_programs};
 
 /// A node's uids and gids are below this.
 pub const ID_COUNT: u32 = 65_536;

@@ -13,6 +13,7 @@ use reeve_backend::{
 use crate::{Launch, Restart, Socket};
 use crate::{Shortfalls, given};
 
+const MAIN: &str = "main";
 const PROCESSES: &str = "runtime-processes";
 const UNITS: &str = "runtime-service-manager-units";
 const LISTENERS: &str = "service-listeners";
@@ -35,7 +36,9 @@ pub(crate) fn programs(
         return programs;
     }
     let starter = if has_image { "the image" } else { "the main process" };
-    let described = [(PROCESSES, runtime.processes.is_empty()), (UNITS, runtime.service_manager_units.is_empty())];
+    let only_main =
+        runtime.processes.len() == usize::from(main_process(runtime).is_some() && (runs_image || !has_image));
+    let described = [(PROCESSES, only_main), (UNITS, runtime.service_manager_units.is_empty())];
     for (concern, _) in described.into_iter().filter(|(_, is_empty)| !is_empty) {
         shortfalls.disclose(concern, format!("these are for {starter} to start, and are not looked for"));
     }
@@ -46,7 +49,21 @@ pub(crate) fn programs(
         return Vec::new();
     }
     let argv = main_command(entrypoint, command).map(|parts| parts.concat());
-    Vec::from_iter(launch("main", argv, main[0], shortfalls))
+    let launch = launch(MAIN, argv, main[0], shortfalls);
+    Vec::from_iter(launch.map(|launch| match main_process(runtime) {
+        Some(authored) => as_authored(authored, launch),
+        None => launch,
+    }))
+}
+
+/// The entry that gives the main process its user and its directory, for which `container` has no field.
+pub fn main_process(runtime: &RuntimeConfiguration) -> Option<&Process> {
+    runtime.processes.iter().find(|process| process.name == MAIN && process.command.is_empty())
+}
+
+fn as_authored(authored: &Process, launch: Launch) -> Launch {
+    let (user, group, directory) = (given(&authored.user), given(&authored.group), given(&authored.working_directory));
+    Launch { user, group, directory, ..launch }
 }
 
 /// The processes that are started for a node, and not by its image.
@@ -90,8 +107,7 @@ fn process((index, authored): (usize, &Process), shortfalls: &mut Shortfalls<'_>
     if authored.pid.is_some() {
         shortfalls.disclose(PROCESSES, format!("{name:?} gets whatever pid is next"));
     }
-    let (user, group, directory) = (given(&authored.user), given(&authored.group), given(&authored.working_directory));
-    Some(Launch { user, group, directory, ..launch(&name, words(&authored.command), PROCESSES, shortfalls)? })
+    Some(as_authored(authored, launch(&name, words(&authored.command), PROCESSES, shortfalls)?))
 }
 
 fn units(runtime: &RuntimeConfiguration, shortfalls: &mut Shortfalls<'_>) -> Vec<Launch> {

@@ -12,7 +12,8 @@ use reeve_backend::{
     planned_node,
 };
 use reeve_blueprint::{
-    Bind, Limits, NodeDesign, Privilege, Shortfalls, capability_changes, is_read_only, main_command, own_part,
+    Bind, Limits, NodeDesign, Privilege, Shortfalls, capability_changes, is_read_only, main_command, main_process,
+    own_part,
 };
 
 use super::NodePart;
@@ -114,7 +115,18 @@ fn body(planned: &PlannedNode, part: &NodePart, shortfalls: &mut Shortfalls<'_>)
     }
     let [entrypoint, cmd] = main.flatten().unwrap_or_default().map(listed);
     let domainname = runtime.network.as_ref().and_then(|network| given(&network.domainname));
-    ContainerCreateBody { entrypoint, cmd, domainname, host_config: Some(host), ..Default::default() }
+    let process = main_process(runtime).filter(|_| planned.node.source.is_some());
+    let user = process.and_then(|it| given(format!("{}:{}", it.user, it.group).trim_end_matches(':')));
+    let working_dir = process.and_then(|it| given(&it.working_directory));
+    ContainerCreateBody {
+        entrypoint,
+        cmd,
+        user,
+        working_dir,
+        domainname,
+        host_config: Some(host),
+        ..Default::default()
+    }
 }
 
 fn settings(it: &runtime::Container, part: &NodePart, shortfalls: &mut Shortfalls<'_>) -> HostConfig {

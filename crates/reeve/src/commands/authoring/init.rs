@@ -3,6 +3,7 @@
 use std::{
     fs::{self, File},
     io::{self, Write},
+    path::Path,
 };
 
 use reeve_sdl::{Bundle, Parameters};
@@ -32,19 +33,21 @@ pub(super) fn run(Args { name }: &Args) -> Outcome {
             .with_hint("use a word of at most 64 lower-case letters, digits, `-` and `_`"));
     }
     let (path, side_path) = (bundle.root_name(), bundle.side_file_name());
-    create(path, &text)?;
-    create(&side_path, &side_text).inspect_err(|_| drop(fs::remove_file(path)))?;
+    let remedy = "choose another name: `reeve init NAME`";
+    create(Path::new(path), &text, remedy)?;
+    create(Path::new(&side_path), &side_text, remedy).inspect_err(|_| drop(fs::remove_file(path)))?;
     terminal::result(format_args!("Wrote {path} and {side_path}. Try: reeve run {path}"))?;
     Ok(Exit::Done)
 }
 
-fn create(path: &str, text: &str) -> Result<(), Failure> {
+/// `remedy` is for a file that is there already.
+pub(super) fn create(path: &Path, text: &str, remedy: &str) -> Result<(), Failure> {
     let written = File::create_new(path)
         .and_then(|mut file| file.write_all(text.as_bytes()).inspect_err(|_| drop(fs::remove_file(path))));
+    let path = path.display();
     written.map_err(|error| match error.kind() {
         io::ErrorKind::AlreadyExists => {
-            Failure::new(Exit::Refused, format!("{path} is there already, so nothing was written"))
-                .with_hint("choose another name: `reeve init NAME`")
+            Failure::new(Exit::Refused, format!("{path} is there already, so nothing was written")).with_hint(remedy)
         }
         _ => Failure::because(Exit::Unable, format!("cannot write {path}"), &error),
     })

@@ -3,6 +3,7 @@
 mod explain;
 mod format;
 mod graph;
+mod import;
 mod init;
 mod lock;
 mod schema;
@@ -26,6 +27,9 @@ pub(crate) enum Authoring {
     /// Write a first scenario, and its side file, in this directory
     #[command(after_help = examples!("reeve init", "reeve init shop"))]
     Init(init::Args),
+    /// Write a scenario from another tool's file
+    #[command(subcommand, after_help = examples!("reeve import compose compose.yaml >lab.sdl.yaml"))]
+    Import(import::Command),
     /// Rewrite old spellings, and keep comments, order and units
     #[command(after_help = examples!("reeve fmt", "reeve fmt --check lab.sdl.yaml kits/"))]
     Fmt(format::Args),
@@ -49,6 +53,7 @@ pub(crate) enum Authoring {
 pub(crate) fn run(place: &Place, command: Authoring) -> Outcome {
     match command {
         Authoring::Init(args) => init::run(&args),
+        Authoring::Import(command) => import::run(command),
         Authoring::Fmt(args) => format::run(&args),
         Authoring::Lock(args) => lock::run(args),
         Authoring::Transform(command) => transform::run(&command),
