@@ -7,7 +7,7 @@ use reeve_blueprint::{DELIVERY_MODES, GENERATORS, SUBSTRATE, built_concerns};
 
 /// The `runtime` concerns that the Engine builds, beside those of the common design.
 const CONFIGURED: &str = "
-    linux-capabilities process-resource-limits published-ports runtime-local-control-interfaces
+    linux-capabilities published-ports runtime-local-control-interfaces
     runtime-network-domainname
     runtime-node-cpu-limit runtime-node-memory-limit runtime-node-memory-swap-limit runtime-node-pids-limit
     runtime-container-cgroup-parent runtime-container-device-cgroup-rules runtime-container-devices

@@ -19,7 +19,7 @@ use std::{
 };
 
 use rustix::{
-    process::{Pid, WaitOptions, WaitStatus},
+    process::{Pid, Resource, WaitOptions, WaitStatus},
     thread::UnshareFlags,
 };
 
@@ -163,10 +163,10 @@ fn change_mounts(at: BorrowedFd<'_>, path: &str, reach: Reach, attr_set: u64, at
         .map(drop)
 }
 
-/// The hard limit on file locks of any process that this one may inspect.
-pub(crate) fn lock_limit(pid: Pid) -> io::Result<u64> {
+/// A hard limit of any process that this one may inspect.
+pub(crate) fn hard_limit(pid: Pid, of: Resource) -> io::Result<u64> {
     let mut limit = libc::rlimit64 { rlim_cur: 0, rlim_max: 0 };
     // SAFETY: nothing is set, and the result is written to a live value.
-    checked(unsafe { libc::prlimit64(pid.as_raw_pid(), libc::RLIMIT_LOCKS, ptr::null(), &raw mut limit) })?;
+    checked(unsafe { libc::prlimit64(pid.as_raw_pid(), of as _, ptr::null(), &raw mut limit) })?;
     Ok(limit.rlim_max)
 }

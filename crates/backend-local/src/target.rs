@@ -18,7 +18,7 @@ const DISCLOSED: &str = "
 
 /// The `runtime` concerns that are built beside those of the common design. `prepare` discloses what this host lacks.
 const CONFIGURED: &str = "
-    linux-capabilities process-resource-limits published-ports runtime-local-control-interfaces
+    linux-capabilities published-ports runtime-local-control-interfaces
     runtime-node-cpu-limit runtime-node-memory-limit runtime-node-memory-swap-limit runtime-node-pids-limit
     runtime-container-devices runtime-container-dns runtime-container-dns-options runtime-container-dns-search
     runtime-container-masked-paths runtime-container-namespaces runtime-container-privileged

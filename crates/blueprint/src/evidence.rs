@@ -12,7 +12,8 @@ pub const DELIVERY_MODES: [&str; 4] = ["content_text", "env_file", "environment"
 type IsWritten = fn(&Runtime) -> bool;
 
 /// The `runtime` concerns that a design covers, each with the test of whether a node has it.
-const BUILT: [(&str, IsWritten); 12] = [
+const BUILT: [(&str, IsWritten); 13] = [
+    ("process-resource-limits", |_| true),
     ("runtime-container-command", |it| it.container.is_some()),
     ("runtime-container-entrypoint", |it| it.container.is_some()),
     ("runtime-container-extra-hosts", |it| it.container.is_some()),

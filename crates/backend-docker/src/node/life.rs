@@ -160,6 +160,7 @@ impl Guest<'_> {
             checked.unwrap_or_else(|| Some("its users have not been made".into()))
         };
         let limits = node.limits_difference(self.lab, &self.container).await?;
+        let limits = limits.or(self.check_process_limits(node).await?);
         let delivered = self.check_deliveries(&design.deliveries).await?;
         Ok(users.or(limits).or(delivered).or(self.check_inventory(&design.workload.inventory).await?))
     }

@@ -14,6 +14,7 @@ mod memory;
 mod placement;
 mod ports;
 mod programs;
+mod rlimits;
 mod sharing;
 
 pub(crate) use command::{exec, run_script};

@@ -103,6 +103,5 @@ pub(super) fn of_processes(planned: &PlannedNode, shortfalls: &mut Shortfalls<'_
             }
         }
     }
-    limits.sort_by_key(|limit| limit.program.is_some());
     limits
 }

@@ -4,7 +4,7 @@ use std::{io, os::fd::OwnedFd};
 
 use rustix::{
     io::Errno,
-    process::{self, Resource, Rlimit},
+    process::{self, Pid, Resource, Rlimit},
     thread::{self, CapabilitySet, UnshareFlags},
 };
 
@@ -57,7 +57,15 @@ impl Bounds {
     pub(super) fn of_program(&self, name: &str) -> Self {
         let mut bounds = self.clone();
         bounds.limits.retain(|limit| limit.program.as_ref().is_none_or(|program| program == name));
+        let own: Vec<_> = bounds.limits.iter().filter(|it| it.program.is_some()).map(|it| it.of).collect();
+        bounds.limits.retain(|limit| limit.program.is_some() || !own.contains(&limit.of));
         bounds
+    }
+
+    /// A process may move its own soft limits and lower its hard ones, so only a higher hard limit is a difference.
+    pub(super) fn is_exceeded_by(&self, pid: Pid) -> bool {
+        let read = |limit: &ProcessLimit| sys::hard_limit(pid, limit.of.resource()).ok();
+        self.limits.iter().any(|limit| limit.hard.zip(read(limit)).is_some_and(|(wanted, seen)| seen > wanted))
     }
 
     /// While the process is still the node's root.
@@ -73,9 +81,7 @@ impl Bounds {
     pub(super) fn set_limits(&self) -> io::Result<()> {
         let maximum = process::getrlimit(Resource::Nofile).maximum;
         process::setrlimit(Resource::Nofile, Rlimit { current: maximum.min(Some(OPEN_FILES)), maximum })?;
-        let is_last =
-            |(index, limit): &(usize, &ProcessLimit)| self.limits[index + 1..].iter().all(|it| it.of != limit.of);
-        for (_, limit) in self.limits.iter().enumerate().filter(is_last) {
+        for limit in &self.limits {
             let most = process::getrlimit(limit.of.resource()).maximum;
             let [current, maximum] = [limit.soft, limit.hard].map(|wanted| wanted.into_iter().chain(most).min());
             process::setrlimit(limit.of.resource(), Rlimit { current, maximum })?;

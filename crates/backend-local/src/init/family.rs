@@ -58,7 +58,7 @@ pub(super) fn stop(families: &[Family]) {
 
 /// [`stop`] for every family that has a member.
 pub(super) fn stop_all() {
-    stop(&processes().filter_map(|pid| sys::lock_limit(pid).ok()).map(Family).collect::<Vec<_>>());
+    stop(&processes().filter_map(|pid| sys::hard_limit(pid, Resource::Locks).ok()).map(Family).collect::<Vec<_>>());
 }
 
 /// Returns when every member is dead, and so has let go of its ports.
@@ -80,7 +80,7 @@ fn signal(families: &[Family], signal: Signal, signalled: &mut HashSet<Pid>) -> 
     let reach = |pid| {
         // Opened before the mark is read, so that the signal cannot reach a later holder of the pid.
         let handle = process::pidfd_open(pid, PidfdFlags::empty()).ok()?;
-        let is_member = families.contains(&Family(sys::lock_limit(pid).ok()?));
+        let is_member = families.contains(&Family(sys::hard_limit(pid, Resource::Locks).ok()?));
         (is_member && signalled.insert(pid) && process::pidfd_send_signal(&handle, signal).is_ok()).then_some(handle)
     };
     if families.is_empty() { Vec::new() } else { processes().filter_map(reach).collect() }

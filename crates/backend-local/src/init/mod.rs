@@ -270,6 +270,7 @@ impl Init {
         self.programs
             .check(workload, environment)
             .or_else(stale)
+            .or_else(|| self.programs.check_limits(&self.spawner))
             .or_else(|| self.contents.check_inventory(&workload.inventory))
     }
 

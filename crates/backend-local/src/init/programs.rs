@@ -141,6 +141,13 @@ impl Programs {
         })
     }
 
+    pub(super) fn check_limits(&self, spawner: &Spawner) -> Difference {
+        self.all.iter().find_map(|Program { launch: Launch { name, .. }, run, .. }| {
+            let has_escaped = matches!(run.life, Life::Running(pid) if spawner.has_escaped_limits(name, pid));
+            has_escaped.then(|| format!("{name} has higher process limits"))
+        })
+    }
+
     pub(super) fn states(&self) -> Vec<ProgramState> {
         let state = |program: &Program| ProgramState {
             name: program.launch.name.clone(),

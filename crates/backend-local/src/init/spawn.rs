@@ -61,6 +61,10 @@ impl Spawner {
         Self { ids, bounds, families: Families::new(), environment: Environment::new() }
     }
 
+    pub(super) fn has_escaped_limits(&self, program: &str, pid: Pid) -> bool {
+        self.bounds.of_program(program).is_exceeded_by(pid)
+    }
+
     /// For what builds the node, and so has to write where its processes may not.
     pub(super) fn unveiled<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let veil = std::mem::take(&mut self.bounds.veil);

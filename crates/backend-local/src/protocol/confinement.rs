@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Confinement {
     /// The kernel's bits for those of the node's root, if they are not the usual ones.
     pub capabilities: Option<u64>,
-    /// A later one wins.
+    /// One that names a program wins over one that does not.
     pub process_limits: Vec<ProcessLimit>,
     pub veil: Veil,
     pub binds: Vec<HostBind>,

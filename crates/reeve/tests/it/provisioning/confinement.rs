@@ -12,6 +12,7 @@ on_both![
     limits_hold_and_change_in_place,
     a_node_gives_up_what_its_scenario_says,
     nothing_of_the_hosts_is_given_without_its_own_allowance,
+    privileged_mode_needs_an_allowance_of_its_own,
 ];
 
 const LIMITED: &str = "name: lab
@@ -112,31 +113,47 @@ nodes:
         - {target: /out, source_kind: bind, source: LAB/lent}
       local_control_interfaces: [{control_interface_id: own, path: /run/own.sock, bind_source: LAB/own.sock}]
       container: {devices: [{host_path: /dev/zero, container_path: /dev/blank}]}
-  mighty: {type: compute, runtime: {container: {privileged: true}}}
 ";
 
+const NET_ADMIN: u64 = 1 << 12;
+const SYS_ADMIN: u64 = 1 << 21;
+
+/// Which of those two the node's root has.
+fn added(site: &Site) -> u64 {
+    let bits = site.sh("box", "grep CapEff /proc/self/status | cut -f2");
+    u64::from_str_radix(bits.trim(), 16).unwrap() & (NET_ADMIN | SYS_ADMIN)
+}
+
+fn privileged_mode_needs_an_allowance_of_its_own(backend: Backend) {
+    let scenario = "name: lab\nnodes: {box: {type: compute, runtime: {container: {privileged: true}}}}";
+    let Some(site) = Site::with(backend, scenario) else { return };
+    site.assert_refused("--allow capabilities,devices,host-mounts,host-namespaces", &["--allow privileged"]);
+    assert_eq!(site.up("--stand-in"), ["runtime-container-privileged"]);
+    assert_eq!(added(&site), 0);
+    assert!(site.ok("plan lab.sdl.yaml --strict --allow privileged").contains("replace"));
+    // A privileged container would have the whole host, so no test starts one.
+    if backend == Backend::Local {
+        site.up("--allow privileged");
+        assert_eq!(added(&site), NET_ADMIN | SYS_ADMIN);
+    }
+}
+
 fn nothing_of_the_hosts_is_given_without_its_own_allowance(backend: Backend) {
-    const NET_ADMIN: u64 = 1 << 12;
-    const SYS_ADMIN: u64 = 1 << 21;
     let Some(site) = Site::with(backend, ASKING) else { return };
     site.write("lent/file", "the host's\n");
     let _socket = UnixListener::bind(site.path().join("own.sock")).unwrap();
     for name in ["lent", "own.sock"] {
         fs::set_permissions(site.path().join(name), fs::Permissions::from_mode(0o777)).unwrap();
     }
-    let added = |node| {
-        let bits = site.sh(node, "grep CapEff /proc/self/status | cut -f2");
-        u64::from_str_radix(bits.trim(), 16).unwrap() & (NET_ADMIN | SYS_ADMIN)
-    };
     let lent = || site.sh("box", "ls -d /in/file /run/own.sock /dev/blank 2>/dev/null | xargs");
 
-    site.assert_refused("", &["--allow capabilities", "--allow devices", "--allow host-mounts", "--allow privileged"]);
+    site.assert_refused("", &["--allow capabilities", "--allow devices", "--allow host-mounts"]);
     site.assert_refused("--allow capabilities,devices,privileged", &["--allow host-mounts"]);
     site.up("--stand-in");
-    assert_eq!((added("box"), added("mighty"), lent()), (0, 0, "\n".into()));
+    assert_eq!((added(&site), lent()), (0, "\n".into()));
 
-    site.up("--allow capabilities,devices,host-mounts,privileged");
-    assert_eq!((added("box"), added("mighty")), (NET_ADMIN, NET_ADMIN | SYS_ADMIN));
+    site.up("--allow capabilities,devices,host-mounts");
+    assert_eq!(added(&site), NET_ADMIN);
     let inside =
         "cat /in/file; touch /in/new 2>/dev/null || echo shut; head -c 3 /dev/blank | wc -c; echo made >/out/new
         python3 -c 'import socket as s; s.socket(s.AF_UNIX).connect(\"/run/own.sock\")'";
@@ -146,7 +163,7 @@ fn nothing_of_the_hosts_is_given_without_its_own_allowance(backend: Backend) {
 
     // An allowance belongs to one `up`.
     site.up("--stand-in --allow devices");
-    assert_eq!((added("box"), added("mighty"), lent()), (0, 0, "/dev/blank\n".into()));
+    assert_eq!((added(&site), lent()), (0, "/dev/blank\n".into()));
     site.ok("down");
     assert!(site.path().join("lent/file").exists());
 }

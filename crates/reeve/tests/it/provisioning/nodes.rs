@@ -74,7 +74,7 @@ ann ann 755\nspool svc 750\ndeep root 755\ndeep/note root 644\nkey root 600\nfol
     let drift = site.run("drift");
     assert!(drift.code == Some(5) && drift.stdout.contains("app-2, /srv/gone"), "{drift}");
 
-    site.ok("reset app --yes");
+    site.ok("reset app");
     assert_eq!(site.sh("app-2", "cat /data/file; ls /srv/folder; wc -l </tmp/log"), "shared\n2\n");
 }
 

@@ -47,7 +47,11 @@ fn what_cannot_be_built_stops_up_unless_a_stand_in_will_do(backend: Backend) {
     - {field_pointer: /nodes/box, concern: compute-substrate, posture: exact, domain: {kind: exact, value: virtual-machine}}";
     let mut cases = vec![
         ("os: windows".to_owned(), "", "windows"),
-        ("os: linux, os_distribution: ubuntu, os_version: '14.04'".into(), "", "ubuntu"),
+        (
+            "os: linux, os_distribution: ubuntu, os_version: '14.04'".into(),
+            "",
+            if backend == Backend::Local { "ubuntu" } else { "is debian 12" },
+        ),
         (format!("architecture: {other}"), "", other),
         ("os: linux".into(), machine, "a virtual machine"),
         ("os: linux".into(), "infrastructure: {box: {acls: [{ports: [80], action: deny}]}}", "ports"),
