@@ -20,8 +20,8 @@ use std::{
 pub use commands::process;
 pub use faults::{Call, Fault};
 use reeve_backend::{
-    Backend, Change, Command, Error, Hint, Hints, Holding, Instance, Intent, Observed, Presence, Process, Realized,
-    Scope, async_trait,
+    Backend, Change, Command, Error, Hint, Hints, Holding, Instance, Intent, LogStream, Observed, Presence, Process,
+    Realized, Scope, async_trait,
     futures_util::{StreamExt, stream},
 };
 use reeve_contracts::{Address, ResourceType, Target};
@@ -167,6 +167,11 @@ impl Backend for SimBackend {
         }
         let Shell(answer) = lock(&self.shell).clone();
         Ok(answer(node, &command))
+    }
+
+    /// Nothing runs, so nothing has been written.
+    async fn logs(&self, _: &Scope, _: Option<&str>) -> Result<LogStream, Error> {
+        Ok(stream::empty().boxed())
     }
 
     fn builds_outages(&self) -> bool {

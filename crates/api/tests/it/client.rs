@@ -54,6 +54,14 @@ async fn call_everything(client: &Client) {
         client.logs(None);
         client.exec("web", &command);
         client.exec_to_end("web", &command);
+        client.follow_logs(None);
+        client.read_files("absent", "/");
+        client.write_files("absent", "/", tokio::io::empty());
+        client.connect_to_port("web", 80);
+        client.take_link_down("web", "lan");
+        client.bring_link_up("web", "lan");
+        client.stop_node("web");
+        client.start_node("web");
 
         client.reset("web");
         client.preview_rollback(Rollback::to(1));
