@@ -13,9 +13,6 @@ nodes:
     type: compute
     injects: [wipe-orders]
     conditions: [count-orders, read-sign, find-backup]
-    runtime:
-      environment:
-        - {name: RESTORE_FROM, value: "${backup}"}
 
 infrastructure:
   lan:
@@ -25,6 +22,7 @@ infrastructure:
 
 content:
   orders: {type: file, target: shop, path: /srv/orders, text: "bolts\nnuts\nwashers\n"}
+  restore: {type: file, target: shop, path: /opt/restore.sh, text: "cp '${backup}' /srv/orders\n"}
   sign: {type: file, target: shop, path: /srv/sign, text: "open\n"}
 
 entities:

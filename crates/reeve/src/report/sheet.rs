@@ -4,9 +4,9 @@ use std::{collections::BTreeMap, time::Duration};
 
 use reeve_contracts::{
     Digest,
-    run::{Evidence, Firing, FiringState, ObjectiveReport, RunOutcome, WorkflowReport},
+    run::{Evidence, Firing, FiringState, ObjectiveReport, RunHappening, RunOutcome, WorkflowReport},
     truth::Truth,
-    workflow::{CompensationStatus, StepOutcome, WorkflowStatus},
+    workflow::{CompensationStatus, StepOutcome, WorkflowEventType, WorkflowStatus},
 };
 use serde::Serialize;
 
@@ -136,7 +136,7 @@ pub(super) const fn firing_outcome(state: FiringState) -> Option<RunOutcome> {
 impl Record {
     pub(crate) fn sheet(&self) -> Sheet {
         let report = &self.report;
-        let workflows = report.workflows.iter().filter(|workflow| workflow.root).map(workflow);
+        let workflows = report.workflows.iter().filter(|workflow| workflow.root).map(|it| self.workflow(it));
         let events = self.events().into_values().map(|firing| self.event(firing));
         let objectives = report.objectives.iter().map(|objective| self.objective(objective));
         Sheet {
@@ -153,6 +153,38 @@ impl Record {
         let mut firings: Vec<_> = self.report.events.iter().collect();
         firings.sort_by_key(|firing| (firing.state == FiringState::Failed, firing.state == FiringState::Fired));
         firings.into_iter().map(|firing| (firing.name.as_str(), firing)).collect()
+    }
+
+    fn workflow(&self, report: &WorkflowReport) -> Check {
+        let (result, status) = (&report.result, report.result.workflow_status);
+        let steps = || result.steps.values().filter_map(|step| step.outcome);
+        let succeeded = steps().filter(|outcome| *outcome == StepOutcome::Succeeded).count();
+        let reason = result.terminal_reason.clone().filter(|_| status != WorkflowStatus::Succeeded);
+        let compensation = Some(result.compensation_status).filter(|it| *it != CompensationStatus::NotRequired);
+        let why = [
+            reason.or_else(|| Some(format!("{succeeded} of {} succeeded", words::count(steps().count(), "step")))),
+            self.trouble_of_failing_step(report),
+            compensation.map(|status| format!("compensation {status}")),
+        ];
+        Check {
+            kind: Kind::Workflow,
+            name: report.name.clone(),
+            outcome: workflow_outcome(status),
+            result: status.as_str().replace('_', " "),
+            why: why.into_iter().flatten().collect::<Vec<_>>().join("; "),
+        }
+    }
+
+    /// What went wrong with the action of its last attempt. That decides nothing, but it often explains all.
+    fn trouble_of_failing_step(&self, report: &WorkflowReport) -> Option<String> {
+        let failure = report.history.iter().find(|event| event.event_type == WorkflowEventType::WorkflowFailed)?;
+        let (note, evidence) = self.log.iter().rev().find_map(|event| match &event.happening {
+            RunHappening::Attempt { workflow, step, note, evidence, .. } => {
+                (*workflow == report.name && Some(step) == failure.step_name.as_ref()).then_some((note, evidence))
+            }
+            _ => None,
+        })?;
+        Some(self.quoting(note.as_ref()?, evidence))
     }
 
     fn event(&self, firing: &Firing) -> Check {
@@ -186,30 +218,12 @@ impl Record {
         let telling = commands.find(|command| command.exit_code != Some(0) || cited.len() == 1);
         let lines = telling.into_iter().flat_map(|it| it.stdout.text.lines().chain(it.stderr.text.lines()));
         match lines.map(str::trim).rfind(|line| !line.is_empty()).map(words::harmless) {
+            Some(number) if why.contains(&format!("printed {number},")) => why.to_owned(),
             Some(line) if line.chars().count() > LONGEST_QUOTE => {
                 format!("{why}, \"{}…\"", line.chars().take(LONGEST_QUOTE).collect::<String>())
             }
             Some(line) => format!("{why}, \"{line}\""),
             None => why.to_owned(),
         }
-    }
-}
-
-fn workflow(WorkflowReport { name, result, .. }: &WorkflowReport) -> Check {
-    let steps = || result.steps.values().filter_map(|step| step.outcome);
-    let succeeded = steps().filter(|outcome| *outcome == StepOutcome::Succeeded).count();
-    let status = result.workflow_status;
-    let reason = result.terminal_reason.clone().filter(|_| status != WorkflowStatus::Succeeded);
-    let compensation = Some(result.compensation_status).filter(|status| *status != CompensationStatus::NotRequired);
-    let why = [
-        reason.or_else(|| Some(format!("{succeeded} of {} succeeded", words::count(steps().count(), "step")))),
-        compensation.map(|status| format!("compensation {status}")),
-    ];
-    Check {
-        kind: Kind::Workflow,
-        name: name.clone(),
-        outcome: workflow_outcome(status),
-        result: status.as_str().replace('_', " "),
-        why: why.into_iter().flatten().collect::<Vec<_>>().join("; "),
     }
 }

@@ -34,13 +34,19 @@ fn is_up(lab: &Lab) -> bool {
 #[test]
 fn the_example_passes_and_its_report_outlives_its_lab() {
     let lab = outage();
-    let report = lab.json("run lab.sdl.yaml --speed 2 --format json");
+    let report = lab.json("run lab.sdl.yaml --format json");
     assert_eq!(report["score"], json!({"passed": 3, "failed": 0, "no_verdict": 0}));
     assert_eq!(report["events"], json!({"disk-fails": "fired"}));
-    assert!(report["seconds"].as_f64().unwrap() >= 2.5);
+    assert!(report["seconds"].as_f64().unwrap() >= 5.0);
     assert!(!is_up(&lab));
     assert_eq!(lab.json("runs show --format json"), report);
     assert!(lab.state().join("runs/1/report.html").is_file());
+}
+
+#[test]
+fn a_workflow_that_fails_quotes_the_command_of_its_last_step() {
+    let run = written(&[("wrong", "echo 2")], &[("act", "echo no room >&2; exit 3")]).run("run lab.sdl.yaml");
+    assert!(run.code == Some(5) && run.stdout.contains(r#"its command on app exited 3, "no room""#), "{run}");
 }
 
 #[test]

@@ -52,7 +52,7 @@ impl Predicate {
             }
         };
         let holds = self.admits(&value) == Some(true);
-        Ok((holds, self.verb(holds).map_or(words.clone(), |verb| format!("{words}, which {verb}"))))
+        Ok((holds, self.comparison(holds).map_or(words.clone(), |comparison| format!("{words}, {comparison}"))))
     }
 
     /// `None` if the value is of another type. A null is no value at all.
@@ -77,10 +77,11 @@ impl Predicate {
         })
     }
 
-    /// How a string or a number stands to what is expected, such as `is not at least 3`.
-    fn verb(&self, holds: bool) -> Option<String> {
+    /// How a string or a number stands to what is expected, such as `which is not at least 3`.
+    fn comparison(&self, holds: bool) -> Option<String> {
         let (relation, is_positive) = match self.operator {
             _ if !matches!(self.kind, Kind::String | Kind::Number) => return None,
+            _ if holds => return Some("as expected".into()),
             Operator::Exists | Operator::Equals => ("", true),
             Operator::NotEquals => ("", false),
             Operator::In => ("one of ", true),
@@ -94,9 +95,10 @@ impl Predicate {
         let expected = match &self.expected {
             Value::Number(number) => number.to_string(),
             Value::Array(_) => "those listed".into(),
-            _ => "the one named".into(),
+            _ if is_positive => "the expected one".into(),
+            _ => "the excluded one".into(),
         };
-        Some(format!("is {}{relation}{expected}", if holds == is_positive { "" } else { "not " }))
+        Some(format!("which is {}{relation}{expected}", if is_positive { "not " } else { "" }))
     }
 }
 

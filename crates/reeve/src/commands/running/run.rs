@@ -120,7 +120,10 @@ async fn once(place: &Place, client: &Client, request: Request, args: &Args, int
     if !notes.is_empty() {
         terminal::say(notes.join(" "));
     }
-    let record = ran.inspect_err(|_| fate.as_ref().err().into_iter().for_each(terminal::explain))?;
+    // An engine that is lost fails both in the same words.
+    let record = ran.inspect_err(|failure| {
+        fate.as_ref().err().filter(|it| it.message != failure.message).into_iter().for_each(terminal::explain);
+    })?;
     sitting.turn.settle().and(fate).and(written)?;
     let outcome = record.report.summary.outcome.unwrap_or(RunOutcome::NoVerdict);
     Ok(if sitting.interrupted.is_cancelled() { Exit::Interrupted } else { outcome.into() })
