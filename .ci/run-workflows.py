@@ -9,7 +9,6 @@ import re
 import subprocess
 import sys
 import tempfile
-import urllib.request
 from pathlib import Path
 from typing import Any
 
@@ -20,28 +19,11 @@ FASTEST = 1_000_000
 def run(reeve: str, scenario: Path) -> list[dict[str, Any]]:
     """The workflows of a run's report."""
     with tempfile.TemporaryDirectory() as state:
-        command = [reeve, "--state", state]
-        token = subprocess.check_output([*command, "token", "create", "--role", "operator"], text=True).strip()
-        serve = [*command, "serve", "--listen", "127.0.0.1:0", "--backend", "sim"]
-        with subprocess.Popen(serve, stderr=subprocess.PIPE, text=True) as server:
-            try:
-                found = (re.search(r"http://[0-9.:]+", line) for line in server.stderr or ())
-                url = next(match.group() for match in found if match)
-
-                def call(path: str, body: object = None) -> Any:
-                    headers = {"authorization": f"Bearer {token}", "content-type": "application/json"}
-                    data = None if body is None else json.dumps(body).encode()
-                    with urllib.request.urlopen(urllib.request.Request(url + path, data, headers), timeout=90) as reply:
-                        return json.load(reply)
-
-                subprocess.run([*command, "up", "--stand-in", str(scenario)], check=True, capture_output=True)
-                call("/runs", {"speed": FASTEST})
-                page = call("/runs/1/events")
-                while not page["ended"]:
-                    page = call(f"/runs/1/events?after={page['next']}")
-                return list(call("/runs/1")["workflows"])
-            finally:
-                server.terminate()
+        options = ["--state", state, "--backend", "sim", "--stand-in", "--speed", str(FASTEST), "--format", "json"]
+        done = subprocess.run([reeve, "run", scenario, *options], capture_output=True, text=True, check=False)
+    if not done.stdout or json.loads(done.stdout)["run"] is None:
+        sys.exit(f"{scenario} did not run:\n{done.stderr}")
+    return list(json.loads(done.stdout)["workflows"].values())
 
 
 def main() -> int:
