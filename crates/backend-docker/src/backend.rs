@@ -227,7 +227,7 @@ impl Backend for DockerBackend {
     }
 }
 
-async fn remove_volume(lab: &Lab, name: &str) -> Result<()> {
+pub(crate) async fn remove_volume(lab: &Lab, name: &str) -> Result<()> {
     let removed = lab.docker().remove_volume(name, None::<RemoveVolumeOptions>).await;
     removed.if_there(format!("remove the volume {name}")).map(drop)
 }

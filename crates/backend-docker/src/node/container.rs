@@ -10,7 +10,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use reeve_backend::{Address, Error, Progress};
 use reeve_blueprint::{InstanceDesign, MountSource, Restart};
 
-use super::{Guest, MAIN, NODE_ROLE, Node, keeper::Namespace, run_script};
+use super::{Guest, MAIN, NODE_ROLE, Node, deliveries, keeper::Namespace, run_script};
 use crate::{
     Difference, Result,
     backend::AT_ONCE,
@@ -49,7 +49,8 @@ pub(crate) async fn delete(lab: &Lab, resource: &Address, keep: &[&str]) -> Resu
     let mut doomed = lab.containers(&[(ADDRESS, resource.as_str())]).await?;
     doomed.retain(|container| !keep.contains(&label(&container.labels, INSTANCE)));
     let removals: Vec<_> = doomed.iter().filter_map(|it| it.id.as_deref()).map(|id| lab.remove(id)).collect();
-    stream::iter(removals).buffer_unordered(AT_ONCE).try_collect().await
+    stream::iter(removals).buffer_unordered(AT_ONCE).try_collect::<()>().await?;
+    deliveries::remove_volumes(lab, &doomed).await
 }
 
 /// Gives every running node the table of names, if it has changed. Returns the table's digest.
@@ -193,7 +194,8 @@ impl Node<'_> {
                 MountSource::Artifact => {
                     let (labels, no_copy) = (Some(lab.labels("mount", None, &[])), Some(true));
                     let volume_options = Some(MountVolumeOptions { labels, no_copy, ..Default::default() });
-                    mounts.push(Mount { volume_options, ..volume(None, &it.target, true) });
+                    let name = deliveries::volume_name(lab, &instance.name, &it.target, &self.design.deliveries);
+                    mounts.push(Mount { volume_options, ..volume(Some(name), &it.target, true) });
                 }
                 MountSource::Tmpfs { options } => {
                     let usual = ["exec", if it.read_only { "ro" } else { "rw" }].map(str::to_owned);

@@ -1,11 +1,34 @@
 //! The files of generated artifacts. Each mount is a volume of the container's own, which it cannot write.
 
-use bollard::models::{ContainerCreateBody, HostConfig, Mount, MountType, MountVolumeOptions};
+use bollard::models::{ContainerCreateBody, ContainerSummary, HostConfig, Mount, MountType, MountVolumeOptions};
 use reeve_backend::Error;
 use reeve_blueprint::{Delivery, Entry, Table};
 
 use super::{Archive, Files, Guest};
-use crate::{Difference, Result, engine::Answer};
+use crate::{
+    Difference, Result,
+    backend::remove_volume,
+    engine::Answer,
+    lab::{Lab, digest_of},
+};
+
+/// The Engine mounts only a volume with a name read-only.
+const VOLUME: &str = "Artifact-";
+
+/// It follows from the paths too, so a volume that has outlived its container never shows a file too many.
+pub(super) fn volume_name(lab: &Lab, instance: &str, target: &str, deliveries: &[Delivery]) -> String {
+    let paths = Vec::from_iter(deliveries.iter().flat_map(|it| &it.files).map(|(entry, _)| &entry.path));
+    lab.name(&format!("{VOLUME}{:.16}", digest_of(&(instance, target, paths))))
+}
+
+/// Those of containers that have been removed.
+pub(super) async fn remove_volumes(lab: &Lab, removed: &[ContainerSummary]) -> Result<()> {
+    let mounted = removed.iter().flat_map(|it| it.mounts.iter().flatten()).filter_map(|mount| mount.name.as_deref());
+    for volume in Vec::from_iter(mounted.filter(|name| name.starts_with(&lab.name(VOLUME)))) {
+        remove_volume(lab, volume).await?;
+    }
+    Ok(())
+}
 
 impl Guest<'_> {
     /// A node gets them while it is empty, and they get their owners once its accounts are there.
