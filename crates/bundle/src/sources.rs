@@ -62,6 +62,8 @@ pub struct Sources {
     pub content: BTreeMap<String, Files>,
     /// By node.
     pub builds: BTreeMap<String, Context>,
+    /// Each file and directory that was read.
+    pub paths: Vec<PathBuf>,
 }
 
 impl Sources {
@@ -72,7 +74,7 @@ impl Sources {
     pub fn read(path: impl AsRef<Path>, scenario: &Scenario) -> Result<Self, ReadError> {
         let folder = folder_of(path.as_ref());
         let real = folder.canonicalize().map_err(|cause| failure(folder, cause))?;
-        let (mut reader, mut sources) = (Reader { folder, real, bytes: 0, files: 0 }, Self::default());
+        let (mut reader, mut sources) = (Reader { folder, real, bytes: 0, paths: Vec::new() }, Self::default());
         let copied = scenario.content.values().filter(|content| content.r#type != ContentType::Dataset);
         for name in copied.filter_map(|content| Some(&content.source.as_ref()?.name)) {
             if let Some(path) = reader.find(name).filter(|_| !sources.content.contains_key(name)) {
@@ -84,7 +86,7 @@ impl Sources {
                 sources.builds.extend(reader.context(build)?.map(|context| (name.to_string(), context)));
             }
         }
-        Ok(sources)
+        Ok(Self { paths: reader.paths, ..sources })
     }
 }
 
@@ -111,9 +113,9 @@ struct Reader<'a> {
     /// As the user wrote it, and with no link in it.
     folder: &'a Path,
     real: PathBuf,
-    /// How much has been read.
+    /// What has been read.
     bytes: usize,
-    files: usize,
+    paths: Vec<PathBuf>,
 }
 
 impl Reader<'_> {
@@ -179,6 +181,7 @@ impl Reader<'_> {
                 return Err(ReadError::Uncopyable { path, why: "it is a link to a directory that holds it" });
             }
             above.push(real);
+            self.count(&path, 0)?;
             for found in fs::read_dir(&path).map_err(|cause| failure(&path, cause))? {
                 let found = found.map_err(|cause| failure(&path, cause))?;
                 let (path, name) = (found.path(), found.file_name());
@@ -192,7 +195,6 @@ impl Reader<'_> {
                     return Err(ReadError::Uncopyable { path, why: "its name is not UTF-8" });
                 }
                 if is_directory {
-                    self.count(&path, 0)?;
                     waiting.push((format!("{below}/"), above.clone()));
                     files.extend(choice.takes(&below).then_some((below, Entry { bytes: None, executable: false })));
                 } else {
@@ -217,8 +219,9 @@ impl Reader<'_> {
     }
 
     fn count(&mut self, path: &Path, bytes: usize) -> Result<(), ReadError> {
-        (self.files, self.bytes) = (self.files + 1, self.bytes.saturating_add(bytes));
-        if self.files > MAX_FILES || self.bytes > MAX_BYTES {
+        self.bytes = self.bytes.saturating_add(bytes);
+        self.paths.push(path.into());
+        if self.paths.len() > MAX_FILES || self.bytes > MAX_BYTES {
             return Err(ReadError::TooMuch { path: path.into() });
         }
         Ok(())

@@ -8,13 +8,13 @@ use std::{
     time::Duration,
 };
 
-use reeve_bundle::ReadError;
+use reeve_bundle::{ReadError, Sources};
 use reeve_client::{
     Client,
     wire::{Repair, RepairPolicy, Upkeep},
 };
 use reeve_contracts::OperationState;
-use reeve_sdl::Bundle;
+use reeve_sdl::{Bundle, Parameters};
 use tokio::time::sleep;
 
 use super::upkeep;
@@ -126,6 +126,15 @@ fn stamp(path: &Path) -> Stamp {
     fs::metadata(path).ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
 }
 
+/// The files of content and builds. Whatever is wrong here, `up` is about to say.
+fn sources(build: &Build, bundle: &Bundle) -> Vec<PathBuf> {
+    let given = build.variables.values.iter().map(|(name, text)| (name.as_str(), text.as_str()));
+    let in_file = |file: &PathBuf| Parameters::from_file("", &fs::read_to_string(file).ok()?).ok();
+    let parameters = build.variables.files.iter().filter_map(in_file).chain(Parameters::from_texts(bundle, given).ok());
+    let scenario = reeve_sdl::load(bundle, &parameters.fold(Parameters::new(), Parameters::overridden_by)).ok();
+    scenario.and_then(|it| Sources::read(&build.file, &it).ok()).map(|sources| sources.paths).unwrap_or_default()
+}
+
 impl Files {
     /// Files are only ever added, so those that a broken edit hides are still watched.
     fn follow(&mut self, build: &Build) {
@@ -135,7 +144,7 @@ impl Files {
             &Bundle::new(build.file.file_name().unwrap_or_default().to_string_lossy(), "").side_file_name(),
         ));
         match reeve_bundle::read(&build.file) {
-            Ok(bundle) => paths.extend(bundle.files().map(|(name, _)| beside(name))),
+            Ok(bundle) => paths.extend(bundle.files().map(|(name, _)| beside(name)).chain(sources(build, &bundle))),
             Err(ReadError::Missing { path } | ReadError::Unreadable { path, .. } | ReadError::NotUtf8 { path, .. }) => {
                 paths.push(path)
             }
