@@ -75,3 +75,23 @@ async fn a_malformed_request_does_not_have_its_values_repeated() {
         assert!(!reply.refused(422).contains("hunter2"), "{}", reply.body);
     }
 }
+
+#[tokio::test]
+async fn the_files_of_a_source_must_stay_inside_it() {
+    let api = Api::new().await;
+    let send = async |files| api.json("PUT /scenario", &json!({"sdl": LAB, "sources": {"site": files}})).await;
+    let file = json!({"bytes": "aGk="});
+    let faults = [
+        (json!({"../up": file}), "not a plain relative path"),
+        (json!({"/etc/top": file}), "not a plain relative path"),
+        (json!({"": file, "beside": file}), "not a plain relative path"),
+        (json!({"page": file, "page/below": file}), "lies inside a file"),
+        (json!({"page": {"bytes": "not base64!"}}), "not base64"),
+    ];
+    for (files, words) in faults {
+        let reply = send(files).await;
+        reply.refused(422);
+        assert!(reply.body.to_string().contains(words), "{}", reply.body);
+    }
+    send(json!({"pages": {}, "pages/first": file})).await.ok();
+}

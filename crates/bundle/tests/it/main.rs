@@ -2,6 +2,7 @@
 
 mod oci;
 mod registry;
+mod sources;
 
 use std::{fs, io, path::Path};
 

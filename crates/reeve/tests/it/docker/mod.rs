@@ -1,5 +1,6 @@
 //! The `docker` backend, on the Engine that `REEVE_TEST_DOCKER` names, with the image of `.ci/docker-image`.
 
+mod builds;
 mod faults;
 mod images;
 mod networks;

@@ -1,9 +1,11 @@
 //! What each construct of a scenario comes to. One body runs on `local` and on `docker`, so that they cannot drift apart.
 
+mod artifacts;
 mod confinement;
 mod networks;
 mod nodes;
 mod shortfalls;
+mod sources;
 mod way_out;
 
 use std::{fs, ops::Deref};
