@@ -8,10 +8,12 @@ use crate::{
 };
 
 impl Store {
-    /// The latest plan that had been carried out when the snapshot was at `revision`.
+    /// The latest plan that had been carried out when the snapshot was at `revision`. Pruning leaves gaps among the
+    /// operations before the earliest revision, so there it is not known.
     pub async fn plan_behind(&self, environment: &str, revision: u64) -> Result<Option<Digest>, Error> {
         let find = sql!(
             "SELECT plan FROM operations WHERE environment = $1 AND revision <= $2 AND plan IS NOT NULL
+             AND $2 >= (SELECT earliest_revision FROM environments WHERE name = $1)
              ORDER BY revision DESC LIMIT 1",
             environment,
             revision,

@@ -30,7 +30,7 @@ pub struct Horizon {
 /// Each takes the environment and the number of the first operation that stays whole. Of those before it there stay
 /// the entries that made up the snapshot at that point, so that every later revision can still be read, and the rows
 /// and transitions of the operations that wrote them.
-const FORGET: [&str; 6] = [
+const FORGET: [&str; 4] = [
     "UPDATE environments SET earliest_revision =
      (SELECT COALESCE(MAX(revision), 0) FROM operations WHERE environment = $1 AND number < $2)
      WHERE name = $1 AND earliest_revision < (SELECT MAX(revision) FROM operations WHERE environment = $1 AND number < $2)",
@@ -45,11 +45,13 @@ const FORGET: [&str; 6] = [
     "DELETE FROM observations WHERE environment = $1 AND operation < $2 AND NOT EXISTS
      (SELECT 1 FROM history h
       WHERE h.environment = $1 AND h.operation = observations.operation AND h.address = observations.address)",
-    "DELETE FROM journal WHERE environment = $1 AND operation < $2 AND (detail IS NOT NULL OR NOT EXISTS
-     (SELECT 1 FROM history h WHERE h.environment = $1 AND h.operation = journal.operation))",
-    "DELETE FROM operations WHERE environment = $1 AND number < $2 AND NOT EXISTS
-     (SELECT 1 FROM history h WHERE h.environment = $1 AND h.operation = operations.number)",
 ];
+const FORGET_OPERATIONS: &str = "DELETE FROM operations WHERE environment = $1 AND number < $2 AND NOT EXISTS
+     (SELECT 1 FROM history h WHERE h.environment = $1 AND h.operation = operations.number)
+     AND number NOT IN (SELECT number FROM operations WHERE environment = $1 AND number < $2
+                        AND plan IS NOT NULL AND revision IS NOT NULL ORDER BY revision DESC LIMIT 1)";
+const FORGET_JOURNAL: &str = "DELETE FROM journal WHERE environment = $1 AND operation < $2 AND (detail IS NOT NULL
+     OR NOT EXISTS (SELECT 1 FROM operations o WHERE o.environment = $1 AND o.number = journal.operation))";
 
 /// What belongs only to forgotten revisions. Nothing could tell any more whether a plan made against one is stale.
 const OUTDATED: [&str; 2] = [
@@ -133,14 +135,15 @@ async fn forget(connection: &mut AnyConnection, environment: &str, horizon: Hori
         horizon.newest,
     );
     let first_kept = first_kept.fetch_one(&mut *connection).await?.optional_number("number")?.unwrap_or(0);
-    let mut by_the_last = 0;
     for statement in FORGET {
-        by_the_last = sql!(statement, environment, first_kept).execute(&mut *connection).await?.rows_affected();
+        sql!(statement, environment, first_kept).execute(&mut *connection).await?;
     }
+    let forgotten = sql!(FORGET_OPERATIONS, environment, first_kept).execute(&mut *connection).await?.rows_affected();
+    sql!(FORGET_JOURNAL, environment, first_kept).execute(&mut *connection).await?;
     for statement in OUTDATED {
         sql!(statement, environment).execute(&mut *connection).await?;
     }
-    Ok(by_the_last)
+    Ok(forgotten)
 }
 
 /// Deletes the documents of `table` whose digest is nowhere else, be it as a column or inside JSON.
