@@ -71,6 +71,7 @@ async fn call_everything(client: &Client) {
         client.start_run(&NewRun::default());
         client.runs(None, 1);
         client.run(1);
+        client.run_basis(1);
         client.run_events(9, 0);
         client.pause_run(1);
         client.resume_run(1);
