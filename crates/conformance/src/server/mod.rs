@@ -147,7 +147,8 @@ impl<'a> Session<'a> {
     }
 
     async fn make_move(&mut self, step: &Move) -> Judged {
-        if self.stage.target.manifest().capabilities.participant_runtime.is_none() {
+        // Reeve keeps episodes on every backend, with none of the behaviour that a manifest would have to claim.
+        if !self.is_reeve && self.stage.target.manifest().capabilities.participant_runtime.is_none() {
             return Err(Halt::Skipped("the manifest has no participant runtime".into()));
         }
         let (_, before) = self.episode().await?;
