@@ -216,6 +216,9 @@ pub(crate) struct Plan {
     /// Save the real plan in this file, for `reeve apply`. It holds no secret
     #[arg(long, value_name = "FILE", conflicts_with = "manifest")]
     pub(crate) out: Option<PathBuf>,
+    /// Exit 5 if `up` would change anything
+    #[arg(long, conflicts_with = "manifest")]
+    pub(crate) check: bool,
     /// Refuse a file that has warnings
     #[arg(long)]
     pub(crate) strict: bool,
@@ -227,11 +230,16 @@ impl Plan {
     /// `--format json` alone means what it means to RAES. A backend's options ask for the real plan.
     pub(crate) fn is_dry_run(&self) -> bool {
         let names_backend = self.live
+            || self.check
             || self.out.is_some()
             || self.build.backend.is_named()
             || self.build.stand_in
             || self.aim.is_given();
         self.manifest.is_some() || (self.report.format == Format::Json && !names_backend)
+    }
+
+    pub(crate) fn verdict(&self, preview: &reeve_client::wire::Preview) -> crate::exit::Exit {
+        if self.check && !preview.changes.is_empty() { crate::exit::Exit::No } else { crate::exit::Exit::Done }
     }
 }
 

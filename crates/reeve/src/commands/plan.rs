@@ -7,7 +7,7 @@ use crate::{
     backend::BackendArgs,
     build::{self, Request},
     cli::{Format, Place, Plan},
-    exit::{Exit, Failure, Outcome},
+    exit::{Failure, Outcome},
     patience::awaiting,
     terminal,
 };
@@ -30,7 +30,11 @@ pub(crate) async fn run(place: &Place, args: Plan) -> Outcome {
             request.explain_obstacles(&format!("`up` cannot build this on {}", preview.backend), &preview.obstacles)
         );
     }
-    if args.strict && !request.warnings().is_empty() { Err(super::refused_as_strict()) } else { Ok(Exit::Done) }
+    if args.strict && !request.warnings().is_empty() {
+        Err(super::refused_as_strict())
+    } else {
+        Ok(args.verdict(&preview))
+    }
 }
 
 async fn preview(

@@ -3,6 +3,17 @@
 use crate::harness::{LAB, Lab, assert_shows};
 
 #[test]
+fn plan_check_exits_5_until_the_lab_is_as_the_file_has_it() {
+    let lab = Lab::with(LAB);
+    let check = |options: &str| lab.run(&format!("plan lab.sdl.yaml --backend sim --check {options}")).code.unwrap();
+    assert_eq!(check(""), 5);
+    lab.ok("up lab.sdl.yaml --backend sim");
+    assert_eq!(["", "--format json", "--out lab.plan"].map(check), [0; 3]);
+    lab.edit("path: /etc/motd", "path: /etc/issue");
+    assert_eq!(["", "--format json", "--out lab.plan"].map(check), [5; 3]);
+}
+
+#[test]
 fn plan_up_edit_and_down_say_what_happens() {
     let lab = Lab::with(LAB);
     assert_shows!(lab.run("plan lab.sdl.yaml --backend sim"), @r"

@@ -170,7 +170,7 @@ fn a_privilege_needs_the_operators_allowance_which_no_token_can_give() {
         "lab.sdl.yaml",
         format!(
             "name: lab\nnodes:\n  box:\n    type: compute\n    runtime:
-      linux_capabilities: {{add: [SYS_NICE], drop: [NET_RAW]}}
+      linux_capabilities: {{add: [CAP_SYS_NICE], drop: [CAP_NET_RAW]}}
       mounts: [{{target: /host, source_kind: bind, source: {}/shared, read_only: true}}]
       container: {{read_only_rootfs: true, masked_paths: [/etc/issue], shm_size: 8 MiB}}
       environment: [{{name: MODE, value: shut}}]\n",
