@@ -88,7 +88,7 @@ async fn start(podium: &mut Podium, id: OperationId, speed: f64) -> Result<Vec<A
 async fn steer(podium: &mut Podium, id: OperationId, run: u64, how: &Steer) -> Result<Vec<Address>, Error> {
     let Some(driver) = podium.driver().await?.filter(|driver| driver.run.summary().number == run) else {
         let is_stop = matches!(how, Steer::Stop | Steer::StopAtOnce);
-        return if is_stop { Ok(Vec::new()) } else { Err(Error::Conflict(format!("run {run} has ended"))) };
+        return if is_stop { Ok(Vec::new()) } else { Err(has_ended(run)) };
     };
     let input = match how {
         Steer::Stop => Input::Stop { reason: STOPPED.into() },
@@ -96,13 +96,18 @@ async fn steer(podium: &mut Podium, id: OperationId, run: u64, how: &Steer) -> R
         _ if !driver.run.takes_starts() => return Err(Error::Conflict(format!("run {run} is ending"))),
         Steer::Pause => Input::Pause,
         Steer::Resume => Input::Resume,
-        Steer::Fire(name) => {
-            let unknown = || Error::NotFound(format!("the scenario has no inject `{name}`"));
-            Input::Fire(driver.run.program().inject(name).ok_or_else(unknown)?.clone())
-        }
+        Steer::Fire(name) => Input::Fire(inject(driver.run.program(), name)?),
     };
     driver.tell(input, Some(id));
     Ok(Vec::new())
+}
+
+pub(super) fn has_ended(run: u64) -> Error {
+    Error::Conflict(format!("run {run} has ended"))
+}
+
+pub(super) fn inject(program: &Program, name: &str) -> Result<Address, Error> {
+    program.inject(name).cloned().ok_or_else(|| Error::NotFound(format!("the scenario has no inject `{name}`")))
 }
 
 async fn cancel(

@@ -3,7 +3,7 @@
 use reeve_contracts::{Diagnostic, OperationKind, Receipt, workflow::CancellationRequest};
 use serde_json::{Number, json};
 
-use super::{RunAct, Steer};
+use super::{RunAct, Steer, act};
 use crate::{
     Actor, Environment, Error,
     act::{Act, Petition},
@@ -38,11 +38,19 @@ impl Environment {
 
     /// Stopping a run that has ended is a success that changes nothing.
     pub async fn steer_run(&self, actor: &Actor, run: u64, steer: Steer, key: Option<&str>) -> Result<Receipt, Error> {
-        let (action, run_id) = (steer.action(), reeve_workflow::run_id(self.run_summary(run).await?.number));
+        let (state, run_id) = (self.run_summary(run).await?.state, reeve_workflow::run_id(run));
         let request = json!({ "run_id": run_id, "steer": steer });
-        let petition =
-            Petition::new(Act::Run(RunAct::Steer { run, steer }), action, OperationKind::Orchestration, request);
-        self.petition(actor, Petition { run_id: Some(&run_id), ..petition }, key, async { Ok(None) }).await
+        let act = Act::Run(RunAct::Steer { run, steer: steer.clone() });
+        let petition = Petition::new(act, steer.action(), OperationKind::Orchestration, request);
+        let objection = async {
+            match &steer {
+                Steer::Stop | Steer::StopAtOnce => Ok(()),
+                _ if state.has_ended() => Err(act::has_ended(run)),
+                Steer::Fire(name) => act::inject(&self.setting().await?.program, name).map(drop),
+                Steer::Pause | Steer::Resume => Ok(()),
+            }
+        };
+        self.petition(actor, Petition { run_id: Some(&run_id), ..petition }, key, refusal("", objection)).await
     }
 
     /// RAES's cancel. It is refused for an unknown workflow, or with the `run_id` of another run.

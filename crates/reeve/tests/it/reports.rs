@@ -20,7 +20,19 @@ fn read(lab: &Lab, name: &str) -> String {
 #[test]
 fn text_says_why_each_objective_did_not_pass() {
     let run = mixed().run("run lab.sdl.yaml");
-    assert_shows!(Run { stderr: String::new(), ..run }, @"");
+    assert_shows!(Run { stderr: String::new(), ..run }, @r#"
+    exit 4
+    --- stdout
+    WORKFLOW  RESULT     WHY
+    w         succeeded  1 of 1 step succeeded
+
+    OBJECTIVE  RESULT      WHY
+    broken     no verdict  broken is unknown: `broken` on app was not found (exit 127)
+    good       passed      good is true: `good` on app printed 1, as expected
+    noisy      failed      noisy is false: `noisy` on app printed 2, which is not 1, "<script>alert("&")</script>]]>"
+
+    lab has no verdict: of 3 objectives, 1 passed, 1 failed, 1 without verdict. Run 1, [SECONDS].
+    "#);
 }
 
 #[test]

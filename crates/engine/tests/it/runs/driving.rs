@@ -1,5 +1,5 @@
 use reeve_contracts::{
-    Digest, OperationState, Role,
+    Digest, Role,
     run::{CommandEvidence, Evidence, FiringState, RunOutcome, RunState},
     truth::Truth,
     workflow::{CancellationRequest, WorkflowStatus},
@@ -119,7 +119,8 @@ async fn a_run_is_paused_fired_into_and_stopped() {
     let run = lab.start(1.0).await;
     succeeded(lab.steer(run, Steer::Pause).await);
     assert_eq!(lab.env.run(run).await.unwrap().summary.state, RunState::Paused);
-    assert_eq!(lab.steer(run, Steer::Fire("other".into())).await.state, OperationState::Failed);
+    let is_refused = async |how| !lab.env.steer_run(&Actor::owner(), run, how, None).await.unwrap().accepted;
+    assert!(is_refused(Steer::Fire("other".into())).await);
     succeeded(lab.steer(run, Steer::Fire("drop".into())).await);
     lab.log(run, |it| matches!(it, RunHappening::Firing { firing } if firing.script.is_none() && firing.state == FiringState::Fired)).await;
     succeeded(lab.steer(run, Steer::Resume).await);
@@ -130,7 +131,7 @@ async fn a_run_is_paused_fired_into_and_stopped() {
     assert_eq!(nodes.count("make a"), 2);
     assert!(lab.log(run, |_| false).await.iter().all(|event| event.happening != RunHappening::Recovered));
     succeeded(lab.steer(run, Steer::Stop).await);
-    assert_eq!(lab.steer(run, Steer::Pause).await.state, OperationState::Failed);
+    assert!(is_refused(Steer::Pause).await);
 }
 
 #[tokio::test]
