@@ -60,9 +60,9 @@ fn between_nodes(old: (&Intent, &NodeDesign), new: (&Intent, &NodeDesign)) -> Ve
             "its rules must outlast the restarts of its image's process",
         ),
         (
-            is.has_main && is.part.is_joined && !was.part.is_joined,
+            is.part.is_joined && !was.part.is_joined,
             Effect::Replace,
-            "its network namespace must outlast the restarts of its image's process",
+            "its network namespace must outlast it, now that it is shared",
         ),
         (!ports(&was).eq(ports(&is)), Effect::InPlace, "its published ports change"),
         (was.limits != is.limits, Effect::InPlace, "its limits change"),

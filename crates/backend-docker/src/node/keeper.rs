@@ -1,9 +1,9 @@
 //! An instance's network namespace.
 //!
 //! Most need only what the Engine does. One with rules, carried addresses, a route of its own or a link that is down
-//! also has a *keeper*: a container of the tools image in the same namespace. The keeper joins the node, unless the node runs an image's
-//! process that must never be without its rules or addresses, or whose namespace others share: then the node joins the
-//! keeper, which outlives it.
+//! also has a *keeper*: a container of the tools image in the same namespace. The keeper joins the node, unless other
+//! nodes share the namespace, or the node runs an image's process that must never be without its rules or addresses:
+//! then the node joins the keeper, which outlives it.
 
 use std::collections::HashMap;
 
@@ -134,9 +134,8 @@ impl<'a> Namespace<'a> {
         let hostname = host.uts_mode.is_none().then(|| self.instance.shape.hostname.clone());
 
         self.remove_keeper().await?;
-        if !self.node.own.has_main
-            || !(self.is_carried() || self.node.design.rules.is_some() || self.node.own.part.is_joined)
-        {
+        let is_guarded = self.node.own.has_main && (self.is_carried() || self.node.design.rules.is_some());
+        if !is_guarded && !self.node.own.part.is_joined {
             let rest = host.clone();
             return Ok(ContainerCreateBody {
                 host_config: Some(networking(&mut host, rest)),

@@ -6,7 +6,13 @@ use std::{
     path::Path,
 };
 
+use rustix::process::{Signal, kill_process};
+
 use super::{Backend, Site, on_both, skip};
+use crate::{
+    harness::until,
+    local_nodes::{is_alive, lineage, parent, status},
+};
 
 on_both![
     limits_hold_and_change_in_place,
@@ -58,6 +64,26 @@ except RuntimeError: print(n)";
     assert_eq!(eat(), Some(0));
     site.sh("box", "test -e /mark");
     site.assert_sound();
+    site.ok("down");
+    assert!(!Path::new(&cgroup).exists());
+}
+
+#[test]
+fn no_cgroup_outlasts_a_killed_supervisor_or_the_down_after_a_killed_warden() {
+    let Some(site) = Site::with(Backend::Local, LIMITED) else { return };
+    if !site.up("").is_empty() {
+        return skip("this host gives no cgroups");
+    }
+    let cgroup = cpu_cgroup(&site.tagged_process());
+    kill_process(lineage(&site)[2], Signal::KILL).unwrap();
+    until(|| !Path::new(&cgroup).exists());
+
+    site.up("");
+    let (cgroup, processes) = (cpu_cgroup(&site.tagged_process()), lineage(&site));
+    let warden = parent(processes[2]);
+    assert_eq!(status(warden, "Name:").unwrap(), "reeve-warden");
+    kill_process(warden, Signal::KILL).unwrap();
+    until(|| !processes.into_iter().any(is_alive));
     site.ok("down");
     assert!(!Path::new(&cgroup).exists());
 }

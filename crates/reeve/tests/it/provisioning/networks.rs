@@ -134,6 +134,9 @@ infrastructure: {{lan: {{}}, owner: {{links: [lan]}}, client: {{links: [lan]}}}}
     site.sh("sidecar", "getent hosts client; touch /mark");
     site.sh("owner", "test ! -e /mark");
 
+    site.ok("stop owner");
+    site.assert_sound();
+    site.ok("start owner");
     site.edit("hostname: first", "hostname: second");
     site.up("");
     assert_shared();

@@ -45,14 +45,12 @@ fn what_cannot_be_built_stops_up_unless_a_stand_in_will_do(backend: Backend) {
     let other = if ARCH == "x86_64" { "aarch64" } else { "x86_64" };
     let machine = "realization:\n  default: closed\n  constraints:
     - {field_pointer: /nodes/box, concern: compute-substrate, posture: exact, domain: {kind: exact, value: virtual-machine}}";
+    // `local` offers only its host's system, so the planner names what was asked for. An image is named by what it is.
+    let [release, architecture] = if backend == Backend::Local { ["ubuntu", other] } else { ["is debian 12", ARCH] };
     let mut cases = vec![
         ("os: windows".to_owned(), "", "windows"),
-        (
-            "os: linux, os_distribution: ubuntu, os_version: '14.04'".into(),
-            "",
-            if backend == Backend::Local { "ubuntu" } else { "is debian 12" },
-        ),
-        (format!("architecture: {other}"), "", other),
+        ("os: linux, os_distribution: ubuntu, os_version: '14.04'".into(), "", release),
+        (format!("architecture: {other}"), "", architecture),
         ("os: linux".into(), machine, "a virtual machine"),
         ("os: linux".into(), "infrastructure: {box: {acls: [{ports: [80], action: deny}]}}", "ports"),
     ];
