@@ -129,9 +129,12 @@ impl Images {
         for base in recipe.bases() {
             logins.extend(credentials(&base).await.and_then(|login| Some((login.serveraddress.clone()?, login))));
         }
-        let (dockerfile, arguments) = (recipe.context.dockerfile.clone(), recipe.arguments.clone());
-        let options =
-            BuildImageOptions { dockerfile, buildargs: Some(arguments.into_iter().collect()), ..Default::default() };
+        let options = BuildImageOptions {
+            dockerfile: recipe.context.dockerfile.clone(),
+            buildargs: Some(recipe.terms.arguments.clone().into_iter().collect()),
+            target: recipe.terms.target.clone(),
+            ..Default::default()
+        };
         self.build(tag, recipe.archive()?, options, logins, progress).await
     }
 

@@ -4,35 +4,45 @@ use std::collections::BTreeMap;
 
 use reeve_backend::{BuildContext, PlannedNode, model::runtime::Sensitivity};
 use reeve_blueprint::{Ownership, Shortfalls};
+use serde::Serialize;
 
 use crate::{Result, lab::digest_of, node::Archive};
 
-/// By name. They may be secrets.
-pub(crate) type Arguments = BTreeMap<String, String>;
+/// What a `source.build` says of how to build. An argument may be a secret.
+#[derive(Default, Serialize)]
+pub(crate) struct Terms {
+    pub arguments: BTreeMap<String, String>,
+    /// The stage to build, or nothing for the last.
+    pub target: String,
+}
 
-pub(crate) fn arguments(planned: &PlannedNode, shortfalls: &mut Shortfalls<'_>) -> Arguments {
-    let build = planned.node.source.as_ref().and_then(|source| source.build.as_ref());
-    let mut arguments = Arguments::new();
-    for argument in build.into_iter().flat_map(|build| &build.build_args) {
-        if let Some(Sensitivity::Redacted | Sensitivity::OperatorSecret) = argument.value_classification.value() {
-            shortfalls.disclose("source.build", format!("the scenario withholds the value of {:?}", argument.name));
-        } else {
-            arguments.insert(argument.name.clone(), argument.value.clone());
+impl Terms {
+    pub(crate) fn of(planned: &PlannedNode, shortfalls: &mut Shortfalls<'_>) -> Self {
+        let mut terms = Self::default();
+        let Some(build) = planned.node.source.as_ref().and_then(|source| source.build.as_ref()) else { return terms };
+        for argument in &build.build_args {
+            if let Some(Sensitivity::Redacted | Sensitivity::OperatorSecret) = argument.value_classification.value() {
+                shortfalls.disclose("source.build", format!("the scenario withholds the value of {:?}", argument.name));
+            } else {
+                terms.arguments.insert(argument.name.clone(), argument.value.clone());
+            }
         }
+        // RAES has no field for it.
+        let target = build.source_inputs.iter().find(|input| input.identifier == "target");
+        Self { target: target.map(|input| input.source_path.clone()).unwrap_or_default(), ..terms }
     }
-    arguments
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Recipe<'a> {
     pub context: &'a BuildContext,
-    pub arguments: &'a Arguments,
+    pub terms: &'a Terms,
 }
 
 impl Recipe<'_> {
     /// It follows from all that goes into the build, so an image that has it is up to date, and is nobody else's.
     pub(crate) fn tag(self) -> String {
-        format!("reeve-build:{:.24}", digest_of(&(self.context, self.arguments)))
+        format!("reeve-build:{:.24}", digest_of(&(self.context, self.terms)))
     }
 
     pub(crate) fn archive(self) -> Result<Vec<u8>> {

@@ -17,7 +17,7 @@ use reeve_blueprint::{
 };
 
 use super::NodePart;
-use crate::{Result, lab::digest_of, recipe};
+use crate::{Result, lab::digest_of, recipe::Terms};
 
 /// Where Reeve keeps its few files in a node. No scenario may use the path.
 pub(crate) const OWN_DIRECTORY: &str = "/.reeve";
@@ -37,7 +37,7 @@ pub(crate) struct ContainerDesign {
     /// What cannot be changed once a container is made. A volume's source is as the scenario names it.
     pub body: ContainerCreateBody,
     pub limits: Limits,
-    pub build_arguments: recipe::Arguments,
+    pub build_terms: Terms,
 }
 
 impl ContainerDesign {
@@ -46,11 +46,11 @@ impl ContainerDesign {
         let mut body = body(&planned, &part, &mut Shortfalls::new(&planned.address, &mut Vec::new()));
         let has_main = planned.node.source.is_some();
         body.env = has_main.then(|| design.environment.iter().map(|(name, value)| format!("{name}={value}")).collect());
-        let build_arguments = recipe::arguments(&planned, &mut Shortfalls::new(&planned.address, &mut Vec::new()));
+        let build_terms = Terms::of(&planned, &mut Shortfalls::new(&planned.address, &mut Vec::new()));
         Ok(Self {
             part,
             has_main,
-            build_arguments,
+            build_terms,
             names_system: planned.node.os.is_some(),
             body,
             limits: Limits::of(&planned),

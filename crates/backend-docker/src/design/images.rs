@@ -10,7 +10,7 @@ use crate::{
     Result,
     images::Inside,
     lab::Lab,
-    recipe::{self, Recipe},
+    recipe::{Recipe, Terms},
     settings::{Settings, is_reference},
 };
 
@@ -43,8 +43,8 @@ impl Catalogue {
             let source = node.node.source.as_ref();
             let is_to_build = source.is_some_and(|it| it.build.is_some() && settings.mapped(it).is_none());
             let built = contexts.get(&node.address).filter(|_| is_to_build).map(|context| {
-                let arguments = &recipe::arguments(node, &mut Shortfalls::new(&node.address, &mut Vec::new()));
-                Recipe { context, arguments }.tag()
+                let terms = &Terms::of(node, &mut Shortfalls::new(&node.address, &mut Vec::new()));
+                Recipe { context, terms }.tag()
             });
             let (is_built, reference) = (built.is_some(), built.unwrap_or_else(|| settings.image_of(source)));
             if is_reference(&reference) && !found.contains_key(&reference) {
@@ -91,7 +91,7 @@ impl Catalogue {
         };
         let node = &planned.node;
         if *is_built {
-            recipe::arguments(planned, shortfalls);
+            Terms::of(planned, shortfalls);
         } else if node.source.as_ref().is_some_and(|source| source.build.is_some()) {
             let reason = "it only describes the image, which is mapped or has no Dockerfile in the scenario's folder";
             shortfalls.disclose("source.build", reason);

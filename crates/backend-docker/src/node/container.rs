@@ -33,7 +33,7 @@ pub(crate) fn volume_name(lab: &Lab, resource: &Address) -> String {
 
 pub(crate) async fn build(lab: &Lab, node: &Node<'_>, progress: &Progress) -> Result<()> {
     if let Some(context) = node.context.filter(|_| node.own.part.is_built) {
-        let recipe = Recipe { context, arguments: &node.own.build_arguments };
+        let recipe = Recipe { context, terms: &node.own.build_terms };
         lab.engine.images.build_recipe(&node.own.part.image, recipe, progress).await?;
     }
     let image = lab.engine.images.obtain(&node.own.part.image, progress).await?;

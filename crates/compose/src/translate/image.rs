@@ -40,10 +40,11 @@ impl Translation<'_> {
             return Ok(Value::Null);
         };
         let is_beside = recipe.rsplit_once('/').map_or(".", |(directory, _)| directory) == top;
-        let inputs = Vec::from_iter((!is_beside).then(|| json!({ "identifier": "context", "source_path": top })));
+        let inputs = [("context", (!is_beside).then_some(top)), ("target", fields.text("target")?)].into_iter();
+        let inputs =
+            Vec::from_iter(inputs.filter_map(|(name, it)| Some(json!({ "identifier": name, "source_path": it? }))));
         let arguments = fields.settings("args")?;
         let arguments = self.variables_of(arguments, &fields, "args")?;
-        fields.leave_unless("target", &[], "the Dockerfile's last stage is built");
         fields.finish();
         self.names_files = true;
         Ok(json!({ "dockerfile_path": recipe, "source_inputs": inputs, "build_args": arguments }))

@@ -111,6 +111,14 @@ impl Translation<'_> {
     fn mount(&mut self, node: &str, target: &str, mount: Mount, fields: &Fields<'_>) -> Result<Option<Value>> {
         let Mount { source, read_only, place } = mount;
         let (kind, source, options) = match source {
+            _ if ["/dev", "/proc", "/sys"].iter().any(|kernels| Path::new(target).starts_with(kernels)) => {
+                fields.note(
+                    "volumes",
+                    &place,
+                    format!("the mount on {target} is left out, since that is the kernel's"),
+                );
+                return Ok(None);
+            }
             Source::Anonymous => ("volume", None, None),
             Source::Tmpfs(options) => ("tmpfs", None, Some(options)),
             Source::Volume(name) => {

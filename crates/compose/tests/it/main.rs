@@ -94,6 +94,14 @@ fn short_and_long_syntax_agree() {
 }
 
 #[test]
+fn a_mount_that_no_node_can_have_is_left_out_and_listed() {
+    let keys = "volumes:\n- /dev/shm:/dev/shm\n- 'C:\\data:/data'\n- {type: npipe, source: pipe, target: /pipe}";
+    let (scenario, notes) = run(&[("compose.yaml", &service(keys))]).unwrap();
+    assert_eq!(scenario, one(&service("")));
+    assert_eq!(notes, ["5 services.web.volumes", "6 services.web.volumes", "7 services.web.volumes"]);
+}
+
+#[test]
 fn an_image_is_a_name_and_a_version() {
     let cases = [
         ("host:5000/shop", "host:5000/shop", "*"),

@@ -25,7 +25,7 @@ impl Dock {
 
     /// No other test's build is like it.
     fn dockerfile(&self, path: &str, lines: &str) {
-        self.write(path, format!("FROM {IMAGE}\nLABEL test={}\n{lines}\n", self.unique()));
+        self.write(path, format!("FROM {IMAGE} AS first\nLABEL test={}\n{lines}\n", self.unique()));
     }
 }
 
@@ -78,7 +78,7 @@ const COMPOSE: &str = r#"
 x-base: &base {image: 'reeve-test:${TAG:-latest}', restart: unless-stopped, init: true}
 services:
   Web.App:
-    build: {context: ., dockerfile: docker/Dockerfile, args: [WORD=built]}
+    build: {context: ., dockerfile: docker/Dockerfile, args: [WORD=built], target: first}
     command: python3 -m http.server 8000
     working_dir: /srv/site
     user: nobody
@@ -105,7 +105,7 @@ secrets: {key: {file: ./key.txt}}
 #[test]
 fn an_imported_project_comes_up() {
     let Some(mut dock) = Dock::with("") else { return };
-    dock.dockerfile("docker/Dockerfile", "ARG WORD\nCOPY key.txt /\nRUN echo $WORD >/word");
+    dock.dockerfile("docker/Dockerfile", "ARG WORD\nCOPY key.txt /\nRUN echo $WORD >/word\nFROM first\nRUN false");
     let files =
         [("compose.yaml", COMPOSE), (".env", "GREETING='hi there'"), ("site/index.html", "shop"), ("key.txt", "k3y")];
     files.iter().for_each(|(path, text)| dock.write(path, text));
