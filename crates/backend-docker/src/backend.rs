@@ -17,6 +17,7 @@ use reeve_backend::{
 };
 use reeve_blueprint::{Design, own_part};
 use tokio::sync::OnceCell;
+use tokio_util::task::TaskTracker;
 
 use crate::{
     Result,
@@ -41,11 +42,18 @@ pub struct DockerBackend {
     engines: Engines,
     /// By the directory of each environment that has been called about since it was last released.
     labs: Mutex<HashMap<PathBuf, Arc<Common>>>,
+    /// Each follows a command, and kills it if it is dropped.
+    commands: TaskTracker,
 }
 
 impl Default for DockerBackend {
     fn default() -> Self {
-        Self { settings: Settings::new(), engines: Engines::default(), labs: Mutex::default() }
+        Self {
+            settings: Settings::new(),
+            engines: Engines::default(),
+            labs: Mutex::default(),
+            commands: TaskTracker::new(),
+        }
     }
 }
 
@@ -193,7 +201,12 @@ impl Backend for DockerBackend {
     }
 
     async fn exec(&self, scope: &Scope, node: &str, command: Command) -> Result<Process> {
-        node::exec(&self.lab(scope).await?, node, command, None).await
+        node::exec(&self.lab(scope).await?, node, command, None, &self.commands).await
+    }
+
+    async fn drain(&self) {
+        self.commands.close();
+        self.commands.wait().await;
     }
 
     async fn exec_on_terminal(
@@ -203,7 +216,7 @@ impl Backend for DockerBackend {
         command: Command,
         window: tokio::sync::watch::Receiver<Window>,
     ) -> Result<Process> {
-        node::exec(&self.lab(scope).await?, node, command, Some(window)).await
+        node::exec(&self.lab(scope).await?, node, command, Some(window), &self.commands).await
     }
 
     async fn connect(&self, scope: &Scope, node: &str, port: u16) -> Result<Connection> {

@@ -94,6 +94,9 @@ pub trait Backend: Send + Sync + 'static {
         Err(Error::unsupported("run commands in a node"))
     }
 
+    /// Waits until the commands that were dropped are dead, if killing takes time. The engine calls it before it exits.
+    async fn drain(&self) {}
+
     /// [`exec`](Self::exec) on a new terminal, whose size follows `window`.
     ///
     /// All output is on `stdout`. A terminal's input has no end, so the caller keeps `stdin` open.

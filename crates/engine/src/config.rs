@@ -84,6 +84,10 @@ impl Config {
         &self.default_backend
     }
 
+    pub(crate) async fn drain_backends(&self) {
+        futures_util::future::join_all(self.backends.values().map(|backend| backend.drain())).await;
+    }
+
     pub(crate) async fn backend(&self, name: &str) -> Result<Arc<dyn Backend>, Error> {
         let found = match (self.backends.get(name), &self.catalogue) {
             (None, Some(catalogue)) => catalogue.open(name).await?,

@@ -2,6 +2,7 @@ use std::{
     collections::HashMap,
     path::Path,
     sync::{Arc, Mutex, PoisonError},
+    time::Duration,
 };
 
 use reeve_backend::Scope;
@@ -13,6 +14,9 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Config, Environment, EnvironmentName, Error, StateDirectory, directory, lane::Lane, upkeep::Caretaker, worker,
 };
+
+/// How long an engine that is leaving gives its backends to kill the commands that were dropped.
+const DRAIN_PATIENCE: Duration = Duration::from_secs(10);
 
 /// The one owner of a state directory and of every environment in it. Clones share it.
 #[derive(Debug, Clone)]
@@ -99,6 +103,7 @@ impl Engine {
         self.begin_shutdown();
         self.caretaker().dismissed().await;
         self.idle().await;
+        let _ = tokio::time::timeout(DRAIN_PATIENCE, self.config().drain_backends()).await;
         self.store().close().await;
     }
 

@@ -10,6 +10,7 @@ use tokio::{
     io::{AsyncWrite, AsyncWriteExt, duplex},
     sync::{oneshot, watch},
 };
+use tokio_util::task::TaskTracker;
 
 use super::{Guest, memory::Memory};
 use crate::{Result, engine::Answer, lab::Lab};
@@ -201,6 +202,7 @@ pub(crate) async fn exec(
     node: &str,
     command: Command,
     window: Option<watch::Receiver<Window>>,
+    tasks: &TaskTracker,
 ) -> Result<Process> {
     let Command { argv, user, environment, timeout, .. } = command;
     let guest = Guest::named(lab, node).await?;
@@ -210,7 +212,7 @@ pub(crate) async fn exec(
 
     let [(stdin, mut typed), (stdout, printed), (stderr, complaints)] = [(); 3].map(|()| duplex(PIPE_BYTES));
     let (mut ended, exit) = oneshot::channel();
-    tokio::spawn(async move {
+    tasks.spawn(async move {
         let feed = async {
             let _ = tokio::io::copy(&mut typed, &mut input).await;
             let _ = input.shutdown().await;

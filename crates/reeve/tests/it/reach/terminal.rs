@@ -104,6 +104,8 @@ fn a_command_gets_the_size_the_keys_and_gives_the_terminal_back(backend: Backend
         seat.wait_for("here");
         seat.signal(signal);
         assert_eq!(seat.leave(), Some(code));
+        // No other command may keep the engine there to finish the job.
+        site.wait_for_engine_to_leave();
         until(|| site.sh("web", "test -e /proc/$(cat /pid) || echo gone") == "gone\n");
     }
 
