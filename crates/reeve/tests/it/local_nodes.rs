@@ -111,7 +111,9 @@ fn a_killed_node_or_supervisor_is_rebuilt_with_its_files() {
 fn down_leaves_nothing_and_up_never_touched_the_host() {
     let host = || {
         let links = fs::read_to_string("/proc/net/dev").unwrap();
-        links.lines().filter_map(|line| Some(line.split_once(':')?.0.trim().to_owned())).collect::<Vec<_>>()
+        let names = links.lines().filter_map(|line| Some(line.split_once(':')?.0.trim().to_owned()));
+        // The tests on Docker make and remove these meanwhile.
+        names.filter(|name| !name.starts_with("br-") && !name.starts_with("veth")).collect::<Vec<_>>()
     };
     let links = host();
     let lab = up();
