@@ -105,13 +105,16 @@ fn on_the_wire(files: reeve_bundle::Files) -> wire::SourceFiles {
 pub(crate) fn describe(preview: &Preview) -> String {
     let Preview { scenario_name, backend, revision, .. } = preview;
     let heading = words::harmless(&format!("{scenario_name} on {backend}, against revision {revision}"));
-    // RAES calls every account that has credentials an update; one that is not touched is no news.
-    let is_news = |change: &&Change| (change.effect, &change.cause) != (Effect::RecordOnly, &Some(Cause::Credentials));
-    let changes = changes::render(&heading, preview.changes.iter().filter(is_news).map(row));
+    let changes = changes::render(&heading, news(preview).map(row));
     match waivers::list(&preview.waivers) {
         Some(waivers) => format!("{changes}\n\n{waivers}"),
         None => changes,
     }
+}
+
+/// RAES calls every account that has credentials an update; one that is not touched is no news.
+pub(crate) fn news(preview: &Preview) -> impl Iterator<Item = &Change> {
+    preview.changes.iter().filter(|it| (it.effect, &it.cause) != (Effect::RecordOnly, &Some(Cause::Credentials)))
 }
 
 /// Whether a change destroys something that is running.

@@ -237,10 +237,6 @@ impl Plan {
             || self.aim.is_given();
         self.manifest.is_some() || (self.report.format == Format::Json && !names_backend)
     }
-
-    pub(crate) fn verdict(&self, preview: &reeve_client::wire::Preview) -> crate::exit::Exit {
-        if self.check && !preview.changes.is_empty() { crate::exit::Exit::No } else { crate::exit::Exit::Done }
-    }
 }
 
 #[derive(Debug, Args)]

@@ -20,7 +20,7 @@ use crate::{
     Error, Failure, Happening,
     generation::Generation,
     now,
-    planning::{StoredChange, Waivers},
+    planning::{Step, StoredChange, Waivers},
     runs::Podium,
     substrate::Substrate,
 };
@@ -236,6 +236,12 @@ impl<'a> Ledger<'a> {
         let &StoredChange { resource_type, action, effect, .. } = change;
         self.journal(Some(&change.address), &Happening::Settled { resource_type, action, effect });
         self.recall_settled(change);
+    }
+
+    /// Settles a step that has no work.
+    pub(super) fn untouched(&mut self, step: &Step) {
+        let action = if step.is_nominal { ChangeAction::Unchanged } else { step.action };
+        self.settled(&StoredChange { action, ..step.into() });
     }
 
     /// Counts a change that the journal already has as settled.

@@ -180,7 +180,7 @@ impl<'a, 'turn> Run<'a, 'turn> {
                 self.due.push_back(call);
                 return Ok(());
             }
-            Work::Nothing if step.is_change() => self.ledger.settled(&step.into()),
+            Work::Nothing if step.is_change() => self.ledger.untouched(step),
             Work::Nothing => {}
             Work::Entry => self.ledger.enter(&step.into()),
             Work::Record { intent, realized } => {

@@ -91,7 +91,7 @@ fn intend<'a>(step: &'a Step, ledger: &mut Ledger<'_>, whole: &mut WholePlan) ->
 /// Settles a step that changes only the records.
 fn record(step: &Step, ledger: &mut Ledger<'_>, mark: u64) -> Result<(), Error> {
     match &step.work {
-        Work::Nothing => ledger.settled(&step.into()),
+        Work::Nothing => ledger.untouched(step),
         Work::Entry => ledger.enter(&step.into()),
         Work::Record { intent, realized } => {
             let held = Held { digest: ledger.hold(intent)?, mark };

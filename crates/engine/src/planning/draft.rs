@@ -175,7 +175,8 @@ impl Draft {
                 None if step.action == ChangeAction::Unchanged => (Work::Nothing, None),
                 None => (Work::Entry, None),
             };
-            Step { note, ..Step::new(step.resource.clone(), step.action, work) }
+            let is_nominal = step.cause == Some(reeve_planner::Cause::Credentials);
+            Step { note, is_nominal, ..Step::new(step.resource.clone(), step.action, work) }
         });
         let steps = wanted.chain(deletes(&stored, goes)).collect();
         let waivers = match &picked {

@@ -16,11 +16,13 @@ pub(crate) struct Step {
     pub(crate) note: Option<String>,
     /// It deletes what a failed attempt left behind, of which no snapshot or RAES plan knows.
     pub(crate) is_cleanup: bool,
+    /// It is an update only because RAES never compares credentials.
+    pub(crate) is_nominal: bool,
 }
 
 impl Step {
     pub(crate) fn new(resource: Resource, action: ChangeAction, work: Work) -> Self {
-        Self { resource, action, work, note: None, is_cleanup: false }
+        Self { resource, action, work, note: None, is_cleanup: false, is_nominal: false }
     }
 
     pub(crate) fn address(&self) -> &Address {

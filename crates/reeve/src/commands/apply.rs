@@ -56,7 +56,7 @@ pub(crate) async fn save(place: &Place, args: &Plan, out: &Path) -> Outcome {
     }
     let command = place.command("apply", &words::quoted(&out.to_string_lossy()));
     terminal::hint(format_args!("once it is reviewed, carry it out with `{command}`"));
-    Ok(args.verdict(&saved.preview))
+    Ok(super::plan::verdict(args, &saved.preview))
 }
 
 pub(crate) async fn run(place: &Place, args: Apply, interrupt: &Interrupt) -> Outcome {

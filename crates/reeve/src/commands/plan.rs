@@ -7,7 +7,7 @@ use crate::{
     backend::BackendArgs,
     build::{self, Request},
     cli::{Format, Place, Plan},
-    exit::{Failure, Outcome},
+    exit::{Exit, Failure, Outcome},
     patience::awaiting,
     terminal,
 };
@@ -33,8 +33,12 @@ pub(crate) async fn run(place: &Place, args: Plan) -> Outcome {
     if args.strict && !request.warnings().is_empty() {
         Err(super::refused_as_strict())
     } else {
-        Ok(args.verdict(&preview))
+        Ok(verdict(&args, &preview))
     }
+}
+
+pub(super) fn verdict(args: &Plan, preview: &Preview) -> Exit {
+    if args.check && build::news(preview).next().is_some() { Exit::No } else { Exit::Done }
 }
 
 async fn preview(

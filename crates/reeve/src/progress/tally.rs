@@ -93,7 +93,8 @@ impl Tally {
         *match action {
             ChangeAction::Create => &mut self.created,
             ChangeAction::Delete => &mut self.deleted,
-            ChangeAction::Update | ChangeAction::Unchanged => &mut self.updated,
+            ChangeAction::Update => &mut self.updated,
+            ChangeAction::Unchanged => return None,
         } += 1;
         // What no backend was called for is only counted.
         let took = words::duration(words::between(self.open.remove(address)?.begun, at));

@@ -196,7 +196,10 @@ fn no_secret_is_shown_or_stored_in_the_clear() {
         }
     };
     look("up lab.sdl.yaml --backend sim", 0);
+    look("plan lab.sdl.yaml --check", 0);
+    assert!(lab.ok("up lab.sdl.yaml").contains("no change"));
     lab.edit("hunter-one", "hunter-three");
+    look("plan lab.sdl.yaml --check", 5);
     lab.edit("hunter-two", "hunter-four");
     for command in ["plan lab.sdl.yaml --live", "up lab.sdl.yaml", "status", "history"] {
         look(command, 0);
