@@ -76,6 +76,12 @@ impl Run<'_, '_> {
     /// Releases the backend, and takes off the books whatever was still to be deleted and is now seen to be gone.
     async fn release(&mut self) -> Result<bool, Error> {
         let draft = self.draft;
+        // The call takes everything, and a look afterwards may not tell what went.
+        for step in draft.changes().filter(|step| step.resource.domain() == Domain::Provisioning) {
+            if !self.has_ended(step) {
+                self.ledger.owe(step.address(), "its lab was being taken down");
+            }
+        }
         self.ledger.commit().await?;
         if !self.call_once(draft.substrate.release()).await {
             return Ok(false);

@@ -10,16 +10,19 @@ mod puppet;
 mod records;
 mod script;
 
-use std::{collections::BTreeMap, ops::Range};
+use std::collections::BTreeMap;
 
 use self::{director::simulate, model::Rule};
 
 const SCHEDULES: usize = 10;
 
-fn seeds() -> Range<u64> {
-    let Ok(range) = std::env::var("REEVE_SEEDS") else { return 0..20 };
+/// Seeds that reach a corner which the first twenty do not.
+const CORNERS: [u64; 1] = [83];
+
+fn seeds() -> Vec<u64> {
+    let Ok(range) = std::env::var("REEVE_SEEDS") else { return (0..20).chain(CORNERS).collect() };
     let (first, end) = range.split_once("..").expect("REEVE_SEEDS is FIRST..END");
-    first.parse().unwrap()..end.parse().unwrap()
+    (first.parse().unwrap()..end.parse().unwrap()).collect()
 }
 
 #[test]
@@ -49,7 +52,7 @@ fn every_fault_schedule_keeps_the_rules() {
 
 #[test]
 fn a_seed_replays_line_for_line() {
-    for seed in seeds().take(4) {
+    for seed in seeds().into_iter().take(4) {
         assert_eq!(simulate(seed, None).lines, simulate(seed, None).lines, "seed {seed}");
     }
 }
