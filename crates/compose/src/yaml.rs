@@ -15,6 +15,22 @@ const MAX_WEIGHT: usize = 500_000;
 
 /// Each document of the file that begins at `start`.
 pub(crate) fn parse(text: &str, start: &Place) -> Result<Vec<Node>> {
+    documents(text, start).map_err(|error| match no_break_space(text, start) {
+        Some(place) => place.error("this is a no-break space, as text from a web page has; YAML needs a plain one"),
+        None => error,
+    })
+}
+
+/// The first that stands in an indent or after a key.
+fn no_break_space(text: &str, start: &Place) -> Option<Place> {
+    text.lines().zip(1..).find_map(|(line, number)| {
+        let (before, _) = line.split_once('\u{a0}')?;
+        let is_layout = before.trim().is_empty() || before.ends_with([':', '-']);
+        is_layout.then(|| start.at(number, before.chars().count() + 1))
+    })
+}
+
+fn documents(text: &str, start: &Place) -> Result<Vec<Node>> {
     let mut reader = Reader { parser: Parser::new_from_str(text), start, anchors: HashMap::new(), weight: 0 };
     let mut documents = Vec::new();
     loop {

@@ -209,6 +209,7 @@ fn bad_input_is_refused_at_its_place() {
         (service("env_file: gone.env"), "4:5: there is no file gone.env"),
         (service("extends: web"), "4:5: services extend each other"),
         (service("image: again"), "4:5: this key is also on line 3"),
+        (service("user:\u{a0}root\ninit: true"), "4:10: this is a no-break space"),
         (service("user: *nobody"), "4:11: this is not YAML"),
         ("services:\n\tweb: {}".into(), "2:2: this is not YAML"),
         ("services:\n  web: {}".into(), "2:3: the service `web` has neither `image` nor `build`"),
