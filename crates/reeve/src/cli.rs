@@ -148,6 +148,16 @@ pub(crate) enum Command {
     /// Manage environments
     #[command(subcommand, after_help = examples!("reeve env list", "reeve env ttl 2h"))]
     Env(crate::commands::env::Env),
+    /// Print the script with which a shell completes commands and options
+    #[command(after_help = examples!(
+        "source <(reeve completions bash)",
+        "reeve completions zsh >~/.zfunc/_reeve",
+        "reeve completions fish >~/.config/fish/completions/reeve.fish",
+    ))]
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
     /// The engine that other commands start when none is running
     #[command(name = crate::engine::ON_DEMAND_COMMAND, hide = true)]
     OnDemandEngine,

@@ -4,6 +4,7 @@ pub(crate) mod apply;
 pub(crate) mod audit;
 pub(crate) mod authoring;
 pub(crate) mod bridge;
+mod completions;
 pub(crate) mod conformance;
 pub(crate) mod cp;
 mod down;
@@ -58,6 +59,7 @@ pub(crate) fn run(Cli { command, place }: Cli) -> Outcome {
         Command::Operating(command) => operating::run(place, command),
         Command::Running(command) => running::run(place, command),
         Command::Authoring(command) => authoring::run(place, command),
+        Command::Completions { shell } => completions::run(shell),
         Command::Bridge(args) => bridge::run(&args),
         Command::Conformance(args) => as_engine(async |interrupt| conformance::run(place, args, interrupt).await),
         Command::Serve(args) => as_engine(async |interrupt| serve::run(place, args, interrupt).await),

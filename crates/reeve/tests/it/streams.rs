@@ -57,3 +57,29 @@ fn output_that_cannot_be_written_is_an_error() {
     let run = Run::from(lab.command("plan lab.sdl.yaml --format json").stdout(full).output().unwrap());
     assert!(run.code == Some(3) && run.stderr.contains("cannot write the output"), "{run}");
 }
+
+#[test]
+fn a_shell_completes_commands_options_and_their_values() {
+    let lab = Lab::new();
+    for shell in ["elvish", "fish", "powershell", "zsh"] {
+        assert!(lab.ok(&format!("completions {shell}")).contains("drift-interval"), "{shell}");
+    }
+    assert_eq!(lab.run("completions csh").code, Some(2));
+    assert!(!lab.state().exists());
+    if !crate::harness::host_has("bash") {
+        return;
+    }
+    let offered = |words: &str| {
+        let script = format!(
+            r#"eval "$(reeve completions bash)"; COMP_WORDS=(reeve {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            _reeve reeve "${{COMP_WORDS[COMP_CWORD]}}" "${{COMP_WORDS[COMP_CWORD-1]}}"; echo "${{COMPREPLY[*]}}""#
+        );
+        Run::from(lab.program("bash").args(["-c", &script]).output().unwrap()).stdout
+    };
+    assert_eq!(offered("roll").trim(), "rollback");
+    assert_eq!(offered("up --sta").trim(), "--stand-in --state");
+    assert_eq!(offered("token create --role a").trim(), "auditor");
+    let commands: Vec<_> = offered("''").split_whitespace().map(str::to_owned).collect();
+    let commands: Vec<_> = commands.iter().filter(|word| !word.starts_with('-') && *word != "help").collect();
+    assert_eq!(commands, subcommands(&lab.ok("--help")));
+}
