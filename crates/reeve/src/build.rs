@@ -119,7 +119,22 @@ pub(crate) fn news(preview: &Preview) -> impl Iterator<Item = &Change> {
 
 /// Whether a change destroys something that is running.
 pub(crate) fn is_destructive(change: &Change) -> bool {
+    ends_resource(change) || ends_instances(change)
+}
+
+fn ends_resource(change: &Change) -> bool {
     change.action == ChangeAction::Delete || change.effect == Effect::Replace
+}
+
+/// A node whose count falls is changed in place, and its last instances go. Counts that are withheld may have fallen.
+fn ends_instances(change: &Change) -> bool {
+    let Some(Cause::Edited { fields }) = &change.cause else { return false };
+    let falls = |(before, after): &(String, String)| after.parse::<u64>().ok() < before.parse().ok();
+    is_node(change) && fields.iter().any(|field| field.path == "count" && field.values.as_ref().is_none_or(falls))
+}
+
+fn is_node(change: &Change) -> bool {
+    matches!(words::kind_and_name(change.address.as_str()), Some(("node", _)))
 }
 
 pub(crate) fn row(change: &Change) -> Row<'_> {
@@ -138,7 +153,7 @@ pub(crate) fn row(change: &Change) -> Row<'_> {
         _ => Vec::new(),
     };
     reasons.extend(change.note.clone());
-    if is_destructive(change) && matches!(words::kind_and_name(change.address.as_str()), Some(("node", _))) {
+    if ends_resource(change) && is_node(change) {
         reasons.push("its files are lost".into());
     }
     Row { action: change.action, address: &change.address, effect, reasons }

@@ -1,7 +1,7 @@
 use std::{
     fs::File,
     io::{Read, Write},
-    process::Child,
+    process::{Child, Command},
 };
 
 use rustix::{
@@ -12,7 +12,7 @@ use rustix::{
 
 use super::bare_lab;
 use crate::{
-    harness::until,
+    harness::{LAB, Lab, until},
     provisioning::{Backend, Site, on_both},
 };
 
@@ -28,13 +28,17 @@ struct Seat {
 
 impl Seat {
     fn at(site: &Site, line: &str) -> Self {
+        Self::before(site.command(line))
+    }
+
+    fn before(mut command: Command) -> Self {
         let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
         let master = File::from(pty::openpt(flags).unwrap());
         pty::unlockpt(&master).unwrap();
         let slave = File::from(pty::ioctl_tiocgptpeer(&master, flags).unwrap());
         set_size(&master, 30, 100);
         let (settings, end) = (settings_of(&slave), || slave.try_clone().unwrap());
-        let reeve = site.command(line).env("TERM", "vt220").stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
+        let reeve = command.env("TERM", "vt220").stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
         Self { master, slave, reeve, settings }
     }
 
@@ -123,4 +127,19 @@ fn a_command_gets_the_size_the_keys_and_gives_the_terminal_back(backend: Backend
     // The last output is not lost with the terminal, and input from a pipe has an end.
     assert!(site.ok("exec -t web -- seq 50000").ends_with("\r\n49999\r\n50000\r\n"));
     assert!(site.run_with_input("exec -t web -- wc -l", b"one\ntwo\n").stdout.ends_with(b"2\r\n"));
+}
+
+#[test]
+fn up_asks_before_a_lower_count_deletes_instances() {
+    let lab = Lab::with(&LAB.replace("web: {links: [lan]}", "web: {count: 9, links: [lan]}"));
+    lab.ok("up lab.sdl.yaml --backend sim");
+    lab.edit("count: 9", "count: 10");
+    Seat::before(lab.command("up lab.sdl.yaml")).wait_for("revision 2");
+
+    lab.edit("count: 10", "count: 9");
+    let mut seat = Seat::before(lab.command("up lab.sdl.yaml"));
+    seat.wait_for("Go on?");
+    seat.master.write_all(b"n\n").unwrap();
+    seat.wait_for("Nothing was changed.");
+    assert_eq!(lab.json("status --format json")["revision"], 2);
 }
