@@ -38,6 +38,8 @@ impl Environment {
 
     /// No repair begins until it is resumed or the environment is taken down. Drift is still recorded.
     pub async fn pause_repair(&self, actor: &Actor) -> Result<Upkeep, Error> {
+        self.authorize(actor, Permission::Plan, "pause-repair").await?;
+        self.require_lab().await?;
         self.edit_upkeep(actor, "pause-repair", UpkeepEdit::Pause).await
     }
 
@@ -52,11 +54,8 @@ impl Environment {
         if ttl.is_some_and(|ttl| ttl.is_zero() || ttl > LONGEST_TTL) {
             return Err(Error::Malformed("a time to live is above zero and at most 3,650 days".into()));
         }
-        // The queue is read first, since an `up` leaves it only after it has set the scenario.
-        let is_coming = !self.store().unfinished(self.name.as_str()).await?.is_empty();
-        let is_up = self.store().environment(self.name.as_str()).await?.is_some_and(|it| it.desired.is_some());
-        if ttl.is_some() && !is_coming && !is_up {
-            return Err(Error::NotFound(format!("nothing is up in the environment `{}`", self.name)));
+        if ttl.is_some() {
+            self.require_lab().await?;
         }
         let action = ttl.map_or_else(|| "ttl off".into(), |ttl| format!("ttl {ttl:?}"));
         self.edit_upkeep(actor, &action, UpkeepEdit::Expiry(ttl.map(|ttl| super::after(now(), ttl)))).await
@@ -72,6 +71,14 @@ impl Environment {
             keeper.attend();
         }
         self.upkeep().await
+    }
+
+    /// What ends with a lab is set only on one that is up or on its way, or it would lie in wait for the next.
+    async fn require_lab(&self) -> Result<(), Error> {
+        // The queue is read first, since an `up` leaves it only after it has set the scenario.
+        let is_coming = !self.store().unfinished(self.name.as_str()).await?.is_empty();
+        let is_up = self.store().environment(self.name.as_str()).await?.is_some_and(|it| it.desired.is_some());
+        if is_coming || is_up { Ok(()) } else { Err(self.nothing_up()) }
     }
 
     async fn edit_upkeep(&self, actor: &Actor, action: &str, edit: UpkeepEdit) -> Result<Upkeep, Error> {

@@ -63,6 +63,7 @@ async fn an_expiry_and_a_pause_last_through_an_edit_and_end_with_their_lab() {
     let upkeep = lab.env.upkeep().await.unwrap();
     assert!(upkeep.paused && upkeep.expires_at.is_some());
     succeeded(lab.down().await);
+    assert!(lab.env.pause_repair(&owner).await.unwrap_err().to_string().starts_with("nothing is up"));
     let upkeep = lab.env.upkeep().await.unwrap();
     assert_eq!((upkeep.paused, upkeep.expires_at), (false, None));
 }
