@@ -114,7 +114,9 @@ impl Case {
 
     /// Why it did not pass, in one line.
     pub fn reason(&self) -> Option<String> {
-        let messages: Vec<_> = self.diagnostics.iter().map(|diagnostic| diagnostic.message.as_str()).collect();
+        // A case that was to be skipped may still fail as it cleans up, and not for the reason of the skip.
+        let is_cause = |it: &&Diagnostic| self.outcome != Outcome::Failed || it.severity != Severity::Info;
+        let messages: Vec<_> = self.diagnostics.iter().filter(is_cause).map(|it| it.message.as_str()).collect();
         match self.outcome {
             Outcome::Passed => None,
             _ if messages.is_empty() => Some("it was accepted, and must be refused".into()),

@@ -21,8 +21,8 @@ fn script(lab: &Lab, name: &str, text: &str) {
     fs::set_permissions(lab.path().join(name), fs::Permissions::from_mode(0o755)).unwrap();
 }
 
-fn note(lab: &Lab, address: &str) -> Option<String> {
-    fs::read_to_string(lab.state().join("environments/default").join(address)).ok()
+fn note(lab: &Lab, name: &str) -> Option<String> {
+    fs::read_to_string(lab.state().join("environments/default").join(name)).ok()
 }
 
 #[test]
@@ -40,13 +40,13 @@ fn a_program_is_remembered_and_found_again_from_another_directory() {
         let run = elsewhere(line);
         assert!(run.code == Some(0) && run.stdout.contains("ready"), "{line}\n{run}");
     }
-    assert!(note(&lab, "provision.content.motd").unwrap().contains("welcome"));
+    assert!(note(&lab, "provision.content.motd@provision.node.web").unwrap().contains("welcome"));
     assert!(elsewhere("exec web -- true").stderr.contains("this backend cannot run commands in a node"));
 
     let other = lab.run(&format!("up lab.sdl.yaml {NOTES} --backend-option zone=b"));
     assert!(other.code == Some(1) && other.stderr.contains("take it down before"), "{other}");
     assert_eq!(elsewhere("down").code, Some(0));
-    assert_eq!(note(&lab, "provision.node.web"), None);
+    assert_eq!(note(&lab, "provision.node.web@"), None);
 }
 
 #[test]
@@ -59,7 +59,7 @@ fn an_engine_that_is_running_takes_a_program_from_its_owner_and_never_from_the_n
         Run::from(lab.command(&format!("{line} --server {url}")).env("REEVE_TOKEN", &token).output().unwrap())
     };
     assert_eq!(over_tcp("up lab.sdl.yaml").code, Some(0));
-    assert!(note(&lab, "provision.node.web").is_some());
+    assert!(note(&lab, "provision.node.web@").is_some());
     assert_shows!(over_tcp("up lab.sdl.yaml --env other --backend remote:./trap"), @r"
     exit 2
     --- stderr
@@ -124,4 +124,15 @@ fn the_bridge_says_what_its_interpreter_lacks() {
     let Some(lab) = lab() else { return };
     let run = lab.run("plan lab.sdl.yaml --backend 'remote:reeve bridge no_such_backend:create'");
     assert!(run.stderr.contains("has no module `no_such_backend`") && run.stderr.contains("--python"), "{run}");
+}
+
+#[test]
+fn the_documented_program_conforms_and_a_failure_gives_only_its_own_reason() {
+    let Some(lab) = lab() else { return };
+    lab.ok(&format!("conformance {NOTES}"));
+
+    let program = fs::read_to_string(lab.path().join("notes.py")).unwrap();
+    lab.write("notes.py", program.replace("path.unlink()", "pass"));
+    let report = lab.run(&format!("conformance {NOTES} --only claims/text"));
+    assert!(report.stdout.starts_with("FAIL  claims/text: cleaning up: "), "{report}");
 }
