@@ -102,8 +102,9 @@ impl<'a> Names<'a> {
     fn unknown(&self, name: &str, kind: &str) -> Error {
         let name: String = name.chars().take(128).collect();
         let lower = name.to_lowercase();
-        let nearest = self.0.keys().min_by_key(|known| strsim::osa_distance(&lower, known));
-        let hint = nearest.map(|nearest| format!("; the nearest is `{nearest}`")).unwrap_or_default();
+        let distances = self.0.keys().map(|known| (strsim::osa_distance(&lower, known), known));
+        let nearest = distances.min().filter(|(distance, _)| *distance <= lower.len().div_ceil(2));
+        let hint = nearest.map(|(_, nearest)| format!("; the nearest is `{nearest}`")).unwrap_or_default();
         Error::Malformed(format!("there is no {kind} `{name}`{hint}"))
     }
 }

@@ -124,7 +124,7 @@ impl Job {
     pub(crate) fn supersedes(&self, earlier: &Self) -> bool {
         match self {
             Self::Down { .. } => true,
-            Self::Switch { switch, .. } => earlier.subject() == Some(switch.subject()),
+            Self::Switch { .. } => matches!(earlier, Self::Switch { .. }) && earlier.subject() == self.subject(),
             Self::Up { purpose: Purpose::Reset(_), .. } => false,
             Self::Up { domain: None, directions, .. } if directions.targets.is_empty() => true,
             Self::Up { .. } | Self::Apply { .. } => self.scenario() != earlier.scenario(),
@@ -132,9 +132,13 @@ impl Job {
         }
     }
 
-    /// The node or link that it switches.
+    /// The node or link that it switches or resets.
     pub(crate) fn subject(&self) -> Option<String> {
-        if let Self::Switch { switch, .. } = self { Some(switch.subject()) } else { None }
+        match self {
+            Self::Switch { switch, .. } => Some(switch.subject()),
+            Self::Up { purpose: Purpose::Reset(node), .. } => node.as_str().splitn(3, '.').last().map(str::to_owned),
+            _ => None,
+        }
     }
 
     /// What its caller asked for, and of which scenario.

@@ -14,7 +14,9 @@ impl Environment {
         let desired = self.store().environment(self.name.as_str()).await?.and_then(|record| record.desired);
         let generation = self.generation(desired.ok_or_else(|| self.nothing_up())?).await?;
         let nodes = generation.compiled.resources().iter().filter(|it| it.resource_type == ResourceType::Node);
-        let address = Names::of(nodes).find(node, "node")?.address.clone();
+        let names = Names::of(nodes);
+        let address = names.find(node, "node").map_err(|unknown| as_instance(&names, node).unwrap_or(unknown))?;
+        let address = address.address.clone();
 
         let mut directions = Directions::default();
         directions.targets.insert(address.to_string());
@@ -52,4 +54,12 @@ impl Environment {
         let (scenario, _) = StoredPlan::read(&self.store().plan(plan).await?)?.scenario.ok_or_else(empty)?;
         Ok(self.sealed_scenario(scenario).await?.into())
     }
+}
+
+/// The refusal of a name that `status` shows, and that is only one instance of a node.
+fn as_instance(nodes: &Names<'_>, name: &str) -> Option<Error> {
+    let (owner, _) = name.rsplit_once('-')?;
+    let node = reeve_backend::planned_node(nodes.find(owner, "node").ok()?).ok()?;
+    let why = format!("`{name}` is an instance of `{owner}`, and those are reset together: name `{owner}`");
+    node.has_instance(name).then_some(Error::Malformed(why))
 }

@@ -122,7 +122,7 @@ pub(crate) enum Command {
     #[command(after_help = examples!("reeve logs", "reeve logs -f web"))]
     Logs(Logs),
     /// List past operations, or the versions of one resource, newest first
-    #[command(after_help = examples!("reeve history", "reeve history provision.node.web", "reeve history --limit 100 --format json"))]
+    #[command(after_help = examples!("reeve history", "reeve history web", "reeve history --limit 100 --format json"))]
     History(History),
     #[command(flatten)]
     Operating(crate::commands::operating::Operating),
@@ -342,8 +342,8 @@ pub(crate) struct Logs {
 
 #[derive(Debug, Args)]
 pub(crate) struct History {
-    /// Show what became of this resource instead, such as `provision.node.web`
-    pub(crate) address: Option<reeve_contracts::Address>,
+    /// Show what became of this resource instead, such as `web`, `content.page` or `provision.node.web`
+    pub(crate) resource: Option<String>,
     /// Show at most this many
     #[arg(long, short = 'n', value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
     pub(crate) limit: u32,

@@ -16,8 +16,8 @@ use crate::{
 };
 
 pub(crate) async fn run(place: &Place, args: History) -> Outcome {
-    if let Some(address) = &args.address {
-        return of_resource(place, address, &args).await;
+    if let Some(name) = &args.resource {
+        return of_resource(place, name, &args).await;
     }
     let operations = newest(place, args.limit, async |client, before, limit| {
         client.operations(&OperationQuery::page(before, limit)).await.map(|page| (page.operations, page.next))
@@ -33,19 +33,41 @@ pub(crate) async fn run(place: &Place, args: History) -> Outcome {
     Ok(Exit::Done)
 }
 
-async fn of_resource(place: &Place, address: &Address, args: &History) -> Outcome {
+async fn of_resource(place: &Place, name: &str, args: &History) -> Outcome {
+    let session = place.connect_if_used().await?.ok_or_else(|| super::no_nodes(place))?;
+    let snapshot = awaiting("the snapshot", session.client.snapshot()).await?;
+    let address = &address_of(name, snapshot.entries.keys())?;
     let versions = newest(place, args.limit, async |client, before, limit| {
         client.history_of(address, &PageQuery::new(before, limit)).await.map(|page| (page.versions, page.next))
     });
     let versions = versions.await?;
-    if versions.is_empty() {
-        return Err(super::no_nodes(place));
-    }
     match args.report.format {
         Format::Json => drop(terminal::document(&json!({ "versions": versions }))?),
         Format::Text => drop(terminal::result(describe(&versions))?),
     }
     Ok(Exit::Done)
+}
+
+/// What a name stands for, as with `--target`. What is no longer `held` takes its kind too, unless it was a node.
+fn address_of<'a>(name: &str, held: impl Iterator<Item = &'a Address>) -> Result<Address, Failure> {
+    let bears_it = |address: &&Address| {
+        let tails = std::iter::successors(Some(address.as_str()), |tail| Some(tail.split_once('.')?.1));
+        tails.take(3).any(|tail| tail == name)
+    };
+    let (bearers, node) = (held.filter(bears_it).collect::<Vec<_>>(), format!("provision.node.{name}"));
+    let address = match bearers.as_slice() {
+        [one] => one.to_string(),
+        [] if words::kind_and_name(name).is_some() => name.to_owned(),
+        [] if name.contains('.') => format!("provision.{name}"),
+        [] => node,
+        several if several.iter().any(|address| address.as_str() == node) => node,
+        several => {
+            let addresses: Vec<_> = several.iter().map(|address| address.as_str()).collect();
+            let why = format!("`{name}` could be {}; give the address", addresses.join(" or "));
+            return Err(Failure::new(Exit::Refused, why));
+        }
+    };
+    address.parse().map_err(|_| Failure::new(Exit::Usage, format!("{name:?} is no resource's name or address")))
 }
 
 /// Up to `limit` rows of a list. `page` takes `before` and a limit, and gives rows and the next `before`.

@@ -124,3 +124,23 @@ fn an_operation_whose_outcome_is_unknown_is_resolved_once() {
     lab.ok("down");
     drop(server);
 }
+
+#[test]
+fn names_mean_the_same_to_history_and_a_wrong_one_gets_no_wild_guess() {
+    let lab = pair();
+    lab.edit("desk: {links: [lan]}", "desk: {count: 2, links: [lan]}");
+    lab.ok("up lab.sdl.yaml --backend sim");
+    assert_eq!(lab.run("reset printer").stderr.trim(), "error: there is no node `printer`");
+    assert!(lab.run("reset desk-2").stderr.contains("`desk-2` is an instance of `desk`"));
+    lab.ok("reset web");
+    assert!(lab.ok("history").contains("reset web"));
+
+    let versions = |name: &str| lab.json(&format!("history {name} --format json"))["versions"].take();
+    assert_eq!(versions("motd")[0]["entry"]["address"], "provision.content.motd");
+    assert_eq!(versions("web"), versions("provision.node.web"));
+    lab.ok("down");
+    for name in ["web", "content.motd", "provision.network.lan"] {
+        assert_eq!(versions(name)[0]["action"], "delete", "{name}");
+    }
+    assert_eq!([lab.run("history printer").code, lab.run("history 'a b'").code], [Some(1), Some(2)]);
+}
