@@ -44,7 +44,10 @@ impl<T: DeserializeOwned> FromRequestParts<Server> for Query<T> {
 
     async fn from_request_parts(parts: &mut Parts, _: &Server) -> Result<Self, ApiError> {
         let found = axum::extract::Query::try_from_uri(&parts.uri);
-        found.map(|query| Self(query.0)).map_err(|error| ApiError::unprocessable(error.body_text()))
+        found.map(|query| Self(query.0)).map_err(|error| {
+            let cause = std::error::Error::source(&error).unwrap_or(&error);
+            ApiError::unprocessable(format!("the query is not valid: {cause}"))
+        })
     }
 }
 

@@ -162,7 +162,12 @@ impl Connection {
 
     pub(crate) fn fault<C: Call>(&self, why: &str, may_have_effect: bool) -> Error {
         let left = if may_have_effect { "may have done a part of its work" } else { "changed nothing" };
-        let error = Error::failed(format!("`{}` {left}: the backend program `{}` {why}", C::NAME, self.label));
+        let when = if C::NAME == protocol::calls::Hello::NAME {
+            "on starting,".into()
+        } else {
+            format!("`{}` {left}:", C::NAME)
+        };
+        let error = Error::failed(format!("{when} the backend program `{}` {why}", self.label));
         if may_have_effect { error } else { error.without_effect() }
     }
 

@@ -109,7 +109,13 @@ impl Connection {
         request: Request<impl Body<Data = Bytes, Error: std::error::Error + Send + Sync> + Send + 'static>,
     ) -> Result<Response<Incoming>, Error> {
         let request = request.map(|body| body.map_err(Into::into).boxed_unsync());
-        self.0.send_request(request).await.map_err(Error::disconnected)
+        self.0.send_request(request).await.map_err(|error| {
+            if error.is_parse() {
+                Error::Configuration("the server's answer is not HTTP; if it speaks TLS, its URL starts with https://")
+            } else {
+                Error::disconnected(error)
+            }
+        })
     }
 }
 

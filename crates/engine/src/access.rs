@@ -28,7 +28,7 @@ reeve_contracts::vocabulary! {
         Read = "read",
         Submit = "submit operations",
         /// Also to set or take down a scenario, which plans it.
-        Plan = "plan scenarios",
+        Plan = "plan, change or take down a lab",
         /// A node's output may hold secrets, so reading it takes as much as running a command there.
         Enter = "enter nodes",
         Administer = "administer the server",

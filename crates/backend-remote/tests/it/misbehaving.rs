@@ -106,7 +106,7 @@ async fn a_program_that_cannot_start_has_changed_nothing() {
     let mut hasty = Patience::default();
     hasty.to_start = Duration::from_millis(50);
     let error = failure("exec sleep 600", hasty).await.to_string();
-    assert_eq!(error, "`hello` changed nothing: the backend program `sh` did not answer within 50ms, and was killed");
+    assert_eq!(error, "on starting, the backend program `sh` did not answer within 50ms, and was killed");
 }
 
 #[tokio::test]

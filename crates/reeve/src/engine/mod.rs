@@ -104,7 +104,8 @@ impl fmt::Display for Place {
 }
 
 fn token() -> Result<String, Failure> {
-    std::env::var("REEVE_TOKEN").map(|token| token.trim().to_owned()).map_err(|_| {
+    let token = std::env::var("REEVE_TOKEN").ok().map(|token| token.trim().to_owned());
+    token.filter(|token| !token.is_empty()).ok_or_else(|| {
         Failure::new(Exit::Usage, "--server needs a token in REEVE_TOKEN")
             .with_hint("`reeve token create --role operator` makes one on the server's host")
     })

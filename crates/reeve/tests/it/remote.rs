@@ -105,7 +105,7 @@ fn a_backend_that_cannot_be_used_is_explained() {
     assert_shows!(lab.run("plan lab.sdl.yaml --backend remote:./broken"), @r"
     exit 3
     --- stderr
-    error: `hello` changed nothing: the backend program `broken` ended (exit status: 1); its log ends: no licence
+    error: on starting, the backend program `broken` ended (exit status: 1); its log ends: no licence
     ");
     assert_shows!(lab.run("up lab.sdl.yaml --backend sim --backend-option zone=a"), @r"
     exit 2

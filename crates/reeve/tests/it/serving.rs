@@ -65,6 +65,7 @@ fn a_client_is_told_what_is_wrong_with_its_token_or_its_server() {
     error: --server needs a token in REEVE_TOKEN
     hint: `reeve token create --role operator` makes one on the server's host
     ");
+    assert!(up("").stderr.contains("--server needs a token"));
     assert_shows!(up("mistyped"), @r"
     exit 1
     --- stderr
@@ -74,7 +75,7 @@ fn a_client_is_told_what_is_wrong_with_its_token_or_its_server() {
     assert_shows!(up(&auditor), @r"
     exit 1
     --- stderr
-    error: the role auditor may not plan scenarios
+    error: the role auditor may not plan, change or take down a lab
     ");
 
     server.signal(Signal::INT);
@@ -121,4 +122,7 @@ fn a_server_with_a_certificate_is_reached_only_by_those_who_trust_it() {
     assert!(url.starts_with("https://") && snapshot(" --ca cert.pem").code == Some(0));
     let distrusted = snapshot("");
     assert!(distrusted.code == Some(3) && distrusted.stderr.contains("--ca FILE"), "{distrusted}");
+    let mut plain = lab.command(&format!("snapshot --server {}", url.replace("https", "http")));
+    let plain = Run::from(plain.env("REEVE_TOKEN", &token).output().unwrap());
+    assert!(plain.code == Some(2) && plain.stderr.contains("starts with https://"), "{plain}");
 }
