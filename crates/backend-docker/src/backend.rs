@@ -90,6 +90,11 @@ impl Backend for DockerBackend {
         design::prepare(&self.lab(scope).await?, proposal, &settings).await.map_err(Error::without_effect)
     }
 
+    async fn fetch(&self, scope: &Scope, change: &Change) -> Result<()> {
+        let Design::Node(design) = Design::of(&change.intent)? else { return Ok(()) };
+        node::image(&self.lab(scope).await?, &Node::new(&change.intent, &design)?, &change.progress).await.map(drop)
+    }
+
     async fn begin(&self, scope: &Scope, shared: &Json) -> Result<()> {
         let lab = self.lab(scope).await?;
         let shared: Arc<Shared> =

@@ -32,6 +32,14 @@ pub trait Backend: Send + Sync + 'static {
         Ok(Prepared::default())
     }
 
+    /// Gets what a replacement needs from elsewhere, such as an image, and changes no resource.
+    ///
+    /// It comes before `begin`, so a failure leaves what was to be replaced as it is. `apply` must not rely on it.
+    async fn fetch(&self, scope: &Scope, change: &Change) -> Result<(), Error> {
+        let _ = (scope, change);
+        Ok(())
+    }
+
     /// Readies what the environment's resources share, before an operation's first effect.
     ///
     /// `shared` is [`Prepared::shared`]. An operation that only empties the environment does not call this.

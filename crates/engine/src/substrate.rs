@@ -40,6 +40,10 @@ impl Substrate {
         guarded(self.backend.prepare(&self.scope, proposal)).await
     }
 
+    pub(crate) async fn fetch(&self, change: &Change) -> Result<(), Error> {
+        guarded(self.backend.fetch(&self.scope, change)).await
+    }
+
     pub(crate) async fn begin(&self, shared: &Json) -> Result<(), Error> {
         guarded(self.backend.begin(&self.scope, shared)).await
     }

@@ -31,12 +31,17 @@ pub(crate) fn volume_name(lab: &Lab, resource: &Address) -> String {
     lab.name(resource.as_str().splitn(3, '.').last().unwrap_or_default())
 }
 
-pub(crate) async fn build(lab: &Lab, node: &Node<'_>, progress: &Progress) -> Result<()> {
+/// Builds or pulls it, unless the Engine has it.
+pub(crate) async fn image(lab: &Lab, node: &Node<'_>, progress: &Progress) -> Result<ImageInspect> {
     if let Some(context) = node.context.filter(|_| node.own.part.is_built) {
         let recipe = Recipe { context, terms: &node.own.build_terms };
         lab.engine.images.build_recipe(&node.own.part.image, recipe, progress).await?;
     }
-    let image = lab.engine.images.obtain(&node.own.part.image, progress).await?;
+    lab.engine.images.obtain(&node.own.part.image, progress).await
+}
+
+pub(crate) async fn build(lab: &Lab, node: &Node<'_>, progress: &Progress) -> Result<()> {
+    let image = image(lab, node, progress).await?;
     let keep: Vec<_> = node.design.instances.iter().map(|instance| instance.name.as_str()).collect();
     delete(lab, &node.design.resource, &keep).await?;
     let wires = networks::all(lab).await?;

@@ -18,7 +18,7 @@ mod rlimits;
 mod sharing;
 
 pub(crate) use command::{exec, run_script};
-pub(crate) use container::{IDLE, build, delete, tell_names, volume_name};
+pub(crate) use container::{IDLE, build, delete, image, tell_names, volume_name};
 pub(crate) use files::{Archive, Files};
 pub(crate) use life::{observe, start};
 pub(crate) use logs::{follow_logs, logs};

@@ -3,6 +3,7 @@
 //! One commit carries the outcomes of the last round and the intents of the next, so wide graphs need few.
 
 mod ending;
+mod fetching;
 
 use std::{
     collections::{BTreeMap, HashMap, VecDeque},

@@ -25,7 +25,9 @@ impl Run<'_, '_> {
         let (provisioning, entries): (Vec<_>, Vec<_>) =
             draft.changes().partition(|step| step.resource.domain() == Domain::Provisioning);
         let calls_backend = draft.steps.iter().any(|step| step.effect() > Effect::RecordOnly);
-        let mut sound = draft.empties || !calls_backend || self.call_once(draft.substrate.begin(&draft.shared)).await;
+        let mut sound = draft.empties
+            || !calls_backend
+            || (self.fetch_for_replacements().await? && self.call_once(draft.substrate.begin(&draft.shared)).await);
         let mut unobservable = false;
         if sound && draft.substrate.applies_whole_plans() {
             unobservable = whole::provision(draft, self.ledger, self.stop, self.planned_mark).await?;

@@ -49,6 +49,15 @@ fn an_image_is_built_and_built_again_only_when_what_it_reads_changes() {
     assert_ne!(dock.built_image(), first);
     assert_eq!(dock.sh("web", "cat /app/main"), "two");
 
+    // A build that fails costs the node nothing, even once the edit is taken back.
+    dock.sh("web", "touch /kept");
+    let dockerfile = std::fs::read(dock.path().join("app/Dockerfile")).unwrap();
+    dock.write("app/Dockerfile", format!("FROM {IMAGE}\nCOPY no-such-file /\n"));
+    assert_eq!(dock.run(UP).code, Some(4));
+    dock.write("app/Dockerfile", dockerfile);
+    dock.ok(UP);
+    dock.sh("web", "test -e /kept");
+
     // A mapped image takes the place of the build.
     let mapped = dock.json(&format!("{UP} --image shop={IMAGE} --format json"));
     assert_eq!(mapped["not_realized"][0]["concern"], "source.build");
