@@ -10,7 +10,7 @@ use reeve_contracts::{
 
 use super::{
     Record,
-    sheet::{firing_outcome, styled, verdict, workflow_outcome},
+    sheet::{firing_outcome, styled, verdict},
 };
 use crate::terminal::words;
 
@@ -51,8 +51,12 @@ impl Record {
         let (start, end) =
             (history().next()?.1, history().find(|(it, _)| it.event_type.is_terminal()).map(|(_, at)| at));
         let status = workflow.result.workflow_status;
-        let own =
-            self.bar(format!("workflow {}", workflow.name), (start, end), workflow_outcome(status), status.as_str());
+        let own = self.bar(
+            format!("workflow {}", workflow.name),
+            (start, end),
+            self.workflow_outcome(workflow),
+            status.as_str(),
+        );
         let of_type = |kind| history().filter(move |(event, _)| event.event_type == kind);
         let ends: HashMap<_, _> =
             of_type(WorkflowEventType::StepCompleted).map(|(it, at)| (&it.step_name, (it.outcome, at))).collect();

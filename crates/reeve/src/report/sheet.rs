@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use reeve_contracts::{
     Digest,
-    run::{Evidence, Firing, FiringState, ObjectiveReport, RunHappening, RunOutcome, WorkflowReport},
+    run::{Evidence, Firing, FiringState, ObjectiveReport, RunHappening, RunOutcome, RunState, WorkflowReport},
     truth::Truth,
     workflow::{CompensationStatus, StepOutcome, WorkflowEventType, WorkflowStatus},
 };
@@ -117,20 +117,16 @@ pub(super) const fn verdict(truth: Truth) -> RunOutcome {
     }
 }
 
-pub(super) const fn workflow_outcome(status: WorkflowStatus) -> Option<RunOutcome> {
-    match status {
-        WorkflowStatus::Pending | WorkflowStatus::Running => None,
-        WorkflowStatus::Succeeded => Some(RunOutcome::Passed),
-        _ => Some(RunOutcome::Failed),
-    }
-}
-
 pub(super) const fn firing_outcome(state: FiringState) -> Option<RunOutcome> {
     match state {
         FiringState::Fired => Some(RunOutcome::Passed),
         FiringState::Failed => Some(RunOutcome::NoVerdict),
         _ => None,
     }
+}
+
+fn failing_step(report: &WorkflowReport) -> Option<&String> {
+    report.history.iter().find(|event| event.event_type == WorkflowEventType::WorkflowFailed)?.step_name.as_ref()
 }
 
 impl Record {
@@ -169,18 +165,45 @@ impl Record {
         Check {
             kind: Kind::Workflow,
             name: report.name.clone(),
-            outcome: workflow_outcome(status),
+            outcome: self.workflow_outcome(report),
             result: status.as_str().replace('_', " "),
             why: why.into_iter().flatten().collect::<Vec<_>>().join("; "),
         }
     }
 
+    /// Neither a stopped run nor a broken probe says anything of the workflow, so neither is held against it.
+    pub(super) fn workflow_outcome(&self, report: &WorkflowReport) -> Option<RunOutcome> {
+        let was_stopped = matches!(self.report.summary.state, RunState::Stopping | RunState::Stopped);
+        match report.result.workflow_status {
+            WorkflowStatus::Pending | WorkflowStatus::Running => None,
+            WorkflowStatus::Succeeded => Some(RunOutcome::Passed),
+            WorkflowStatus::Cancelled if was_stopped => Some(RunOutcome::NoVerdict),
+            WorkflowStatus::Failed if self.failed_for_want_of_a_verdict(report) => Some(RunOutcome::NoVerdict),
+            _ => Some(RunOutcome::Failed),
+        }
+    }
+
+    fn failed_for_want_of_a_verdict(&self, report: &WorkflowReport) -> bool {
+        let attempts = self.log.iter().filter_map(|event| match &event.happening {
+            RunHappening::Attempt { workflow, step, truth, .. } => Some(((workflow, step), verdict(*truth))),
+            _ => None,
+        });
+        let latest: BTreeMap<_, _> = attempts.collect();
+        if let Some(own) = failing_step(report).and_then(|step| latest.get(&(&report.name, step))) {
+            return *own == RunOutcome::NoVerdict;
+        }
+        // A call or a parallel step makes no attempt, and fails with the steps below it.
+        let may_be_below =
+            |name: &String| *name == report.name || self.report.workflows.iter().any(|it| it.name == *name && !it.root);
+        latest.iter().any(|((workflow, _), outcome)| *outcome == RunOutcome::NoVerdict && may_be_below(workflow))
+    }
+
     /// What went wrong with the action of its last attempt. That decides nothing, but it often explains all.
     fn trouble_of_failing_step(&self, report: &WorkflowReport) -> Option<String> {
-        let failure = report.history.iter().find(|event| event.event_type == WorkflowEventType::WorkflowFailed)?;
+        let failing = failing_step(report)?;
         let (note, evidence) = self.log.iter().rev().find_map(|event| match &event.happening {
             RunHappening::Attempt { workflow, step, note, evidence, .. } => {
-                (*workflow == report.name && Some(step) == failure.step_name.as_ref()).then_some((note, evidence))
+                (*workflow == report.name && step == failing).then_some((note, evidence))
             }
             _ => None,
         })?;

@@ -157,6 +157,15 @@ fn copies_share_nothing_and_leave_nothing() {
 }
 
 #[test]
+fn a_broken_probe_does_not_lower_the_rate_of_a_workflow() {
+    for (probe, code, counted) in [("exit 127", 4, "no_verdict"), ("echo 2", 5, "failed")] {
+        let lab = written(&[("probe", probe)], &[("act", "true")]);
+        let report = document(&lab.run("run lab.sdl.yaml --repeat 1 --format json"), code);
+        assert_eq!(report["workflows"]["w"][counted], 1, "{report}");
+    }
+}
+
+#[test]
 fn an_interrupted_series_removes_its_copies_and_the_next_removes_those_of_a_killed_one() {
     let lab = written(&FINE, &[("nap", "sleep 600")]);
     let copies = || lab.ok("env list").matches("repeat-").count();
@@ -170,5 +179,6 @@ fn an_interrupted_series_removes_its_copies_and_the_next_removes_those_of_a_kill
     running.signal(Signal::INT);
     let report = document(&running.finish(), 130);
     assert_eq!((&report["runs"]["no_verdict"], &report["runs"]["rate"]), (&json!(2), &Value::Null));
+    assert_eq!(report["workflows"]["w"]["rate"], Value::Null);
     assert_eq!(copies(), 0);
 }
