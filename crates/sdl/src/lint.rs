@@ -1,6 +1,9 @@
 //! What the language allows, but its author cannot have meant or no backend can build.
 
-use std::{collections::HashMap, net::IpAddr};
+use std::{
+    collections::{HashMap, HashSet},
+    net::IpAddr,
+};
 
 use ipnet::IpNet;
 
@@ -37,6 +40,7 @@ pub(crate) fn check(unit: &Unit, findings: &mut Findings) {
     let networks: Vec<_> = networks.collect();
     linter.tiny_ram();
     linter.unwired_nodes();
+    linter.unplayed_scripts();
     linter.dependency_cycle();
     linter.huge_counts();
     linter.host_bits(&networks);
@@ -84,6 +88,16 @@ impl Linter<'_> {
         let hint =
             if node.is_switch() { "it is built, but nothing can link to it" } else { "one is built, on no network" };
         self.warn(Code::Unwired, self.span(&format!("/nodes/{name}")), message).hint(hint);
+    }
+
+    fn unplayed_scripts(&mut self) {
+        let Document { scripts, stories, .. } = self.document;
+        let played: HashSet<_> = stories.values().flat_map(|story| &story.scripts).collect();
+        let unplayed: Vec<_> = scripts.keys().filter(|name| !played.contains(name)).collect();
+        let Some(name) = unplayed.first() else { return };
+        let message = format!("no story lists `{name}`, so it never plays{}", and_others(unplayed.len(), "script"));
+        self.warn(Code::NeverRuns, self.span(&format!("/scripts/{name}")), message)
+            .hint("add it to a story's `scripts`");
     }
 
     fn dependency_cycle(&mut self) {

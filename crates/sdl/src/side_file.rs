@@ -1,6 +1,6 @@
 //! `NAME.reeve.toml`: what Reeve adds to a scenario, kept apart so that the scenario stays valid for RAES.
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
 use toml::{
     Spanned,
@@ -134,14 +134,20 @@ impl Unchecked {
             findings.error(Code::SideFile, span, format!("this is not TOML: {}", error.message()));
         });
         let mut tree = to_tree(&Spanned::new(0..0, DeValue::Table(table.ok()?.into_inner())));
+        if refuse_steps_without_workflow(&tree, findings) {
+            return None;
+        }
         let side_file = decode(&mut tree, ROOT_LABEL, findings)?;
         Some(Self { tree, side_file })
     }
 
     pub(crate) fn check(self, document: &Document, findings: &mut Findings) -> SideFile {
         let table = |name| self.tree.get(name).and_then(Tree::entries).into_iter().flatten();
-        table("feature").for_each(|(name, it)| _ = find(&document.features, "feature", name, it.key_span, findings));
-        table("inject").for_each(|(name, it)| _ = find(&document.injects, "inject", name, it.key_span, findings));
+        let nodes = || document.nodes.values();
+        let features = nodes().flat_map(|node| node.features.keys()).map(String::as_str).collect();
+        check_bound(&self.tree, "feature", &document.features, &features, findings);
+        let injects = nodes().flat_map(|node| node.injects.keys()).map(String::as_str).collect();
+        check_bound(&self.tree, "inject", &document.injects, &injects, findings);
         for (name, steps) in table("step") {
             let Some(workflow) = find(&document.workflows, "workflow", name, steps.key_span, findings) else {
                 continue;
@@ -162,6 +168,30 @@ impl Unchecked {
             }
         }
         self.side_file
+    }
+}
+
+/// `[step.NAME]` would otherwise be read as a workflow whose steps are called `node` and `run`.
+fn refuse_steps_without_workflow(tree: &Tree, findings: &mut Findings) -> bool {
+    let tables = tree.get("step").and_then(Tree::entries).into_iter().flatten();
+    let mut any = false;
+    for (name, table) in tables.filter(|(_, table)| table.get("run").is_some_and(|run| run.entries().is_none())) {
+        findings
+            .error(Code::SideFile, table.key_span, "a step's table names its workflow too")
+            .hint(format!("write `[step.WORKFLOW.{name}]`"));
+        any = true;
+    }
+    any
+}
+
+/// A command that no node binds would seem to succeed, having run nowhere.
+fn check_bound<T>(tree: &Tree, noun: &str, declared: &Map<T>, bound: &HashSet<&str>, findings: &mut Findings) {
+    for (name, task) in tree.get(noun).and_then(Tree::entries).into_iter().flatten() {
+        if find(declared, noun, name, task.key_span, findings).is_some() && !bound.contains(name.as_str()) {
+            findings
+                .warning(Code::NeverRuns, task.key_span, format!("no node binds `{name}`, so this runs nowhere"))
+                .hint(format!("add it to a node's `{noun}s`"));
+        }
     }
 }
 

@@ -50,6 +50,14 @@ fn a_workflow_that_fails_quotes_the_command_of_its_last_step() {
 }
 
 #[test]
+fn a_side_file_that_is_missing_is_named() {
+    let lab = written(&FINE, &[("act", "true")]);
+    fs::rename(lab.path().join("lab.reeve.toml"), lab.path().join("lab.toml")).unwrap();
+    let run = lab.run("run lab.sdl.yaml --backend sim");
+    assert!(run.stderr.contains("there is no lab.reeve.toml"), "{run}");
+}
+
+#[test]
 fn a_lab_that_is_up_is_judged_as_it_is_and_stays() {
     let lab = written(&[("mended", "cat /mended 2>/dev/null | wc -l")], &[]);
     lab.ok("up lab.sdl.yaml");

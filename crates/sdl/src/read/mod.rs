@@ -25,12 +25,12 @@ pub(crate) fn scenario(text: &str, file: u32, usage: &mut Usage, findings: &mut 
         findings.error(Code::Parse, tree.span, what).hint("a scenario is a mapping, which starts with `name: NAME`");
         return None;
     }
-    keys::normalize(&mut tree, findings);
     if is_compose_file(&tree) {
         let finding = findings.error(Code::Model, tree.nearest("services").key_span, "this is a Compose file");
         finding.hint("make a scenario of it with `reeve import compose`");
         return None;
     }
+    keys::normalize(&mut tree, findings);
     legacy::migrate(&mut tree, findings);
     newer::set_aside(&mut tree, findings);
     Some(tree)

@@ -22,6 +22,7 @@ reeve_contracts::vocabulary! {
         NewerSection = "sdl.newer_section",
         TinyRam = "sdl.lint.tiny_ram",
         Unwired = "sdl.lint.unwired_node",
+        NeverRuns = "sdl.lint.never_runs",
         HostBits = "sdl.lint.host_bits",
         Overlap = "sdl.lint.network_overlap",
         AddressClash = "sdl.lint.address_clash",

@@ -107,7 +107,7 @@ fn rules_within_a_declaration_are_enforced() {
 fn the_digest_follows_meaning_and_not_spelling() {
     let digest = |text: &str| reeve_sdl::digest(&Bundle::from_text(text)).unwrap().to_string();
     // As RAES 5.0.0 computes it.
-    assert_eq!(digest(RANGE), "sha256:878ce87403a21d43dfdf05c2ca98f5514d3336697c47d45153533511b776abc0");
+    assert_eq!(digest(RANGE), "sha256:833b90e85f061ddd65af5fdfe54128bc4627d19ceb6dd36d0e6b1d3b5edf6e8f");
     assert_eq!(digest(&range_with("timeout: 10 min", "timeout: {seconds: 600} # the same")), digest(RANGE));
     assert_ne!(digest("name: a\nnodes: {}"), digest("name: a"));
 }

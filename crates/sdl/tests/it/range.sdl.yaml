@@ -151,6 +151,7 @@ scripts:
   evening: {start_time: 2h, end_time: 3h, speed: 1.5, events: {lull: 2h}}
 stories:
   day: {speed: 2, scripts: [morning]}
+  dusk: {scripts: [evening]}
 objectives:
   hold:
     entity: blue

@@ -36,6 +36,7 @@ fn an_unknown_key_or_name_is_an_error_at_its_place() {
         ("[step.drill.left]\nrun = 'x'", "left", "needs `node`"),
         ("[step.drill.fork]\nrun = 'x'\nnode = 'web'", "fork", "only an `objective` or `retry` step"),
         ("[step.drill.left]\nrun = 'x'\nnode = 'lan'", "'lan'", "a switch cannot"),
+        ("[step.left]\nrun = 'x'\nnode = 'web'", "left", "write `[step.WORKFLOW.left]`"),
         ("[run]\n[run]", "run", "this is not TOML"),
     ];
     for (text, place, words) in cases {
@@ -55,4 +56,17 @@ fn only_a_scripted_step_has_a_command() {
     let scenario = RANGE.replacen("left: {", "left: {execution_mode: objective, ", 1);
     let bundle = Bundle::new("range.sdl.yaml", scenario).with_side_file("[step.drill.left]\nrun = 'x'\nnode = 'web'");
     only(&reeve_sdl::validate(&bundle), Severity::Error, "prescribes no command");
+}
+
+#[test]
+fn what_can_never_run_is_warned_of() {
+    for (binding, table) in
+        [("    injects: [outage]\n", "inject.outage"), ("    features: {site: admin}\n", "feature.site")]
+    {
+        let bundle =
+            Bundle::new("range.sdl.yaml", range_with(binding, "")).with_side_file(format!("[{table}]\nrun = 'x'"));
+        only(&reeve_sdl::validate(&bundle), Severity::Warning, "so this runs nowhere");
+    }
+    let spare = "\nscripts:\n  spare: {start_time: 0, end_time: 9, speed: 1, events: {strike: 1}}\n";
+    only(&validate(&range_with("\nscripts:\n", spare)), Severity::Warning, "no story lists `spare`");
 }

@@ -77,7 +77,8 @@ impl Subject {
         }
         if chosen.is_empty() {
             let subject = subject.map_or("one of its subjects", Address::as_str);
-            return Self::Unsupported("condition-binding", format!("no condition measures {subject}"));
+            let why = format!("no condition measures {subject}: its node must bind one that names the proposition");
+            return Self::Unsupported("condition-binding", why);
         }
         Self::Probed(chosen.into_iter().map(|probe| probe.address.clone()).collect())
     }

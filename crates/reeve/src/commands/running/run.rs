@@ -69,6 +69,7 @@ fn speed(text: &str) -> Result<f64, String> {
 pub(super) async fn run(place: &Place, args: &Args, interrupt: &Interrupt) -> Outcome {
     let mut request = Request::gather(&args.build)?;
     request.check_buildable()?;
+    warn_without_side_file(&request);
     request.scenario.directions = args.aim.directions(&args.patience);
     let choice = args.build.backend.choice(place)?;
     let session = place.connect().await?;
@@ -79,6 +80,14 @@ pub(super) async fn run(place: &Place, args: &Args, interrupt: &Interrupt) -> Ou
     };
     session.close().await;
     outcome
+}
+
+/// A side file under another name would otherwise show only as steps that fail, or as injects that do no harm.
+fn warn_without_side_file(Request { source, loaded, .. }: &Request) {
+    if source.bundle.side_file().is_none() && !(loaded.workflows.is_empty() && loaded.injects.is_empty()) {
+        let name = terminal::words::harmless(&source.path_of(&source.bundle.side_file_name()));
+        terminal::hint(format_args!("there is no {name}, so no step or inject runs a command"));
+    }
 }
 
 /// From now on the first Ctrl-C only cancels the token, and so does the SIGTERM with which CI systems end a job.
