@@ -23,6 +23,7 @@ pub(crate) async fn start(lab: &Lab, node: &Node<'_>, progress: &Progress) -> Re
         guest.deliver(&design.deliveries).await?;
         guest.take_inventory(&mut memory, &design.workload.inventory).await?;
         if instance.down.is_stopped {
+            progress.waiting("to stop");
             guest.stop(&mut memory, &design.workload_of(instance)).await?;
             continue;
         }

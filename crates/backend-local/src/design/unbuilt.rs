@@ -7,7 +7,8 @@ const ONE_UID: &str = "every file and process has the same uid: Reeve's user has
 
 pub(super) fn node(planned: &PlannedNode, shortfalls: &mut Shortfalls<'_>) {
     if let Some(source) = &planned.node.source {
-        shortfalls.refuse("source", format!("the node runs the host's programs, not the image {:?}", source.name));
+        let why = format!("the node runs the host's programs; the image {:?} needs `--backend docker`", source.name);
+        shortfalls.refuse("source", why);
         if source.build.is_some() {
             shortfalls.refuse("source.build", "images are built only with `--backend docker`");
         }

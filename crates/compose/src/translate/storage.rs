@@ -137,7 +137,8 @@ impl Translation<'_> {
                 } else {
                     "an empty directory"
                 };
-                fields.note("volumes", &place, format!("{target} is {how}, and not a mount"));
+                let mount = if read_only { "a read-only mount: root can write there" } else { "a mount" };
+                fields.note("volumes", &place, format!("{target} is {how}, and not {mount}"));
                 self.copy(node, target, &path, name, &place);
                 return Ok(None);
             }

@@ -107,7 +107,11 @@ pub(super) fn has_ended(run: u64) -> Error {
 }
 
 pub(super) fn inject(program: &Program, name: &str) -> Result<Address, Error> {
-    program.inject(name).cloned().ok_or_else(|| Error::NotFound(format!("the scenario has no inject `{name}`")))
+    program.inject(name).cloned().ok_or_else(|| {
+        let names: Vec<_> = program.inject_names().collect();
+        let names = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+        Error::NotFound(format!("the scenario has no inject `{name}`; it has {names}"))
+    })
 }
 
 async fn cancel(

@@ -24,7 +24,13 @@ pub(crate) async fn run(place: &Place, Down { timeout, report }: Down, interrupt
         return Err(followed.failure("not all was removed", None).with_hint(hint));
     }
     match (name.flatten(), followed.and_then(|followed| followed.tally.summary())) {
-        (None, None) => terminal::say(format_args!("Nothing is up in {}.", place.whereabouts())),
+        (None, None) => {
+            let session = place.connect_if_used().await?;
+            super::say_nothing_is_up(place, session.as_ref().map(|session| &session.client)).await;
+            if let Some(session) = session {
+                session.close().await;
+            }
+        }
         _ if report.format == Format::Json => {}
         (name, summary) => {
             let name = words::harmless(&name.unwrap_or_else(|| place.env.to_string()));

@@ -71,6 +71,23 @@ fn refused_as_strict() -> Failure {
     Failure::new(Exit::Refused, "--strict refuses a scenario that has warnings")
 }
 
+/// Whoever believes that a whole state directory is idle may delete it, and leave its other labs running.
+async fn say_nothing_is_up(place: &Place, client: Option<&reeve_client::Client>) {
+    // A token for one environment may not list the rest.
+    let listed = match client {
+        Some(client) => client.environments().await.unwrap_or_default().environments,
+        None => Vec::new(),
+    };
+    match listed.iter().find(|it| it.name != place.env.as_str() && it.scenario_name.is_some()) {
+        None => crate::terminal::say(format_args!("Nothing is up in {}.", place.whereabouts())),
+        Some(other) => {
+            crate::terminal::say(format_args!("Nothing is up in `{}` of {place}.", place.env));
+            let name = crate::terminal::words::harmless(&other.name);
+            crate::terminal::hint(format_args!("`reeve env list` shows what is, such as {name}; --env chooses one"));
+        }
+    }
+}
+
 fn no_nodes(place: &Place) -> Failure {
     Failure::new(Exit::Refused, format!("nothing is up in {}", place.whereabouts()))
         .with_hint(format!("build a scenario with `{}`", place.command("up", "FILE")))

@@ -17,7 +17,8 @@ use crate::{
 };
 
 pub(crate) async fn run(place: &Place, report: Report) -> Outcome {
-    let status = match place.connect_if_used().await? {
+    let session = place.connect_if_used().await?;
+    let status = match &session {
         Some(session) => awaiting("the backend to look", session.client.status()).await?,
         None => {
             let standing = Standing { environment: place.env.to_string(), ..Standing::default() };
@@ -29,7 +30,7 @@ pub(crate) async fn run(place: &Place, report: Report) -> Outcome {
         terminal::document(&status)?;
     } else if standing.scenario_name.is_none() && everything(&status).next().is_none() && standing.operations.is_empty()
     {
-        terminal::say(format_args!("Nothing is up in {}.", place.whereabouts()));
+        super::say_nothing_is_up(place, session.as_ref().map(|session| &session.client)).await;
     } else {
         terminal::result(describe(place, &status))?;
         advise(place, &status);

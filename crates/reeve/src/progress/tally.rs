@@ -101,7 +101,10 @@ impl Tally {
         if let (ChangeAction::Create, Some(("node", name))) = (action, words::kind_and_name(address.as_str())) {
             self.created_node = Some(name.to_owned());
         }
+        let is_volume = matches!(words::kind_and_name(address.as_str()), Some(("persistent-volume", _)));
         let done = match (action, effect) {
+            // One that is retained keeps its data, and the event does not say which this is.
+            (ChangeAction::Delete, _) if is_volume => "released",
             (ChangeAction::Delete, _) => "deleted",
             (ChangeAction::Create, _) | (_, Effect::Create) => "created",
             (_, Effect::Replace) => "replaced",

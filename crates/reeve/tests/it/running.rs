@@ -139,8 +139,9 @@ fn a_run_is_paused_fired_into_resumed_and_cancelled_from_another_terminal() {
     let mut running = lab.start("run lab.sdl.yaml --speed 0.001 --keep --format json");
     running.wait_for("respond.restore started");
     assert_eq!(lab.ok("runs pause"), "Run 1 is paused.\n");
-    assert_eq!(lab.run("runs fire no-such").code, Some(1));
-    lab.ok("runs fire wipe-orders");
+    let unknown = lab.run("runs fire no-such");
+    assert!(unknown.code == Some(1) && unknown.stderr.contains("it has wipe-orders"), "{unknown}");
+    assert_eq!(lab.ok("runs fire wipe-orders"), "Fired wipe-orders. Run 1 is paused.\n");
     assert_eq!(sh(&lab, "shop", "cat /srv/orders"), "");
     assert_eq!(lab.ok("runs resume"), "Run 1 is running.\n");
     assert_eq!(lab.run("export").code, Some(1));
@@ -170,6 +171,16 @@ fn a_broken_probe_does_not_lower_the_rate_of_a_workflow() {
         let lab = written(&[("probe", probe)], &[("act", "true")]);
         let report = document(&lab.run("run lab.sdl.yaml --repeat 1 --format json"), code);
         assert_eq!(report["workflows"]["w"][counted], 1, "{report}");
+    }
+}
+
+#[test]
+fn down_and_status_name_the_other_environments_that_are_up() {
+    let lab = Lab::with(crate::harness::LAB);
+    lab.ok("up lab.sdl.yaml --backend sim --env blue");
+    for command in ["down", "status"] {
+        let run = lab.run(command);
+        assert!(run.stderr.contains("Nothing is up in `default` of") && run.stderr.contains("such as blue"), "{run}");
     }
 }
 

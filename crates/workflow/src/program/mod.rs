@@ -236,6 +236,10 @@ impl Program {
         self.workflows.keys()
     }
 
+    pub fn inject_names(&self) -> impl Iterator<Item = &str> {
+        self.injects.values().map(|inject| inject.name.as_str())
+    }
+
     /// The address of the inject of this name.
     pub fn inject(&self, name: &str) -> Option<&Address> {
         self.injects.iter().find(|(_, inject)| inject.name == name).map(|(address, _)| address)

@@ -105,19 +105,21 @@ pub(super) async fn run(place: &Place, args: Args) -> Outcome {
             Ok(show(place, &session.client, &run, &output).await?.unwrap_or(RunOutcome::NoVerdict).into())
         }
         Command::Pause(which) => {
-            steer(place, which, async |client, run| ask(client, client.pause_run(run)).await).await
+            steer(place, which, "", async |client, run| ask(client, client.pause_run(run)).await).await
         }
         Command::Resume(which) => {
-            steer(place, which, async |client, run| ask(client, client.resume_run(run)).await).await
+            steer(place, which, "", async |client, run| ask(client, client.resume_run(run)).await).await
         }
         Command::Cancel { which, workflow: Some(name), .. } => {
-            steer(place, which, async |client, run| cancel_workflow(client, run, &name).await).await
+            let done = format!("Workflow {name} has ended. ");
+            steer(place, which, &done, async |client, run| cancel_workflow(client, run, &name).await).await
         }
         Command::Cancel { which, at_once, .. } => {
-            steer(place, which, async |client, run| stop(client, run, at_once).await).await
+            steer(place, which, "", async |client, run| stop(client, run, at_once).await).await
         }
         Command::Fire { inject, which } => {
-            steer(place, which, async |client, run| fire(client, run, &inject).await).await
+            let done = format!("Fired {inject}. ");
+            steer(place, which, &done, async |client, run| fire(client, run, &inject).await).await
         }
     }
 }
@@ -190,14 +192,21 @@ async fn show(
     Ok(record.report.summary.outcome)
 }
 
-/// Does something to a run, and says how the run then stands.
-async fn steer(place: &Place, which: Which, act: impl AsyncFnOnce(&Client, u64) -> Result<(), Failure>) -> Outcome {
+/// Does something to a run, and says what is `done` and how the run then stands.
+async fn steer(
+    place: &Place,
+    which: Which,
+    done: &str,
+    act: impl AsyncFnOnce(&Client, u64) -> Result<(), Failure>,
+) -> Outcome {
     let (session, run) = find(place, which.run).await?;
     awaiting("the run", act(&session.client, run.number)).await?;
     let run = session.client.run(run.number).await?.summary;
     match which.report.format {
         Format::Json => terminal::document(&run)?,
-        Format::Text => terminal::result(format_args!("Run {} is {}.", run.number, run.state))?,
+        Format::Text => {
+            terminal::result(format_args!("{}Run {} is {}.", words::harmless(done), run.number, run.state))?
+        }
     };
     Ok(Exit::Done)
 }
