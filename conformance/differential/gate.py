@@ -68,10 +68,12 @@ def requiring(**requirement: Any) -> Json:
     return scenario({"source": {"name": "image", "version": "1", "artifact_requirement": requirement}})
 
 
+OPEN = [f"/nodes/a/{it}" for it in ("architecture", "runtime/environment", "runtime/operational_policy/restart")]
 DEBIAN = {"os": "linux", "os_distribution": "debian"}
 SCENARIOS = {
     "closed": scenario({}),
-    "open": scenario({}, realization={"default": "open"}),
+    # RAES plans no scenario that leaves open a concern which the backend cannot observe.
+    "open": scenario({}, realization={"scopes": [{"field_pointer": it, "posture": "open"} for it in OPEN]}),
     "exact system": scenario({**DEBIAN, "os_version": "12", "architecture": "x86_64"}),
     "constrained system": scenario({**DEBIAN, "os_version": "${choice}"}, variables=choice("12", "13")),
     "constrained architecture": scenario({"architecture": "${choice}"}, variables=choice("x86_64", "aarch64")),

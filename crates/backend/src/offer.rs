@@ -178,7 +178,9 @@ impl Offer {
         // The planned value always lies within its own bounds, so whatever is built exactly is built within them.
         let scalars = ["node-type", "os-family", "os-distribution", "os-version", "node-architecture", "content-type"];
         let built = || self.concerns.keys().map(String::as_str);
-        let constrained: Value = scalars.into_iter().chain(["compute-substrate"]).chain(built()).collect();
+        let artifacts = (!self.artifact_mechanisms.is_empty()).then_some("source-artifact");
+        let constrained: Value =
+            scalars.into_iter().chain(["compute-substrate"]).chain(artifacts).chain(built()).collect();
         let exact: Value = [RealizationSupport::EXACT_MATCH].into_iter().chain(built()).collect();
         let limits = ["open_file_descriptors", "locked_memory_bytes"]
             .into_iter()
