@@ -50,7 +50,9 @@ impl Director<'_> {
             }
         };
         self.model.schedule.hindered |= hasty;
-        self.model.schedule.to_replace = replace.iter().map(|address| at(address)).collect();
+        if answer.is_ok() {
+            self.model.schedule.to_replace = replace.iter().map(|address| at(address)).collect();
+        }
         self.acknowledge(answer, goal);
         true
     }
