@@ -133,6 +133,7 @@ async fn each_revision_and_each_version_of_an_address_stays_readable() {
         assert_eq!(&earlier.ok(), snapshot);
     }
     api.get("/snapshot?revision=4").await.refused(404);
+    assert!(api.get("/snapshot?revision=x").await.refused(422).starts_with("the query is not valid: revision: "));
 
     let web = "provision.node.web";
     let first = api.get(&format!("/resources/{web}/history?limit=2")).await.ok();
