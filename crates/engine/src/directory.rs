@@ -43,6 +43,8 @@ impl ClaimError {
         match source.kind() {
             io::ErrorKind::PermissionDenied if path.exists() => Self::Denied { path },
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::Full { path },
+            // Making a directory where a file is says only that it exists.
+            io::ErrorKind::AlreadyExists => Self::Io { path, source: io::ErrorKind::NotADirectory.into() },
             _ => Self::Io { path, source },
         }
     }

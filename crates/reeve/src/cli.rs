@@ -353,8 +353,8 @@ pub(crate) struct History {
 
 #[derive(Debug, Args)]
 pub(crate) struct Serve {
-    /// The address to listen on; port 0 picks a free one
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7338")]
+    /// The address to listen on, or a port of loopback; port 0 picks a free one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7338", value_parser = crate::commands::forward::address)]
     pub(crate) listen: SocketAddr,
     #[command(flatten)]
     pub(crate) backend: BackendArgs,

@@ -48,7 +48,7 @@ fn target(text: &str) -> Result<Target, &'static str> {
     Ok(Target { node: node.to_owned(), port })
 }
 
-fn address(text: &str) -> Result<SocketAddr, &'static str> {
+pub(crate) fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let on_loopback = text.parse::<u16>().map(|port| (Ipv4Addr::LOCALHOST, port).into());
     on_loopback.or_else(|_| text.parse()).map_err(|_| "write a port, or such as `0.0.0.0:8080` or `[::1]:8080`")
 }

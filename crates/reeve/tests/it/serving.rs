@@ -126,3 +126,13 @@ fn a_server_with_a_certificate_is_reached_only_by_those_who_trust_it() {
     let plain = Run::from(plain.env("REEVE_TOKEN", &token).output().unwrap());
     assert!(plain.code == Some(2) && plain.stderr.contains("starts with https://"), "{plain}");
 }
+
+#[test]
+fn a_bare_port_is_on_loopback_and_a_file_is_no_state_directory() {
+    let lab = Lab::with(LAB);
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = taken.local_addr().unwrap();
+    let run = lab.run(&format!("serve --backend sim --listen {}", address.port()));
+    assert!(run.stderr.contains(&format!("cannot listen on {address}")), "{run}");
+    assert!(lab.run("up lab.sdl.yaml --state lab.sdl.yaml").stderr.contains("not a directory"));
+}
