@@ -62,6 +62,10 @@ def agree(name: str, text: str) -> Any:
     """Reeve's snapshot, once it is seen to hold what the backend's does."""
     ours, theirs = document("snapshot", "--env", name), backend_snapshot(name)
     assert ours["entries"][MOTD]["payload"]["spec"]["text"] == text
+    # The stub leaves out a field that has a default. Reeve writes it, as RAES's own `to_payload` does.
+    for workflow in theirs["orchestration_results"].values():
+        for step in workflow["steps"].values():
+            step.setdefault("attempt_provenance", [])
     for snapshot in ours, theirs:
         snapshot["payloads"] = {address: entry["payload"] for address, entry in snapshot["entries"].items()}
     for field in "payloads", "orchestration_results", "orchestration_history", "participant_episode_results":
