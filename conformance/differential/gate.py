@@ -1,10 +1,11 @@
 """Give the same backend results to Reeve's gate and to that of RAES 5.0.0, and compare verdicts and provenance.
 
 Run it with a Python that can import RAES 5.0.0. It serves Reeve on loopback, with this file as a remote backend.
-The last line counts the cases, and the exit status is 0 only if Reeve differs just where it means to be stricter.
+The last line counts the cases, and the exit status is 0 only if Reeve differs just where it means to.
 """
 
 import argparse
+import collections
 import copy
 import dataclasses
 import importlib
@@ -73,7 +74,10 @@ DEBIAN = {"os": "linux", "os_distribution": "debian"}
 SCENARIOS = {
     "closed": scenario({}),
     # RAES plans no scenario that leaves open a concern which the backend cannot observe.
-    "open": scenario({}, realization={"scopes": [{"field_pointer": it, "posture": "open"} for it in OPEN]}),
+    "open": scenario(
+        {"runtime": {"operational_policy": {}}},
+        realization={"scopes": [{"field_pointer": it, "posture": "open"} for it in OPEN]},
+    ),
     "exact system": scenario({**DEBIAN, "os_version": "12", "architecture": "x86_64"}),
     "constrained system": scenario({**DEBIAN, "os_version": "${choice}"}, variables=choice("12", "13")),
     "constrained architecture": scenario({"architecture": "${choice}"}, variables=choice("x86_64", "aarch64")),
@@ -291,8 +295,17 @@ class Peer:
         return {tuple(str(getattr(value, "value", value)) for value in entry) for entry in entries}
 
 
+def differs_over_what_is_empty(case: Case, ours: Verdict, theirs: Verdict) -> bool:
+    """RAES wants an open concern observed, and gives it provenance, even if the backend leaves it empty."""
+    if ours is None or theirs is None:
+        return ours is not None and not case.edits and case.observations != seen()
+    chosen = {pointer.rsplit("/", 1)[1] for pointer, value in case.edits.items() if value}
+    empty = {f"#{pointer}" for pointer in OPEN if pointer.rsplit("/", 1)[1] not in chosen}
+    return ours == {entry for entry in theirs if entry[-1] not in empty}
+
+
 def compare(reeve: Reeve) -> bool:
-    counts = {"accepted by both": 0, "refused by both": 0, "refused only by Reeve, on purpose": 0, "different": 0}
+    counts = collections.Counter[str]()
     for name, document in (SCENARIOS | ARTIFACTS).items():
         text = json.dumps(document)
         raes = Peer(text, reeve.call("POST", "/plans", {"sdl": text}))
@@ -302,6 +315,8 @@ def compare(reeve: Reeve) -> bool:
                 counts["refused by both" if ours is None else "accepted by both"] += 1
             elif ours is None and case.stricter:
                 counts["refused only by Reeve, on purpose"] += 1
+            elif name == "open" and differs_over_what_is_empty(case, ours, theirs):
+                counts["apart only over an open concern left empty"] += 1
             else:
                 counts["different"] += 1
                 print(
