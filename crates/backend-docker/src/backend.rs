@@ -6,10 +6,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use bollard::{
-    models::VolumeCreateRequest,
-    query_parameters::{ListVolumesOptions, RemoveVolumeOptions},
-};
+use bollard::query_parameters::ListVolumesOptions;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use reeve_backend::{
     Address, Backend, Change, Command, Connection, Error, Hints, Holding, Intent, Json, LogStream, Observed, Prepared,
@@ -28,7 +25,7 @@ use crate::{
     node::{self, Node},
     router,
     settings::Settings,
-    target, watch,
+    target, volumes, watch,
     wiring::Sight,
 };
 
@@ -115,13 +112,7 @@ impl Backend for DockerBackend {
                     router::converge(&lab).await?;
                 }
             }
-            Design::Volume { .. } => {
-                let address = &intent.resource.address;
-                let (name, labels) =
-                    (Some(node::volume_name(&lab, address)), Some(lab.labels("volume", Some(address), &[])));
-                let request = VolumeCreateRequest { name, labels, ..Default::default() };
-                lab.docker().create_volume(request).await.doing("create a volume")?;
-            }
+            Design::Volume { .. } => volumes::put(&lab, &intent.resource.address).await?,
             Design::Node(design) => node::build(&lab, &Node::new(intent, &design)?, &change.progress).await?,
             Design::Placement(design) => node::place(&lab, change, &design).await?,
             Design::Artifact(_) | Design::Unbuilt => {}
@@ -142,7 +133,7 @@ impl Backend for DockerBackend {
             ResourceType::Node => node::delete(&lab, address, &[]).await,
             ResourceType::PersistentVolume => match Design::of(holding.latest())? {
                 Design::Volume { retain: true } => Ok(()),
-                _ => remove_volume(&lab, &node::volume_name(&lab, address)).await,
+                _ => volumes::delete(&lab, address).await,
             },
             _ => {
                 for node in BTreeSet::from_iter(holding.intents().filter_map(|intent| intent.resource.placed_on())) {
@@ -198,8 +189,9 @@ impl Backend for DockerBackend {
         }
         let mounted =
             lab.docker().list_volumes(Some(ListVolumesOptions { filters: lab.filter(&[(ROLE, "mount")]) })).await;
-        for volume in mounted.doing("list volumes")?.volumes.unwrap_or_default() {
-            remove_volume(&lab, &volume.name).await?;
+        let mounted = mounted.doing("list volumes")?.volumes.unwrap_or_default().into_iter().map(|it| it.name);
+        for name in mounted.chain(volumes::condemned(&lab)) {
+            volumes::remove(&lab, &name).await?;
         }
         self.labs.lock().unwrap_or_else(PoisonError::into_inner).remove(&scope.directory);
         lab.drop_record()
@@ -245,11 +237,6 @@ impl Backend for DockerBackend {
     }
 }
 
-pub(crate) async fn remove_volume(lab: &Lab, name: &str) -> Result<()> {
-    let removed = lab.docker().remove_volume(name, None::<RemoveVolumeOptions>).await;
-    removed.if_there(format!("remove the volume {name}")).map(drop)
-}
-
 /// One look at an environment, with what several resources need read once.
 struct Look {
     lab: Lab,
@@ -264,11 +251,8 @@ impl Look {
             Design::Node(design) => return node::observe(lab, &Node::new(intent, &design)?, wires).await,
             Design::Placement(design) => return Ok(node::check(lab, intent, &design).await?.into()),
             Design::Artifact(_) | Design::Unbuilt => None,
-            Design::Volume { .. } => {
-                let volume = lab.docker().inspect_volume(&node::volume_name(lab, &intent.resource.address)).await;
-                let Some(_) = volume.if_there("look at a volume")? else { return Ok(Presence::Absent.into()) };
-                None
-            }
+            Design::Volume { .. } if volumes::is_there(lab, &intent.resource.address).await? => None,
+            Design::Volume { .. } => return Ok(Presence::Absent.into()),
             Design::Network { spec, acls } => {
                 let Some(wire) = networks::named(lab, wires, &spec.name) else { return Ok(Presence::Absent.into()) };
                 let part: NetworkPart = own_part(intent)?;

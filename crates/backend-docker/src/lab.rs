@@ -78,7 +78,7 @@ fn record_path(scope: &Scope) -> PathBuf {
     scope.directory.join("docker.json")
 }
 
-fn unwritable(error: io::Error) -> Error {
+pub(crate) fn unwritable(error: io::Error) -> Error {
     Error::failed(format!("cannot write in the environment's directory: {error}"))
 }
 
@@ -99,6 +99,11 @@ impl Lab {
 
     pub(crate) fn docker(&self) -> &Docker {
         &self.engine.docker
+    }
+
+    /// A path in the environment's directory.
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.scope.directory.join(name)
     }
 
     pub(crate) fn record(&self) -> Record {
@@ -134,7 +139,7 @@ impl Lab {
 
     /// What the names of all its objects begin with. No environment's name has a dot, so no two share one.
     pub(crate) fn prefix(&self) -> String {
-        format!("reeve-{:.12}-{}.", self.scope.store_id, self.scope.environment_id)
+        format!("reeve-{:.12}-{}.", digest_of(&self.scope.store_id), self.scope.environment_id)
     }
 
     /// The scenario's names are in lower case, so Reeve's own objects have a capital.

@@ -21,6 +21,7 @@ mod recipe;
 mod router;
 mod settings;
 mod target;
+mod volumes;
 mod watch;
 mod wiring;
 

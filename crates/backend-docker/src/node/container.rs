@@ -19,6 +19,7 @@ use crate::{
     lab::{ADDRESS, Container, INSTANCE, Lab, NODE, ROLE, SHAPE, digest_of, label},
     networks::{self, Wire},
     recipe::Recipe,
+    volumes,
 };
 
 /// As pid 1 it reaps orphans, and no signal from inside the node but `TERM` ends it.
@@ -55,7 +56,8 @@ pub(crate) async fn delete(lab: &Lab, resource: &Address, keep: &[&str]) -> Resu
     doomed.retain(|container| !keep.contains(&label(&container.labels, INSTANCE)));
     let removals: Vec<_> = doomed.iter().filter_map(|it| it.id.as_deref()).map(|id| lab.remove(id)).collect();
     stream::iter(removals).buffer_unordered(AT_ONCE).try_collect::<()>().await?;
-    deliveries::remove_volumes(lab, &doomed).await
+    deliveries::remove_volumes(lab, &doomed).await?;
+    volumes::sweep(lab).await
 }
 
 /// Gives every running node the table of names, if it has changed. Returns the table's digest.

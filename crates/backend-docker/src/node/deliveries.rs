@@ -7,9 +7,9 @@ use reeve_blueprint::{Delivery, Entry, Table};
 use super::{Archive, Files, Guest};
 use crate::{
     Difference, Result,
-    backend::remove_volume,
     engine::Answer,
     lab::{Lab, digest_of},
+    volumes,
 };
 
 /// The Engine mounts only a volume with a name read-only.
@@ -25,7 +25,7 @@ pub(super) fn volume_name(lab: &Lab, instance: &str, target: &str, deliveries: &
 pub(super) async fn remove_volumes(lab: &Lab, removed: &[ContainerSummary]) -> Result<()> {
     let mounted = removed.iter().flat_map(|it| it.mounts.iter().flatten()).filter_map(|mount| mount.name.as_deref());
     for volume in Vec::from_iter(mounted.filter(|name| name.starts_with(&lab.name(VOLUME)))) {
-        remove_volume(lab, volume).await?;
+        volumes::remove(lab, volume).await?;
     }
     Ok(())
 }
