@@ -17,7 +17,7 @@ use self::{director::simulate, model::Rule};
 const SCHEDULES: usize = 10;
 
 /// Seeds that reach a corner which the first twenty do not.
-const CORNERS: [u64; 1] = [83];
+const CORNERS: [u64; 2] = [83, 405];
 
 fn seeds() -> Vec<u64> {
     let Ok(range) = std::env::var("REEVE_SEEDS") else { return (0..20).chain(CORNERS).collect() };
