@@ -25,7 +25,11 @@ macro_rules! on_both {
             $(#[test] fn $test() { super::$test(crate::provisioning::Backend::Local) })*
         }
         mod on_docker {
-            $(#[test] fn $test() { super::$test(crate::provisioning::Backend::Docker) })*
+            $(
+                #[test]
+                #[ignore = "slow: `.ci/run --thorough` runs it"]
+                fn $test() { super::$test(crate::provisioning::Backend::Docker) }
+            )*
         }
     };
 }

@@ -1,0 +1,138 @@
+# The checks that follow the tests, a function each. `.ci/run` sources this, with the binary in $scratch/reeve.
+# shellcheck shell=bash
+
+# live_check USER [OPTION...]: builds the live scenarios as USER, from copies that any user can read.
+live_check() {
+    local user=$1
+    shift
+    runuser --user "$user" -- env --ignore-environment --chdir "$scratch" PATH=/usr/bin:/bin \
+        python3 tools/live-check --reeve ./reeve "$@"
+}
+
+# served COMMAND...: runs COMMAND beside a new server on the simulated backend, as its operator.
+served() (
+    export REEVE_STATE REEVE_TOKEN REEVE_URL
+    REEVE_STATE=$(mktemp -d -p "$scratch")
+    REEVE_TOKEN=$("$scratch/reeve" token create --role operator)
+    REEVE_LOG=warn "$scratch/reeve" serve --listen 127.0.0.1:0 --backend sim 2>"$REEVE_STATE.log" &
+    server=$!
+    trap 'kill "$server"; wait "$server"' EXIT
+    until REEVE_URL=$(grep -so 'http://[0-9.:]*' "$REEVE_STATE.log"); do
+        kill -0 "$server"
+        sleep 0.1
+    done
+    "$@"
+)
+
+plan_parity() {
+    "$suite/tools/plan-parity" --reeve "$scratch/reeve" "$suite/scenarios" "$suite/scenarios-live"
+}
+
+reconcile_parity() { "$suite/tools/plan-parity" --reeve "$scratch/reeve" --reconcile; }
+
+mutation_parity() {
+    # Not the scenario that `reeve init` writes: it is spelt for RAES 8.1.0, so 5.0.0 refuses it whole.
+    mapfile -t samples < <(git ls-files 'examples/*.sdl.yaml' 'crates/*/tests/*.sdl.yaml')
+    "$suite/tools/peer" python conformance/differential/mutate.py --seed 1 --count 150 "$scratch/mutations" "${samples[@]}"
+    "$suite/tools/plan-parity" --reeve "$scratch/reeve" --manifests permissive "$scratch/mutations"
+}
+
+newer_raes() {
+    export REEVE_PEER_VERSION=8.1.0
+    python3 conformance/differential/newer_spelling.py --peer "$suite/tools/peer" --reeve "$scratch/reeve" \
+        "$suite"/scenarios-live/*.sdl.yaml
+    served "$suite/tools/peer" python conformance/differential/newer_admission.py \
+        examples/*.sdl.yaml "$suite"/scenarios-live/*.sdl.yaml
+}
+
+authoring_parity() {
+    "$suite/tools/peer" python .ci/compare-authoring.py "$scratch/reeve" examples/*.sdl.yaml "$suite"/scenarios-live/*.sdl.yaml
+    "$suite/tools/peer" raes semantic validate crates/compose/tests/it/shop/shop.sdl.yaml
+}
+
+contract_parity() {
+    local reread=${CARGO_TARGET_DIR:-target}/debug/examples/reread
+    "$suite/tools/peer" python conformance/differential/contract_fixtures.py "$scratch/reeve"
+    "$suite/tools/peer" python conformance/differential/contract_mutations.py "$reread"
+    "$suite/tools/peer" python conformance/differential/contract_types.py "$reread"
+}
+
+wire_parity() { served as_raes_client; }
+
+as_raes_client() {
+    "$suite/tools/wire-check" --url "$REEVE_URL" --token "$REEVE_TOKEN" \
+        --auditor-token "$("$scratch/reeve" token create --role auditor)"
+}
+
+gate_parity() { "$suite/tools/peer" python conformance/differential/gate.py --reeve "$scratch/reeve"; }
+
+bridged_stubs() {
+    local version
+    for version in 5.0.0 8.1.0; do
+        python3 .ci/bridge.py "$scratch/reeve" "$(REEVE_PEER_VERSION=$version "$suite/tools/peer" home)/bin/python" "$version"
+    done
+}
+
+conformance_of_raes() {
+    conformance/differential/judge_raes.sh "$scratch/reeve" "$suite/tools/peer" "$suite/tools/peer-server"
+}
+
+results_judged_by_raes() { "$suite/tools/peer" python conformance/differential/results.py "$scratch/snapshots"; }
+
+public_workflows() { python3 .ci/run-workflows.py "$scratch/reeve" "$suite/scenarios"; }
+
+live_on_docker() {
+    REEVE_DOCKER_IMAGE=reeve-test:latest "$suite/tools/live-check" --reeve "$scratch/reeve" --backend docker
+}
+
+live_as_root() {
+    live_check root
+    "$suite/tools/live-check" --reeve "$scratch/reeve" conformance/live/*.expect.json
+}
+
+live_as_users() {
+    useradd --no-create-home "$range_user"
+    grep -q "^$range_user:" /etc/subuid
+    live_check "$range_user"
+    useradd --no-create-home --system "$single_user"
+    live_check "$single_user" --single-uid
+}
+
+random_kills() {
+    python3 .ci/kill-nine.py "$scratch/reeve" --kills 20
+    bench/runs.py --reeve "$scratch/reeve" --only kills --kills 20
+}
+
+slow_docker_tests() { cargo test --workspace --locked --test it -- --ignored docker; }
+
+backend_guide() { python3 .ci/guide.py "$scratch/reeve"; }
+
+published_lab_on_docker() {
+    /usr/bin/python3 .ci/as-authored.py "$scratch/reeve" reeve-test:latest \
+        "$suite/scenarios/aptl/aptl-lab-topology.sdl.yaml"
+}
+
+# fuzz OPTION...: has schemathesis try the operations that the options select, with a scenario up.
+fuzz() {
+    "$scratch/reeve" up examples/hello.sdl.yaml
+    # It keeps its caches where it is run.
+    env --chdir "$(mktemp -d -p "$scratch")" no_proxy='*' "$scratch/python/bin/schemathesis" \
+        --config-file "$PWD/.ci/schemathesis.toml" run "$PWD/api/openapi.json" --url "$REEVE_URL" "$@"
+}
+
+# Provisioning plans are much of the work, so they get the other core. `down` and `set_ttl` end the scenario, and would
+# leave the other operations only 404 to say. Each of the three shares has a server to itself.
+fuzz_api() {
+    local plans others status=0
+    {
+        served fuzz --include-operation-id submit_provisioning
+        served fuzz --include-operation-id-regex '^(down|set_ttl)$'
+    } >"$scratch/fuzz.log" 2>&1 &
+    plans=$!
+    served fuzz --exclude-operation-id-regex '^(submit_provisioning|down|set_ttl)$' &
+    others=$!
+    wait "$others" || status=$?
+    wait "$plans" || status=$?
+    cat "$scratch/fuzz.log"
+    return "$status"
+}
