@@ -76,9 +76,12 @@ impl Engine {
         let Some(id) = actor.token_id() else { return std::future::pending().await };
         let mut revocations = self.revocations().subscribe();
         loop {
-            let token = match self.store().token_by_id(id).await {
-                Ok(Some(token)) => token,
-                Ok(None) => return InvalidToken::Unknown.into(),
+            // A client that stops reading stops this future too, which must not then be holding a connection.
+            let (engine, id) = (self.clone(), id.to_owned());
+            let token = match self.spawn(async move { engine.store().token_by_id(&id).await }).await {
+                Ok(Ok(Some(token))) => token,
+                Ok(Ok(None)) => return InvalidToken::Unknown.into(),
+                Ok(Err(error)) => return error.into(),
                 Err(error) => return error.into(),
             };
             let now = now();

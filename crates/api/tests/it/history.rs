@@ -83,6 +83,8 @@ async fn a_stream_ends_with_its_token_and_with_its_server() {
     let mut other = api.client_as(&api.token(Role::Auditor).await).await.follow(None).await.unwrap();
     client.revoke_token(&own.id).await.unwrap();
     assert_eq!(revoked().await, None);
+    // As a connection would. A read that it left halfway would keep the store from closing.
+    drop(revoked);
     assert!(tokio::time::timeout(Duration::from_millis(50), other.next()).await.is_err());
     api.server.shutdown().await;
     assert!(other.next().await.is_err());
