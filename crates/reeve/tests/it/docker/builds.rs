@@ -30,6 +30,7 @@ impl Dock {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run --thorough` runs it"]
 fn an_image_is_built_and_built_again_only_when_what_it_reads_changes() {
     let Some(mut dock) = Dock::with(LAB) else { return };
     dock.dockerfile("app/Dockerfile", "ARG WORD\nCOPY src /app\nRUN echo $WORD >/word\nCMD [\"sleep\", \"1000\"]");
@@ -65,6 +66,7 @@ fn an_image_is_built_and_built_again_only_when_what_it_reads_changes() {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run --thorough` runs it"]
 fn a_build_that_fails_shows_the_end_of_its_output_without_secrets() {
     let Some(dock) = Dock::with(LAB) else { return };
     // A step before the one that fails would leave its layer behind.
@@ -75,6 +77,7 @@ fn a_build_that_fails_shows_the_end_of_its_output_without_secrets() {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run --thorough` runs it"]
 fn a_build_with_no_dockerfile_only_describes_and_local_refuses_any() {
     let scenario = LAB.replace("name: shop", "name: reeve-test");
     let Some(dock) = Dock::with(&scenario) else { return };
@@ -112,6 +115,7 @@ secrets: {key: {file: ./key.txt}}
 "#;
 
 #[test]
+#[ignore = "slow: `.ci/run --thorough` runs it"]
 fn an_imported_project_comes_up() {
     let Some(mut dock) = Dock::with("") else { return };
     dock.dockerfile("docker/Dockerfile", "ARG WORD\nCOPY key.txt /\nRUN echo $WORD >/word\nFROM first\nRUN false");

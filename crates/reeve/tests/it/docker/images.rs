@@ -40,6 +40,7 @@ content:
 ";
 
 #[test]
+#[ignore = "slow: `.ci/run --thorough` runs it"]
 fn an_images_process_starts_after_its_files_and_keeps_its_rules_when_it_is_restarted() {
     let Some(mut dock) = Dock::with(LAB) else { return };
     let image = dock.image("shop", SERVER);
@@ -72,6 +73,7 @@ fn an_images_process_starts_after_its_files_and_keeps_its_rules_when_it_is_resta
 }
 
 #[test]
+#[ignore = "slow: `.ci/run --thorough` runs it"]
 fn what_an_image_contradicts_is_refused_before_any_change() {
     let node = "{type: compute, os: linux, os_distribution: ubuntu, os_version: '24.04', roles: {admin: {username: ghost}, mail: {username: mail}}}";
     let Some(dock) = Dock::with(&format!("name: lab\nnodes: {{box: {node}}}")) else { return };
@@ -83,6 +85,7 @@ fn what_an_image_contradicts_is_refused_before_any_change() {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run --thorough` runs it"]
 fn an_image_is_pulled_with_the_users_credentials_and_its_digest_is_recorded() {
     let Some(dock) = Dock::with("").filter(|_| host_has("docker-registry")) else { return };
     let registry = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();

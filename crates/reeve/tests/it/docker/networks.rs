@@ -13,6 +13,7 @@ fn switch(third: u8, internal: bool) -> String {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run --thorough` runs it"]
 fn the_first_rules_are_added_and_taken_away_with_no_restart() {
     let infrastructure = |rules: &str, own: &str| {
         let (a, b) = (switch(1, true), switch(2, true));
@@ -51,6 +52,7 @@ fn the_first_rules_are_added_and_taken_away_with_no_restart() {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run --thorough` runs it"]
 fn two_copies_with_one_subnet_reach_neither_each_other_nor_the_host() {
     let pair = |last: u8| {
         let lan = switch(3, true);
@@ -80,6 +82,7 @@ fn two_copies_with_one_subnet_reach_neither_each_other_nor_the_host() {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run --thorough` runs it"]
 fn only_an_open_network_has_a_way_out_and_a_published_port_leads_in() {
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let (open, shut) = (switch(4, false), switch(5, true));

@@ -53,6 +53,7 @@ fn up() -> Option<Dock> {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run --thorough` runs it"]
 fn a_node_has_what_was_authored_and_an_edit_disturbs_no_more_than_it_must() {
     let Some(dock) = up() else { return };
     let inside =
@@ -110,6 +111,7 @@ uid=1000(ann) gid=1000(ann) groups=1000(ann),50(staff),5001(crew)\nuid=8(mail) g
 }
 
 #[test]
+#[ignore = "slow: `.ci/run --thorough` runs it"]
 fn damage_inside_a_node_is_drift_and_up_mends_it() {
     let Some(dock) = up() else { return };
     let pid = dock.sh("app", "cat /tmp/pid");
@@ -132,6 +134,7 @@ fn damage_inside_a_node_is_drift_and_up_mends_it() {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run --thorough` runs it"]
 fn exec_passes_bytes_and_codes_and_a_timeout_kills_children_that_have_detached() {
     let Some(dock) = Dock::up("name: lab\nnodes: {box: {type: compute}}") else { return };
     let bytes: Vec<u8> = (0..=255).chain([0x10, 0x11]).cycle().take(300_000).collect();
@@ -152,6 +155,7 @@ fn exec_passes_bytes_and_codes_and_a_timeout_kills_children_that_have_detached()
 }
 
 #[test]
+#[ignore = "slow: `.ci/run --thorough` runs it"]
 fn a_process_that_fails_fails_up_with_its_last_words() {
     let runtime = "{processes: [{name: site, command: [sh, -c, 'echo no config >&2; exit 3']}], \
                    service_listeners: [{service_listener_id: site, address: '*', port: 80}]}";
@@ -163,6 +167,7 @@ fn a_process_that_fails_fails_up_with_its_last_words() {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run --thorough` runs it"]
 fn a_privilege_needs_the_operators_allowance_which_no_token_can_give() {
     let Some(dock) = Dock::with("") else { return };
     dock.write("shared/file", "the host's");
