@@ -2,8 +2,7 @@
 
 use std::sync::LazyLock;
 
-use reeve_backend::{ObservationStrength, Offer, Target};
-use reeve_blueprint::{DELIVERY_MODES, GENERATORS, SUBSTRATE, built_concerns};
+use reeve_backend::Target;
 
 /// The `runtime` concerns that the Engine builds, beside those of the common design.
 const CONFIGURED: &str = "
@@ -36,17 +35,11 @@ pub(crate) fn configured_concerns() -> impl Iterator<Item = &'static str> {
 pub(crate) fn target() -> Target {
     static TARGET: LazyLock<Target> = LazyLock::new(|| {
         let releases = RELEASES.iter().flat_map(|(name, all)| all.split(' ').map(move |version| (*name, version)));
-        let offer = Offer::new("reeve-docker", env!("CARGO_PKG_VERSION"), SUBSTRATE);
+        let offer = reeve_blueprint::offer("reeve-docker", env!("CARGO_PKG_VERSION"), configured_concerns());
         releases
             .fold(offer, |offer, (distribution, version)| offer.operating_system("linux", distribution, version))
             .architectures(["x86_64", "aarch64"])
-            .content_types(["file", "directory"])
             .account_features(["groups", "home", "shell", "disabled", "auth_method", "credential_bindings"])
-            .acls()
-            .persistent_volumes()
-            .generated_artifacts(GENERATORS, DELIVERY_MODES)
-            .concerns(built_concerns(), ObservationStrength::GuestObserved)
-            .concerns(configured_concerns(), ObservationStrength::DaemonObserved)
             .disclosing(DISCLOSED.split_whitespace())
             .build()
             .expect("every term is one that RAES knows")

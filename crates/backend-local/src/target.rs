@@ -2,9 +2,8 @@
 
 use std::{env::consts::ARCH, fs, sync::LazyLock};
 
-use reeve_backend::Offer;
-use reeve_blueprint::{DELIVERY_MODES, GENERATORS, SUBSTRATE, System, built_concerns};
-use reeve_contracts::{ObservationStrength, Target};
+use reeve_blueprint::{System, offer};
+use reeve_contracts::Target;
 
 /// What is not built and does not stop a build.
 const DISCLOSED: &str = "
@@ -31,16 +30,10 @@ pub(crate) fn configured_concerns() -> impl Iterator<Item = &'static str> {
 pub(crate) fn target() -> Target {
     static TARGET: LazyLock<Target> = LazyLock::new(|| {
         let System { distribution, version } = System::read(&fs::read_to_string("/etc/os-release").unwrap_or_default());
-        Offer::new("reeve-local", env!("CARGO_PKG_VERSION"), SUBSTRATE)
+        offer("reeve-local", env!("CARGO_PKG_VERSION"), configured_concerns())
             .operating_system("linux", &distribution, &version)
             .architectures(["x86_64", "aarch64"].into_iter().filter(|known| *known == ARCH))
-            .content_types(["file", "directory"])
             .account_features(["groups", "home", "shell", "disabled"])
-            .acls()
-            .persistent_volumes()
-            .generated_artifacts(GENERATORS, DELIVERY_MODES)
-            .concerns(built_concerns(), ObservationStrength::GuestObserved)
-            .concerns(configured_concerns(), ObservationStrength::DaemonObserved)
             .disclosing(DISCLOSED.split_whitespace())
             .build()
             .expect("every term is one that RAES knows, or is made into an extension")

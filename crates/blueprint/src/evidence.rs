@@ -1,13 +1,13 @@
 //! What a node that is as designed is evidence of.
 
-use reeve_backend::{Realized, model::RuntimeConfiguration as Runtime};
+use reeve_backend::{Offer, Realized, model::RuntimeConfiguration as Runtime};
 use reeve_contracts::{Observation, ObservationStrength, ObservedValue, VerificationScope::Configuration};
 
-pub const SUBSTRATE: &str = "operating-system-container";
+const SUBSTRATE: &str = "operating-system-container";
 
 /// The generators whose values the engine makes, and the ways in which a design delivers them.
-pub const GENERATORS: [&str; 3] = ["certificate_bundle", "random_value", "ssh_key_bundle"];
-pub const DELIVERY_MODES: [&str; 4] = ["content_text", "env_file", "environment", "mount"];
+const GENERATORS: [&str; 3] = ["certificate_bundle", "random_value", "ssh_key_bundle"];
+const DELIVERY_MODES: [&str; 4] = ["content_text", "env_file", "environment", "mount"];
 
 type IsWritten = fn(&Runtime) -> bool;
 
@@ -28,9 +28,15 @@ const BUILT: [(&str, IsWritten); 13] = [
     ("service-listeners", |_| true),
 ];
 
-/// The `runtime` concerns that a backend builds by following a design.
-pub fn built_concerns() -> impl Iterator<Item = &'static str> {
-    BUILT.into_iter().map(|(concern, _)| concern)
+/// What a backend builds by following a design, and the concerns that it has [`configured`] beside that.
+pub fn offer(name: &str, version: &str, configured: impl IntoIterator<Item = &'static str>) -> Offer {
+    Offer::new(name, version, SUBSTRATE)
+        .content_types(["file", "directory"])
+        .acls()
+        .persistent_volumes()
+        .generated_artifacts(GENERATORS, DELIVERY_MODES)
+        .concerns(BUILT.map(|(concern, _)| concern), ObservationStrength::GuestObserved)
+        .concerns(configured, ObservationStrength::DaemonObserved)
 }
 
 pub(crate) fn concerns_of(runtime: &Runtime) -> impl Iterator<Item = &'static str> {

@@ -35,7 +35,7 @@ use std::collections::BTreeSet;
 pub use change::{Verdict, classify, classify_with};
 pub use confinement::Limits;
 pub use database::Database;
-pub use evidence::{DELIVERY_MODES, GENERATORS, SUBSTRATE, System, built_concerns, configured, evidence};
+pub use evidence::{System, configured, evidence, offer};
 pub use following::{LOG_PAUSE, follow_all};
 pub use node::{NodeDesign, is_read_only};
 pub use outage::Down;
