@@ -1,0 +1,1 @@
+//! The participant gateway and the agent runner.

@@ -1,0 +1,1 @@
+//! Reeve's backend of pods, a namespace for each environment.
