@@ -15,24 +15,13 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-Json = dict[str, Any]
+from suite.inputs import Json, drill
+from suite.measure import Process
 
 # What a flat engine may still gain, as its caches fill.
 MOST_GROWTH_MIB = 32
 SAMPLERS = 200
-EVIDENCE = {
-    "source_class": "scenario_state",
-    "scope": "run",
-    "window": "run",
-    "channel": "log",
-    "sensitivity": "plain",
-    "redaction": "none",
-    "integrity": "checksum",
-    "retention": "run_lifetime",
-    "loss_disclosure": "required",
-}
 SERVER = """
 import socket, uuid
 name = uuid.uuid4().hex
@@ -96,35 +85,6 @@ def require(holds: bool, otherwise: str) -> None:
         raise SystemExit(otherwise)
 
 
-def scenario(probe: str, steps: dict[str, Json]) -> Json:
-    """One node, `app`, an objective that is met when `probe` passes, and a workflow that takes `steps` in turn."""
-    chain = zip(steps.items(), [*steps, "done"][1:], strict=True)
-    linked = {name: {"type": "objective", "objective": "it", "on_success": to} | step for (name, step), to in chain}
-    return {
-        "name": "lab",
-        "nodes": {"app": {"type": "compute", "conditions": ["it"]}},
-        "entities": {"crew": {"role": "blue"}},
-        "evidence_requirements": {"output": EVIDENCE},
-        "conditions": {"it": {"proposition": "it", "interval": 3600, "timeout": 120, "command": probe}},
-        "propositions": {
-            "it": {
-                "description": "The probe passes.",
-                "subjects": ["nodes.app"],
-                "basis": "observed_state",
-                "predicate": {"kind": "presence", "property": "it", "semantic_ref": "urn:bench:it"},
-                "evidence_requirements": ["output"],
-            }
-        },
-        "assertions": {"it": {"proposition": "it", "role": "postcondition"}},
-        "objectives": {"it": {"entity": "crew", "success": {"assertions": ["it"]}}},
-        "workflows": {"w": {"start": next(iter(steps)), "steps": linked | {"done": {"type": "end"}}}},
-    }
-
-
-def peak_mib(server: subprocess.Popen[bytes]) -> float:
-    return int(Path(f"/proc/{server.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
-
-
 def flat(before: float, after: float) -> str:
     figures = f"the engine's peak goes from {before:.1f} to {after:.1f} MiB"
     require(after - before < MOST_GROWTH_MIB, figures)
@@ -137,21 +97,21 @@ def output(lab: Lab, options: argparse.Namespace) -> str:
         "flood": "head -c 100000000 /dev/urandom",
         "endless": "touch /endless; yes",
     }
-    lab.write(scenario("true", {name: {} for name in actions}), actions)
+    lab.write(drill("true", {name: {} for name in actions}), actions)
     with lab.served() as server, lab.start() as command:
         peaks = []
         for mark in "/gate", "/endless":
             while not lab.sh(f"ls {mark}"):
                 require(command.poll() is None, "the run ended too soon")
                 time.sleep(0.2)
-            peaks.append(peak_mib(server))
+            peaks.append(Process(server.pid).mib("VmHWM"))
             lab.sh("touch /go")
         return f"100 MB: {lab.cancel(command)} of endless output; {flat(*peaks)}"
 
 
 def probes(lab: Lab, options: argparse.Namespace) -> str:
     """A condition is due at most once a second, so many invariants sample it, beside a step that retries it."""
-    watched = scenario("echo >>/probes; false", {"try": {"type": "retry", "max_attempts": 10**9}})
+    watched = drill("echo >>/probes; false", {"try": {"type": "retry", "max_attempts": 10**9}})
     watched["conditions"]["it"]["interval"] = 1
     watched["assertions"]["never"] = {"proposition": "it", "role": "invariant", "polarity": "negative"}
     for number in range(SAMPLERS):
@@ -163,13 +123,13 @@ def probes(lab: Lab, options: argparse.Namespace) -> str:
             while int(lab.sh("wc -c </probes") or 0) < count:
                 require(command.poll() is None, "the run ended too soon")
                 time.sleep(2)
-            peaks.append(peak_mib(server))
+            peaks.append(Process(server.pid).mib("VmHWM"))
         took = time.monotonic() - began
         return f"{options.probes} in {took:.0f} s: {lab.cancel(command)}; after the first 5%, {flat(*peaks)}"
 
 
 def copies(lab: Lab, options: argparse.Namespace) -> str:
-    pair = scenario(f'python3 -S -c "{CLIENT}"', {"ask": {}})
+    pair = drill(f'python3 -S -c "{CLIENT}"', {"ask": {}})
     runtime = {
         "processes": [{"name": "names", "command": ["python3", "-S", "-c", SERVER]}],
         "service_listeners": [{"service_listener_id": "names", "address": "0.0.0.0", "port": 7000}],
@@ -190,12 +150,12 @@ def copies(lab: Lab, options: argparse.Namespace) -> str:
             require(heard == lab.run("exec", "--env", copy, "server", "--", "cat", "/name"), f"{copy} reached another")
             names.add(heard)
         require(len(names) == options.copies, f"only {len(names)} servers were reached")
-        return f"{count} passed in {took:.1f} s, and each reached its own server; peak {peak_mib(server):.0f} MiB"
+        return f"{count} passed in {took:.1f} s, and each reached its own server; peak {Process(server.pid).mib('VmHWM'):.0f} MiB"
 
 
 def kills(lab: Lab, options: argparse.Namespace) -> str:
     chance, names = random.Random(options.seed), [f"s{number}" for number in range(20)]
-    lab.write(scenario("true", {name: {} for name in names}), {name: f"echo {name} >>/log" for name in names})
+    lab.write(drill("true", {name: {} for name in names}), {name: f"echo {name} >>/log" for name in names})
     began = time.monotonic()
     lab.run("run", "lab.sdl.yaml")
     longest, killed, runs = (time.monotonic() - began) / 2, 0, 1
