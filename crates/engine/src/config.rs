@@ -21,6 +21,8 @@ pub struct Config {
     backends: BTreeMap<String, Arc<dyn Backend>>,
     catalogue: Option<Arc<dyn Catalogue>>,
     default_backend: String,
+    /// Where the records are, if they are shared with other engines and not in the state directory.
+    pub postgres: Option<reeve_store::Postgres>,
     /// The most backend calls that one operation has in flight.
     pub concurrency: NonZeroUsize,
     /// The most unfinished operations in one environment. `down` is admitted whatever the count.
@@ -54,6 +56,7 @@ impl Config {
             backends: BTreeMap::from([(name.into(), backend)]),
             catalogue: None,
             default_backend: name.into(),
+            postgres: None,
             concurrency,
             queue_depth: 256,
             call_backoff: CALL_BACKOFF,

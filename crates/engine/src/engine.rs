@@ -39,7 +39,10 @@ struct Shared {
 impl Engine {
     /// Opens the store, and takes up whatever an earlier engine left unfinished.
     pub async fn open(directory: StateDirectory, config: Config) -> Result<Self, Error> {
-        let store = Store::open(directory.path()).await?;
+        let store = match &config.postgres {
+            Some(postgres) => Store::open_shared(directory.path(), postgres).await?,
+            None => Store::open(directory.path()).await?,
+        };
         store.take_over().await?;
         let (lanes, tasks, closing, revocations, caretaker) = Default::default();
         let engine = Self(Arc::new(Shared { directory, config, store, lanes, tasks, closing, revocations, caretaker }));

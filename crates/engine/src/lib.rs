@@ -68,7 +68,7 @@ pub use reeve_backend::{
     Process, SourceFile, SourceFiles, Window,
 };
 pub use reeve_sdl::{Bundle, Report, Severity};
-pub use reeve_store::BackupSummary;
+pub use reeve_store::{BackupSummary, Postgres};
 pub use reeve_wire::{
     Cause, Directions, HistoryEntry, NewToken, RepairPolicy, Request, Resolution, Restraint, Stage, Upkeep,
 };

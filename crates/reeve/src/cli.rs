@@ -54,6 +54,8 @@ pub(crate) struct Place {
     /// Trust an https:// server only if an authority in this PEM file vouches for it
     #[arg(long, global = true, value_name = "FILE", env = "REEVE_CA")]
     pub(crate) ca: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) database: crate::database::Database,
     /// Whether `--env` was given, even as `default`.
     #[arg(skip)]
     pub(crate) names_env: bool,

@@ -5,6 +5,7 @@ mod build;
 mod changes;
 mod cli;
 mod commands;
+mod database;
 mod directions;
 mod engine;
 mod exit;

@@ -4,6 +4,7 @@ use sqlx::AnyConnection;
 
 use crate::{
     Error,
+    dialect::Dialect,
     sql::{Columns, sql},
 };
 
@@ -41,18 +42,14 @@ pub(crate) fn listed<'a>(columns: impl IntoIterator<Item = &'a Column>) -> Strin
     columns.into_iter().map(|column| quoted(&column.name)).collect::<Vec<_>>().join(", ")
 }
 
-/// Our tables in the order in which they were made, so each comes after those that it refers to.
+/// Our tables, each after those that it refers to.
 pub(crate) async fn tables(connection: &mut AnyConnection) -> Result<Vec<Table>, Error> {
-    let find = sql!(
-        "SELECT t.name AS owner, CAST(c.name AS TEXT) AS name, CAST(c.type AS TEXT) AS kind
-         FROM sqlite_schema t, pragma_table_info(t.name) c
-         WHERE t.type = 'table' AND t.name NOT GLOB 'sqlite_*' AND t.name NOT GLOB '_sqlx_*' ORDER BY t.rowid, c.cid",
-    );
+    let find = sql!(Dialect::of(connection).columns());
     let mut tables = Vec::<Table>::new();
     for row in find.fetch_all(connection).await? {
         let kind = match row.text("kind")?.as_str() {
             "TEXT" => Kind::Text,
-            "BLOB" => Kind::Bytes,
+            "BLOB" | "BYTEA" => Kind::Bytes,
             _ => Kind::Integer,
         };
         let (owner, column) = (row.text("owner")?, Column { name: row.text("name")?, kind });

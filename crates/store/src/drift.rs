@@ -56,8 +56,8 @@ impl Store {
         noticed: BTreeMap<Address, String>,
         ended: Vec<Address>,
     ) -> Result<(), Error> {
-        let lease = lease.clone();
-        let write = self.writer.write(move |connection| {
+        let (name, lease) = (&lease.environment, lease.clone());
+        let write = self.writer.write_in(name, move |connection| {
             Box::pin(async move {
                 let environment = lease.environment.as_str();
                 lease.take_numbers(connection, 0).await?;

@@ -13,6 +13,14 @@ pub enum Error {
     Database(#[source] Arc<sqlx::Error>),
     #[error("the database cannot be brought to this version's format: {0}")]
     Migration(#[source] Arc<MigrateError>),
+    /// It may pass. A write that fails so was not made.
+    #[error("the database cannot be reached: {0}")]
+    Unavailable(String),
+    #[error("the database went away during a commit, and has not come back to say whether it was made")]
+    InDoubt,
+    /// The database, the key and the state directory do not go together; the message says what to do.
+    #[error("{0}")]
+    Setup(String),
     #[error("the database is damaged: {0}; {START_OVER}")]
     Damaged(String),
     #[error("the disk that holds Reeve's state is full; nothing acknowledged is lost, so make room and try again")]
@@ -47,16 +55,20 @@ impl Error {
     }
 }
 
+fn diagnose(error: &sqlx::Error) -> Option<Error> {
+    crate::open::sqlite::diagnose(error).or_else(|| crate::open::postgres::diagnose(error))
+}
+
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
-        crate::open::diagnose(&error).unwrap_or_else(|| Self::Database(Arc::new(error)))
+        diagnose(&error).unwrap_or_else(|| Self::Database(Arc::new(error)))
     }
 }
 
 impl From<MigrateError> for Error {
     fn from(error: MigrateError) -> Self {
         let diagnosed = match &error {
-            MigrateError::Execute(cause) | MigrateError::ExecuteMigration(cause, _) => crate::open::diagnose(cause),
+            MigrateError::Execute(cause) | MigrateError::ExecuteMigration(cause, _) => diagnose(cause),
             _ => None,
         };
         diagnosed.unwrap_or_else(|| Self::Migration(Arc::new(error)))

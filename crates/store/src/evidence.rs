@@ -26,8 +26,8 @@ impl Store {
         evidence: Vec<NewEvidence>,
         writes: Vec<ResultWrite>,
     ) -> Result<(), Error> {
-        let lease = lease.clone();
-        let write = self.writer.write(move |connection| {
+        let (name, lease) = (&lease.environment, lease.clone());
+        let write = self.writer.write_in(name, move |connection| {
             Box::pin(async move {
                 results::publish(connection, &lease, &writes).await?;
                 put(connection, &lease.environment, at, &evidence).await

@@ -134,10 +134,10 @@ impl Store {
         at: Timestamp,
         batch: Batch,
     ) -> Result<u64, Error> {
-        let lease = lease.clone();
-        let write = self
-            .writer
-            .write(move |connection| Box::pin(async move { append(connection, &lease, operation, at, batch).await }));
+        let (name, lease) = (&lease.environment, lease.clone());
+        let write = self.writer.write_in(name, move |connection| {
+            Box::pin(async move { append(connection, &lease, operation, at, batch).await })
+        });
         write.await
     }
 
@@ -222,7 +222,7 @@ async fn put_holdings(
     mark: u64,
     holdings: Vec<NewHolding>,
 ) -> Result<(), Error> {
-    let (mut rows, mut secrets) = (Vec::with_capacity(holdings.len()), Vec::new());
+    let (mut rows, mut secrets) = (BTreeMap::new(), Vec::new());
     for NewHolding { address, digest, intent } in holdings {
         let plain = match intent {
             Kept::Plain(intent) => Some(intent),
@@ -231,12 +231,13 @@ async fn put_holdings(
                 None
             }
         };
-        rows.push(row![environment, &address, digest, mark, false, plain.as_ref()]);
+        let row = row![environment, &address, digest, mark, false, plain.as_ref()];
+        rows.insert((address, digest), row);
     }
     sealed::put(connection, secrets).await?;
     let head = "INSERT INTO holdings (environment, address, digest, sequence, settled, intent)";
     let tail = "ON CONFLICT (environment, address, digest) DO UPDATE SET sequence = excluded.sequence, settled = 0";
-    with_values(connection, head, rows, tail).await
+    with_values(connection, head, rows.into_values().collect(), tail).await
 }
 
 async fn put_outcomes(

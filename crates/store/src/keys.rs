@@ -1,4 +1,4 @@
-//! The store's secret key, which lives in a file beside the database and never in it.
+//! The store's secret key, which lives in a file and never in the database.
 
 use std::{fmt, fs, io::Write, path::Path};
 
@@ -13,6 +13,7 @@ use sha2::Sha256;
 use crate::Error;
 
 const NONCE_BYTES: usize = 24;
+const SHORTEST_KEY: usize = 32;
 
 pub(crate) struct Keys {
     digests: Hmac<Sha256>,
@@ -29,12 +30,16 @@ fn keyed(key: &[u8]) -> Hmac<Sha256> {
     Hmac::new_from_slice(key).expect("HMAC takes a key of any length")
 }
 
+fn bare(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii()
+}
+
 impl Keys {
     /// Makes a key in `path`, which only its owner can read, unless one is there. It is durable on return.
     pub(crate) fn create(path: &Path) -> Result<Self, Error> {
         if !path.exists() {
             let key = hex::encode(random::<32>()?);
-            let folder = path.parent().unwrap_or(path);
+            let folder = &std::path::absolute(path).map_err(Error::file(path))?.with_file_name("");
             let write = || {
                 let mut file = tempfile::NamedTempFile::new_in(folder)?;
                 writeln!(file, "{key}")?;
@@ -44,14 +49,24 @@ impl Keys {
             };
             write().map_err(Error::file(path))?;
         }
-        Self::read(path)
+        let text = fs::read(path).map_err(Error::file(path))?;
+        if bare(&text).len() < SHORTEST_KEY {
+            let why = format!("has under {SHORTEST_KEY} characters; make a key with `openssl rand -hex 32`");
+            return Err(Error::Setup(format!("{} {why}", path.display())));
+        }
+        Ok(Self::of(&text))
     }
 
     pub(crate) fn read(path: &Path) -> Result<Self, Error> {
         let text = fs::read(path).map_err(Error::file(path))?;
-        let master = keyed(text.trim_ascii());
+        Ok(Self::of(&text))
+    }
+
+    /// From the text of a key file.
+    pub(crate) fn of(text: &[u8]) -> Self {
+        let master = keyed(bare(text));
         let derive = |purpose: &str| master.clone().chain_update(purpose).finalize().into_bytes();
-        Ok(Self { digests: keyed(&derive("digest")), cipher: XChaCha20Poly1305::new(&derive("seal")) })
+        Self { digests: keyed(&derive("digest")), cipher: XChaCha20Poly1305::new(&derive("seal")) }
     }
 
     pub(crate) fn digest(&self, bytes: &[u8]) -> Digest {

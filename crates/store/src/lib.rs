@@ -8,6 +8,7 @@
 mod audit;
 mod backup;
 mod catalogue;
+mod dialect;
 mod drift;
 mod environments;
 mod error;
@@ -44,6 +45,7 @@ pub use error::Error;
 pub use evidence::NewEvidence;
 pub use history::HistoryRecord;
 pub use journal::{Batch, JournalRecord, NewHolding, NewRecord, Outcome, Owed, Published};
+pub use open::Postgres;
 pub use operations::{Admission, Claim, NewOperation, OperationFilter, OperationNumber, OperationRecord, Room};
 pub use plans::{Commencement, DesiredScenario, RecordedPlan, Recording};
 pub use publish::Conclusion;
@@ -64,6 +66,8 @@ pub use versions::Version;
 pub struct Store {
     id: Arc<str>,
     keys: Arc<keys::Keys>,
+    /// `None` if the records are in SQLite.
+    postgres: Option<Arc<Postgres>>,
     readers: sqlx::AnyPool,
     writer: writer::Writer,
 }
@@ -72,6 +76,21 @@ impl Store {
     /// Made at random with the store. Backends label what they build with it.
     pub fn id(&self) -> &str {
         &self.id
+    }
+
+    /// Whether other processes may be using it too.
+    pub fn is_shared(&self) -> bool {
+        self.postgres.is_some()
+    }
+
+    pub(crate) fn dialect(&self) -> dialect::Dialect {
+        if self.is_shared() { dialect::Dialect::Postgres } else { dialect::Dialect::Sqlite }
+    }
+
+    /// The time by the database's clock, which is the one that all its users share.
+    pub async fn now(&self) -> Result<reeve_contracts::Timestamp, Error> {
+        let ask = sql::sql!(sqlx::AssertSqlSafe(format!("SELECT {} AS now", self.dialect().now())));
+        sql::Columns::time(&ask.fetch_one(&self.readers).await?, "now")
     }
 
     /// A digest that only the holder of this store's key can compute, so it may be taken of a secret.

@@ -130,7 +130,7 @@ impl OperationRecord {
 impl Store {
     /// Stores an operation as `accepted`, claims its key and audits it. Makes its environment if that is new.
     pub async fn admit(&self, operation: NewOperation) -> Result<Admission, Error> {
-        self.writer.write(|connection| Box::pin(admit(connection, operation))).await
+        self.writer.write_in(&operation.environment.clone(), |connection| Box::pin(admit(connection, operation))).await
     }
 
     /// Moves an operation to `to` if it is still `accepted`, and returns the number of the record that says so.
@@ -141,8 +141,8 @@ impl Store {
         to: OperationState,
         at: Timestamp,
     ) -> Result<Option<u64>, Error> {
-        let lease = lease.clone();
-        let write = self.writer.write(move |connection| {
+        let (name, lease) = (&lease.environment, lease.clone());
+        let write = self.writer.write_in(name, move |connection| {
             Box::pin(async move { transition(connection, &lease, operation, OperationState::Accepted, to, at).await })
         });
         match write.await {

@@ -1,5 +1,7 @@
 //! Plans, stored once by digest, and the moment at which an operation takes one up.
 
+use std::collections::BTreeMap;
+
 use reeve_contracts::{Digest, Json, Timestamp, Waiver};
 use sqlx::AnyConnection;
 
@@ -50,7 +52,7 @@ pub struct Commencement {
 
 impl Store {
     pub async fn record_plans(&self, recording: Recording) -> Result<(), Error> {
-        self.writer.write(|connection| Box::pin(record(connection, recording))).await
+        self.writer.write_in(&recording.environment.clone(), |connection| Box::pin(record(connection, recording))).await
     }
 
     /// The plan that was last recorded under a wire form.
@@ -81,8 +83,8 @@ impl Store {
         at: Timestamp,
         commencement: Commencement,
     ) -> Result<u64, Error> {
-        let lease = lease.clone();
-        let write = self.writer.write(move |connection| {
+        let (name, lease) = (&lease.environment, lease.clone());
+        let write = self.writer.write_in(name, move |connection| {
             Box::pin(async move { commence(connection, &lease, operation, at, commencement).await })
         });
         write.await
@@ -99,11 +101,13 @@ async fn put(connection: &mut AnyConnection, document: &Json) -> Result<Digest, 
 async fn record(connection: &mut AnyConnection, recording: Recording) -> Result<(), Error> {
     let Recording { environment, revision, scenario, plans, audit } = recording;
     sealed::put(connection, vec![scenario]).await?;
-    let mut rows = Vec::new();
+    let mut plan_of = BTreeMap::new();
     for (document, forms) in plans {
         let plan = put(connection, &document).await?;
-        rows.extend(forms.into_iter().map(|form| row![environment.as_str(), form, plan, revision, audit.at]));
+        plan_of.extend(forms.into_iter().map(|form| (form, plan)));
     }
+    let rows =
+        plan_of.into_iter().map(|(form, plan)| row![environment.as_str(), form, plan, revision, audit.at]).collect();
     let head = "INSERT INTO plan_forms (environment, form, plan, revision, recorded_at)";
     // Of two recordings that race, the one made against the later snapshot stands.
     let tail = "ON CONFLICT (environment, form) DO UPDATE

@@ -60,8 +60,8 @@ impl Store {
         at: Timestamp,
         conclusion: Conclusion,
     ) -> Result<(), Error> {
-        let lease = lease.clone();
-        let write = self.writer.write(move |connection| {
+        let (name, lease) = (&lease.environment, lease.clone());
+        let write = self.writer.write_in(name, move |connection| {
             Box::pin(async move { conclude(connection, &lease, operation, at, conclusion).await })
         });
         write.await

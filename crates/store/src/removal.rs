@@ -24,8 +24,10 @@ pub enum Removal {
 impl Store {
     /// Deletes every row of an environment but its audit records and tokens.
     pub async fn remove_environment(&self, name: &str, audit: AuditRecord) -> Result<Removal, Error> {
-        let name = name.to_owned();
-        self.writer.write(move |connection| Box::pin(async move { remove(connection, &name, audit).await })).await
+        let owned = name.to_owned();
+        self.writer
+            .write_in(name, move |connection| Box::pin(async move { remove(connection, &owned, audit).await }))
+            .await
     }
 }
 

@@ -96,8 +96,10 @@ pub struct ResultEvent {
 impl Store {
     /// Writes results outside any operation. Returns the revision that this made, if it changed anything.
     pub async fn write_results(&self, lease: &Lease, writes: Vec<ResultWrite>) -> Result<Option<u64>, Error> {
-        let lease = lease.clone();
-        self.writer.write(move |connection| Box::pin(async move { publish(connection, &lease, &writes).await })).await
+        let (name, lease) = (&lease.environment, lease.clone());
+        self.writer
+            .write_in(name, move |connection| Box::pin(async move { publish(connection, &lease, &writes).await }))
+            .await
     }
 
     /// A key's current record.

@@ -8,7 +8,7 @@ use sqlx::{AnyConnection, AssertSqlSafe};
 
 use crate::{
     AuditRecord, Error, Store,
-    catalogue::{self, Kind, Table, listed, quoted},
+    catalogue::{self, Kind, Table, quoted},
     sql::{Columns, row, sql, with_values},
 };
 
@@ -104,15 +104,20 @@ impl Store {
     pub async fn prune(&self, horizon: Horizon, at: Timestamp) -> Result<u64, Error> {
         let mut forgotten = 0;
         for environment in self.environments().await? {
-            let write = self
-                .writer
-                .write(move |connection| Box::pin(async move { forget(connection, &environment.name, horizon).await }));
+            let write = self.writer.write_in(&environment.name.clone(), move |connection| {
+                Box::pin(async move { forget(connection, &environment.name, horizon).await })
+            });
             forgotten += write.await?;
         }
+        for statement in EXPIRE {
+            let expire = sql!(statement, horizon.before);
+            self.writer.write(|connection| Box::pin(async { Ok(expire.execute(connection).await.map(drop)?) })).await?;
+        }
+        let lock = self.dialect().lock_documents();
         let write = self.writer.write(move |connection| {
             Box::pin(async move {
-                for statement in EXPIRE {
-                    sql!(statement, horizon.before).execute(&mut *connection).await?;
+                if let Some(lock) = lock {
+                    sql!(lock).execute(&mut *connection).await?;
                 }
                 // Plans go first, since they name scenarios.
                 sweep(connection, "plans", "DELETE FROM plans WHERE digest IN (").await?;
@@ -150,32 +155,32 @@ async fn forget(connection: &mut AnyConnection, environment: &str, horizon: Hori
 async fn sweep(connection: &mut AnyConnection, table: &str, delete: &'static str) -> Result<(), Error> {
     let all = sql!(AssertSqlSafe(format!("SELECT digest FROM {}", quoted(table)))).fetch_all(&mut *connection).await?;
     let mut unnamed = all.iter().map(|row| row.text("digest")).collect::<Result<HashSet<_>, _>>()?;
-    for other in catalogue::tables(connection).await? {
-        if !unnamed.is_empty() && other.name != table && !CHRONICLES.contains(&other.name.as_str()) {
-            strike_named(connection, &other, &mut unnamed).await?;
-        }
+    if !unnamed.is_empty() {
+        let mut others = catalogue::tables(connection).await?;
+        others.retain(|other| other.name != table && !CHRONICLES.contains(&other.name.as_str()));
+        strike_named(connection, &others, &mut unnamed).await?;
     }
     with_values(connection, delete, unnamed.into_iter().map(|digest| row![digest]).collect(), ")").await
 }
 
+/// One statement reads all the tables, so that a name cannot slip past by moving from one to another meanwhile.
 async fn strike_named(
     connection: &mut AnyConnection,
-    table: &Table,
+    tables: &[Table],
     digests: &mut HashSet<String>,
 ) -> Result<(), Error> {
     const PREFIX: &str = "sha256:";
-    let texts: Vec<_> = table.columns.iter().filter(|column| column.kind == Kind::Text).collect();
-    if texts.is_empty() {
-        return Ok(());
-    }
-    let select = format!("SELECT {} FROM {}", listed(texts.iter().copied()), quoted(&table.name));
-    let mut rows = sql!(AssertSqlSafe(select)).fetch(connection);
+    let select = |table: &Table| {
+        let texts = table.columns.iter().filter(|column| column.kind == Kind::Text);
+        let texts: Vec<_> = texts.map(|column| format!("COALESCE({}, '')", quoted(&column.name))).collect();
+        (!texts.is_empty()).then(|| format!("SELECT {} AS texts FROM {}", texts.join(" || "), quoted(&table.name)))
+    };
+    let selects: Vec<_> = tables.iter().filter_map(select).collect();
+    let mut rows = sql!(AssertSqlSafe(selects.join(" UNION ALL "))).fetch(connection);
     while let Some(row) = rows.try_next().await? {
-        for column in &texts {
-            let text = row.optional_text(&column.name)?.unwrap_or_default();
-            for (start, _) in text.match_indices(PREFIX) {
-                digests.remove(text.get(start..start + PREFIX.len() + 64).unwrap_or_default());
-            }
+        let text = row.text("texts")?;
+        for (start, _) in text.match_indices(PREFIX) {
+            digests.remove(text.get(start..start + PREFIX.len() + 64).unwrap_or_default());
         }
     }
     Ok(())

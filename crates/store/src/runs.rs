@@ -49,8 +49,10 @@ pub struct RunStep {
 impl Store {
     /// Begins a run, or takes it further.
     pub async fn advance_run(&self, lease: &Lease, at: Timestamp, step: RunStep) -> Result<(), Error> {
-        let lease = lease.clone();
-        self.writer.write(move |connection| Box::pin(async move { advance(connection, &lease, at, step).await })).await
+        let (name, lease) = (&lease.environment, lease.clone());
+        self.writer
+            .write_in(name, move |connection| Box::pin(async move { advance(connection, &lease, at, step).await }))
+            .await
     }
 
     /// The run that is going on.
@@ -184,8 +186,8 @@ impl Store {
     }
 
     async fn write_cue(&self, lease: &Lease, statement: &'static str, operation: OperationId) -> Result<(), Error> {
-        let lease = lease.clone();
-        let write = self.writer.write(move |connection| {
+        let (name, lease) = (&lease.environment, lease.clone());
+        let write = self.writer.write_in(name, move |connection| {
             Box::pin(async move {
                 lease.revision(connection).await?;
                 sql!(statement, lease.environment.as_str(), id(operation)).execute(connection).await?;

@@ -41,7 +41,9 @@ impl Store {
     }
 }
 
-pub(crate) async fn put(connection: &mut AnyConnection, documents: Vec<Sealed>) -> Result<(), Error> {
+pub(crate) async fn put(connection: &mut AnyConnection, mut documents: Vec<Sealed>) -> Result<(), Error> {
+    // Environments share these rows, and two that add them in opposite orders would wait for each other.
+    documents.sort_by_key(Sealed::digest);
     let rows = documents.into_iter().map(|sealed| [sealed.digest.into(), Cell::Bytes(sealed.ciphertext)]).collect();
     with_values(connection, "INSERT INTO sealed (digest, ciphertext)", rows, "ON CONFLICT DO NOTHING").await
 }

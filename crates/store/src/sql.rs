@@ -28,10 +28,20 @@ impl Cell {
     pub(crate) fn bind_to(self, statement: Statement) -> Statement {
         match self {
             Self::Integer(value) => statement.bind(value),
-            Self::Text(value) => statement.bind(value),
+            Self::Text(value) => statement.bind(value.map(escape)),
             Self::Bytes(value) => statement.bind(value),
         }
     }
+}
+
+/// PostgreSQL takes no NUL in text, so that and the character after it are stored as pairs, which sort as they do.
+fn escape(text: String) -> String {
+    let is_plain = !text.as_bytes().contains(&0) && !text.as_bytes().contains(&1);
+    if is_plain { text } else { text.replace('\x01', "\x01\x02").replace('\0', "\x01\x01") }
+}
+
+fn unescape(text: String) -> String {
+    if text.as_bytes().contains(&1) { text.replace("\x01\x01", "\0").replace("\x01\x02", "\x01") } else { text }
 }
 
 macro_rules! cells {
@@ -149,7 +159,7 @@ pub(crate) trait Columns {
 
 impl Columns for AnyRow {
     fn optional_text(&self, column: &str) -> Result<Option<String>, Error> {
-        Ok(self.try_get(column)?)
+        Ok(self.try_get::<Option<String>, _>(column)?.map(unescape))
     }
 
     fn optional_integer(&self, column: &str) -> Result<Option<i64>, Error> {

@@ -51,8 +51,8 @@ impl Store {
 
     /// Returns whether there is such an environment. If there is none, nothing is written.
     pub async fn edit_upkeep(&self, environment: &str, edit: UpkeepEdit, audit: AuditRecord) -> Result<bool, Error> {
-        let environment = environment.to_owned();
-        let write = self.writer.write(move |connection| {
+        let (name, environment) = (environment, environment.to_owned());
+        let write = self.writer.write_in(name, move |connection| {
             Box::pin(async move {
                 let Some(record) = environments::find(connection, &environment).await? else { return Ok(false) };
                 let make = sql!("INSERT INTO upkeep (environment) VALUES ($1) ON CONFLICT DO NOTHING", &*environment);
@@ -60,7 +60,8 @@ impl Store {
                 edit.statement(&environment, record.sequence).execute(&mut *connection).await?;
                 // A repair that was decided before this must not be admitted after it.
                 if !matches!(edit, UpkeepEdit::Expiry(_)) {
-                    record.lease().take_numbers(connection, 1).await?;
+                    let mark = sql!("UPDATE environments SET sequence = sequence + 1 WHERE name = $1", &*environment);
+                    mark.execute(&mut *connection).await?;
                 }
                 audit.put(connection).await.map(|()| true)
             })
@@ -82,7 +83,7 @@ impl Store {
             sql!("UPDATE upkeep SET paused = 0, expires_at = NULL WHERE environment = $1", environment),
             sql!("UPDATE drift SET ended_at = $2 WHERE environment = $1 AND ended_at IS NULL", environment, at),
         ];
-        let write = self.writer.write(move |connection| {
+        let write = self.writer.write_in(&operation.environment.clone(), move |connection| {
             Box::pin(async move {
                 let admission = operations::admit(connection, operation).await?;
                 if let Admission::Stored(_) = admission {

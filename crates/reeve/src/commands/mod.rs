@@ -63,7 +63,7 @@ pub(crate) fn run(Cli { command, place }: Cli) -> Outcome {
         Command::Bridge(args) => bridge::run(&args),
         Command::Conformance(args) => as_engine(async |interrupt| conformance::run(place, args, interrupt).await),
         Command::Serve(args) => as_engine(async |interrupt| serve::run(place, args, interrupt).await),
-        Command::OnDemandEngine => as_engine(async |_| engine::run_on_demand(&place.state).await),
+        Command::OnDemandEngine => as_engine(async |_| engine::run_on_demand(place).await),
     }
 }
 

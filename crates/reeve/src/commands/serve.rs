@@ -21,7 +21,7 @@ pub(crate) async fn run(place: &Place, args: Serve, interrupt: &Interrupt) -> Ou
     if place.server.is_some() {
         return Err(Failure::new(Exit::Usage, "`serve` is a server itself, and takes --listen rather than --server"));
     }
-    let tls = tls(&args)?;
+    let (tls, postgres) = (tls(&args)?, place.database.postgres()?);
     let unable = |error| Failure::because(Exit::Unable, format!("cannot listen on {}", args.listen), &error);
     let listener = TcpListener::bind(args.listen).await.map_err(unable)?;
     let address = listener.local_addr().map_err(unable)?;
@@ -30,6 +30,7 @@ pub(crate) async fn run(place: &Place, args: Serve, interrupt: &Interrupt) -> Ou
     let (interrupted, terminated) = (interrupt.defer(), engine::termination()?);
     engine::start_logging(LevelFilter::INFO);
     let mut config = args.backend.serving(directory.path()).await?;
+    config.postgres = postgres;
     config.queue_depth = args.queue_depth.into();
     let mut upkeep = UpkeepConfig::new(Some(args.drift));
     upkeep.interval = args.drift_interval;

@@ -15,6 +15,7 @@ use tracing::level_filters::LevelFilter;
 use super::{Backoff, SocketPlace, handover};
 use crate::{
     backend,
+    cli::Place,
     exit::{Exit, Failure, Outcome},
     terminal,
 };
@@ -96,7 +97,8 @@ pub(crate) fn termination() -> Result<impl Future, Failure> {
 
 /// The candidate's side of what `launch` describes. It serves until it has neither client nor work,
 /// and no lab waits to expire.
-pub(crate) async fn run_on_demand(state: &Path) -> Outcome {
+pub(crate) async fn run_on_demand(place: &Place) -> Outcome {
+    let state = &place.state;
     // With a session of its own, it outlives the terminal. This fails only if it already leads one.
     let _ = rustix::process::setsid();
     let terminated = termination()?;
@@ -107,7 +109,9 @@ pub(crate) async fn run_on_demand(state: &Path) -> Outcome {
         redirect_stderr(directory.path())
             .map_err(|error| Failure::because(Exit::Unable, "cannot keep a log", &error))?;
         start_logging(LevelFilter::WARN);
-        Host::open(directory, backend::config(state), UpkeepConfig::new(None), Server::new).await
+        let mut config = backend::config(state);
+        config.postgres = place.database.postgres()?;
+        Host::open(directory, config, UpkeepConfig::new(None), Server::new).await
     };
     let host = match opened.await {
         Ok(host) => host,

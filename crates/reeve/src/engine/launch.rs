@@ -14,7 +14,10 @@ use tokio::{
 };
 
 use super::{Backoff, ON_DEMAND_COMMAND, SocketPlace};
-use crate::exit::{Exit, Failure};
+use crate::{
+    database::Database,
+    exit::{Exit, Failure},
+};
 
 /// How long to wait for an engine to leave. One that has other clients will not, and is none of our business.
 const FAREWELL: Duration = Duration::from_millis(500);
@@ -42,12 +45,12 @@ impl Hold {
     }
 }
 
-pub(super) async fn reach(state: &Path) -> Result<Hold, Failure> {
+pub(super) async fn reach(state: &Path, database: &Database) -> Result<Hold, Failure> {
     if let Some(reached) = knock(state).await {
         return Ok(reached);
     }
-    let mut candidate =
-        start_candidate(state).map_err(|error| Failure::because(Exit::Unable, "cannot start an engine", &error))?;
+    let mut candidate = start_candidate(state, database)
+        .map_err(|error| Failure::because(Exit::Unable, "cannot start an engine", &error))?;
     let stopped = || {
         Failure::new(Exit::Failed, "the engine stopped as it was starting")
             .with_hint(format!("{} may say why", state.join(super::host::LOG_NAME).display()))
@@ -74,12 +77,13 @@ async fn knock(state: &Path) -> Option<Hold> {
     Some(Hold { connection: Client::socket(socket.path()).hold().await.ok()?, socket, candidate: None })
 }
 
-fn start_candidate(state: &Path) -> io::Result<Child> {
+fn start_candidate(state: &Path, database: &Database) -> io::Result<Child> {
     // A pipe or a lock that our own caller left open must not outlive this command in the engine.
     close_fds::set_fds_cloexec_threadsafe(3, &[]);
     Command::new(std::env::current_exe()?)
         .args([ON_DEMAND_COMMAND, "--state"])
         .arg(state)
+        .envs(database.variables())
         .current_dir("/")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

@@ -46,7 +46,12 @@ impl Place {
         let (client, hold) = match &self.server {
             Some(url) => (self.remote(url)?, None),
             None => {
-                let hold = awaiting("the engine", launch::reach(&self.state_directory()?)).await?;
+                let state = self.state_directory()?;
+                // An engine that is there already would answer from its own store.
+                if let Some(postgres) = self.database.postgres()? {
+                    postgres.may_serve(&state).map_err(|error| Failure::new(Exit::Refused, error.to_string()))?;
+                }
+                let hold = awaiting("the engine", launch::reach(&state, &self.database)).await?;
                 (Client::socket(hold.socket.path()), Some(hold))
             }
         };
@@ -63,7 +68,7 @@ impl Place {
 
     /// Reaches the engine only if there is state for it to know about, so that reading makes none.
     pub(crate) async fn connect_if_used(&self) -> Result<Option<Session>, Failure> {
-        let used = self.server.is_some() || StateDirectory::exists(&self.state);
+        let used = self.server.is_some() || self.database.is_named() || StateDirectory::exists(&self.state);
         if used { self.connect().await.map(Some) } else { Ok(None) }
     }
 

@@ -15,7 +15,7 @@ pub use self::restore::write_privately;
 use crate::{
     Error, Store,
     catalogue::{self, Column, Kind, listed, quoted},
-    open::{self, KEY_FILE},
+    open::{KEY_FILE, sqlite as open},
     sql::{Columns, sql},
 };
 

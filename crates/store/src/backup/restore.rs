@@ -18,7 +18,8 @@ use super::{
 use crate::{
     AuditRecord, Error, Store,
     catalogue::{self, Kind, Table, listed, quoted},
-    open::{self, KEY_FILE, MIGRATIONS},
+    dialect::Dialect,
+    open::{KEY_FILE, sqlite as open},
     sql::{Cell, Statement, placeholders, row, sql, with_values},
 };
 
@@ -26,13 +27,13 @@ impl Store {
     /// Makes a store in the empty `directory`, in this version's format, and checks that its key opens all it holds.
     pub async fn restore(source: impl Read, directory: &Path) -> Result<(Self, BackupSummary, Attachments), Error> {
         let (reader, header) = Reader::begin(source)?;
-        if !MIGRATIONS.version_exists(header.schema) {
+        if !Dialect::Sqlite.migrations().version_exists(header.schema) {
             return Err(Error::Backup("was made by a newer Reeve, and only that can restore it".into()));
         }
         let mut connection = AnyConnection::connect(&open::url(directory, "rwc")?).await?;
         let filled = async {
             // The rows go into the tables that they came from, and opening the store migrates them.
-            MIGRATIONS.run_direct(Some(header.schema), &mut connection, false).await?;
+            Dialect::Sqlite.migrations().run_direct(Some(header.schema), &mut connection, false).await?;
             let mut transaction = connection.begin().await?;
             let rows = fill(&mut transaction, reader).await?;
             transaction.commit().await?;

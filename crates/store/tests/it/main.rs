@@ -1,6 +1,7 @@
-//! The store's guarantees, on a real SQLite file.
+//! The store's guarantees, on a real SQLite file and, given `REEVE_TEST_POSTGRES=URL`, on a real PostgreSQL.
 #![allow(clippy::unwrap_used)]
 
+mod home;
 mod results;
 
 use reeve_contracts::{
@@ -12,6 +13,8 @@ use reeve_store::{
     Published, Room, Store,
 };
 use tempfile::TempDir;
+
+use self::home::Home;
 
 const NOW: Timestamp = Timestamp::from_micros(1_000_000);
 const LAB: &str = "lab";
@@ -82,9 +85,9 @@ fn success((holding, mark): (Digest, u64)) -> Batch {
     Batch { outcomes: vec![outcome], ..Batch::default() }
 }
 
-async fn open() -> (TempDir, Store) {
-    let folder = tempfile::Builder::new().prefix("odd name?mode=ro#%41 é").tempdir().unwrap();
-    let store = Store::open(folder.path()).await.unwrap();
+async fn open() -> (Home, Store) {
+    let folder = Home::of_this_run().await;
+    let store = folder.open().await.unwrap();
     assert!(Store::exists_in(folder.path()));
     (folder, store)
 }
@@ -170,7 +173,7 @@ async fn a_key_is_claimed_with_its_operation_and_outlives_the_process() {
     store.close().await;
     assert!(matches!(store.admit(operation(2)).await, Err(Error::Closed)));
 
-    let reopened = Store::open(folder.path()).await.unwrap();
+    let reopened = folder.open().await.unwrap();
     assert_eq!(reopened.id(), store.id());
     let Ok(Admission::KeyTaken(first)) = reopened.admit(keyed(3)).await else { panic!("the key was forgotten") };
     assert_eq!(first.receipt(), operation(1).receipt);

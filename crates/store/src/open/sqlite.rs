@@ -1,48 +1,35 @@
-//! Opening a SQLite store. All that is particular to SQLite is here.
+//! Opening a store in SQLite.
 
 use std::{io, path::Path, sync::Arc};
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
-use sqlx::{AnyConnection, Connection, Row, any::AnyPoolOptions, migrate::Migrator};
+use sqlx::{AnyConnection, Connection, any::AnyPoolOptions};
 
+use super::{DATABASE_FILE, KEY_FILE, MARK_FILE, identify};
 use crate::{
     Error, Store,
-    keys::{self, Keys},
-    writer::Writer,
+    dialect::Dialect,
+    writer::{Queue, Writer},
 };
 
-pub(crate) static MIGRATIONS: Migrator = sqlx::migrate!("migrations/sqlite");
-
-const DATABASE_FILE: &str = "reeve.db";
-pub(crate) const KEY_FILE: &str = "reeve.key";
 const READERS: u32 = 4;
 /// SQLite's 512, less the longest suffix that it adds.
 const MAX_PATH_BYTES: usize = 504;
 
-/// Takes the write lock at once, so that a transaction never fails halfway for the want of it.
-pub(crate) const BEGIN_WRITE: &str = "BEGIN IMMEDIATE";
-
 impl Store {
-    /// The files that a store is made of, the database first.
-    pub const FILES: [&str; 4] = [DATABASE_FILE, "reeve.db-wal", "reeve.db-shm", KEY_FILE];
-
-    /// Whether `directory` holds a store. One that cannot be looked into may, and opening it says what is wrong.
-    pub fn exists_in(directory: &Path) -> bool {
-        [DATABASE_FILE, KEY_FILE].iter().any(|file| directory.join(file).try_exists().unwrap_or(true))
-    }
-
     /// Opens the store in `directory`, making or migrating it as needed. The caller must be its only user.
     pub async fn open(directory: &Path) -> Result<Self, Error> {
         let url = url(directory, "rwc")?;
         let mut connection = AnyConnection::connect(&url).await?;
         sqlx::raw_sql("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL").execute(&mut connection).await?;
-        MIGRATIONS.run_direct(None, &mut connection, false).await?;
+        Dialect::Sqlite.migrations().run_direct(None, &mut connection, false).await?;
         let (id, keys) = identify(&mut connection, &directory.join(KEY_FILE)).await?;
 
         let readers = AnyPoolOptions::new().max_connections(READERS).test_before_acquire(false);
         // No timers, so that an idle engine uses no CPU.
         let readers = readers.idle_timeout(None).max_lifetime(None).connect_lazy(&url)?;
-        Ok(Self { id: id.into(), keys: Arc::new(keys), readers, writer: Writer::spawn(connection) })
+        let writer = Writer::Sqlite(Queue::spawn(connection));
+        Ok(Self { id: id.into(), keys: Arc::new(keys), postgres: None, readers, writer })
     }
 }
 
@@ -53,7 +40,8 @@ pub(crate) fn diagnose(error: &sqlx::Error) -> Option<Error> {
     const NOT_A_DATABASE: u32 = 26;
     /// The log's index could not grow.
     const IOERR_SHMSIZE: u32 = 4874;
-    let error = error.as_database_error()?;
+    let error: &dyn sqlx::error::DatabaseError =
+        error.as_database_error()?.try_downcast_ref::<sqlx::sqlite::SqliteError>()?;
     let code: u32 = error.code()?.parse().ok()?;
     match code & 0xff {
         CORRUPT | NOT_A_DATABASE => Some(Error::Damaged(error.message().to_owned())),
@@ -64,6 +52,10 @@ pub(crate) fn diagnose(error: &sqlx::Error) -> Option<Error> {
 /// `mode` is `rw`, or `rwc` to make the database if it is not there.
 pub(crate) fn url(directory: &Path, mode: &str) -> Result<String, Error> {
     sqlx::any::install_default_drivers();
+    if directory.join(MARK_FILE).exists() {
+        let why = "its records are in PostgreSQL; start `reeve serve` there, or give --database-url";
+        return Err(Error::Setup(why.into()));
+    }
     let path = std::path::absolute(directory.join(DATABASE_FILE)).map_err(Error::file(directory))?;
     if path.as_os_str().len() > MAX_PATH_BYTES {
         let why = format!("SQLite takes no path over {MAX_PATH_BYTES} bytes; keep the state in a shorter one");
@@ -84,23 +76,4 @@ pub(crate) async fn visit(directory: &Path) -> Result<AnyConnection, Error> {
     // A store that is still being made has no row yet, and must not get one from us.
     sqlx::query("SELECT id FROM store").fetch_one(&mut connection).await?;
     identify(&mut connection, &directory.join(KEY_FILE)).await.map(|_| connection)
-}
-
-/// The store's id and key, both made on first use. A lost key is never replaced, as that would lose the secrets.
-async fn identify(connection: &mut AnyConnection, key_file: &Path) -> Result<(String, Keys), Error> {
-    if let Some(row) = sqlx::query("SELECT id, key_digest FROM store").fetch_optional(&mut *connection).await? {
-        if key_file.try_exists().is_ok_and(|exists| !exists) {
-            return Err(Error::NoKey(key_file.to_owned()));
-        }
-        let (id, keys): (String, _) = (row.try_get("id")?, Keys::read(key_file)?);
-        let fits = row.try_get::<String, _>("key_digest")? == keys.digest(id.as_bytes()).to_string();
-        return if fits { Ok((id, keys)) } else { Err(Error::WrongKey(key_file.to_owned())) };
-    }
-    let (id, keys) = (hex::encode(keys::random::<8>()?), Keys::create(key_file)?);
-    sqlx::query("INSERT INTO store (id, key_digest) VALUES ($1, $2)")
-        .bind(&id)
-        .bind(keys.digest(id.as_bytes()).to_string())
-        .execute(connection)
-        .await?;
-    Ok((id, keys))
 }
