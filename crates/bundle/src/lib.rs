@@ -50,7 +50,7 @@ pub enum ReadError {
     Pull { module: String, cause: PullError },
 }
 
-/// Reads the scenario at `path`, with its side file, its imports and their lock files and trust policies.
+/// Reads the scenario at `path`, with its side file and project, its imports and their lock files and trust policies.
 ///
 /// # Errors
 /// If the scenario is missing, or any of those files cannot be had. Whether they are valid is not judged here.
@@ -109,6 +109,15 @@ impl Supplier for Folder<'_> {
         match read_inside(self.path, path) {
             Err(ReadError::Missing { .. }) => Ok(None),
             other => other.map(Some),
+        }
+    }
+
+    fn list(&mut self, folder: &str) -> Result<Vec<String>, ReadError> {
+        let path = self.path.join(folder);
+        let names = path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
+        match names.map_err(|cause| failure(&path, cause)) {
+            Err(ReadError::Missing { .. }) => Ok(Vec::new()),
+            names => names.map(|names: Vec<_>| names.into_iter().filter_map(|name| name.into_string().ok()).collect()),
         }
     }
 

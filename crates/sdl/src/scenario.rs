@@ -11,6 +11,7 @@ use crate::{
     limits::Usage,
     lint,
     model::{Document, Map, Variable},
+    project::Project,
     report::{Code, Findings},
     semantic,
     side_file::{self, SideFile},
@@ -24,6 +25,7 @@ pub struct Scenario {
     unit: Unit,
     declarations: Declarations,
     side_file: SideFile,
+    project: Project,
     sources: Sources,
     warnings: Report,
 }
@@ -37,6 +39,11 @@ impl Scenario {
     /// With every table empty, if the bundle has none.
     pub fn side_file(&self) -> &SideFile {
         &self.side_file
+    }
+
+    /// The agents, tools and skills beside it. Empty if the bundle has none.
+    pub fn project(&self) -> &Project {
+        &self.project
     }
 
     pub fn written(&self) -> Written<'_> {
@@ -89,8 +96,8 @@ pub fn load(bundle: &Bundle, parameters: &Parameters) -> Result<Scenario, Report
     let loaded = loader.load(parameters);
     let warnings = loader.report();
     match loaded {
-        Some(Checked { unit, declarations, side_file }) if !warnings.has_errors() => {
-            Ok(Scenario { unit, declarations, side_file, sources: loader.sources, warnings })
+        Some(Checked { unit, declarations, side_file, project }) if !warnings.has_errors() => {
+            Ok(Scenario { unit, declarations, side_file, project, sources: loader.sources, warnings })
         }
         _ => Err(warnings),
     }
@@ -111,6 +118,7 @@ pub(crate) struct Checked {
     pub(crate) unit: Unit,
     pub(crate) declarations: Declarations,
     side_file: SideFile,
+    project: Project,
 }
 
 /// Each method gives `None` only after reporting why.
@@ -136,11 +144,13 @@ impl Loader {
     /// The scenario with its imports merged and its variables still in place.
     pub(crate) fn check(&mut self) -> Option<Checked> {
         let side_file = side_file::Unchecked::read(self.sources.get(SIDE_FILE).text(), &mut self.findings);
+        let named = side_file.as_ref().and_then(side_file::Unchecked::project);
+        let project = Project::read(named, &self.sources, &mut self.usage, &mut self.findings);
         let mut composer = self.composer();
         let root = composer.read(ROOT)?;
         let unit = composer.expand(root, ROOT)?;
         let side_file = side_file.map(|side_file| side_file.check(&unit.document, &mut self.findings));
-        Some(Checked { declarations: self.check_semantics(&unit)?, unit, side_file: side_file? })
+        Some(Checked { declarations: self.check_semantics(&unit)?, unit, side_file: side_file?, project })
     }
 
     fn check_semantics(&mut self, unit: &Unit) -> Option<Declarations> {

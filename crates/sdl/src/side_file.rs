@@ -11,6 +11,7 @@ use crate::{
     decode::{Cx, Decode, ROOT_LABEL, Shape, decode},
     limits,
     model::{Document, ExecutionMode, StepType, prelude::*},
+    project,
     report::{Code, Findings},
     sources::SIDE_FILE,
     tree::Span,
@@ -21,6 +22,8 @@ const LONGEST: i64 = 365 * 86_400;
 
 record! {
     pub struct SideFile {
+        /// The folder of agents, tools and skills, from the scenario's. By default `.studio`, if it is there.
+        project?: Option<String> [text(project::is_folder, "be a folder inside the scenario's")],
         /// What installs a feature, once on each node that binds it.
         feature?: Map<Task>,
         /// What an inject does at each firing, on each node that binds it.
@@ -139,6 +142,11 @@ impl Unchecked {
         }
         let side_file = decode(&mut tree, ROOT_LABEL, findings)?;
         Some(Self { tree, side_file })
+    }
+
+    /// The folder that `project` names, and where it does.
+    pub(crate) fn project(&self) -> Option<(&str, Span)> {
+        Some((self.side_file.project.as_deref()?, self.tree.nearest("project").span))
     }
 
     pub(crate) fn check(self, document: &Document, findings: &mut Findings) -> SideFile {

@@ -25,6 +25,11 @@ impl Sources {
         &self.0[file as usize]
     }
 
+    /// Each file but the root and the side file.
+    pub(crate) fn others(&self) -> impl Iterator<Item = (u32, &Source)> {
+        (0..).zip(&self.0).skip(SIDE_FILE as usize + 1)
+    }
+
     pub(crate) fn find(&self, path: &str) -> Option<u32> {
         self.0.iter().position(|source| source.path == path).map(|file| file as u32)
     }

@@ -42,6 +42,22 @@ fn gathers_what_the_scenario_needs_and_nothing_else() -> io::Result<()> {
 }
 
 #[test]
+fn gathers_a_projects_files_and_not_its_keys() -> io::Result<()> {
+    for (side_file, project) in [("", ".studio"), ("project = 'crew'", "crew")] {
+        let folder = tempfile::tempdir()?;
+        let wanted = ["agents/a.agent.yaml", "invariants.md", "plugins/kit/skills/b.md", "tools/c.tool.yaml"];
+        let files = wanted.iter().chain(&["config.yaml", "tools/notes.txt", "plugins/README"]);
+        write(&folder.path().join(project), &files.map(|path| (*path, "name: x")).collect::<Vec<_>>())?;
+        write(folder.path(), &[("lab.sdl.yaml", "name: lab"), ("lab.reeve.toml", side_file)])?;
+        let bundle = reeve_bundle::read(folder.path().join("lab.sdl.yaml")).unwrap();
+        let paths: Vec<_> = bundle.files().map(|(path, _)| path).collect();
+        assert_eq!(paths, wanted.map(|path| format!("{project}/{path}")));
+        assert!(reeve_sdl::validate(&bundle).is_empty());
+    }
+    Ok(())
+}
+
+#[test]
 fn an_import_that_is_missing_outside_or_circular_is_left_for_validation() -> io::Result<()> {
     let folder = tempfile::tempdir()?;
     for (path, words) in [("nope.yaml", "no file"), ("../outside.yaml", "cannot leave"), ("lab.yaml", "cycle")] {

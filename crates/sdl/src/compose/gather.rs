@@ -34,7 +34,7 @@ impl Policies {
 }
 
 impl Bundle {
-    /// Adds the side file, and each module, lock file and trust policy that the root needs, at any depth.
+    /// Adds the side file, the project's files, and each module, lock file and trust policy that the root needs, at any depth.
     ///
     /// What is missing or malformed is left for [`validate`](crate::validate) to report.
     ///
@@ -44,7 +44,7 @@ impl Bundle {
         if let Some(text) = supplier.read(&self.side_file_name())? {
             self = self.with_side_file(text);
         }
-        gather(self, supplier).map(|(bundle, _)| bundle)
+        gather(crate::project::gather(self, supplier)?, supplier).map(|(bundle, _)| bundle)
     }
 }
 

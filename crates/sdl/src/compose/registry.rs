@@ -19,6 +19,11 @@ pub trait Supplier {
     /// Gives `None` if there is no such file. `path` never leaves the root's folder, or else [`is_pulled`].
     fn read(&mut self, path: &str) -> Result<Option<String>, Self::Error>;
 
+    /// The names of what is in a folder, which is named as for `read`. There are none if it is missing.
+    fn list(&mut self, _folder: &str) -> Result<Vec<String>, Self::Error> {
+        Ok(Vec::new())
+    }
+
     /// Fetches a module and holds it to its pins and its policy. From then on, `read` gives its root file at
     /// [`Wanted::path`], and the files beside that under the same path.
     fn pull(&mut self, wanted: &Wanted) -> Result<Pulled, Self::Error>;

@@ -15,6 +15,7 @@ reeve_contracts::vocabulary! {
         Import = "sdl.import",
         Variable = "sdl.variable",
         SideFile = "sdl.side_file",
+        Project = "sdl.project",
         NoncanonicalField = "sdl.noncanonical_field",
         NoncanonicalMerge = "sdl.noncanonical_merge",
         LegacyVm = "sdl.legacy_node_type_vm",
