@@ -12,7 +12,7 @@ use axum::{
 use reeve_contracts::Role;
 use reeve_engine::{Actor, Environment, EnvironmentName, Error, Permission};
 
-use crate::{Server, error::ApiError, openapi};
+use crate::{Server, error::ApiError, forwarding::Ticket, openapi};
 
 /// How a listener knows its callers.
 #[derive(Debug, Clone, Copy)]
@@ -37,6 +37,7 @@ pub(crate) async fn authenticate(
     let (mut parts, body) = request.into_parts();
     let actor = match gate {
         Gate::Owner => Actor::owner(),
+        Gate::Token if parts.extensions.get() == Some(&Ticket::ForOwner) => Actor::owner(),
         Gate::Token => holder(&server, subject, &mut parts).await?,
     };
     parts.extensions.insert(actor);
@@ -73,7 +74,7 @@ fn action(parts: &Parts) -> String {
     format!("{:.16} {route}", parts.method.as_str())
 }
 
-async fn environment_name(parts: &mut Parts) -> Result<EnvironmentName, ApiError> {
+pub(crate) async fn environment_name(parts: &mut Parts) -> Result<EnvironmentName, ApiError> {
     let not_found = |why: String| ApiError::new(StatusCode::NOT_FOUND, why);
     let params = RawPathParams::from_request_parts(parts, &()).await.map_err(|error| not_found(error.body_text()))?;
     match params.iter().find(|(key, _)| *key == "environment") {

@@ -113,7 +113,7 @@ impl Connections {
     }
 
     async fn visit(self, stream: TcpStream, tls: Option<Tls>, router: Router, patience: Duration) {
-        let Some(Tls(acceptor)) = tls else { return self.serve(stream, router, Some(patience)).await };
+        let Some(Tls { acceptor, .. }) = tls else { return self.serve(stream, router, Some(patience)).await };
         match timeout(patience, acceptor.accept(stream)).await.unwrap_or_else(|late| Err(late.into())) {
             Ok(stream) => self.serve(stream, router, Some(patience)).await,
             Err(error) => tracing::debug!(%error, "a TLS handshake failed"),

@@ -80,7 +80,9 @@ impl From<Error> for ApiError {
             Error::InvalidScenario(report) => problem.obstacles = translate::scenario_errors(&report),
             Error::Unbuildable(preview) => problem.obstacles = preview.obstacles.iter().map(Into::into).collect(),
             Error::Backend(error) => problem.hint = error.hint().map(str::to_owned),
-            Error::Store(_) | Error::StoreFull | Error::Internal(_) => tracing::error!(%error, "a request failed"),
+            Error::Store(_) | Error::StoreAway(_) | Error::StoreFull | Error::Internal(_) => {
+                tracing::error!(%error, "a request failed")
+            }
             _ => {}
         }
         refusal
@@ -96,9 +98,13 @@ fn status_of(error: &Error) -> StatusCode {
         Error::Denied(_) | Error::Forbidden { .. } | Error::UnrecordedPlan => StatusCode::FORBIDDEN,
         Error::NotFound(_) => StatusCode::NOT_FOUND,
         Error::Conflict(_) => StatusCode::CONFLICT,
-        Error::Busy | Error::ShuttingDown | Error::Store(_) | Error::StoreFull | Error::TakenOver => {
-            StatusCode::SERVICE_UNAVAILABLE
-        }
+        Error::Busy
+        | Error::ShuttingDown
+        | Error::Store(_)
+        | Error::StoreAway(_)
+        | Error::StoreFull
+        | Error::TakenOver
+        | Error::Ownerless { .. } => StatusCode::SERVICE_UNAVAILABLE,
         Error::Backend(error) => match error.kind() {
             BackendErrorKind::NotFound => StatusCode::NOT_FOUND,
             BackendErrorKind::Host | BackendErrorKind::Unsupported => StatusCode::NOT_IMPLEMENTED,

@@ -19,10 +19,11 @@ use axum::{
     Router,
     handler::Handler,
     http::Method,
+    middleware,
     routing::{self, MethodRouter},
 };
 
-use crate::{Server, openapi};
+use crate::{Server, forwarding, openapi};
 
 #[derive(Default)]
 #[must_use]
@@ -70,6 +71,14 @@ impl Routes {
     pub(crate) fn may_fail(mut self, statuses: &[u16]) -> Self {
         if let Some(route) = self.routes.last_mut() {
             openapi::may_fail(&mut route.declared, statuses);
+        }
+        self
+    }
+
+    /// The last route needs the backend or an owner's memory, so a replica that is not the owner passes it on.
+    pub(crate) fn at_owner(mut self) -> Self {
+        if let Some(route) = self.routes.last_mut() {
+            route.handler = std::mem::take(&mut route.handler).route_layer(middleware::from_fn(forwarding::to_owner));
         }
         self
     }

@@ -20,7 +20,7 @@ use crate::{
     Server,
     auth::{self, Gate, Subject},
     error::ApiError,
-    metrics, routes,
+    forwarding, metrics, routes,
 };
 
 /// What precedes the paths of any environment but the default one.
@@ -41,6 +41,7 @@ pub(crate) fn router(server: Server, gate: Gate) -> Router {
     // The last layer sees a request first.
     open.merge(environments)
         .merge(whole_server)
+        .layer(middleware::from_fn_with_state(server.clone(), forwarding::receive))
         .layer(DefaultBodyLimit::max(server.limits.max_body_bytes))
         .layer(middleware::from_fn_with_state(server.limits.max_body_bytes, refuse_announced_excess))
         .layer(CatchPanicLayer::custom(|_: Box<dyn Any + Send>| ApiError::bug("a request panicked").into_response()))

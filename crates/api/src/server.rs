@@ -85,7 +85,11 @@ impl Server {
 
     /// Resolves, with the reason, when a stream that `actor` opened must end.
     pub(crate) async fn dismissal(&self, actor: &Actor) -> Error {
-        self.connections.closing().run_until_cancelled(self.engine.lapse_of(actor)).await.unwrap_or(Error::ShuttingDown)
+        tokio::select! {
+            () = self.connections.closing().cancelled() => Error::ShuttingDown,
+            () = self.engine.lapse() => Error::TakenOver,
+            why = self.engine.lapse_of(actor) => why,
+        }
     }
 
     /// `items`, broken off with an error at the actor's [dismissal](Self::dismissal), so that they cannot pass for whole.

@@ -1,14 +1,19 @@
 use std::{fmt, sync::Arc};
 
+use reeve_contracts::Digest;
 use rustls::{
     ServerConfig,
+    crypto::CryptoProvider,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
 };
 use tokio_rustls::TlsAcceptor;
 
 /// The identity under which a listener speaks TLS 1.2 and 1.3.
 #[derive(Clone)]
-pub struct Tls(pub(crate) TlsAcceptor);
+pub struct Tls {
+    pub(crate) acceptor: TlsAcceptor,
+    fingerprint: String,
+}
 
 /// A certificate or a key that cannot be served. No part of either is quoted.
 #[derive(Debug, thiserror::Error)]
@@ -29,16 +34,27 @@ impl Tls {
         let chain = CertificateDer::pem_slice_iter(chain).collect::<Result<Vec<_>, _>>();
         let chain = chain.ok().filter(|chain| !chain.is_empty()).ok_or(InvalidTls::Certificate)?;
         let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| InvalidTls::Key)?;
-        #[expect(
-            deprecated,
-            reason = "it lacks post-quantum key exchange, but the other provider needs a long C build"
-        )]
-        let config = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+        let fingerprint = fingerprint(&chain[0]);
+        let config = ServerConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()
             .and_then(|config| config.with_no_client_auth().with_single_cert(chain, key))
             .map_err(InvalidTls::Unusable)?;
-        Ok(Self(Arc::new(config).into()))
+        Ok(Self { acceptor: Arc::new(config).into(), fingerprint })
     }
+
+    /// The digest of the server's certificate, by which other replicas know it.
+    pub fn fingerprint(&self) -> &str {
+        &self.fingerprint
+    }
+}
+
+pub(crate) fn fingerprint(certificate: &CertificateDer<'_>) -> String {
+    Digest::of(certificate).to_string()
+}
+
+#[expect(deprecated, reason = "it lacks post-quantum key exchange, but the other provider needs a long C build")]
+pub(crate) fn provider() -> Arc<CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
 }
 
 impl fmt::Debug for Tls {

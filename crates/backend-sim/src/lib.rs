@@ -33,6 +33,9 @@ use crate::{commands::Shell, faults::Script, world::World};
 #[derive(Debug, Clone, Default)]
 pub struct SimBackend {
     latency: Duration,
+    is_undisturbed: bool,
+    /// Where the worlds are, if not in the state directory.
+    shared: Option<PathBuf>,
     worlds: Arc<Mutex<HashMap<PathBuf, World>>>,
     script: Arc<Mutex<Script>>,
     /// Changes whenever something is done behind the engine's back.
@@ -54,6 +57,18 @@ impl SimBackend {
     #[must_use]
     pub fn with_latency(self, latency: Duration) -> Self {
         Self { latency, ..self }
+    }
+
+    /// Keeps the worlds in a directory that several engines reach, so that an environment's next owner finds its own.
+    #[must_use]
+    pub fn with_worlds_in(self, directory: PathBuf) -> Self {
+        Self { shared: Some(directory), ..self }
+    }
+
+    /// Says that no fault will be [injected](Self::inject). One gives no hint, so otherwise the engine keeps looking.
+    #[must_use]
+    pub fn undisturbed(self) -> Self {
+        Self { is_undisturbed: true, ..self }
     }
 
     /// Makes the next `call` for `address` go wrong, once.
@@ -88,12 +103,26 @@ impl SimBackend {
         Ok(())
     }
 
+    fn directory(&self, scope: &Scope) -> PathBuf {
+        let below = |shared: &PathBuf| shared.join(&scope.store_id).join(&scope.environment_id);
+        self.shared.as_ref().map_or_else(|| scope.directory.clone(), below)
+    }
+
+    /// A shared world is changed by other processes too, so the highest fence is kept beside it.
+    fn change_world(&self, scope: &Scope, act: impl FnOnce(&mut World) -> io::Result<()>) -> Result<(), Error> {
+        if self.shared.is_some() {
+            Scope::new(&scope.store_id, &scope.environment_id, scope.fence, self.directory(scope)).claim()?;
+        }
+        self.in_world(scope, act)
+    }
+
     fn in_world<T>(&self, scope: &Scope, act: impl FnOnce(&mut World) -> io::Result<T>) -> Result<T, Error> {
-        let failed = |error| Error::failed(format!("the simulated world in {}: {error}", scope.directory.display()));
+        let directory = self.directory(scope);
+        let failed = |error| Error::failed(format!("the simulated world in {}: {error}", directory.display()));
         let mut worlds = lock(&self.worlds);
-        let world = match worlds.entry(scope.directory.clone()) {
+        let world = match worlds.entry(directory.clone()) {
             Entry::Occupied(open) => open.into_mut(),
-            Entry::Vacant(closed) => closed.insert(World::open(&scope.directory).map_err(failed)?),
+            Entry::Vacant(closed) => closed.insert(World::open(&directory, scope.fence).map_err(failed)?),
         };
         world.admit(scope.fence).and_then(|()| act(world)).map_err(failed)
     }
@@ -114,7 +143,7 @@ impl SimBackend {
             Some(Fault::FailBefore) => return Err(Error::failed("a simulated failure").without_effect()),
             Some(Fault::Transient) => return Err(Error::failed("a simulated hiccup").without_effect().transient()),
             Some(Fault::HangBefore) => std::future::pending().await,
-            _ => self.in_world(scope, effect)?,
+            _ => self.change_world(scope, effect)?,
         }
         match fault {
             Some(Fault::FailAfter) => Err(Error::failed("a simulated failure")),
@@ -183,7 +212,7 @@ impl Backend for SimBackend {
     }
 
     async fn discard(&self, scope: &Scope, address: &Address) -> Result<(), Error> {
-        self.in_world(scope, |world| world.remove(address))
+        self.change_world(scope, |world| world.remove(address))
     }
 
     async fn watch(&self, _: &Scope) -> Result<Hints, Error> {
@@ -192,7 +221,11 @@ impl Backend for SimBackend {
         Ok(stream::unfold(self.meddled.subscribe(), next).boxed())
     }
 
+    fn hints_at_all_drift(&self) -> bool {
+        self.is_undisturbed
+    }
+
     async fn release(&self, scope: &Scope) -> Result<(), Error> {
-        self.in_world(scope, World::erase)
+        self.change_world(scope, World::erase)
     }
 }

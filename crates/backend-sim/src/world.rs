@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs::{self, File, OpenOptions},
+    fs::{self, OpenOptions},
     io::{self, ErrorKind, Write},
     path::{Path, PathBuf},
 };
@@ -29,7 +29,6 @@ type Record = (Address, Option<Object>);
 #[derive(Debug)]
 pub(crate) struct World {
     directory: PathBuf,
-    log: Option<File>,
     fence: u64,
     objects: BTreeMap<Address, Object>,
     placed_on: BTreeMap<Address, BTreeSet<Address>>,
@@ -44,9 +43,9 @@ fn unless_missing<T: Default>(result: io::Result<T>) -> io::Result<T> {
 }
 
 impl World {
-    pub(crate) fn open(directory: &Path) -> io::Result<Self> {
+    pub(crate) fn open(directory: &Path, fence: u64) -> io::Result<Self> {
         let (objects, placed_on) = Default::default();
-        let mut world = Self { directory: directory.to_owned(), log: None, fence: 0, objects, placed_on };
+        let mut world = Self { directory: directory.to_owned(), fence, objects, placed_on };
         // A line that a crash cut short is an effect that did not happen.
         let log = unless_missing(fs::read_to_string(directory.join(LOG_FILE)))?;
         log.lines().filter_map(|line| serde_json::from_str(line).ok()).for_each(|record| world.replay(record));
@@ -57,7 +56,10 @@ impl World {
         if fence < self.fence {
             return Err(io::Error::other("a newer engine owns it"));
         }
-        self.fence = fence;
+        // Another engine may have owned it meanwhile.
+        if fence > self.fence {
+            *self = Self::open(&self.directory, fence)?;
+        }
         Ok(())
     }
 
@@ -98,18 +100,16 @@ impl World {
     }
 
     pub(crate) fn erase(&mut self) -> io::Result<()> {
-        (self.log, self.objects, self.placed_on) = Default::default();
+        (self.objects, self.placed_on) = Default::default();
         unless_missing(fs::remove_dir_all(&self.directory))
     }
 
     fn record(&mut self, record: Record) -> io::Result<()> {
-        let log = match &mut self.log {
-            Some(log) => log,
-            unopened => {
-                fs::create_dir_all(&self.directory)?;
-                unopened.insert(OpenOptions::new().create(true).append(true).open(self.directory.join(LOG_FILE))?)
-            }
-        };
+        if self.objects.is_empty() {
+            fs::create_dir_all(&self.directory)?;
+        }
+        // It is not kept open, since an engine may hold more worlds than it may have open files.
+        let mut log = OpenOptions::new().create(true).append(true).open(self.directory.join(LOG_FILE))?;
         // The newline comes first, so that this record is whole even after one that was cut short.
         log.write_all(format!("\n{}", Json::new(&record).as_str()).as_bytes())?;
         self.replay(record);

@@ -148,6 +148,11 @@ pub trait Backend: Send + Sync + 'static {
         Err(Error::unsupported("watch for drift"))
     }
 
+    /// Whether [`watch`](Self::watch) tells of all drift. The engine then looks at a sound environment only at a hint.
+    fn hints_at_all_drift(&self) -> bool {
+        false
+    }
+
     /// `Some` if this backend applies only whole plans. The engine then never calls `apply`, `start` or `delete`.
     fn plan_provisioner(&self) -> Option<&dyn PlanProvisioner> {
         None

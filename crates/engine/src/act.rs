@@ -97,7 +97,7 @@ pub(crate) async fn take_up(turn: &Turn<'_>, act: &Act) -> Result<(), Error> {
     }
     let conclusion = match act.perform(turn).await {
         Ok(conclusion) => conclusion,
-        Err(Error::ShuttingDown) => return Err(Error::ShuttingDown),
+        Err(error @ (Error::ShuttingDown | Error::StoreAway(_))) => return Err(error),
         // Left running, it would hold up every act behind it.
         Err(error) => {
             let why = Diagnostic::error("runtime.control-plane.rejected", "runtime", "", error.to_string());

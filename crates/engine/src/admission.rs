@@ -229,6 +229,7 @@ impl Environment {
         let Some(environment) = environment.filter(|_| !record.status.state.is_terminal()) else {
             return Ok(record.status);
         };
+        self.require_ownership()?;
         let mut audit = crate::audit::audit_record(Some(actor), Some(&self.name), CANCEL, None);
         audit.operation_id = Some(id);
         self.store().audit(audit).await?;
@@ -352,10 +353,11 @@ impl Environment {
                     lane.take_down(number);
                     environment.engine.caretaker().expiry_changed();
                 }
-                if let Some(draft) = work.draft {
+                if let Some(draft) = work.draft.filter(|draft| draft.substrate.is_warranted()) {
                     lane.offer_draft(id, draft);
                 }
                 worker::wake(&environment);
+                environment.find_an_owner().await;
             }
             Ok::<_, Error>(admission)
         });

@@ -2,7 +2,7 @@ use std::{collections::BTreeMap, fmt, num::NonZeroUsize, sync::Arc, time::Durati
 
 use reeve_backend::{Backend, async_trait};
 
-use crate::{Backoff, Error};
+use crate::{Backoff, Error, ReplicaConfig};
 
 const CALL_BACKOFF: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(30) };
 const STORE_BACKOFF: Backoff = Backoff { first: Duration::from_millis(100), longest: Duration::from_secs(5) };
@@ -23,6 +23,8 @@ pub struct Config {
     default_backend: String,
     /// Where the records are, if they are shared with other engines and not in the state directory.
     pub postgres: Option<reeve_store::Postgres>,
+    roaming: Vec<String>,
+    pub replica: ReplicaConfig,
     /// The most backend calls that one operation has in flight.
     pub concurrency: NonZeroUsize,
     /// The most unfinished operations in one environment. `down` is admitted whatever the count.
@@ -57,6 +59,8 @@ impl Config {
             catalogue: None,
             default_backend: name.into(),
             postgres: None,
+            roaming: Vec::new(),
+            replica: ReplicaConfig::default(),
             concurrency,
             queue_depth: 256,
             call_backoff: CALL_BACKOFF,
@@ -81,6 +85,19 @@ impl Config {
     #[must_use]
     pub fn with_default(self, name: &str) -> Self {
         Self { default_backend: name.into(), ..self }
+    }
+
+    /// Says that every replica reaches what this backend builds, so that its environments may change hands.
+    ///
+    /// Those of any other backend are pinned to the state directory of the engine that built them.
+    #[must_use]
+    pub fn with_roaming(mut self, name: &str) -> Self {
+        self.roaming.push(name.into());
+        self
+    }
+
+    pub(crate) fn roaming(&self) -> &[String] {
+        &self.roaming
     }
 
     pub fn default_backend(&self) -> &str {

@@ -1,7 +1,7 @@
 use std::{
     collections::HashMap,
     path::Path,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -12,13 +12,17 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Config, Environment, EnvironmentName, Error, StateDirectory, directory, lane::Lane, upkeep::Caretaker, worker,
+    Config, Environment, EnvironmentName, Error, StateDirectory, directory,
+    lane::{Progress, lock},
+    ownership::{Replica, Tenure},
+    upkeep::Caretaker,
+    worker,
 };
 
 /// How long an engine that is leaving gives its backends to kill the commands that were dropped.
 const DRAIN_PATIENCE: Duration = Duration::from_secs(10);
 
-/// The one owner of a state directory and of every environment in it. Clones share it.
+/// The one user of a state directory, and the owner of its environments or of a share of a database's. Clones share it.
 #[derive(Debug, Clone)]
 pub struct Engine(Arc<Shared>);
 
@@ -27,7 +31,10 @@ struct Shared {
     directory: StateDirectory,
     config: Config,
     store: Store,
-    lanes: Mutex<HashMap<EnvironmentName, Arc<Lane>>>,
+    tenure: Mutex<Arc<Tenure>>,
+    replica: Replica,
+    /// It outlives a tenure, as those who follow an environment do not care who owns it.
+    progress: Mutex<HashMap<EnvironmentName, Progress>>,
     /// How many tasks must end before the engine is idle.
     tasks: watch::Sender<usize>,
     closing: CancellationToken,
@@ -40,12 +47,23 @@ impl Engine {
     /// Opens the store, and takes up whatever an earlier engine left unfinished.
     pub async fn open(directory: StateDirectory, config: Config) -> Result<Self, Error> {
         let store = match &config.postgres {
-            Some(postgres) => Store::open_shared(directory.path(), postgres).await?,
+            Some(postgres) => {
+                let mut postgres = postgres.clone();
+                // The write of a replica that is paused or cut off must not outlast its lease, and hold off the next owner.
+                postgres.abandon_after = config.replica.lease;
+                Store::open_shared(directory.path(), &postgres).await?
+            }
             None => Store::open(directory.path()).await?,
         };
-        store.take_over().await?;
-        let (lanes, tasks, closing, revocations, caretaker) = Default::default();
-        let engine = Self(Arc::new(Shared { directory, config, store, lanes, tasks, closing, revocations, caretaker }));
+        let replica = if store.is_shared() { Replica::of(directory.path())? } else { Replica::default() };
+        let (tenure, progress, tasks, closing, revocations, caretaker) = Default::default();
+        let shared =
+            Shared { directory, config, store, tenure, replica, progress, tasks, closing, revocations, caretaker };
+        let engine = Self(Arc::new(shared));
+        if engine.store().is_shared() {
+            return engine.replica().join(&engine).await.map(|()| engine);
+        }
+        engine.store().take_over().await?;
         for name in engine.store().with_unfinished_work().await? {
             worker::wake(&engine.environment(name.parse()?));
         }
@@ -94,19 +112,20 @@ impl Engine {
 
     /// What keeps admitted operations from running in some environment. After a store's fault, it tries again itself.
     pub fn stalls(&self) -> Vec<Error> {
-        self.0.lanes.lock().unwrap_or_else(PoisonError::into_inner).values().filter_map(|lane| lane.stall()).collect()
+        lock(&self.tenure().lanes).values().filter_map(|lane| lane.stall()).collect()
     }
 
     pub fn is_shutting_down(&self) -> bool {
         self.0.closing.is_cancelled()
     }
 
-    /// [Begins the shutdown](Self::begin_shutdown), waits for the work to settle, and closes the store.
+    /// [Begins the shutdown](Self::begin_shutdown), waits for the work to settle, hands over, and closes the store.
     pub async fn shutdown(&self) {
         self.begin_shutdown();
         self.caretaker().dismissed().await;
         self.idle().await;
         let _ = tokio::time::timeout(DRAIN_PATIENCE, self.config().drain_backends()).await;
+        self.replica().leave().await;
         self.store().close().await;
     }
 
@@ -141,8 +160,33 @@ impl Engine {
         &self.0.caretaker
     }
 
-    pub(crate) fn lane(&self, name: &EnvironmentName) -> Arc<Lane> {
-        self.0.lanes.lock().unwrap_or_else(PoisonError::into_inner).entry(name.clone()).or_default().clone()
+    pub(crate) fn replica(&self) -> &Replica {
+        &self.0.replica
+    }
+
+    pub(crate) fn tenure(&self) -> Arc<Tenure> {
+        lock(&self.0.tenure).clone()
+    }
+
+    /// Returns the tenure that `next` follows.
+    pub(crate) fn succeed(&self, next: Arc<Tenure>) -> Arc<Tenure> {
+        std::mem::replace(&mut lock(&self.0.tenure), next)
+    }
+
+    pub(crate) fn progress(&self, name: &EnvironmentName) -> Progress {
+        lock(&self.0.progress).entry(name.clone()).or_default().clone()
+    }
+
+    pub(crate) fn wake_watchers_of(&self, name: &EnvironmentName) {
+        lock(&self.0.progress).get(name).inspect(|progress| progress.send_modify(|_| ()));
+    }
+
+    /// Has all that waits for a change of the store look again, and forgets the faults that were told to it.
+    pub(crate) fn wake_watchers(&self) {
+        lock(&self.0.progress).values().for_each(|progress| _ = progress.send_replace(None));
+        self.0.tasks.send_modify(|_| ());
+        self.0.revocations.send_replace(());
+        self.0.caretaker.expiry_changed();
     }
 
     pub(crate) fn scope(&self, environment: &str, fence: u64) -> Scope {

@@ -6,7 +6,12 @@ use reeve_contracts::{OperationId, RuntimeSnapshot, Status, Waiver};
 use reeve_store::{OperationRecord, Store};
 use reeve_wire::HistoryEntry;
 
-use crate::{Actor, Engine, Error, Event, Permission, job::Job, lane::Lane};
+use crate::{
+    Actor, Engine, Error, Event, Permission,
+    job::Job,
+    lane::{Lane, lock},
+    ownership::Tenure,
+};
 
 /// The most events that one read returns.
 pub(crate) const EVENT_PAGE: u64 = 1000;
@@ -54,6 +59,7 @@ impl fmt::Display for EnvironmentName {
 pub struct Environment {
     pub(crate) engine: Engine,
     pub(crate) name: EnvironmentName,
+    pub(crate) tenure: Arc<Tenure>,
 }
 
 pub(crate) fn history_entry(record: OperationRecord) -> Result<HistoryEntry, Error> {
@@ -71,7 +77,7 @@ pub(crate) fn history_entry(record: OperationRecord) -> Result<HistoryEntry, Err
 
 impl Environment {
     pub(crate) fn new(engine: Engine, name: EnvironmentName) -> Self {
-        Self { engine, name }
+        Self { tenure: engine.tenure(), engine, name }
     }
 
     pub fn name(&self) -> &EnvironmentName {
@@ -134,7 +140,8 @@ impl Environment {
     }
 
     pub(crate) fn lane(&self) -> Arc<Lane> {
-        self.engine.lane(&self.name)
+        let open = || Arc::new(Lane::new(self.engine.progress(&self.name), self.tenure.is_sole()));
+        lock(&self.tenure.lanes).entry(self.name.clone()).or_insert_with(open).clone()
     }
 
     pub(crate) async fn record(&self, id: OperationId) -> Result<OperationRecord, Error> {

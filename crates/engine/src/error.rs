@@ -3,7 +3,7 @@ use std::sync::Arc;
 use reeve_contracts::{Role, canonical::NotCanonical};
 use reeve_sdl::Report;
 
-use crate::{InvalidToken, Permission, Preview, UnknownBackend};
+use crate::{EnvironmentName, InvalidToken, Permission, Preview, UnknownBackend};
 
 /// Why a request was not carried out. A *refusal* is not one of these: it is a receipt that is not accepted.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -40,12 +40,27 @@ pub enum Error {
     /// The store could not be read or written; the message says why.
     #[error("{0}")]
     Store(String),
+    /// The database is away, which says nothing about the request.
+    #[error("{0}")]
+    StoreAway(String),
     #[error("{}", reeve_store::Error::Full)]
     StoreFull,
     #[error("{}", reeve_store::Error::Fenced)]
     TakenOver,
+    /// `site` names the state directory of its last owner, if nobody has it now.
+    #[error("no replica that can be reached owns the environment `{environment}`{}", site.as_ref().map_or_else(String::new, |site| {
+        format!("; if it is built on one host, start the replica whose state directory is the site {site}")
+    }))]
+    Ownerless { environment: EnvironmentName, site: Option<String> },
     #[error("a bug in Reeve: {0}")]
     Internal(String),
+}
+
+impl Error {
+    /// Whether work that met this is to be taken up again after a pause.
+    pub(crate) fn is_the_stores(&self) -> bool {
+        matches!(self, Self::Store(_) | Self::StoreAway(_) | Self::StoreFull)
+    }
 }
 
 impl From<reeve_store::Error> for Error {
@@ -54,6 +69,7 @@ impl From<reeve_store::Error> for Error {
             reeve_store::Error::Closed => Self::ShuttingDown,
             reeve_store::Error::Full => Self::StoreFull,
             reeve_store::Error::Fenced => Self::TakenOver,
+            reeve_store::Error::Unavailable(_) | reeve_store::Error::InDoubt => Self::StoreAway(error.to_string()),
             error => Self::Store(error.to_string()),
         }
     }

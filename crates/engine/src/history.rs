@@ -58,7 +58,7 @@ impl Environment {
 
     /// The next events of any operation after the one numbered `after`. It waits for one, and is safe to cancel.
     pub async fn next_events(&self, after: u64) -> Result<Vec<(OperationId, Event)>, Error> {
-        // A name that a caller made up gets no lane. Whatever makes it real is a task.
+        // A name that a caller made up gets no lane. Whatever makes it real is a task, as is hearing of that.
         let mut tasks = self.engine.tasks();
         while after == 0 && self.resume_after(None).await? == 0 {
             tasks.changed().await.map_err(|_| Error::ShuttingDown)?;

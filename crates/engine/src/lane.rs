@@ -13,6 +13,9 @@ use tokio::sync::watch;
 
 use crate::{Error, job::Queue, planning::Draft};
 
+/// Changes after every commit in an environment. It holds the error that stopped the worker, if one did.
+pub(crate) type Progress = watch::Sender<Option<Error>>;
+
 #[derive(Debug, Default)]
 pub(crate) struct Lane {
     pub(crate) runs: crate::runs::Stand,
@@ -21,9 +24,10 @@ pub(crate) struct Lane {
     /// The draft that the latest admission made, to save making it again if nothing has happened since.
     draft: Mutex<Option<(OperationId, Draft)>>,
     lease: OnceLock<Lease>,
+    /// Whether the lease comes with the lock on the directory, and needs no claim.
+    is_sole: bool,
     stops: watch::Sender<Stops>,
-    /// Changes after every commit. It holds the error that stopped the worker, if one did.
-    progress: watch::Sender<Option<Error>>,
+    progress: Progress,
     /// The error that stopped each worker. Unlike `progress`, it stands while the worker tries again.
     stalls: Mutex<[Option<Error>; 2]>,
 }
@@ -60,6 +64,10 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Lane {
+    pub(crate) fn new(progress: Progress, is_sole: bool) -> Self {
+        Self { progress, is_sole, ..Self::default() }
+    }
+
     /// Says that there is work. Returns whether a worker must be started for it.
     pub(crate) fn summon(&self, queue: Queue) -> bool {
         let mut worker = lock(&self.workers[queue as usize]);
@@ -80,9 +88,18 @@ impl Lane {
         summoned
     }
 
-    /// The lease under which this engine first worked here. It is never renewed, so a takeover ends it for good.
+    /// The lease under which this tenure works here, or one that no write passes with. A takeover ends it for good.
     pub(crate) fn lease(&self, record: &EnvironmentRecord) -> Lease {
-        self.lease.get_or_init(|| record.lease()).clone()
+        let lease = if self.is_sole { Some(self.lease.get_or_init(|| record.lease())) } else { self.lease.get() };
+        lease.cloned().unwrap_or_else(|| record.void_lease())
+    }
+
+    pub(crate) fn grant(&self, lease: Lease) {
+        self.lease.get_or_init(|| lease);
+    }
+
+    pub(crate) fn is_granted(&self) -> bool {
+        self.lease.get().is_some()
     }
 
     pub(crate) fn offer_draft(&self, operation: OperationId, draft: Draft) {

@@ -31,6 +31,7 @@ mod history;
 mod job;
 mod lane;
 mod orphans;
+mod ownership;
 mod page;
 mod planning;
 mod reach;
@@ -61,6 +62,7 @@ pub use environment::{Environment, EnvironmentName};
 pub use error::Error;
 pub use event::{Event, Failure, Happening};
 pub use generation::Desired;
+pub use ownership::{Owner, Peer, ReplicaConfig};
 pub use planning::{Obstacle, PlannedChange, Plans, Position, Preview, Switch, preview};
 // What the signatures above mention, so that a caller needs no other crate.
 pub use reeve_backend::{

@@ -59,7 +59,11 @@ impl Environment {
     async fn live_backend(&self) -> Result<Live, Error> {
         let record = self.store().environment(self.name.as_str()).await?.filter(|record| record.desired.is_some());
         let record = record.ok_or_else(|| self.nothing_up())?;
-        Ok((self.engine.config().backend(&record.backend).await?, self.engine.scope(&record.name, record.fence)))
+        self.require_ownership()?;
+        Ok((
+            self.engine.config().backend(&record.backend).await?,
+            self.engine.scope(&record.name, self.lane().lease(&record).fence()),
+        ))
     }
 
     async fn taken_down(self) {

@@ -11,6 +11,7 @@ use crate::{
     Environment, Error, act,
     execution::Turn,
     job::{Job, Queue},
+    lane::Lane,
     recovery,
 };
 
@@ -19,13 +20,34 @@ pub(crate) fn wake(environment: &Environment) {
     [Queue::Plans, Queue::Acts].into_iter().for_each(|queue| summon(environment, queue, 0));
 }
 
+/// Another replica may have admitted something. If that is a `down`, the operation at work must hear of it now.
+pub(crate) fn heed(environment: &Environment) {
+    let owner = environment.clone();
+    environment.spawn(async move {
+        wake(&owner);
+        if let Ok(queue) = owner.store().unfinished(owner.name.as_str()).await {
+            notice_down(&owner.lane(), &queue);
+        }
+    });
+}
+
+/// A `down` that another engine admitted cancels what precedes it too.
+fn notice_down(lane: &Lane, queue: &[OperationRecord]) {
+    if let Some(down) = queue.iter().rfind(|queued| matches!(Job::of(queued), Ok(Job::Down { .. }))) {
+        lane.take_down(down.number);
+    }
+}
+
 fn summon(environment: &Environment, queue: Queue, earlier_faults: u32) {
+    if !environment.is_owned() {
+        return;
+    }
     let lane = environment.lane();
     if !lane.summon(queue) {
         return;
     }
     let worker = environment.clone();
-    environment.engine.spawn(async move {
+    environment.spawn(async move {
         let fault = loop {
             let drained = AssertUnwindSafe(drain(&worker, queue)).catch_unwind().await;
             // An operation that this leaves `running` is recovered when the worker is next woken.
@@ -37,8 +59,11 @@ fn summon(environment: &Environment, queue: Queue, earlier_faults: u32) {
                 break fault;
             }
         };
-        if matches!(fault, Some(Error::Store(_) | Error::StoreFull)) {
-            come_back(worker, queue, earlier_faults.saturating_add(1));
+        match fault {
+            Some(fault) if fault.is_the_stores() => come_back(worker, queue, earlier_faults.saturating_add(1)),
+            // The database knows better than this engine's clock, which stands still while its host sleeps.
+            Some(Error::TakenOver) if !worker.tenure.is_sole() => worker.tenure.warrant.revoke(),
+            _ => {}
         }
     });
 }
@@ -65,10 +90,7 @@ async fn drain(environment: &Environment, own: Queue) -> Result<(), Error> {
         if environment.engine.is_shutting_down() {
             return Err(Error::ShuttingDown);
         }
-        // A `down` that an earlier engine admitted cancels what precedes it too.
-        if let Some(down) = queue.iter().rfind(|queued| matches!(Job::of(queued), Ok(Job::Down { .. }))) {
-            lane.take_down(down.number);
-        }
+        notice_down(&lane, &queue);
         let next = queue.remove(0);
         lane.forget_before(oldest.unwrap_or(next.number));
         let span = tracing::info_span!("operation", environment = %environment.name, id = %next.status.operation_id);

@@ -75,7 +75,8 @@ impl BackendArgs {
 
     /// The options that go with each scenario. A `remote:` program gets its own as it starts.
     pub(crate) fn for_scenarios(&self) -> BTreeMap<String, String> {
-        let own = self.options.iter().filter(|_| matches!(self.named, Some(Named::BuiltIn(_)))).cloned();
+        let own =
+            self.options.iter().filter(|_| matches!(self.named, Some(Named::BuiltIn(name)) if name != SIM)).cloned();
         let images = self.images.iter().map(|(name, image)| (format!("image:{name}"), image.clone()));
         let allowed = (!self.allow.is_empty()).then(|| ("allow".to_owned(), self.allow.join(",")));
         own.chain(images).chain(allowed).collect()
@@ -89,6 +90,15 @@ impl BackendArgs {
     fn local(&self) -> Result<LocalBackend, Failure> {
         let local = LocalBackend::new().with_options(&self.for_scenarios());
         local.map_err(|error| Failure::new(Exit::Usage, error.to_string()))
+    }
+
+    /// Its one option is `worlds`, a directory that replicas share.
+    fn sim(&self) -> Result<SimBackend, Failure> {
+        let mut options = self.options.iter().filter(|_| matches!(self.named, Some(Named::BuiltIn(SIM))));
+        options.try_fold(SimBackend::new(), |sim, (key, directory)| match std::path::absolute(directory) {
+            Ok(directory) if key == "worlds" => Ok(sim.with_worlds_in(directory)),
+            _ => Err(Failure::new(Exit::Usage, format!("the only option of `{SIM}` is `worlds=DIRECTORY`"))),
+        })
     }
 
     fn built_in(&self, name: &str) -> Result<Opened, Failure> {
@@ -124,14 +134,15 @@ impl BackendArgs {
     /// For the engine of a state directory that exists, whose new environments get this backend.
     pub(crate) async fn serving(&self, state: &Path) -> Result<Config, Failure> {
         let registry = Registry::of(state);
-        let name = match self.resolve()? {
+        let choice = if let Some(Named::BuiltIn(SIM)) = self.named { Choice::BuiltIn(SIM) } else { self.resolve()? };
+        let name = match choice {
             Choice::Unnamed => DEFAULT.to_owned(),
             Choice::BuiltIn(name) => name.to_owned(),
             Choice::Remote(program) => register(&registry, &program)?,
         };
         // A program that cannot start should stop the server now, and not its first request.
         awaiting("the backend to start", registry.open(&name)).await.map_err(unable)?;
-        Ok(with_every_backend(registry, self.local()?, self.docker()?).with_default(&name))
+        Ok(with_every_backend(registry, self.local()?, self.docker()?, self.sim()?).with_default(&name))
     }
 
     fn resolve(&self) -> Result<Choice, Failure> {
@@ -172,11 +183,12 @@ impl Opened {
 
 /// For the engine of a state directory, with the usual default.
 pub(crate) fn config(state: &Path) -> Config {
-    with_every_backend(Registry::of(state), LocalBackend::new(), DockerBackend::new())
+    with_every_backend(Registry::of(state), LocalBackend::new(), DockerBackend::new(), SimBackend::new())
 }
 
-fn with_every_backend(registry: Registry, local: LocalBackend, docker: DockerBackend) -> Config {
-    let config = Config::new(LOCAL, local).with_backend(DOCKER, docker).with_backend(SIM, SimBackend::new());
+fn with_every_backend(registry: Registry, local: LocalBackend, docker: DockerBackend, sim: SimBackend) -> Config {
+    let config =
+        Config::new(LOCAL, local).with_backend(DOCKER, docker).with_backend(SIM, sim.undisturbed()).with_roaming(SIM);
     config.with_catalogue(Remembered(registry)).with_default(DEFAULT)
 }
 

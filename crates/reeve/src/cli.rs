@@ -381,6 +381,8 @@ pub(crate) struct Serve {
     /// The certificate's private key, as a PEM file
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     pub(crate) tls_key: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) replica: crate::commands::replica::ReplicaArgs,
 }
 
 fn repair_policy() -> impl TypedValueParser<Value = RepairPolicy> {

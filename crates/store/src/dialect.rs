@@ -24,7 +24,7 @@ impl Dialect {
     }
 
     /// An expression for the database's clock, in microseconds since the Unix epoch.
-    pub(crate) fn now(self) -> &'static str {
+    pub(crate) const fn now(self) -> &'static str {
         match self {
             Self::Sqlite => "CAST(unixepoch('subsec') * 1000000 AS BIGINT)",
             Self::Postgres => "CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)",

@@ -41,6 +41,11 @@ impl EnvironmentRecord {
         Lease { environment: self.name.clone(), fence: self.fence }
     }
 
+    /// For one who is not its owner. No write passes with it.
+    pub fn void_lease(&self) -> Lease {
+        Lease { environment: self.name.clone(), fence: FIRST_FENCE - 1 }
+    }
+
     fn read(row: &AnyRow) -> Result<Self, Error> {
         Ok(Self {
             name: row.text("name")?,

@@ -133,6 +133,18 @@ impl Store {
         self.writer.write_in(&operation.environment.clone(), |connection| Box::pin(admit(connection, operation))).await
     }
 
+    /// [Admits](Self::admit) what an owner has decided on, unless it has been taken over since.
+    pub async fn admit_as_owner(&self, lease: &Lease, operation: NewOperation) -> Result<Admission, Error> {
+        let (name, lease) = (operation.environment.clone(), lease.clone());
+        let write = self.writer.write_in(&name, move |connection| {
+            Box::pin(async move {
+                lease.revision(connection).await?;
+                admit(connection, operation).await
+            })
+        });
+        write.await
+    }
+
     /// Moves an operation to `to` if it is still `accepted`, and returns the number of the record that says so.
     pub async fn leave_queue(
         &self,

@@ -42,8 +42,10 @@ const CTRL_D: &[u8] = b"\x04";
 pub(super) fn routes() -> Routes {
     Routes::tagged("nodes")
         .post("/nodes/{node}/exec", collect, "exec", "Run a command in a node, to its end")
+        .at_owner()
         .may_fail(BACKEND_FAILURES)
         .get("/nodes/{node}/exec", stream, "exec_stream", "Run a command in a node, over a WebSocket")
+        .at_owner()
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -32,8 +32,10 @@ const TAR: &str = "application/x-tar";
 pub(super) fn routes() -> Routes {
     Routes::tagged("nodes")
         .get("/nodes/{node}/files", read, "read_files", "Read a file of a node, or all that is in a directory")
+        .at_owner()
         .may_fail(BACKEND_FAILURES)
         .put("/nodes/{node}/files", write, "write_files", "Unpack an archive in a directory of a node")
+        .at_owner()
         .may_fail(BACKEND_FAILURES)
 }
 

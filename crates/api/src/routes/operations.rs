@@ -44,6 +44,7 @@ pub(super) fn routes() -> Routes {
         .get("/operations/{id}", status, "get_operation", "Read an operation's status")
         .get("/operations/{id}/events", events, "get_operation_events", "Wait for the next events of an operation")
         .post("/operations/{id}/cancel", cancel, "cancel_operation", "Ask an operation to start nothing new")
+        .at_owner()
 }
 
 /// The path of the routes under `/operations/{id}`.

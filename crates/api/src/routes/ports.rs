@@ -26,6 +26,7 @@ use crate::{
 pub(super) fn routes() -> Routes {
     Routes::tagged("nodes")
         .get("/nodes/{node}/ports/{port}", connect, "connect_to_port", "Connect to a TCP port, from inside its node")
+        .at_owner()
         .may_fail(BACKEND_FAILURES)
 }
 

@@ -28,6 +28,7 @@ pub(super) fn routes() -> Routes {
         .post("/runs", start, "start_run", "Start every story and every root workflow")
         .get("/runs", list, "list_runs", "List runs, newest first")
         .get("/runs/{run}", report, "get_run", "Read a run's report, as it stands or as it ended")
+        .at_owner()
         .get("/runs/{run}/events", events, "get_run_events", "Wait for the next events of a run")
         .get(
             "/runs/{run}/basis",

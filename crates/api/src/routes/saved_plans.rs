@@ -15,9 +15,11 @@ use crate::{
 pub(super) fn routes() -> Routes {
     Routes::tagged("scenarios")
         .post("/saved-plans", save, "save_plan", "Record what building a scenario would do, for review")
+        .at_owner()
         .may_fail(&[409])
         .may_fail(BACKEND_FAILURES)
         .post("/saved-plans/apply", apply, "apply_plan", "Carry out a saved plan, unless it is stale")
+        .at_owner()
         .may_fail(BACKEND_FAILURES)
 }
 

@@ -23,9 +23,11 @@ pub(super) fn routes() -> Routes {
         .may_fail(BACKEND_FAILURES)
         .delete("/scenario", down, "down", "Cancel what is under way, and remove everything")
         .post("/scenario/preview", preview, "preview", "Say what building a scenario would do")
+        .at_owner()
         .may_fail(&[409])
         .may_fail(BACKEND_FAILURES)
         .post("/plans", record_plans, "record_plans", "Record a scenario's three plans, so that each may be submitted")
+        .at_owner()
         .may_fail(&[409])
         .may_fail(BACKEND_FAILURES)
 }

@@ -65,10 +65,13 @@ async fn ready(State(server): State<Server>) -> Readiness {
     if server.engine.is_shutting_down() {
         return Readiness(Some("shutting-down"));
     }
+    if server.engine.lacks_lease() {
+        return Readiness(Some("no-lease"));
+    }
     if let Some(fault) = server.engine.stalls().first() {
         return Readiness(Some(match fault {
             Error::StoreFull => "store-full",
-            Error::Store(_) => "store-unavailable",
+            Error::Store(_) | Error::StoreAway(_) => "store-unavailable",
             _ => "operations-stopped",
         }));
     }

@@ -21,6 +21,7 @@ pub(super) fn routes() -> Routes {
         .post("/scenario/rollback", rollback, "rollback", "Go back to the scenario of an earlier revision")
         .may_fail(BACKEND_FAILURES)
         .post("/scenario/rollback/preview", preview, "preview_rollback", "Say what going back would do")
+        .at_owner()
         .may_fail(&[409])
         .may_fail(BACKEND_FAILURES)
         .and(Routes::tagged("operations").post(

@@ -23,8 +23,10 @@ pub(super) fn routes() -> Routes {
         .get("/apparatus/operational-summary", summary, "get_summary", "Count resources, operations and audit records")
         .get("/scenario", standing, "get_standing", "Read what is on record about the environment")
         .get("/status", status, "get_status", "Have the backend look at the environment now")
+        .at_owner()
         .may_fail(BACKEND_FAILURES)
         .get("/logs", logs, "get_logs", "Read what the processes of nodes have written")
+        .at_owner()
         .may_fail(BACKEND_FAILURES)
 }
 

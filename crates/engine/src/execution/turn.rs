@@ -26,18 +26,23 @@ pub(crate) struct Turn<'a> {
     pub(crate) job: Job,
 }
 
-/// Why an operation fails before it has any effect.
-struct Unfit(Vec<Failure>);
+/// Why an operation stops before it has any effect.
+enum Unfit {
+    Failed(Vec<Failure>),
+    /// Through no fault of its own, so it is left to recovery.
+    Interrupted(Error),
+}
 
 impl From<Diagnostic> for Unfit {
     fn from(diagnostic: Diagnostic) -> Self {
-        Self(vec![Failure::new(&diagnostic.code, diagnostic.message)])
+        Self::Failed(vec![Failure::new(&diagnostic.code, diagnostic.message)])
     }
 }
 
 impl From<Error> for Unfit {
     fn from(error: Error) -> Self {
-        Self(vec![match error {
+        Self::Failed(vec![match error {
+            Error::StoreAway(_) => return Self::Interrupted(error),
             Error::Backend(error) => error.into(),
             error => Failure::new("runtime.control-plane.rejected", error.to_string()),
         }])
@@ -77,13 +82,15 @@ impl<'a> Turn<'a> {
         let Some(sequence) = sequence.filter(|_| state == OperationState::Running) else { return Ok(()) };
 
         // The draft made at admission still holds if the only records since are that admission and this start.
-        let current = admitted_with.filter(|draft| draft.sequence + 2 == sequence);
+        let current =
+            admitted_with.filter(|draft| draft.sequence + 2 == sequence && draft.substrate.fence() == lease.fence());
         let mut ledger = Ledger::new(self, None, Waivers::default());
         let mut rest = job.clone();
         let state = match stop.or(self.draft(current)).await {
             None => OperationState::Cancelled,
             Some(Ok(None)) => OperationState::Succeeded,
-            Some(Err(Unfit(failures))) => {
+            Some(Err(Unfit::Interrupted(error))) => return Err(error),
+            Some(Err(Unfit::Failed(failures))) => {
                 failures.into_iter().for_each(|failure| ledger.fail(None, failure));
                 OperationState::Failed
             }
@@ -160,7 +167,7 @@ impl<'a> Turn<'a> {
             let Diagnostic { code, address, message, .. } = obstacle.diagnostic;
             Failure { place: obstacle.place, ..Failure::new(&code, format!("{address}: {message}")) }
         });
-        Err(Unfit(failures.collect()))
+        Err(Unfit::Failed(failures.collect()))
     }
 
     /// So that a job which names no scenario of its own never undoes another request.
@@ -224,7 +231,7 @@ impl<'a> Turn<'a> {
                 // Behind a request that arrived just now, the child would undo it.
                 room: Room::RightAfter(later.last().unwrap_or(record).number),
             };
-            if let Admission::Stored(_) = environment.store().admit(child).await? {
+            if let Admission::Stored(_) = environment.store().admit_as_owner(&self.lease, child).await? {
                 return Ok(());
             }
         }

@@ -32,7 +32,7 @@ pub(super) fn end_episode(environment: &Environment, participant: Address, cause
         Cause::Other => (TerminalReason::Interrupted, "its workflow was cancelled".into()),
     };
     let environment = environment.clone();
-    environment.engine.clone().spawn(async move {
+    environment.clone().spawn(async move {
         let ask = async {
             if is_live(&environment, &participant).await? {
                 environment.move_episode(&Actor::runner(), participant, Request::Terminate(terminate), None).await?;

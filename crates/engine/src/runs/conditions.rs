@@ -48,12 +48,14 @@ impl Monitor {
                 tokio::time::sleep(SETTLING).await;
                 let Some(environment) = engine().map(|engine| engine.environment(name.clone())) else { return };
                 match monitor(environment, began).await {
-                    Err(error @ (Error::Store(_) | Error::StoreFull)) => tracing::warn!(%name, "cannot probe: {error}"),
+                    Err(error) if error.is_the_stores() => tracing::warn!(%name, "cannot probe: {error}"),
                     _ => return,
                 }
             }
         };
-        let task = tokio::spawn(async move { _ = closing.run_until_cancelled(monitor).await });
+        let warrant = environment.tenure.warrant.clone();
+        let task =
+            tokio::spawn(async move { _ = closing.run_until_cancelled(warrant.during(Box::pin(monitor))).await });
         *self.0.lock().await = Some(AbortOnDropHandle::new(task));
     }
 }

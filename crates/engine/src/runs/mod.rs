@@ -36,7 +36,7 @@ pub(crate) use self::{
     conditions::first_results,
     deeds::disclosures,
     judging::first_untrue,
-    plans::{make_way, take_up},
+    plans::{attend, make_way, probe, take_up},
     podium::Podium,
 };
 use self::{conditions::Monitor, driver::Driver};

@@ -48,15 +48,18 @@ pub(crate) async fn take_up(engine: &Engine) -> Result<(), Error> {
         attend(engine.environment(name.parse()?));
     }
     for record in engine.store().environments().await?.into_iter().filter(|record| record.desired.is_some()) {
-        let environment = engine.environment(record.name.parse()?);
-        environment.lane().runs.monitor.restart(&environment).await;
+        probe(&engine.environment(record.name.parse()?)).await;
     }
     Ok(())
 }
 
+pub(crate) async fn probe(environment: &Environment) {
+    environment.lane().runs.monitor.restart(environment).await;
+}
+
 /// Makes sure that a run which is going on has a driver, and that what is cued is started.
-pub(super) fn attend(environment: Environment) {
-    environment.engine.clone().spawn(async move { Podium::take(&environment).await.catch_up().await });
+pub(crate) fn attend(environment: Environment) {
+    environment.clone().spawn(async move { Podium::take(&environment).await.catch_up().await });
 }
 
 /// The pause is no work, so an engine that serves nobody leaves, and the next one takes the run up.
@@ -72,7 +75,7 @@ pub(super) fn attend_later(environment: Environment) {
 impl Podium {
     /// Follows the operation that was concluded while it was held.
     pub(crate) async fn plan_was_published(self) {
-        self.environment.lane().runs.monitor.restart(&self.environment).await;
+        probe(&self.environment).await;
         self.catch_up().await;
     }
 

@@ -89,7 +89,7 @@ impl Podium {
         driver.recover(&record).await?;
         match environment.setting().await {
             Ok(setting) => driver.follow(setting, BTreeSet::new(), Vec::new()).await?,
-            Err(error @ (Error::Store(_) | Error::StoreFull | Error::ShuttingDown)) => return Err(error),
+            Err(error) if error.is_the_stores() || matches!(error, Error::ShuttingDown) => return Err(error),
             Err(error) => driver.tell(Input::Abort { reason: error.to_string() }, None),
         }
         Ok(Some(driver))
@@ -100,7 +100,7 @@ impl Podium {
 fn new_driver(environment: &Environment, books: Books, summary: RunSummary) -> Driver {
     let (sender, answers) = mpsc::unbounded_channel();
     let (number, listener) = (summary.number, environment.clone());
-    environment.engine.spawn(async move {
+    environment.spawn(async move {
         if let Err(error) = listen(&listener, number, answers).await {
             tracing::error!(environment = %listener.name, "a run has stalled: {error}");
         }

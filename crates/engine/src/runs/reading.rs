@@ -32,13 +32,13 @@ impl Environment {
         if !self.run_summary(run).await?.state.has_ended() {
             let environment = self.clone();
             // A caller that hangs up must not take the driver with it.
-            let live = self.engine.spawn(async move {
+            let live = self.spawn(async move {
                 let mut podium = Podium::take(&environment).await;
                 let driver = podium.driver().await?.filter(|driver| driver.run.summary().number == run);
                 let report = driver.map(|driver| driver.run.report());
                 podium.commit().await.map(|()| report)
             });
-            if let Some(report) = live.await?? {
+            if let Some(report) = live.await?.ok_or(Error::TakenOver)?? {
                 return Ok(report);
             }
         }

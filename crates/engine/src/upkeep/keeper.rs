@@ -74,6 +74,10 @@ impl Keeper {
             match reconciler.pass().instrument(span.clone()).await {
                 Next::WhenWoken => self.bell.notified().await,
                 Next::AfterOperation => _ = timeout(self.config.interval, self.bell.notified()).await,
+                Next::AtHint => tokio::select! {
+                    () = self.bell.notified() => {}
+                    Some(_) = OptionFuture::from(reconciler.hints().map(StreamExt::next)) => {}
+                },
                 Next::By(deadline) => tokio::select! {
                     () = self.bell.notified() => {}
                     Some(_) = OptionFuture::from(reconciler.hints().map(StreamExt::next)) => {}

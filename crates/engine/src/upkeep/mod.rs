@@ -52,11 +52,14 @@ impl UpkeepConfig {
 pub(crate) struct Caretaker {
     /// Set once upkeep has started.
     config: OnceLock<UpkeepConfig>,
-    keepers: Mutex<HashMap<EnvironmentName, Arc<Keeper>>>,
     /// Changes whenever an expiry may have been set or spent.
     expiries: watch::Sender<()>,
     tasks: TaskTracker,
 }
+
+/// The keepers of one tenure's environments.
+#[derive(Debug, Default)]
+pub(crate) struct Keepers(Mutex<HashMap<EnvironmentName, Arc<Keeper>>>);
 
 impl Caretaker {
     pub(crate) fn expiry_changed(&self) {
@@ -102,19 +105,19 @@ impl Environment {
     }
 
     fn keeper(&self) -> Option<Arc<Keeper>> {
-        lock(&self.engine.caretaker().keepers).get(&self.name).cloned()
+        lock(&self.tenure.keepers.0).get(&self.name).cloned()
     }
 
-    /// The environment's one keeper, which is started if need be. There is none until upkeep has started.
+    /// The environment's one keeper, which is started if need be. Only an owner has one, once upkeep has started.
     fn appoint_keeper(&self) -> Option<Arc<Keeper>> {
-        let caretaker = self.engine.caretaker();
-        let config = *caretaker.config.get()?;
+        let config = *self.engine.caretaker().config.get().filter(|_| self.is_owned())?;
         let start = || {
             let keeper = Arc::new(Keeper::new(config));
-            self.engine.in_background(keeper.clone().run(self.clone()));
+            let (environment, keep) = (self.clone(), Box::pin(keeper.clone().run(self.clone())));
+            self.engine.in_background(async move { _ = environment.while_owned(keep).await });
             keeper
         };
-        Some(lock(&caretaker.keepers).entry(self.name.clone()).or_insert_with(start).clone())
+        Some(lock(&self.tenure.keepers.0).entry(self.name.clone()).or_insert_with(start).clone())
     }
 }
 

@@ -29,6 +29,8 @@ pub(super) enum Next {
     WhenWoken,
     /// An operation is at work, and the hints that it causes mean nothing.
     AfterOperation,
+    /// All was seen to be sound, and the backend tells of any change, so no clock runs.
+    AtHint,
     /// Or sooner, at a hint.
     By(Instant),
 }
@@ -125,6 +127,10 @@ impl Reconciler {
         self.streak.sound(Instant::now());
         self.sound_at = record.sequence;
         self.tell(None, None);
+        let all_seen = !sight.observed.values().any(|seen| matches!(seen.presence, Presence::Unknown(_)));
+        if all_seen && self.view.as_ref().is_some_and(View::is_watched) {
+            return Ok(Next::AtHint);
+        }
         // Done now, it delays no repair. If it fails, that is told when one is needed.
         let _ = self.compiled.of(&environment, scenario).await;
         Ok(Next::By(rest))

@@ -1,6 +1,12 @@
 //! What the reconciler keeps of an environment between passes, so that a quiet one reads next to nothing.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use futures_util::{StreamExt, stream};
 use reeve_backend::{Hint, Hints, Observed};
@@ -15,6 +21,8 @@ pub(super) struct View {
     substrate: Substrate,
     /// They never end: that the backend's have is the last hint.
     pub(super) hints: Hints,
+    /// Whether the backend's have not ended, and tell of all drift.
+    is_watched: Arc<AtomicBool>,
 }
 
 /// What one look found.
@@ -28,8 +36,16 @@ impl View {
     pub(super) async fn open(environment: &Environment) -> Result<Self, Error> {
         let stored = environment.stored().await?;
         let substrate = environment.substrate(&stored, None).await?;
-        let hints = substrate.watch().await.map(|hints| hints.chain(stream::iter([Hint::Anything])));
-        Ok(Self { stored, substrate, hints: stream::iter(hints).flatten().chain(stream::pending()).boxed() })
+        let hints = substrate.watch().await;
+        let is_watched = Arc::new(AtomicBool::new(hints.is_ok() && substrate.hints_at_all_drift()));
+        let flag = is_watched.clone();
+        let end = stream::iter([Hint::Anything]).inspect(move |_| flag.store(false, Ordering::Relaxed));
+        let hints = stream::iter(hints.map(|hints| hints.chain(end))).flatten().chain(stream::pending()).boxed();
+        Ok(Self { stored, substrate, hints, is_watched })
+    }
+
+    pub(super) fn is_watched(&self) -> bool {
+        self.is_watched.load(Ordering::Relaxed)
     }
 
     pub(super) fn sequence(&self) -> u64 {

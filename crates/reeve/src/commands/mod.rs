@@ -16,6 +16,7 @@ mod history;
 mod logs;
 pub(crate) mod operating;
 mod plan;
+pub(crate) mod replica;
 pub(crate) mod running;
 mod serve;
 mod snapshot;

@@ -25,12 +25,14 @@ pub(crate) async fn run(place: &Place, args: Serve, interrupt: &Interrupt) -> Ou
     let unable = |error| Failure::because(Exit::Unable, format!("cannot listen on {}", args.listen), &error);
     let listener = TcpListener::bind(args.listen).await.map_err(unable)?;
     let address = listener.local_addr().map_err(unable)?;
+    let replica = args.replica.config(postgres.is_some(), address, tls.as_ref())?;
 
     let directory = engine::take_over(&place.state).await?;
     let (interrupted, terminated) = (interrupt.defer(), engine::termination()?);
     engine::start_logging(LevelFilter::INFO);
     let mut config = args.backend.serving(directory.path()).await?;
-    config.postgres = postgres;
+    let is_shared = postgres.is_some();
+    (config.postgres, config.replica) = (postgres, replica);
     config.queue_depth = args.queue_depth.into();
     let mut upkeep = UpkeepConfig::new(Some(args.drift));
     upkeep.interval = args.drift_interval;
@@ -52,7 +54,8 @@ pub(crate) async fn run(place: &Place, args: Serve, interrupt: &Interrupt) -> Ou
         _ = terminated => {}
     }
     terminal::say("Stopping once what is in flight has settled. What is up keeps running.");
-    let awaits_expiry = host.engine.awaits_expiry().await;
+    // What expires in a shared store is any replica's to take down.
+    let awaits_expiry = !is_shared && host.engine.awaits_expiry().await;
     awaiting("operations to settle", host.close()).await;
     if awaits_expiry {
         place.connect().await?;
