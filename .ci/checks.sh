@@ -64,6 +64,8 @@ as_raes_client() {
         --auditor-token "$("$scratch/reeve" token create --role auditor)"
 }
 
+control_parity() { served "$suite/tools/peer" python conformance/differential/mixed_control.py; }
+
 gate_parity() { "$suite/tools/peer" python conformance/differential/gate.py --reeve "$scratch/reeve"; }
 
 bridged_stubs() {

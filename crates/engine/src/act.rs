@@ -30,13 +30,14 @@ pub(crate) enum Act {
         id: OperationId,
     },
     Episode(episodes::Move),
+    Control(episodes::Motion),
 }
 
 impl Act {
     pub(crate) fn queue(&self) -> Queue {
         match self {
             Self::Collect { .. } => Queue::Plans,
-            Self::Episode(_) => Queue::Acts,
+            Self::Episode(_) | Self::Control(_) => Queue::Acts,
             Self::Run(act) => act.queue(),
             Self::Resolve { .. } => Queue::Acts,
         }
@@ -49,6 +50,7 @@ impl Act {
             Self::Run(act) => act.perform(turn).await,
             Self::Resolve { id } => crate::resolution::perform(turn, *id).await,
             Self::Episode(asked) => asked.perform(turn).await,
+            Self::Control(motion) => motion.perform(turn).await,
         }
     }
 }

@@ -59,6 +59,7 @@ pub use directions::Order;
 pub use directory::{ClaimError, StateDirectory};
 pub use engine::Engine;
 pub use environment::{Environment, EnvironmentName};
+pub use episodes::Wish;
 pub use error::Error;
 pub use event::{Event, Failure, Happening};
 pub use generation::Desired;

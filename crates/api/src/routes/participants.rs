@@ -53,7 +53,7 @@ pub(super) fn routes() -> Routes {
             "/participants/{participant}/control-occurrences",
             control,
             "control_participant",
-            "Check and refuse a controller's intent",
+            "Put a controller's intent to the `mixed_control` policy",
         )
         .post(
             "/participant-executions/{scope}/control",
@@ -176,7 +176,7 @@ async fn control(
     how: Mutation,
     Document(intent): Document<ControlIntent>,
 ) -> Answer<Admitted> {
-    let receipt = caller.environment.control_participant(&caller.actor, &of.participant, &intent).await?;
+    let receipt = caller.environment.control_participant(&caller.actor, &of.participant, &intent, how.key()).await?;
     Ok(how.answer(&caller.environment, receipt).await)
 }
 

@@ -81,3 +81,65 @@ async fn control_is_checked_and_then_refused() {
         api.send_as(token, &route, &[], &intent.to_string()).await.refused(status);
     }
 }
+
+const SUPERVISED: &str = "
+name: supervised
+nodes: {desk: {type: compute}}
+entities: {staff: {role: blue}}
+agents:
+  ann: &agent {entity: staff, authority_anchors: [staff], operating_scope: [desk]}
+  lead: *agent
+behavior_specifications:
+  shift:
+    semantic_version: '2'
+    participant_refs: [ann]
+    authority_scope_refs: [desk]
+    behavior_mode: mixed-control
+    mixed_control:
+      participant_ref: ann
+      policy_revision: '2'
+      order_strategy: total-effective-order
+      initial_state_ref: alone
+      dispositions: {duplicate: idempotent-if-equivalent, concurrent: order-then-revalidate, stale: &no reject-no-state-change,
+                     revoked: *no, late: *no, conflict: *no}
+      controller_states:
+        alone: {controller_ref: self, STATE}
+        led: {controller_ref: lead, STATE}
+      transitions:
+        give: {transition_kind: handoff, from_state_ref: alone, to_state_ref: led, completion_evidence_refs: [desk],
+               expected_state_revision: 0, resulting_state_revision: 1, effective_order: 1, COMMON}
+";
+
+#[tokio::test]
+async fn of_racing_intents_the_policy_accepts_one_and_records_all() {
+    let api = Api::new().await;
+    let sdl = SUPERVISED
+        .replace("STATE", "authority_basis_refs: [staff], scope_refs: [desk], authority_status: active, COMMON")
+        .replace("COMMON", "policy_revision: '2', valid_from_order: 0, valid_until_order: 9, evidence_refs: [desk]");
+    api.json("PUT /scenario", &json!({"sdl": sdl, "stand_in": true})).await.ok();
+    let intent = json!({
+        "kind": "handoff", "completion_evidence_ref": "x", "episode_id": "one", "client_correlation_id": "x",
+        "declaration_ref": "participant.behavior-specification.shift.control-transition.give",
+        "policy_revision": "2", "expected_state_revision": 0,
+        "provenance_refs": ["x"], "evidence_refs": ["x"], "object_marking_refs": ["x"], "limitation_refs": ["x"],
+    });
+    let (route, intent) = (format!("POST /participants/{ANN}/control-occurrences"), intent.to_string());
+    let lead = api.issue(NewToken::new(Role::Operator).controlling(ann(), "participant.behavior.lead")).await.token;
+    api.send_as(&lead, &route, &[], &intent).await.refused(409);
+
+    let own = api.issue(NewToken::new(Role::Operator).controlling(ann(), ANN)).await.token;
+    let send = async |key| api.status_of(&api.send_as(&own, &route, &[("idempotency-key", key)], &intent).await).await;
+    let (first, second) = tokio::join!(send("a"), send("b"));
+    assert_eq!(send("a").await, first, "a key replays");
+    let (won, lost) = if first["state"] == "succeeded" { (first, second) } else { (second, first) };
+    assert_eq!((&won["state"], &won["context"]["run_scope"]), (&json!("succeeded"), &json!("run:one")));
+    assert!(
+        column(&lost["diagnostics"], "code").contains(&&json!("runtime.participant-control.stale-state")),
+        "{lost}"
+    );
+
+    let history = &api.get("/snapshot").await.ok()["participant_control_history"][ANN];
+    let occurrences = json!(column(history, "occurrence"));
+    assert_eq!(column(&occurrences, "disposition"), ["accepted", "rejected"]);
+    assert_eq!(occurrences[0]["controlled_scope_refs"], json!(["provision.node.desk"]));
+}

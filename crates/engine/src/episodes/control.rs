@@ -2,10 +2,7 @@
 
 use reeve_contracts::{
     Diagnostic, OperationKind, Receipt,
-    participant::{
-        control::ControlIntent,
-        execution::{ExecutionControl, ExecutionService},
-    },
+    participant::execution::{ExecutionControl, ExecutionService},
 };
 use reeve_store::RecordField;
 
@@ -16,29 +13,6 @@ fn unsupported(what: &str) -> Diagnostic {
 }
 
 impl Environment {
-    /// Takes an intent from the participant's controller: the holder of a token that is bound to it.
-    pub async fn control_participant(
-        &self,
-        actor: &Actor,
-        participant: &str,
-        intent: &ControlIntent,
-    ) -> Result<Receipt, Error> {
-        const ACTION: &str = "control-participant";
-        self.authorize(actor, Permission::Submit, ACTION).await?;
-        if actor.controller_of(participant).is_none() {
-            let why = "this token is not bound to that participant";
-            self.engine.record_denial(Some(actor), Some(&self.name), ACTION, why).await?;
-            return Err(Error::Denied(why.into()));
-        }
-        let generation = self.desired_generation().await?;
-        let mut specifications = generation.iter().flat_map(|it| it.scenario().behavior_specifications.values());
-        if !specifications.any(|specification| specification.mixed_control.is_some()) {
-            return Err(Error::Conflict("the environment's scenario has no `mixed_control` policy".into()));
-        }
-        let asked = (OperationKind::ParticipantControl, intent.committed());
-        self.turn_away(actor, ACTION, asked, unsupported("apply a `mixed_control` policy")).await
-    }
-
     pub async fn control_execution(
         &self,
         actor: &Actor,

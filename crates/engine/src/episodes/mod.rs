@@ -1,6 +1,7 @@
 //! Participants' episodes. Each move is an [act](crate::act), and the store is the only counter.
 
 mod control;
+mod mediation;
 mod readiness;
 mod runtime;
 mod views;
@@ -14,6 +15,8 @@ use reeve_contracts::{
 use reeve_store::{Conclusion, HistoryField, RecordField, ResultWrite};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::mediation::Motion;
+pub use self::mediation::Wish;
 use crate::{
     Actor, Environment, Error,
     act::{Act, Petition},

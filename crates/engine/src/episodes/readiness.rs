@@ -8,7 +8,7 @@ use reeve_sdl::{Scenario, model::Agent};
 
 use crate::{Environment, Error, runs, substrate::Substrate};
 
-const AGENTS: &str = "participant.behavior.";
+pub(super) const AGENTS: &str = "participant.behavior.";
 
 /// What is missing, if anything is.
 pub(super) async fn lack(
