@@ -19,6 +19,7 @@ mod router;
 mod routes;
 mod server;
 mod tls;
+mod traces;
 mod translate;
 mod websocket;
 

@@ -12,7 +12,7 @@ use axum::{
 use tower_http::{
     catch_panic::CatchPanicLayer,
     set_header::SetResponseHeaderLayer,
-    trace::{DefaultOnResponse, TraceLayer},
+    trace::{DefaultOnResponse, OnResponse, TraceLayer},
 };
 use tracing::{Level, Span};
 
@@ -51,7 +51,10 @@ pub(crate) fn router(server: Server, gate: Gate) -> Router {
         .layer(
             TraceLayer::new_for_http()
                 .make_span_with(span)
-                .on_response(DefaultOnResponse::new().level(Level::INFO))
+                .on_response(|response: &Response, latency, span: &Span| {
+                    crate::traces::note_status(span, response.status());
+                    DefaultOnResponse::new().level(Level::INFO).on_response(response, latency, span);
+                })
                 .on_failure(()),
         )
         .with_state(server)
@@ -68,5 +71,7 @@ async fn refuse_announced_excess(State(limit): State<usize>, request: Request, n
 /// Names the route and not the path, which is the caller's own text and could hold a token.
 fn span(request: &Request) -> Span {
     let route = request.extensions().get::<MatchedPath>().map(MatchedPath::as_str);
-    tracing::info_span!("request", method = %request.method(), route)
+    let span = tracing::info_span!("request", method = %request.method(), route, otel.kind = tracing::field::Empty);
+    crate::traces::continue_callers(&span, request, route);
+    span
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use reeve_backend::{Change, Holding, Presence, Realized};
 use reeve_contracts::ResourceType;
+use tracing::{Instrument, debug_span};
 
 use super::patience::Setback;
 use crate::substrate::Substrate;
@@ -16,7 +17,17 @@ pub(super) enum Flight {
 }
 
 impl Flight {
-    pub(super) async fn fly(self, substrate: Substrate, limit: Duration) -> Result<Realized, Setback> {
+    /// Its span is made now, so that it is the operation's child on whichever task it runs.
+    pub(super) fn fly(self, substrate: Substrate, limit: Duration) -> impl Future<Output = Result<Realized, Setback>> {
+        let span = match &self {
+            Self::Apply(change) => debug_span!("apply", address = %change.intent.resource.address),
+            Self::Start(change) => debug_span!("start", address = %change.intent.resource.address),
+            Self::Delete(holding) => debug_span!("delete", address = %holding.latest().resource.address),
+        };
+        self.call(substrate, limit).instrument(span)
+    }
+
+    async fn call(self, substrate: Substrate, limit: Duration) -> Result<Realized, Setback> {
         let call = async {
             match &self {
                 Self::Apply(change) => substrate.apply(change).await,

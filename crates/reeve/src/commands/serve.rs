@@ -29,7 +29,7 @@ pub(crate) async fn run(place: &Place, args: Serve, interrupt: &Interrupt) -> Ou
 
     let directory = engine::take_over(&place.state).await?;
     let (interrupted, terminated) = (interrupt.defer(), engine::termination()?);
-    engine::start_logging(LevelFilter::INFO);
+    let _telemetry = engine::Telemetry::start(LevelFilter::INFO);
     let mut config = args.backend.serving(directory.path()).await?;
     let is_shared = postgres.is_some();
     (config.postgres, config.replica) = (postgres, replica);

@@ -12,7 +12,7 @@ use reeve_engine::{ClaimError, Config, Engine, StateDirectory, UpkeepConfig};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::level_filters::LevelFilter;
 
-use super::{Backoff, SocketPlace, handover};
+use super::{Backoff, SocketPlace, Telemetry, handover};
 use crate::{
     backend,
     cli::Place,
@@ -23,17 +23,6 @@ use crate::{
 /// Where an on-demand engine's stderr goes, in the state directory.
 pub(super) const LOG_NAME: &str = "engine.log";
 const MAX_LOG_BYTES: u64 = 1 << 20;
-
-/// Logs to stderr, at the level in `REEVE_LOG` or else at `level`.
-pub(crate) fn start_logging(level: LevelFilter) {
-    let level = std::env::var("REEVE_LOG").ok().and_then(|word| word.parse().ok()).unwrap_or(level);
-    tracing_subscriber::fmt()
-        .with_writer(io::stderr)
-        .with_target(false)
-        .with_max_level(level)
-        .log_internal_errors(false)
-        .init();
-}
 
 /// Takes the directory's lock, trying again while it is held, until `patience` ends.
 pub(super) async fn claim(state: &Path, patience: impl Future) -> Result<StateDirectory, ClaimError> {
@@ -103,12 +92,13 @@ pub(crate) async fn run_on_demand(place: &Place) -> Outcome {
     let _ = rustix::process::setsid();
     let terminated = termination()?;
     let mut launcher_left = tokio::task::spawn_blocking(|| io::copy(&mut io::stdin(), &mut io::sink()));
+    let mut _telemetry = None;
     let opened = async {
         let unable = |error: ClaimError| Failure::new(Exit::Unable, error.to_string());
         let directory = claim(state, &mut launcher_left).await.map_err(unable)?;
         redirect_stderr(directory.path())
             .map_err(|error| Failure::because(Exit::Unable, "cannot keep a log", &error))?;
-        start_logging(LevelFilter::WARN);
+        _telemetry = Some(Telemetry::start(LevelFilter::WARN));
         let mut config = backend::config(state);
         config.postgres = place.database.postgres()?;
         Host::open(directory, config, UpkeepConfig::new(None), Server::new).await

@@ -5,13 +5,15 @@ mod host;
 mod launch;
 pub(crate) mod reserve;
 mod socket;
+mod telemetry;
 
 use std::{fmt, path::PathBuf, time::Duration};
 
 pub(crate) use handover::take_over;
-pub(crate) use host::{Host, run_on_demand, start_logging, termination};
+pub(crate) use host::{Host, run_on_demand, termination};
 use reeve_client::{Client, Trust};
 use reeve_engine::{EnvironmentName, StateDirectory};
+pub(crate) use telemetry::Telemetry;
 
 use self::{host::claim, launch::Hold, socket::SocketPlace};
 use crate::{

@@ -125,7 +125,17 @@ impl Lab {
         let mut command = Command::new(program);
         command.current_dir(self.path()).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()));
-        for name in ["REEVE_STATE", "REEVE_TOKEN", "REEVE_LOG", "NO_COLOR", "CLICOLOR_FORCE"] {
+        for name in [
+            "REEVE_STATE",
+            "REEVE_TOKEN",
+            "REEVE_LOG",
+            "REEVE_DATABASE_URL",
+            "REEVE_KEY_FILE",
+            "OTEL_EXPORTER_OTLP_ENDPOINT",
+            "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT",
+            "NO_COLOR",
+            "CLICOLOR_FORCE",
+        ] {
             command.env_remove(name);
         }
         command.envs(self.variables.iter().cloned());

@@ -34,3 +34,4 @@ mod serving;
 mod stateless;
 mod streams;
 mod tools;
+mod traces;
