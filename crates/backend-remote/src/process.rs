@@ -52,6 +52,7 @@ impl Process {
             .args(&program.arguments)
             .current_dir(directory)
             .env_remove("REEVE_TOKEN")
+            .env_remove("REEVE_DATABASE_URL")
             .envs(&program.variables)
             .process_group(pid(&guardian).ok_or_else(lost)?.as_raw_pid())
             .kill_on_drop(true)

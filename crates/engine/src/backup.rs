@@ -7,9 +7,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use reeve_store::{Attachments, BackupSummary, Store};
+use reeve_store::{Attachments, Backup, BackupSummary, Postgres, Store, Succession};
 
-use crate::{Actor, EnvironmentName, Error, StateDirectory, audit::audit_record, directory::BACKENDS, now};
+use crate::{
+    Actor, EnvironmentName, Error, StateDirectory, audit::audit_record, directory::BACKENDS, now, ownership::Replica,
+};
 
 /// Where a restore is put together, so that the store in use is untouched until the new one is known to be sound.
 const STAGING: &str = "restoring";
@@ -37,7 +39,12 @@ fn names_in(folder: &Path) -> Result<Vec<String>, Error> {
 
 impl StateDirectory {
     /// Writes the store in `path` as of one instant, with its key and the text files in its `folders`.
-    pub async fn back_up(path: &Path, folders: &[&str], sink: impl Write) -> Result<BackupSummary, Error> {
+    pub async fn back_up(
+        path: &Path,
+        database: Option<&Postgres>,
+        folders: &[&str],
+        sink: impl Write,
+    ) -> Result<BackupSummary, Error> {
         let mut attachments = BTreeMap::new();
         for folder in folders {
             for name in names_in(&path.join(folder))? {
@@ -45,23 +52,30 @@ impl StateDirectory {
                 attachments.insert(format!("{folder}/{name}"), fs::read_to_string(&file).map_err(failed(&file))?);
             }
         }
-        Ok(Store::back_up(path, now(), attachments, sink).await?)
+        Ok(Store::back_up(path, database, now(), attachments, sink).await?)
     }
 
-    /// Reads the whole of the store in `path`, and fails if it or its key is unsound. An engine may be using it.
-    pub async fn verify(path: &Path) -> Result<(), Error> {
-        Ok(Store::verify(path).await?)
+    /// Fails if the store of `path` or its key is unsound. An engine may be using it.
+    pub async fn verify(path: &Path, database: Option<&Postgres>) -> Result<(), Error> {
+        Ok(Store::verify(path, database).await?)
     }
 
     /// Makes a backup this directory's store, and moves aside any that is there. On an error in it, nothing changes.
+    /// With a `database`, which must be empty, the records go there.
     ///
     /// An environment that has files here and that the backup does not know is recorded as down, on `backend`.
-    pub async fn restore(&self, source: impl Read, folders: &[&str], backend: &str) -> Result<Restored, Error> {
+    pub async fn restore(
+        &self,
+        source: impl Read,
+        database: Option<&Postgres>,
+        folders: &[&str],
+        backend: &str,
+    ) -> Result<Restored, Error> {
         let staging = self.path().join(STAGING);
         let _ = fs::remove_dir_all(&staging);
         fs::create_dir(&staging).map_err(failed(&staging))?;
         let restored = async {
-            let backup = self.stage(source, &staging, folders, backend).await?;
+            let backup = self.stage(source, database, &staging, folders, backend).await?;
             Ok(Restored { backup, replaced: self.swap_in(&staging, folders).map_err(failed(self.path()))? })
         };
         let restored = restored.await;
@@ -72,20 +86,22 @@ impl StateDirectory {
     async fn stage(
         &self,
         source: impl Read,
+        database: Option<&Postgres>,
         staging: &Path,
         folders: &[&str],
         backend: &str,
     ) -> Result<BackupSummary, Error> {
         let mut present = names_in(&self.path().join(BACKENDS))?;
         present.retain(|name| name.parse::<EnvironmentName>().is_ok());
-        let (store, backup, attachments) = Store::restore(source, staging).await?;
+        let backup = Backup::read(source)?;
+        attach(staging, folders, backup.attachments())?;
         // What still runs has seen fences that the backup has not. Engines start less often than milliseconds pass.
         let fence = (now().as_micros() / 1000).unsigned_abs();
+        let site = database.map(|_| Replica::of(self.path())).transpose()?.map(|replica| replica.site);
         let audit = audit_record(Some(&Actor::owner()), None, "restore", None);
-        let taken = store.take_over_at(fence, &present, backend, audit).await;
-        store.close().await;
-        taken?;
-        attach(staging, folders, attachments).map(|()| backup)
+        Ok(backup
+            .restore(staging, database, Succession { fence, others: present, backend: backend.into(), site, audit })
+            .await?)
     }
 
     fn swap_in(&self, staging: &Path, folders: &[&str]) -> io::Result<Option<PathBuf>> {
@@ -104,15 +120,14 @@ impl StateDirectory {
     }
 }
 
-fn attach(staging: &Path, folders: &[&str], attachments: Attachments) -> Result<(), Error> {
+fn attach(staging: &Path, folders: &[&str], attachments: &Attachments) -> Result<(), Error> {
     for (name, text) in attachments {
         let is_plain = |file: &str| Path::new(file).file_name().is_some_and(|plain| plain == file);
         let place = name.split_once('/').filter(|(folder, file)| folders.contains(folder) && is_plain(file));
         let (folder, _) =
             place.ok_or_else(|| Error::Malformed("the backup holds a file that is not Reeve's".into()))?;
-        let file = staging.join(&name);
-        let written =
-            fs::create_dir_all(staging.join(folder)).and_then(|()| reeve_store::write_privately(&file, &text));
+        let file = staging.join(name);
+        let written = fs::create_dir_all(staging.join(folder)).and_then(|()| reeve_store::write_privately(&file, text));
         written.map_err(failed(&file))?;
     }
     Ok(())

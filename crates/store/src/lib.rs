@@ -42,7 +42,7 @@ mod writer;
 use std::sync::Arc;
 
 pub use audit::{AuditFilter, AuditRecord};
-pub use backup::{Attachments, BackupSummary, write_privately};
+pub use backup::{Attachments, Backup, BackupSummary, Succession, write_privately};
 pub use drift::DriftRecord;
 pub use environments::{EnvironmentRecord, FIRST_FENCE, Lease};
 pub use error::Error;

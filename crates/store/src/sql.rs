@@ -13,7 +13,7 @@ use sqlx::{
 use crate::Error;
 
 /// Enough to spread a statement's cost, and far below any database's limit on parameters.
-const ROWS_PER_STATEMENT: usize = 64;
+pub(crate) const ROWS_PER_STATEMENT: usize = 64;
 
 pub(crate) type Statement = Query<'static, Any, AnyArguments>;
 
@@ -22,6 +22,7 @@ pub(crate) enum Cell {
     Integer(Option<i64>),
     Text(Option<String>),
     Bytes(Vec<u8>),
+    NoBytes,
 }
 
 impl Cell {
@@ -30,6 +31,7 @@ impl Cell {
             Self::Integer(value) => statement.bind(value),
             Self::Text(value) => statement.bind(value.map(escape)),
             Self::Bytes(value) => statement.bind(value),
+            Self::NoBytes => statement.bind(None::<Vec<u8>>),
         }
     }
 }

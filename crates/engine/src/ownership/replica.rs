@@ -32,7 +32,7 @@ impl Default for ReplicaConfig {
 /// What an engine's requests share with the task that keeps its lease.
 #[derive(Debug, Default)]
 pub(crate) struct Replica {
-    pub(super) site: String,
+    pub(crate) site: String,
     /// Environments that were found to have no owner.
     wanted: Mutex<BTreeSet<String>>,
     bell: Notify,

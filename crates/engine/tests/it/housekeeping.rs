@@ -123,12 +123,12 @@ async fn only_an_environment_that_is_down_is_removed_and_its_name_can_be_used_ag
 
 async fn backup_of(state: &Path) -> Vec<u8> {
     let mut backup = Vec::new();
-    StateDirectory::back_up(state, &["extra"], &mut backup).await.unwrap();
+    StateDirectory::back_up(state, None, &["extra"], &mut backup).await.unwrap();
     backup
 }
 
 async fn restore(state: &Path, backup: &[u8]) -> Result<reeve_engine::Restored, Error> {
-    StateDirectory::claim(state).unwrap().restore(backup, &["extra"], "sim").await
+    StateDirectory::claim(state).unwrap().restore(backup, None, &["extra"], "sim").await
 }
 
 fn block_on<T>(work: impl Future<Output = T>) -> T {
@@ -193,5 +193,5 @@ async fn a_backup_that_is_cut_or_changed_anywhere_is_refused_and_leaves_no_trace
         }
     }
     assert_eq!(restore(state.path(), &backup).await.unwrap().replaced, None);
-    StateDirectory::verify(state.path()).await.unwrap();
+    StateDirectory::verify(state.path(), None).await.unwrap();
 }

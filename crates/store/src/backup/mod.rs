@@ -1,5 +1,6 @@
 //! Copying a whole store, key included, to a file and back.
 
+mod fill;
 mod format;
 mod restore;
 
@@ -11,11 +12,11 @@ use serde_json::Value;
 use sqlx::{AnyConnection, AssertSqlSafe, Connection, Row, any::AnyRow};
 
 use self::format::{Header, Line, Writer};
-pub use self::restore::write_privately;
+pub use self::restore::{Backup, Succession, write_privately};
 use crate::{
-    Error, Store,
+    Error, Postgres, Store,
     catalogue::{self, Column, Kind, listed, quoted},
-    open::{KEY_FILE, sqlite as open},
+    open::{self, KEY_FILE},
     sql::{Columns, sql},
 };
 
@@ -33,12 +34,13 @@ impl Store {
     /// Writes the store in `directory` as it is at one instant. An engine may be using it, and is not held up.
     pub async fn back_up(
         directory: &Path,
+        database: Option<&Postgres>,
         at: Timestamp,
         attachments: Attachments,
         sink: impl Write,
     ) -> Result<BackupSummary, Error> {
-        let mut connection = open::visit(directory).await?;
-        let key_file = directory.join(KEY_FILE);
+        let mut connection = open::visit(directory, database).await?;
+        let key_file = database.map_or_else(|| directory.join(KEY_FILE), |it| it.key_file_for(directory));
         let copied = async {
             let key = fs::read_to_string(&key_file).map_err(Error::file(&key_file))?;
             let mut instant = connection.begin().await?;
@@ -52,9 +54,12 @@ impl Store {
         Ok(BackupSummary { made_at: at, rows: copied? })
     }
 
-    /// Reads the whole of the store in `directory`, and fails if it or its key is unsound. An engine may be using it.
-    pub async fn verify(directory: &Path) -> Result<(), Error> {
-        let mut connection = open::visit(directory).await?;
+    /// Fails if the store or its key is unsound. A SQLite file is read whole. An engine may be using it.
+    pub async fn verify(directory: &Path, database: Option<&Postgres>) -> Result<(), Error> {
+        let mut connection = open::visit(directory, database).await?;
+        if database.is_some() {
+            return Ok(connection.close().await?);
+        }
         let verdict = sql!("PRAGMA integrity_check(1)").fetch_one(&mut connection).await;
         let _ = connection.close().await;
         match verdict?.try_get::<String, _>(0)? {

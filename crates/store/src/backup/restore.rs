@@ -1,90 +1,148 @@
-//! Making a store from a backup. Nothing in the file is trusted: it names no table or column that we do not have.
+//! Making a store from a backup, in one transaction.
 
 use std::{
-    fs::File,
+    fs::{self, File},
     io::{Read, Write},
     path::Path,
 };
 
 use futures_util::TryStreamExt;
 use reeve_contracts::Timestamp;
-use serde_json::Value;
-use sqlx::{AnyConnection, AssertSqlSafe, Connection};
+use sqlx::{AnyConnection, Connection, Row};
 
 use super::{
     Attachments, BackupSummary,
-    format::{Line, Reader},
+    fill::fill,
+    format::{Header, Reader},
 };
 use crate::{
-    AuditRecord, Error, Store,
-    catalogue::{self, Kind, Table, listed, quoted},
+    AuditRecord, Error, Postgres,
     dialect::Dialect,
-    open::{KEY_FILE, sqlite as open},
-    sql::{Cell, Statement, placeholders, row, sql, with_values},
+    keys::Keys,
+    open::{KEY_FILE, postgres, sqlite},
+    sql::{Columns, row, sql, with_values},
 };
 
-impl Store {
-    /// Makes a store in the empty `directory`, in this version's format, and checks that its key opens all it holds.
-    pub async fn restore(source: impl Read, directory: &Path) -> Result<(Self, BackupSummary, Attachments), Error> {
+/// A backup whose start has been read.
+pub struct Backup<R> {
+    reader: Reader<R>,
+    header: Header,
+}
+
+/// How a restored store comes to own what has been built since its backup.
+#[derive(Debug)]
+pub struct Succession {
+    /// Every environment gets at least this fence.
+    pub fence: u64,
+    /// Each of these that has no record gets one, on `backend`.
+    pub others: Vec<String>,
+    pub backend: String,
+    /// The state directory on whose host a SQLite store's labs are. `None` if the new store is not shared.
+    pub site: Option<String>,
+    pub audit: AuditRecord,
+}
+
+impl<R: Read> Backup<R> {
+    pub fn read(source: R) -> Result<Self, Error> {
         let (reader, header) = Reader::begin(source)?;
         if !Dialect::Sqlite.migrations().version_exists(header.schema) {
             return Err(Error::Backup("was made by a newer Reeve, and only that can restore it".into()));
         }
-        let mut connection = AnyConnection::connect(&open::url(directory, "rwc")?).await?;
-        let filled = async {
-            // The rows go into the tables that they came from, and opening the store migrates them.
-            Dialect::Sqlite.migrations().run_direct(Some(header.schema), &mut connection, false).await?;
-            let mut transaction = connection.begin().await?;
-            let rows = fill(&mut transaction, reader).await?;
-            transaction.commit().await?;
-            Ok::<_, Error>(rows)
+        Ok(Self { reader, header })
+    }
+
+    pub fn attachments(&self) -> &Attachments {
+        &self.header.attachments
+    }
+
+    /// Makes a store of this version's format in the empty `directory` and, if there is one, the empty `database`.
+    /// It checks that the key opens all that the store holds. On an error, the database is still empty.
+    pub async fn restore(
+        self,
+        directory: &Path,
+        database: Option<&Postgres>,
+        succession: Succession,
+    ) -> Result<BackupSummary, Error> {
+        let mut connection = match database {
+            Some(database) => database.connect(postgres::WRITING).await?,
+            None => AnyConnection::connect(&sqlite::url(directory, "rwc")?).await?,
         };
-        let filled = filled.await;
-        connection.close().await?;
-        let summary = BackupSummary { made_at: Timestamp::from_micros(header.made_at), rows: filled? };
+        let restored = self.restore_through(&mut connection, directory, database, succession).await;
+        let _ = connection.close().await;
+        restored
+    }
 
-        let key_file = directory.join(KEY_FILE);
-        write_privately(&key_file, &header.key).map_err(Error::file(&key_file))?;
-
-        let unfit = |_| Error::Backup("is damaged: its key does not open its secrets".into());
-        let store = Self::open(directory).await.map_err(|error| match error {
-            Error::WrongKey(_) => unfit(error),
-            other => other,
-        })?;
-        if let Err(error) = store.unseal_all().await {
-            store.close().await;
-            return Err(unfit(error));
+    async fn restore_through(
+        self,
+        connection: &mut AnyConnection,
+        directory: &Path,
+        database: Option<&Postgres>,
+        succession: Succession,
+    ) -> Result<BackupSummary, Error> {
+        let Self { reader, header } = self;
+        let migrations = Dialect::of(connection).migrations();
+        let key_file = database.map_or_else(|| directory.join(KEY_FILE), |it| it.key_file_for(directory));
+        let (keys, has_key) = (Keys::of(header.key.as_bytes()), key_file.exists());
+        if has_key && Keys::read(&key_file)?.digest(b"") != keys.digest(b"") {
+            let why = "holds another key than the backup's; name a new file, and the backup's is written there";
+            return Err(Error::Setup(format!("{} {why}", key_file.display())));
         }
-        Ok((store, summary, header.attachments))
-    }
 
-    /// Gives every environment at least this fence, and makes a record of each of `others` that has none.
-    pub async fn take_over_at(
-        &self,
-        fence: u64,
-        others: &[String],
-        backend: &str,
-        audit: AuditRecord,
-    ) -> Result<(), Error> {
-        let rows = others.iter().map(|name| row![name.as_str(), backend, fence, 0, 0, audit.at]).collect();
-        let write = self.writer.write(move |connection| {
-            Box::pin(async move {
-                let head = "INSERT INTO environments (name, backend, fence, sequence, revision, created_at)";
-                with_values(connection, head, rows, "ON CONFLICT (name) DO UPDATE SET removed = 0").await?;
-                sql!("UPDATE environments SET fence = $1 WHERE fence < $1", fence).execute(&mut *connection).await?;
-                audit.put(connection).await
-            })
-        });
-        write.await
-    }
-
-    async fn unseal_all(&self) -> Result<(), Error> {
-        let mut rows = sql!("SELECT digest, ciphertext FROM sealed").fetch(&self.readers);
-        while let Some(row) = rows.try_next().await? {
-            self.unseal_row(&row)?;
+        let mut transaction = connection.begin().await?;
+        if let Some(database) = database
+            && postgres::begin_founding(&mut transaction, database).await?
+        {
+            let why = "has a store already, which replicas may be using; restore into a new database";
+            return Err(Error::Setup(format!("{database} {why}")));
         }
-        Ok(())
+        // The rows go into the tables that they came from, and are then migrated.
+        migrations.run_direct(Some(header.schema), &mut *transaction, false).await?;
+        let rows = fill(&mut transaction, reader).await?;
+        migrations.run_direct(None, &mut *transaction, false).await?;
+        let id = check_key(&mut transaction, &keys).await?;
+        succeed(&mut transaction, succession).await?;
+        if database.is_some() {
+            postgres::mark(directory, &id)?;
+        }
+        if !has_key {
+            write_privately(&key_file, &header.key).map_err(Error::file(&key_file))?;
+        }
+        transaction.commit().await?;
+        Ok(BackupSummary { made_at: Timestamp::from_micros(header.made_at), rows })
     }
+}
+
+impl<R> std::fmt::Debug for Backup<R> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Backup")
+    }
+}
+
+/// Returns the store's id.
+async fn check_key(connection: &mut AnyConnection, keys: &Keys) -> Result<String, Error> {
+    let unfit = || Error::Backup("is damaged: its key does not open its secrets".into());
+    let store = sql!("SELECT id, key_digest FROM store").fetch_optional(&mut *connection).await?.ok_or_else(unfit)?;
+    let id = store.text("id")?;
+    if store.text("key_digest")? != keys.digest(id.as_bytes()).to_string() {
+        return Err(unfit());
+    }
+    let mut rows = sql!("SELECT digest, ciphertext FROM sealed").fetch(connection);
+    while let Some(row) = rows.try_next().await? {
+        keys.unseal(&row.text("digest")?, &row.try_get::<Vec<u8>, _>("ciphertext")?).ok_or_else(unfit)?;
+    }
+    Ok(id)
+}
+
+async fn succeed(connection: &mut AnyConnection, succession: Succession) -> Result<(), Error> {
+    let Succession { fence, others, backend, site, audit } = succession;
+    let rows = others.into_iter().map(|name| row![name, backend.as_str(), fence, 0, 0, audit.at]).collect();
+    let head = "INSERT INTO environments (name, backend, fence, sequence, revision, created_at)";
+    with_values(connection, head, rows, "ON CONFLICT (name) DO UPDATE SET removed = 0").await?;
+    sql!("UPDATE environments SET fence = $1 WHERE fence < $1", fence).execute(&mut *connection).await?;
+    let pin = "UPDATE environments SET site = CASE WHEN $1 IS NOT NULL THEN COALESCE(site, $1) END, owner = NULL";
+    sql!(pin, site).execute(&mut *connection).await?;
+    sql!("DELETE FROM replicas").execute(&mut *connection).await?;
+    audit.put(connection).await
 }
 
 /// Makes a durable file that only its owner can read.
@@ -93,50 +151,5 @@ pub fn write_privately(path: &Path, text: &str) -> std::io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     let mut file = options.write(true).create_new(true).open(path)?;
-    file.write_all(text.as_bytes()).and_then(|()| file.sync_all())
-}
-
-async fn fill(connection: &mut AnyConnection, mut reader: Reader<impl Read>) -> Result<u64, Error> {
-    let mut awaited = catalogue::tables(connection).await?;
-    let (mut current, mut count) = (None, 0);
-    loop {
-        match reader.next_line()? {
-            Line::Table { name, columns } => {
-                let is_it =
-                    |table: &Table| table.name == name && table.columns.iter().map(|column| &column.name).eq(&columns);
-                let place = awaited.iter().position(is_it);
-                let place = place.ok_or_else(|| reader.damaged("this version of Reeve has no such table"))?;
-                current = Some(awaited.swap_remove(place));
-            }
-            Line::Row(values) => {
-                let insert = current.as_ref().and_then(|table| insertion(table, values));
-                let insert = insert.ok_or_else(|| reader.damaged("the row does not fit its table"))?;
-                insert.execute(&mut *connection).await.map_err(|error| match error.as_database_error() {
-                    Some(refusal) if refusal.kind() != sqlx::error::ErrorKind::Other => reader.damaged(refusal),
-                    _ => error.into(),
-                })?;
-                count += 1;
-            }
-            Line::End { rows } if rows == count && awaited.is_empty() => return reader.end().map(|()| count),
-            Line::End { .. } => return Err(reader.damaged("rows or tables are missing")),
-        }
-    }
-}
-
-fn insertion(table: &Table, values: Vec<Value>) -> Option<Statement> {
-    let width = Some(values.len()).filter(|width| *width == table.columns.len())?;
-    let (name, columns) = (quoted(&table.name), listed(&table.columns));
-    let insert = sql!(AssertSqlSafe(format!("INSERT INTO {name} ({columns}) VALUES {}", placeholders(1, width))));
-    table.columns.iter().zip(values).try_fold(insert, |insert, (column, value)| {
-        let cell = match (column.kind, value) {
-            (Kind::Integer, Value::Null) => Cell::Integer(None),
-            (Kind::Integer, Value::Number(number)) => Cell::Integer(Some(number.as_i64()?)),
-            (Kind::Text, Value::Null) => Cell::Text(None),
-            (Kind::Text, Value::String(text)) => Cell::Text(Some(text)),
-            (Kind::Bytes, Value::Null) => return Some(insert.bind(None::<Vec<u8>>)),
-            (Kind::Bytes, Value::String(digits)) => Cell::Bytes(hex::decode(digits).ok()?),
-            _ => return None,
-        };
-        Some(cell.bind_to(insert))
-    })
+    file.write_all(text.as_bytes()).and_then(|()| file.sync_all()).inspect_err(|_| drop(fs::remove_file(path)))
 }

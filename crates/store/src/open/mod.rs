@@ -30,11 +30,16 @@ impl Store {
     }
 }
 
+/// A connection for one who only reads, beside any engine. The key is known to fit.
+pub(crate) async fn visit(directory: &Path, database: Option<&Postgres>) -> Result<AnyConnection, Error> {
+    match database {
+        Some(database) => postgres::visit(directory, database).await,
+        None => sqlite::visit(directory).await,
+    }
+}
+
 /// The id and key of the store, if it has been made.
-pub(crate) async fn recognise(
-    connection: &mut AnyConnection,
-    key_file: &Path,
-) -> Result<Option<(String, Keys)>, Error> {
+async fn recognise(connection: &mut AnyConnection, key_file: &Path) -> Result<Option<(String, Keys)>, Error> {
     let Some(row) = sql!("SELECT id, key_digest FROM store").fetch_optional(connection).await? else { return Ok(None) };
     if key_file.try_exists().is_ok_and(|exists| !exists) {
         return Err(Error::NoKey(key_file.to_owned()));

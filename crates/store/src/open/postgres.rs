@@ -4,7 +4,7 @@ use std::{fs, io, path::Path, sync::Arc, time::Duration};
 
 use sqlx::{AnyConnection, AnyPool, AssertSqlSafe, ConnectOptions, Connection, Executor, any::AnyPoolOptions};
 
-use super::{MARK_FILE, Postgres, identify};
+use super::{MARK_FILE, Postgres, identify, recognise};
 use crate::{
     Error, Store, catalogue,
     dialect::Dialect,
@@ -23,7 +23,7 @@ const WRITE_PATIENCE: Duration = Duration::from_secs(30);
 /// A transaction that reads sees one instant, as in SQLite.
 const READING: &str = "SET default_transaction_isolation = 'repeatable read'; SET default_transaction_read_only = on";
 /// Whatever the server's defaults, a commit is durable. A stricter setting stays.
-const WRITING: &str = "SET default_transaction_isolation = 'read committed';
+pub(crate) const WRITING: &str = "SET default_transaction_isolation = 'read committed';
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 /// Whoever makes, migrates or restores the store does so alone.
 const FOUNDING: &str = "SELECT 1 FROM pg_advisory_xact_lock(hashtext('reeve'), hashtext(current_schema()))";
@@ -68,7 +68,7 @@ impl Store {
 
 impl Postgres {
     /// Says at once why it cannot connect, where a pool would keep trying.
-    async fn connect(&self, settings: &'static str) -> Result<AnyConnection, Error> {
+    pub(crate) async fn connect(&self, settings: &'static str) -> Result<AnyConnection, Error> {
         sqlx::any::install_default_drivers();
         let unable = |why: String| Error::Setup(format!("cannot connect to {self}: {why}"));
         let connecting = tokio::time::timeout(READ_PATIENCE, self.options.connect()).await;
@@ -94,8 +94,8 @@ fn session(settings: &str) -> AssertSqlSafe<String> {
     AssertSqlSafe(format!("SET client_min_messages = error; SET jit = off; {settings}"))
 }
 
-/// Takes the founders' lock, and refuses a database that is unfit or is another program's.
-pub(crate) async fn begin_founding(connection: &mut AnyConnection, postgres: &Postgres) -> Result<(), Error> {
+/// Takes the founders' lock, and refuses a database that is unfit or is another program's. Says whether it has a store.
+pub(crate) async fn begin_founding(connection: &mut AnyConnection, postgres: &Postgres) -> Result<bool, Error> {
     let unfit = |why: &str| Err(Error::Setup(format!("{postgres} {why}")));
     connection.execute(FOUNDING).await?;
     let facts = "SELECT current_setting('server_encoding') AS encoding, CAST(current_schema() AS TEXT) AS schema";
@@ -110,7 +110,16 @@ pub(crate) async fn begin_founding(connection: &mut AnyConnection, postgres: &Po
     if !tables.is_empty() && !tables.iter().any(|table| table.name == "store" && table.has("key_digest")) {
         return unfit("holds another program's tables; give Reeve a database or a schema of its own");
     }
-    Ok(())
+    Ok(!tables.is_empty())
+}
+
+pub(super) async fn visit(directory: &Path, postgres: &Postgres) -> Result<AnyConnection, Error> {
+    postgres.may_serve(directory)?;
+    let mut connection = postgres.connect(READING).await?;
+    let none = || Error::Setup(format!("{postgres} holds no store"));
+    catalogue::tables(&mut connection).await?.iter().find(|table| table.has("key_digest")).ok_or_else(none)?;
+    let made = recognise(&mut connection, &postgres.key_file_for(directory)).await.map_err(reword)?;
+    check_mark(directory, postgres, Some(&made.ok_or_else(none)?.0)).map(|()| connection)
 }
 
 /// A directory serves one store for life, so that a mistyped URL cannot start an empty one beside running labs.

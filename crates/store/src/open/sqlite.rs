@@ -5,7 +5,7 @@ use std::{io, path::Path, sync::Arc};
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use sqlx::{AnyConnection, Connection, any::AnyPoolOptions};
 
-use super::{DATABASE_FILE, KEY_FILE, MARK_FILE, identify};
+use super::{DATABASE_FILE, KEY_FILE, MARK_FILE, identify, recognise};
 use crate::{
     Error, Store,
     dialect::Dialect,
@@ -53,7 +53,7 @@ pub(crate) fn diagnose(error: &sqlx::Error) -> Option<Error> {
 pub(crate) fn url(directory: &Path, mode: &str) -> Result<String, Error> {
     sqlx::any::install_default_drivers();
     if directory.join(MARK_FILE).exists() {
-        let why = "its records are in PostgreSQL; start `reeve serve` there, or give --database-url";
+        let why = "its records are in PostgreSQL; give --database-url, or set REEVE_DATABASE_URL";
         return Err(Error::Setup(why.into()));
     }
     let path = std::path::absolute(directory.join(DATABASE_FILE)).map_err(Error::file(directory))?;
@@ -69,11 +69,9 @@ pub(crate) fn url(directory: &Path, mode: &str) -> Result<String, Error> {
     Ok(format!("sqlite:{}?mode={mode}", percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC)))
 }
 
-/// A connection for one who only reads, beside any engine. The key is known to fit.
-pub(crate) async fn visit(directory: &Path) -> Result<AnyConnection, Error> {
+pub(super) async fn visit(directory: &Path) -> Result<AnyConnection, Error> {
     let mut connection = AnyConnection::connect(&url(directory, "rw")?).await?;
     sqlx::raw_sql("PRAGMA query_only = ON").execute(&mut connection).await?;
-    // A store that is still being made has no row yet, and must not get one from us.
-    sqlx::query("SELECT id FROM store").fetch_one(&mut connection).await?;
-    identify(&mut connection, &directory.join(KEY_FILE)).await.map(|_| connection)
+    let made = recognise(&mut connection, &directory.join(KEY_FILE)).await?;
+    made.map(|_| connection).ok_or_else(|| Error::Setup("its store is still being made".into()))
 }

@@ -35,7 +35,7 @@ pub(crate) enum Operating {
     #[command(after_help = examples!("reeve backup", "reeve backup /mnt/safe/lab.backup --force"))]
     Backup(backup::Backup),
     /// Make a backup the state directory's store
-    #[command(after_help = examples!("reeve restore lab.backup", "reeve restore lab.backup --force"))]
+    #[command(after_help = examples!("reeve restore lab.backup", "reeve restore lab.backup --force", "reeve restore lab.backup --state new --database-url postgres://reeve@db/reeve"))]
     Restore(backup::Restore),
     /// Show or set how long history is kept
     #[command(after_help = examples!("reeve retention", "reeve retention 7d"))]

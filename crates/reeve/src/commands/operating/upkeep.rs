@@ -93,7 +93,7 @@ fn time_until(at: Timestamp) -> Duration {
 }
 
 /// `30d`, `1h 59m`, `4s`: the two largest units, rounded up to a second.
-fn span(time: Duration) -> String {
+pub(crate) fn span(time: Duration) -> String {
     let seconds = time.as_millis().div_ceil(1000);
     let parts = [(seconds / 86_400, 'd'), (seconds / 3600 % 24, 'h'), (seconds / 60 % 60, 'm'), (seconds % 60, 's')];
     let shown = parts.iter().skip_while(|(count, _)| *count == 0).take(2).filter(|(count, _)| *count > 0);

@@ -45,13 +45,16 @@ impl Finding {
 }
 
 pub(super) async fn run(place: &Place, report: Report, interrupt: &Interrupt) -> Outcome {
+    let database = place.database.postgres()?;
     // The trial's lab has to be taken down, whatever else happens.
     let interrupted = interrupt.defer();
     let mut findings = awaiting("a trial lab", host::examine()).await;
     if interrupted.is_cancelled() {
         return Ok(Exit::Interrupted);
     }
-    findings.extend(awaiting("the store to be checked", state::examine(&place.state_directory()?)).await);
+    findings.extend(
+        awaiting("the store to be checked", state::examine(&place.state_directory()?, database.as_ref())).await,
+    );
     match report.format {
         Format::Json => terminal::document(&json!({ "checks": findings }))?,
         Format::Text => terminal::result(findings.iter().map(describe).collect::<Vec<_>>().join("\n"))?,

@@ -2,7 +2,7 @@
 
 use std::{os::unix::fs::MetadataExt, path::Path};
 
-use reeve_engine::StateDirectory;
+use reeve_engine::{Postgres, StateDirectory};
 use rustix::fs::{Access, access, statvfs};
 
 use super::{Finding, Verdict};
@@ -10,11 +10,18 @@ use crate::terminal::words;
 
 const LOW_MIB: u64 = 100;
 
-pub(super) async fn examine(state: &Path) -> Vec<Finding> {
+pub(super) async fn examine(state: &Path, database: Option<&Postgres>) -> Vec<Finding> {
     let nearest = state.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(state);
     let mut findings = vec![directory(state, nearest)];
-    if findings[0].verdict != Verdict::Failed && StateDirectory::exists(state) {
-        findings.push(match StateDirectory::verify(state).await {
+    if let Some(database) = database {
+        findings.push(match StateDirectory::verify(state, Some(database)).await {
+            Ok(()) => Finding::ok("store", format!("{database} answers, and the key fits")),
+            Err(error) => {
+                Finding::amiss("store", Verdict::Failed, error.to_string(), "check --database-url and --key-file")
+            }
+        });
+    } else if findings[0].verdict != Verdict::Failed && StateDirectory::exists(state) {
+        findings.push(match StateDirectory::verify(state, None).await {
             Ok(()) => Finding::ok("store", "the database is whole, and its key fits"),
             Err(error) => Finding::amiss(
                 "store",
