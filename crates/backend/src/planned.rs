@@ -42,7 +42,8 @@ impl PlannedNode {
         }
     }
 
-    fn count(&self) -> u64 {
+    /// How many instances it has.
+    pub fn count(&self) -> u64 {
         self.infrastructure.count.value().map_or(1, i64::unsigned_abs)
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use reeve_contracts::Role;
-use reeve_wire::{ControlBinding, TokenInfo};
+use reeve_wire::{ControlBinding, Quota, TokenInfo};
 
 use crate::{Engine, EnvironmentName, Error};
 
@@ -95,6 +95,10 @@ impl Actor {
         Some(&self.token.as_ref()?.id)
     }
 
+    pub(crate) fn quota(&self) -> Option<Quota> {
+        self.token.as_ref()?.quota
+    }
+
     fn confinement(&self) -> Option<&str> {
         self.token.as_ref()?.environment.as_deref()
     }
@@ -107,6 +111,10 @@ impl Actor {
     fn objection(&self, permission: Permission, environment: Option<&EnvironmentName>) -> Option<Error> {
         if !self.reaches(environment.map(EnvironmentName::as_str)) {
             return Some(Error::Denied(format!("the token holds only for the environment `{}`", self.confinement()?)));
+        }
+        // It could make itself a token that has none.
+        if permission == Permission::Administer && self.quota().is_some() {
+            return Some(Error::Denied("a token that has a quota may not administer the server".into()));
         }
         (!permission.is_granted_to(self.role)).then_some(Error::Forbidden { role: self.role, permission })
     }

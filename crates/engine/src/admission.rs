@@ -8,6 +8,7 @@ use reeve_contracts::{
 };
 use reeve_store::{Admission, Claim, NewOperation, OperationRecord, Room, Sealed};
 use serde_json::json;
+use tracing::Instrument;
 
 use crate::{
     Actor, Environment, Error, Order, Permission, Switch,
@@ -230,6 +231,9 @@ impl Environment {
             return Ok(record.status);
         };
         self.require_ownership()?;
+        if let Ok(job) = Job::of(&record) {
+            self.may_cancel(actor, &job).await?;
+        }
         let mut audit = crate::audit::audit_record(Some(actor), Some(&self.name), CANCEL, None);
         audit.operation_id = Some(id);
         self.store().audit(audit).await?;
@@ -331,6 +335,8 @@ impl Environment {
         }
         let (config, id, is_down) =
             (self.engine.config(), candidate.receipt.operation_id, matches!(work.job, Job::Down { .. }));
+        let charge = self.charge_for(candidate.actor, &work.job, work.draft.as_ref()).await?;
+        let moves_expiry = is_down || charge.as_ref().is_some_and(|charge| charge.deadline.is_some());
         let operation = NewOperation {
             environment: self.name.to_string(),
             backend: work.draft.as_ref().map_or(config.default_backend(), |draft| draft.substrate.name()).to_owned(),
@@ -340,31 +346,39 @@ impl Environment {
             claim: candidate.claim.clone(),
             action: candidate.action.to_owned(),
             room,
+            charge,
         };
         let environment = self.clone();
         // A caller that hangs up between the commit and the wake-up must not strand the operation.
-        let admitted = self.engine.spawn(async move {
-            let store = environment.store();
-            let admission = if is_down { store.admit_down(operation).await } else { store.admit(operation).await }?;
-            if let Admission::Stored(number) = admission {
-                tracing::info!(environment = %environment.name, operation = %id, "admitted");
-                let lane = environment.lane();
-                if is_down {
-                    lane.take_down(number);
-                    environment.engine.caretaker().expiry_changed();
+        let span = tracing::debug_span!("admission", environment = %self.name, operation = %id);
+        let admitted = self.engine.spawn(
+            async move {
+                let store = environment.store();
+                let admission = if is_down { store.admit_down(operation).await } else { store.admit(operation).await }?;
+                if let Admission::Stored(number) = admission {
+                    tracing::info!(environment = %environment.name, operation = %id, "admitted");
+                    let lane = environment.lane();
+                    if is_down {
+                        lane.take_down(number);
+                    }
+                    if moves_expiry {
+                        environment.engine.caretaker().expiry_changed();
+                    }
+                    if let Some(draft) = work.draft.filter(|draft| draft.substrate.is_warranted()) {
+                        lane.offer_draft(id, draft);
+                    }
+                    worker::wake(&environment);
+                    environment.find_an_owner().await;
                 }
-                if let Some(draft) = work.draft.filter(|draft| draft.substrate.is_warranted()) {
-                    lane.offer_draft(id, draft);
-                }
-                worker::wake(&environment);
-                environment.find_an_owner().await;
+                Ok::<_, Error>(admission)
             }
-            Ok::<_, Error>(admission)
-        });
+            .instrument(span),
+        );
         match admitted.await?? {
             Admission::Stored(_) => Ok(candidate.receipt),
             Admission::KeyTaken(holder) => candidate.as_retry_of(&holder),
             Admission::NoRoom => Err(Error::Busy),
+            Admission::OverQuota(excess) => Err(self.over_quota(candidate.actor, candidate.action, excess).await),
         }
     }
 }

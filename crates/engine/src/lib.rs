@@ -34,6 +34,7 @@ mod orphans;
 mod ownership;
 mod page;
 mod planning;
+mod quota;
 mod reach;
 mod recovery;
 mod reports;
@@ -73,7 +74,7 @@ pub use reeve_backend::{
 pub use reeve_sdl::{Bundle, Report, Severity};
 pub use reeve_store::{BackupSummary, Postgres};
 pub use reeve_wire::{
-    Cause, Directions, HistoryEntry, NewToken, RepairPolicy, Request, Resolution, Restraint, Stage, Upkeep,
+    Cause, Directions, HistoryEntry, NewToken, Quota, RepairPolicy, Request, Resolution, Restraint, Stage, Upkeep,
 };
 pub use runs::Steer;
 pub use status::{EnvironmentStatus, ResourceStatus};

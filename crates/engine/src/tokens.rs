@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use reeve_contracts::{Digest, Json, Timestamp};
-use reeve_store::TokenRecord;
-use reeve_wire::{NewToken, Token, TokenInfo, TokenState};
+use reeve_store::{Charged, TokenRecord};
+use reeve_wire::{NewToken, QuotaUse, Token, TokenInfo, TokenState};
 
 use crate::{Actor, Engine, EnvironmentName, Error, Permission, audit::audit_record, error::decode, now};
 
@@ -39,9 +39,22 @@ fn describe(token: TokenRecord) -> Result<TokenInfo, Error> {
         Some(InvalidToken::Expired { .. }) => TokenState::Expired,
         Some(_) => TokenState::Revoked,
     };
-    let TokenRecord { id, actor: name, role, environment, controls, created_at, expires_at, revoked_at } = token;
+    let TokenRecord { id, actor: name, role, environment, controls, quota, created_at, expires_at, revoked_at } = token;
     let controls = controls.map(|binding| decode(&binding, "token")).transpose()?;
-    Ok(TokenInfo { id, name, role, environment, controls, state, created_at, expires_at, revoked_at })
+    let quota = quota.map(|quota| decode(&quota, "token")).transpose()?;
+    Ok(TokenInfo {
+        id,
+        name,
+        role,
+        environment,
+        controls,
+        quota,
+        used: None,
+        state,
+        created_at,
+        expires_at,
+        revoked_at,
+    })
 }
 
 fn check(token: &NewToken) -> Result<(), Error> {
@@ -57,6 +70,7 @@ fn check(token: &NewToken) -> Result<(), Error> {
         require(Permission::Submit.is_granted_to(token.role), "a token that only reads cannot control a participant")?;
     }
     token.environment.as_deref().map(str::parse::<EnvironmentName>).transpose()?;
+    token.quota.as_ref().map(crate::quota::check).transpose()?;
     let lifetime = token.expires_in_seconds.unwrap_or(1);
     require((1..=MAX_LIFETIME_SECONDS).contains(&lifetime), "a token lasts from a second to 100 years, or for ever")
 }
@@ -110,6 +124,7 @@ impl Engine {
             role: wanted.role,
             environment: wanted.environment,
             controls: wanted.controls.as_ref().map(Json::new),
+            quota: wanted.quota.as_ref().map(Json::new),
             created_at: audit.at,
             expires_at: wanted.expires_in_seconds.map(after).map(Timestamp::from_micros),
             revoked_at: None,
@@ -121,7 +136,12 @@ impl Engine {
     /// Every token that was ever issued, oldest first.
     pub async fn tokens(&self, actor: &Actor) -> Result<Vec<TokenInfo>, Error> {
         self.authorize(actor, Permission::Administer, None, "list-tokens").await?;
-        self.store().tokens().await?.into_iter().map(describe).collect()
+        let charged = self.store().charged().await?;
+        let with_use = |token: TokenInfo| {
+            let Charged { environments, nodes } = charged.get(&token.id).copied().unwrap_or_default();
+            TokenInfo { used: token.quota.map(|_| QuotaUse { environments, nodes }), ..token }
+        };
+        self.store().tokens().await?.into_iter().map(|token| describe(token).map(with_use)).collect()
     }
 
     /// Ends a token, and the streams that were opened with it. What it admitted goes on. It may be repeated.

@@ -8,6 +8,7 @@
 mod audit;
 mod backup;
 mod catalogue;
+mod charges;
 mod dialect;
 mod drift;
 mod environments;
@@ -43,6 +44,7 @@ use std::sync::Arc;
 
 pub use audit::{AuditFilter, AuditRecord};
 pub use backup::{Attachments, Backup, BackupSummary, Succession, write_privately};
+pub use charges::{Charge, Charged, Excess, Nodes};
 pub use drift::DriftRecord;
 pub use environments::{EnvironmentRecord, FIRST_FENCE, Lease};
 pub use error::Error;

@@ -4,7 +4,7 @@ use reeve_contracts::{Digest, Json, OperationId, OperationKind, OperationState, 
 use sqlx::{AnyConnection, any::AnyRow};
 
 use crate::{
-    AuditRecord, Error, FIRST_FENCE, Lease, Sealed, Store, sealed,
+    AuditRecord, Charge, Error, Excess, FIRST_FENCE, Lease, Sealed, Store, charges, sealed,
     sql::{Columns, Statement, sql},
 };
 
@@ -33,6 +33,8 @@ pub struct NewOperation {
     /// What the audit log calls the request.
     pub action: String,
     pub room: Room,
+    /// What it counts against a quota.
+    pub charge: Option<Charge>,
 }
 
 /// What the environment's queue must look like for an operation to join it.
@@ -56,6 +58,7 @@ pub enum Admission {
     /// Another request of the same actor holds the key, and nothing was written.
     KeyTaken(Box<OperationRecord>),
     NoRoom,
+    OverQuota(Excess),
 }
 
 #[derive(Debug, Clone)]
@@ -155,7 +158,13 @@ impl Store {
     ) -> Result<Option<u64>, Error> {
         let (name, lease) = (&lease.environment, lease.clone());
         let write = self.writer.write_in(name, move |connection| {
-            Box::pin(async move { transition(connection, &lease, operation, OperationState::Accepted, to, at).await })
+            Box::pin(async move {
+                let sequence = transition(connection, &lease, operation, OperationState::Accepted, to, at).await?;
+                if to.is_terminal() {
+                    charges::settle(connection, &lease.environment, operation, to).await?;
+                }
+                Ok(sequence)
+            })
         });
         match write.await {
             Err(Error::Moved) => Ok(None),
@@ -224,7 +233,7 @@ fn by_key(environment: &str, actor: &str, key: &str) -> Statement {
 }
 
 pub(crate) async fn admit(connection: &mut AnyConnection, operation: NewOperation) -> Result<Admission, Error> {
-    let NewOperation { environment, backend, receipt, job, sealed, claim, action, room } = operation;
+    let NewOperation { environment, backend, receipt, job, sealed, claim, action, room, charge } = operation;
     let (actor, at) = (receipt.context.actor_id.as_str(), receipt.submitted_at);
     if let Some(claim) = &claim
         && let Some(row) = by_key(&environment, actor, &claim.key).fetch_optional(&mut *connection).await?
@@ -234,6 +243,13 @@ pub(crate) async fn admit(connection: &mut AnyConnection, operation: NewOperatio
     if !room.is_left(connection, &environment).await? {
         return Ok(Admission::NoRoom);
     }
+    let cleared = match charge {
+        Some(charge) => match charge.clear(connection, &environment).await? {
+            Ok(cleared) => Some(cleared),
+            Err(excess) => return Ok(Admission::OverQuota(excess)),
+        },
+        None => None,
+    };
     // Admission needs no lease: whoever owns the environment will find the operation.
     let next = sql!(
         "INSERT INTO environments (name, backend, fence, sequence, revision, created_at) VALUES ($1, $2, $3, 1, 0, $4)
@@ -263,6 +279,9 @@ pub(crate) async fn admit(connection: &mut AnyConnection, operation: NewOperatio
     .execute(&mut *connection)
     .await?;
     journal_state(&environment, number, number.0, OperationState::Accepted, at).execute(&mut *connection).await?;
+    if let Some(cleared) = cleared {
+        cleared.put(connection, &environment, number).await?;
+    }
     let audit = AuditRecord {
         at,
         environment: Some(environment),

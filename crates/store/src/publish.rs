@@ -4,7 +4,7 @@ use reeve_contracts::{Address, Diagnostic, Json, OperationState, Timestamp};
 use sqlx::AnyConnection;
 
 use crate::{
-    Batch, Error, Lease, OperationNumber, ResultWrite, Store, journal, operations, results,
+    Batch, Error, Lease, OperationNumber, ResultWrite, Store, charges, journal, operations, results,
     sql::{Columns, sql},
 };
 
@@ -111,7 +111,7 @@ pub(crate) async fn conclude(
         &Json::new(&diagnostics),
         &Json::new(&changed_addresses),
     )
-    .execute(connection)
+    .execute(&mut *connection)
     .await?;
-    Ok(())
+    charges::settle(connection, environment, operation, state).await
 }

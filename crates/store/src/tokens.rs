@@ -16,6 +16,7 @@ pub struct TokenRecord {
     pub role: Role,
     pub environment: Option<String>,
     pub controls: Option<Json>,
+    pub quota: Option<Json>,
     pub created_at: Timestamp,
     pub expires_at: Option<Timestamp>,
     pub revoked_at: Option<Timestamp>,
@@ -29,6 +30,7 @@ impl TokenRecord {
             role: row.parsed("role")?,
             environment: row.optional_text("environment")?,
             controls: row.optional_json("controls")?,
+            quota: row.optional_json("quota")?,
             created_at: row.time("created_at")?,
             expires_at: row.optional_integer("expires_at")?.map(Timestamp::from_micros),
             revoked_at: row.optional_integer("revoked_at")?.map(Timestamp::from_micros),
@@ -39,8 +41,8 @@ impl TokenRecord {
 impl Store {
     pub async fn add_token(&self, digest: Digest, token: &TokenRecord, audit: AuditRecord) -> Result<(), Error> {
         let add = sql!(
-            "INSERT INTO tokens (digest, id, actor, role, environment, controls, created_at, expires_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+            "INSERT INTO tokens (digest, id, actor, role, environment, controls, created_at, expires_at, quota)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
             digest,
             token.id.as_str(),
             token.actor.as_str(),
@@ -49,6 +51,7 @@ impl Store {
             token.controls.as_ref(),
             token.created_at,
             token.expires_at,
+            token.quota.as_ref(),
         );
         let write = self.writer.write(|connection| {
             Box::pin(async move {

@@ -14,6 +14,8 @@ pub struct UpkeepRecord {
     /// The latest journal record when repair was last resumed.
     pub resumed_after: u64,
     pub expires_at: Option<Timestamp>,
+    /// When the lifetime of a quota ends.
+    pub deadline: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,6 +47,7 @@ impl Store {
             policy: row.optional_text("policy")?,
             paused: row.number("paused")? != 0,
             resumed_after: row.number("resumed_after")?,
+            deadline: row.optional_integer("deadline")?.map(Timestamp::from_micros),
             expires_at: row.optional_integer("expires_at")?.map(Timestamp::from_micros),
         })
     }
@@ -80,7 +83,10 @@ impl Store {
     pub async fn admit_down(&self, operation: NewOperation) -> Result<Admission, Error> {
         let (environment, at) = (operation.environment.as_str(), operation.receipt.submitted_at);
         let endings = [
-            sql!("UPDATE upkeep SET paused = 0, expires_at = NULL WHERE environment = $1", environment),
+            sql!(
+                "UPDATE upkeep SET paused = 0, expires_at = NULL, deadline = NULL WHERE environment = $1",
+                environment
+            ),
             sql!("UPDATE drift SET ended_at = $2 WHERE environment = $1 AND ended_at IS NULL", environment, at),
         ];
         let write = self.writer.write_in(&operation.environment.clone(), move |connection| {

@@ -23,6 +23,28 @@ pub struct NewToken {
     pub expires_in_seconds: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub controls: Option<ControlBinding>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quota: Option<Quota>,
+}
+
+/// How much a token may have up at once. What is left out has no limit. Such a token cannot administer the server.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Quota {
+    pub environments: Option<u64>,
+    /// Instances of compute nodes, in all its environments together.
+    pub nodes: Option<u64>,
+    /// An environment is taken down this long after the token first brings it up.
+    pub lifetime_seconds: Option<u64>,
+}
+
+/// What counts against a quota now.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
+pub struct QuotaUse {
+    pub environments: u64,
+    pub nodes: u64,
 }
 
 fn usual_lifetime() -> Option<u64> {
@@ -32,7 +54,7 @@ fn usual_lifetime() -> Option<u64> {
 impl NewToken {
     /// A token for the whole server, which expires in 90 days.
     pub fn new(role: Role) -> Self {
-        Self { role, name: None, environment: None, expires_in_seconds: usual_lifetime(), controls: None }
+        Self { role, name: None, environment: None, expires_in_seconds: usual_lifetime(), controls: None, quota: None }
     }
 
     #[must_use]
@@ -70,6 +92,9 @@ pub struct TokenInfo {
     pub role: Role,
     pub environment: Option<String>,
     pub controls: Option<ControlBinding>,
+    pub quota: Option<Quota>,
+    /// Only in the list of tokens, and for one that has a quota.
+    pub used: Option<QuotaUse>,
     pub state: TokenState,
     pub created_at: Timestamp,
     pub expires_at: Option<Timestamp>,

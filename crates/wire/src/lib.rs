@@ -16,7 +16,9 @@ mod status;
 mod tools;
 mod upkeep;
 
-pub use access::{AuditEntry, AuditQuery, AuditTrail, ControlBinding, NewToken, Token, TokenInfo, TokenState, Tokens};
+pub use access::{
+    AuditEntry, AuditQuery, AuditTrail, ControlBinding, NewToken, Quota, QuotaUse, Token, TokenInfo, TokenState, Tokens,
+};
 pub use exec::{Channel, ExecEnd, ExecRequest, ExecResult, Exit, LogLine, Terminal, Window};
 pub use operation::{
     EnvironmentEvent, Event, Events, Fault, Happening, History, HistoryEntry, OperationQuery, PageQuery, Request, Stage,

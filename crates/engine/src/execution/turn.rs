@@ -221,6 +221,7 @@ impl<'a> Turn<'a> {
                 return Ok(());
             }
             let child = NewOperation {
+                charge: None,
                 environment: record.environment.clone(),
                 backend: environment.engine.config().default_backend().to_owned(),
                 receipt: new_receipt(record.status.context.clone().child_of(id)),

@@ -125,7 +125,7 @@ fn micros(time: Duration) -> i64 {
     time.as_micros().try_into().unwrap_or(i64::MAX)
 }
 
-fn after(start: Timestamp, time: Duration) -> Timestamp {
+pub(crate) fn after(start: Timestamp, time: Duration) -> Timestamp {
     Timestamp::from_micros(start.as_micros().saturating_add(micros(time)))
 }
 

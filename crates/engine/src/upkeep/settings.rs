@@ -58,7 +58,9 @@ impl Environment {
             self.require_lab().await?;
         }
         let action = ttl.map_or_else(|| "ttl off".into(), |ttl| format!("ttl {ttl:?}"));
-        self.edit_upkeep(actor, &action, UpkeepEdit::Expiry(ttl.map(|ttl| super::after(now(), ttl)))).await
+        let expiry = ttl.map(|ttl| super::after(now(), ttl));
+        self.may_expire_at(actor, expiry).await?;
+        self.edit_upkeep(actor, &action, UpkeepEdit::Expiry(expiry)).await
     }
 
     /// Has drift repaired for the next five seconds whatever the server's policy, unless the environment has its own.

@@ -27,6 +27,21 @@ pub(crate) fn drill() -> Value {
 }
 
 #[tokio::test]
+async fn plans_that_each_fit_a_quota_cannot_be_piled_up_past_it() {
+    let lab = Lab::new().await;
+    let mut wanted = NewToken::new(reeve_contracts::Role::Operator);
+    wanted.quota.get_or_insert_default().nodes = Some(1);
+    let token = lab.engine.create_token(&Actor::owner(), wanted).await.unwrap().token;
+    let holder = lab.engine.authenticate(&token).await.unwrap();
+    let one = |node: &str| serde_json::json!({"name": "one", "nodes": {node: {"type": "compute"}}});
+    let (mut first, mut second) = (lab.plans(&one("a")).await, lab.plans(&one("b")).await);
+    let [first, second] = [&mut first, &mut second].map(|plans| plans.remove(&Domain::Provisioning).unwrap());
+    succeeded(lab.settle(lab.env.submit(&holder, first, None).await.unwrap()).await);
+    let refusal = lab.env.submit(&holder, second, None).await.unwrap_err().to_string();
+    assert!(refusal.contains("its limit on nodes is 1, and this environment would have 2"), "{refusal}");
+}
+
+#[tokio::test]
 async fn only_a_plan_that_the_planner_recorded_is_admitted() {
     let lab = Lab::new().await;
     let recorded = lab.plans(&shop()).await.remove(&Domain::Provisioning).unwrap();

@@ -1,9 +1,12 @@
 //! `reeve token`.
 
+use std::time::Duration;
+
 use clap::{Args, Subcommand, builder::TypedValueParser};
-use reeve_client::wire::{NewToken, TokenState, Tokens};
+use reeve_client::wire::{NewToken, Quota, TokenInfo, TokenState, Tokens};
 use reeve_contracts::{Address, Role};
 
+use super::operating::upkeep::span;
 use crate::{
     cli::{self, Format, Place, Report, examples},
     exit::{Exit, Failure, Outcome},
@@ -17,6 +20,7 @@ pub(crate) enum Token {
     #[command(after_help = examples!(
         "export REEVE_TOKEN=$(reeve token create --role operator --name ada)",
         "reeve token create --role backend --env staging --expires 12h --name ci",
+        "reeve token create --role operator --name student --max-environments 2 --max-nodes 20 --max-lifetime 8h",
     ))]
     Create(Create),
     /// List the tokens that were made, without their secrets
@@ -47,6 +51,15 @@ pub(crate) struct Create {
     /// The controller that it acts as there
     #[arg(long, value_name = "REF", requires = "participant")]
     controller: Option<String>,
+    /// The most environments that it may have up at once
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    max_environments: Option<u64>,
+    /// The most nodes that it may have up at once, in all its environments
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    max_nodes: Option<u64>,
+    /// Take down what it brings up after this long
+    #[arg(long, value_name = "TIME", value_parser = cli::lifetime)]
+    max_lifetime: Option<Duration>,
 }
 
 /// In seconds, or for ever.
@@ -81,6 +94,10 @@ async fn create(place: &Place, args: Create) -> Result<(), Failure> {
     if let Some((participant, controller)) = args.participant.zip(args.controller) {
         wanted = wanted.controlling(participant, controller);
     }
+    let mut quota = Quota::default();
+    (quota.environments, quota.nodes) = (args.max_environments, args.max_nodes);
+    quota.lifetime_seconds = args.max_lifetime.map(|time| time.as_secs().max(1));
+    wanted.quota = Some(quota).filter(|quota| *quota != Quota::default());
     let session = place.connect().await?;
     terminal::result(awaiting("the token", session.client.create_token(&wanted)).await?.token).map(drop)
 }
@@ -111,9 +128,22 @@ async fn revoke(place: &Place, id: &str) -> Result<(), Failure> {
     terminal::result(words::harmless(&format!("The token {} of {} is revoked.", revoked.id, revoked.name))).map(drop)
 }
 
-fn table(listed: Tokens) -> Table<7> {
-    let mut table = Table::with_headings(["ID", "NAME", "ROLE", "ENVIRONMENT", "STATE", "EXPIRES (UTC)", "CONTROLS"]);
+/// Such as `environments 1/2, nodes 5/20, lifetime 8h`.
+fn quota_of(token: &TokenInfo) -> String {
+    let (quota, used) = (token.quota.unwrap_or_default(), token.used.unwrap_or_default());
+    let limits = [
+        quota.environments.map(|most| format!("environments {}/{most}", used.environments)),
+        quota.nodes.map(|most| format!("nodes {}/{most}", used.nodes)),
+        quota.lifetime_seconds.map(|seconds| format!("lifetime {}", span(Duration::from_secs(seconds)))),
+    ];
+    limits.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+fn table(listed: Tokens) -> Table<8> {
+    let mut table =
+        Table::with_headings(["ID", "NAME", "ROLE", "ENVIRONMENT", "STATE", "EXPIRES (UTC)", "CONTROLS", "QUOTA"]);
     for token in listed.tokens {
+        let quota = quota_of(&token);
         table.push([
             (style::ACCENT, token.id),
             (style::PLAIN, token.name),
@@ -125,6 +155,7 @@ fn table(listed: Tokens) -> Table<7> {
                 style::PLAIN,
                 token.controls.map(|it| format!("{} as {}", it.participant, it.controller)).unwrap_or_default(),
             ),
+            (style::PLAIN, quota),
         ]);
     }
     table

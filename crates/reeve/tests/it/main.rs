@@ -24,6 +24,7 @@ mod nodes;
 mod operating;
 #[cfg(target_os = "linux")]
 mod provisioning;
+mod quotas;
 #[cfg(target_os = "linux")]
 mod reach;
 mod remote;

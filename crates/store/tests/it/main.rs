@@ -1,7 +1,10 @@
 //! The store's guarantees, on a real SQLite file and, given `REEVE_TEST_POSTGRES=URL`, on a real PostgreSQL.
 #![allow(clippy::unwrap_used)]
 
+mod backup;
+mod charges;
 mod home;
+mod postgres;
 mod results;
 
 use reeve_contracts::{
@@ -9,8 +12,8 @@ use reeve_contracts::{
     ResourceType, Role, SnapshotEntry, Timestamp,
 };
 use reeve_store::{
-    Admission, Batch, Claim, Conclusion, Error, Lease, NewHolding, NewOperation, NewRecord, OperationNumber, Outcome,
-    Published, Room, Store,
+    Admission, AuditRecord, Batch, Claim, Conclusion, Error, Lease, NewHolding, NewOperation, NewRecord,
+    OperationNumber, Outcome, Published, Room, Store,
 };
 use tempfile::TempDir;
 
@@ -34,7 +37,17 @@ fn operation(id: u128) -> NewOperation {
         claim: None,
         action: "up".into(),
         room: Room::Always,
+        charge: None,
     }
+}
+
+fn operation_in(environment: &str, id: u128) -> NewOperation {
+    NewOperation { environment: environment.into(), ..operation(id) }
+}
+
+fn audit(action: &str) -> AuditRecord {
+    let (environment, actor, operation_id, reason) = Default::default();
+    AuditRecord { at: NOW, environment, actor, action: action.into(), allowed: true, operation_id, reason }
 }
 
 struct Running {
@@ -188,6 +201,26 @@ async fn a_long_batch_is_numbered_in_order_and_read_in_pages() {
     let page = store.journal(LAB, run.number, 130, 2).await.unwrap();
     let page: Vec<_> = page.iter().map(|record| (record.sequence, record.detail.as_ref().unwrap().as_str())).collect();
     assert_eq!(page, [(131, "128"), (132, "129")]);
+}
+
+#[tokio::test]
+async fn text_is_kept_whatever_it_holds_and_sorts_by_byte() {
+    let (_folder, store) = open().await;
+    let names = ["B", "a", "a\0", "a\0\x02", "a\x01", "a\x01\x01", "a\x02", "a-b", "aa", "é"];
+    for (name, id) in names.into_iter().rev().zip(1..) {
+        let _ = store.admit(operation_in(name, id)).await.unwrap();
+    }
+    assert_eq!(store.environments().await.unwrap().iter().map(|it| &it.name).collect::<Vec<_>>(), names);
+}
+
+#[tokio::test]
+async fn only_the_latest_records_of_strangers_are_kept() {
+    let (_folder, store) = open().await;
+    for action in ["first", "second", "third"] {
+        store.audit_stranger(audit(action), 2).await.unwrap();
+    }
+    let kept = store.audit_trail(Default::default(), u64::MAX, 9).await.unwrap();
+    assert_eq!(kept, [(3, audit("third")), (2, audit("second"))]);
 }
 
 #[tokio::test]
