@@ -9,6 +9,7 @@ mod hosts;
 mod ids;
 mod nftables;
 mod ruleset;
+mod traffic;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -24,6 +25,7 @@ pub use nftables::{UPLINK, device_name};
 use reeve_contracts::{Address, Diagnostic};
 pub use ruleset::Ruleset;
 use serde::{Deserialize, Serialize};
+pub use traffic::Traffic;
 
 use crate::{PlannedNode, Prepared};
 
