@@ -15,6 +15,7 @@ use bollard::{
 use docker_credential::DockerCredential;
 use futures_util::TryStreamExt;
 use reeve_backend::{Error, Progress};
+use reeve_blueprint::interior::{Archive, Files};
 use reeve_blueprint::{Database, Ownership};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
@@ -23,7 +24,7 @@ use crate::{
     Result,
     engine::Answer,
     lab::{Lab, digest_of},
-    node::{Archive, Files},
+    node::Archives,
     recipe::Recipe,
 };
 
@@ -204,7 +205,7 @@ impl Images {
         // A task of its own removes the reader even if this call is dropped.
         let lab = lab.clone();
         let read = tokio::spawn(async move {
-            let files = Files::of(&lab, &reader);
+            let files = Archives::of(&lab, &reader);
             let read = tokio::try_join!(files.database(), files.text("/etc/os-release"));
             lab.remove(&reader).await.and(read)
         });

@@ -13,14 +13,14 @@ use bollard::{
     query_parameters::{CreateContainerOptions, ListContainersOptions, RemoveContainerOptions},
 };
 use reeve_backend::{Address, Error, Scope};
-use reeve_contracts::Digest;
+pub(crate) use reeve_blueprint::digest_of;
+use reeve_blueprint::interior::Memories;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Result,
     design::Shared,
     engine::{Answer, Engine, Engines},
-    node::Memories,
 };
 
 const STORE: &str = "reeve.store";
@@ -37,12 +37,6 @@ pub(crate) type Labels = HashMap<String, String>;
 
 pub(crate) fn label<'a>(labels: &'a Option<Labels>, key: &str) -> &'a str {
     labels.as_ref().and_then(|labels| labels.get(key)).map_or("", String::as_str)
-}
-
-pub(crate) fn digest_of(value: &impl Serialize) -> String {
-    let mut value = serde_json::json!(value);
-    value.sort_all_objects();
-    Digest::of(value.to_string().as_bytes()).hex()
 }
 
 /// What is kept in the environment's directory, from its first effect until it is released.

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use reeve_backend::{BuildContext, PlannedNode, model::runtime::Sensitivity};
+use reeve_blueprint::interior::Archive;
 use reeve_blueprint::{Ownership, Shortfalls};
 use serde::Serialize;
 
-use crate::{Result, lab::digest_of, node::Archive};
+use crate::{Result, lab::digest_of};
 
 /// What a `source.build` says of how to build. An argument may be a secret.
 #[derive(Default, Serialize)]

@@ -20,26 +20,13 @@ const DISCLOSED: &str = "
     account-feature.mail account-feature.spn content-type.dataset generated-artifact.rendered_config
     runtime-container-autoremove runtime-container-publish-all-ports runtime-service-manager-units";
 
-/// A manifest lists releases ahead of any scenario, so these are the ones that a node may name.
-const RELEASES: [(&str, &str); 4] = [
-    ("debian", "9 10 11 12 13 14"),
-    ("ubuntu", "14.04 16.04 18.04 20.04 22.04 24.04 24.10 25.04 25.10 26.04"),
-    ("rocky-linux", "8 9 10"),
-    ("red-hat-enterprise-linux", "7 8 9 10"),
-];
-
 pub(crate) fn configured_concerns() -> impl Iterator<Item = &'static str> {
     CONFIGURED.split_whitespace()
 }
 
 pub(crate) fn target() -> Target {
     static TARGET: LazyLock<Target> = LazyLock::new(|| {
-        let releases = RELEASES.iter().flat_map(|(name, all)| all.split(' ').map(move |version| (*name, version)));
-        let offer = reeve_blueprint::offer("reeve-docker", env!("CARGO_PKG_VERSION"), configured_concerns());
-        releases
-            .fold(offer, |offer, (distribution, version)| offer.operating_system("linux", distribution, version))
-            .architectures(["x86_64", "aarch64"])
-            .account_features(["groups", "home", "shell", "disabled", "auth_method", "credential_bindings"])
+        reeve_blueprint::offer_of_images("reeve-docker", env!("CARGO_PKG_VERSION"), configured_concerns())
             .disclosing(DISCLOSED.split_whitespace())
             .build()
             .expect("every term is one that RAES knows")

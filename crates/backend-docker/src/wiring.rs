@@ -5,12 +5,13 @@ use std::{collections::HashMap, fmt::Write, net::IpAddr};
 use bollard::models::{ContainerCreateBody, HostConfig};
 use ipnet::IpNet;
 use reeve_backend::{Error, layout::Ruleset};
+use reeve_blueprint::interior::IDLE;
 use serde::Deserialize;
 
 use crate::{
     Difference, Result,
     lab::{Container, Lab},
-    node::{IDLE, run_script},
+    node::run_script,
 };
 
 /// The one table of Reeve's. The Engine has rules of its own in the namespace, for its resolver.

@@ -13,6 +13,8 @@ mod database;
 mod evidence;
 mod following;
 mod identity;
+mod images;
+pub mod interior;
 mod inventory;
 mod node;
 mod outage;
@@ -37,6 +39,7 @@ pub use confinement::Limits;
 pub use database::Database;
 pub use evidence::{System, configured, evidence, offer};
 pub use following::{LOG_PAUSE, follow_all};
+pub use images::{ImageMap, image_reference, is_reference, offer_of_images};
 pub use node::{NodeDesign, is_read_only};
 pub use outage::Down;
 pub use output::{Lines, Mask, split_lines};
@@ -112,6 +115,13 @@ impl Design {
             }
         })
     }
+}
+
+/// In hexadecimal, and whatever the order of the value's maps.
+pub fn digest_of(value: &impl Serialize) -> String {
+    let mut value = serde_json::json!(value);
+    value.sort_all_objects();
+    Digest::of(value.to_string().as_bytes()).hex()
 }
 
 fn acl_digest(network: &layout::Network) -> Digest {

@@ -1,9 +1,9 @@
 //! What a change takes where the Engine cannot make it in place.
 
-use reeve_backend::{Effect, Holding, Intent, ResourceType, planned_account};
-use reeve_blueprint::{Design, NodeDesign, Restart, Shortfalls, Verdict, classify_with, own_part};
+use reeve_backend::{Effect, Holding, Intent, ResourceType};
+use reeve_blueprint::{Design, NodeDesign, Restart, Verdict, classify_with, interior::Credential, own_part};
 
-use super::{ContainerDesign, Credential, NetworkPart, NodePart};
+use super::{ContainerDesign, NetworkPart, NodePart};
 
 pub(super) fn classify(intent: &Intent, design: &Design, held: Option<&Holding>) -> Verdict {
     let (effect, note) = classify_with(intent, design, held, |old| between(old, intent, design));
@@ -21,16 +21,11 @@ fn between(old: &Intent, new: &Intent, design: &Design) -> Vec<(Effect, &'static
             vec![(part(old) != part(new), Effect::InPlace, "what may cross its boundary changes")]
         }
         _ if new.resource.resource_type == ResourceType::AccountPlacement => {
-            vec![(credentials(old) != credentials(new), Effect::InPlace, "its credentials change")]
+            vec![(Credential::of(old) != Credential::of(new), Effect::InPlace, "its credentials change")]
         }
         _ => Vec::new(),
     };
     changes.into_iter().filter(|(happens, ..)| *happens).map(|(_, effect, why)| (effect, why)).collect()
-}
-
-fn credentials(intent: &Intent) -> Option<Vec<Credential>> {
-    let account = planned_account(&intent.resource).ok()?.spec;
-    Some(Credential::all_of(&account, &mut Shortfalls::new(&intent.resource.address, &mut Vec::new())))
 }
 
 fn between_nodes(old: (&Intent, &NodeDesign), new: (&Intent, &NodeDesign)) -> Vec<(bool, Effect, &'static str)> {

@@ -19,9 +19,6 @@ use reeve_blueprint::{
 use super::NodePart;
 use crate::{Result, lab::digest_of, recipe::Terms};
 
-/// Where Reeve keeps its few files in a node. No scenario may use the path.
-pub(crate) const OWN_DIRECTORY: &str = "/.reeve";
-
 /// A list that is given replaces the Engine's own, so these are given too.
 const MASKED: &str = "/proc/acpi /proc/asound /proc/interrupts /proc/kcore /proc/keys /proc/latency_stats \
     /proc/sched_debug /proc/scsi /proc/timer_list /proc/timer_stats /sys/devices/virtual/powercap /sys/firmware";

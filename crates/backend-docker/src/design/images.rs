@@ -4,14 +4,14 @@ use std::collections::HashMap;
 
 use bollard::models::ImageInspect;
 use reeve_backend::{Address, PlannedNode, Wanted};
-use reeve_blueprint::{Database, Shortfalls, Survey, System};
+use reeve_blueprint::{Database, Shortfalls, Survey, System, is_reference};
 
 use crate::{
     Result,
     images::Inside,
     lab::Lab,
     recipe::{Recipe, Terms},
-    settings::{Settings, is_reference},
+    settings::Settings,
 };
 
 /// By node. An image that has not been pulled is known only by its name.
@@ -41,12 +41,12 @@ impl Catalogue {
         let (mut found, mut known) = (HashMap::new(), HashMap::new());
         for node in planned.iter().filter(|each| !each.node.is_switch()) {
             let source = node.node.source.as_ref();
-            let is_to_build = source.is_some_and(|it| it.build.is_some() && settings.mapped(it).is_none());
+            let is_to_build = source.is_some_and(|it| it.build.is_some() && settings.images.mapped(it).is_none());
             let built = contexts.get(&node.address).filter(|_| is_to_build).map(|context| {
                 let terms = &Terms::of(node, &mut Shortfalls::new(&node.address, &mut Vec::new()));
                 Recipe { context, terms }.tag()
             });
-            let (is_built, reference) = (built.is_some(), built.unwrap_or_else(|| settings.image_of(source)));
+            let (is_built, reference) = (built.is_some(), built.unwrap_or_else(|| settings.images.of(source)));
             if is_reference(&reference) && !found.contains_key(&reference) {
                 found.insert(reference.clone(), lab.engine.images.find(&reference).await?);
             }

@@ -2,7 +2,6 @@
 
 mod change;
 mod container;
-mod credentials;
 mod images;
 mod ports;
 mod routing;
@@ -10,15 +9,14 @@ mod sharing;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-pub(crate) use container::{ContainerDesign, OWN_DIRECTORY};
-pub(crate) use credentials::Credential;
+pub(crate) use container::ContainerDesign;
 use reeve_backend::{
     Address, Json, PlannedNode, Prepared, Proposal, ResourceType,
     layout::{Host, View},
     model::runtime::MountSourceKind,
     planned_account, planned_content,
 };
-use reeve_blueprint::{Design, Port, Privilege, Roots, Shortfalls, Survey, namespace_owner};
+use reeve_blueprint::{Design, Port, Privilege, Roots, Shortfalls, Survey, interior::Credential, namespace_owner};
 pub(crate) use routing::Router;
 use serde::{Deserialize, Serialize};
 
@@ -136,9 +134,15 @@ pub(crate) async fn prepare(lab: &Lab, proposal: &Proposal<'_>, settings: &Setti
     for joiner in planned.iter().filter(|node| namespace_owner(node).is_some()) {
         views.remove(joiner.name.as_str());
     }
-    let tools = settings.tools_image.clone().map_or_else(|| Tools::MadeFrom(settings.image.clone()), Tools::Given);
-    prepared.shared =
-        Json::new(&Shared { hosts, views, router: routing.router, tools, default_image: settings.image.clone() });
+    let tools =
+        settings.tools_image.clone().map_or_else(|| Tools::MadeFrom(settings.images.default.clone()), Tools::Given);
+    prepared.shared = Json::new(&Shared {
+        hosts,
+        views,
+        router: routing.router,
+        tools,
+        default_image: settings.images.default.clone(),
+    });
     Ok(prepared)
 }
 

@@ -5,30 +5,24 @@ use std::{future::pending, time::Duration};
 use bollard::{container::LogOutput, exec::StartExecResults, models::ExecConfig, query_parameters::ResizeExecOptions};
 use futures_util::{Stream, TryStreamExt};
 use reeve_backend::{Command, Error, Exit, Process, Window};
-use reeve_blueprint::{Credentials, Launch, PATH};
+use reeve_blueprint::{
+    Credentials, Launch, PATH,
+    interior::{ENTER, FAMILY, Memory, new_mark},
+};
 use tokio::{
     io::{AsyncWrite, AsyncWriteExt, duplex},
     sync::{oneshot, watch},
 };
 use tokio_util::task::TaskTracker;
 
-use super::{Guest, memory::Memory};
+use super::Guest;
 use crate::{Result, engine::Answer, lab::Lab};
-
-pub(super) const FAMILY: &str = include_str!("../scripts/family.sh");
-/// `join` of the script above, in few enough words for a process list.
-const ENTER: &str = r#"ulimit -w $0 2>/dev/null || ulimit -x $0; umask 022; unset PWD OLDPWD SHLVL; exec "$@""#;
 
 pub(super) const PIPE_BYTES: usize = 64 << 10;
 /// The most that is kept of what a script of Reeve's prints. The node's root can make it print anything.
 const MAX_PRINTED_BYTES: usize = 16 << 20;
 const SCRIPT_PATIENCE: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(10);
-
-/// What a command and all its descendants carry.
-pub(super) fn new_mark() -> u32 {
-    fastrand::u32(1 << 20..1 << 31)
-}
 
 pub(super) fn shell(script: &str, name: &str, arguments: &[&str]) -> Vec<String> {
     ["/bin/sh", "-c", script, name].iter().chain(arguments).map(|word| (*word).to_owned()).collect()
@@ -153,15 +147,6 @@ pub(crate) async fn run_script(
 }
 
 impl Guest<'_> {
-    pub(super) async fn credentials(&self, launch: &Launch) -> Result<Credentials> {
-        if launch.user.is_none() && launch.group.is_none() {
-            return Ok(Credentials { name: "root".into(), home: "/root".into(), uid: 0, gid: 0, groups: Vec::new() });
-        }
-        let (users, groups) = self.files().owners().await?;
-        let who = Credentials::resolve(&users, &groups, launch.user.as_deref(), launch.group.as_deref());
-        who.map_err(|unlisted| Error::not_found(unlisted.to_string()))
-    }
-
     /// How to run `cmd` with the user, the directory and the environment of `launch`.
     pub(super) fn config(&self, memory: &Memory, launch: &Launch, who: &Credentials, cmd: Vec<String>) -> ExecConfig {
         let of_image = self.container.0.config.iter().flat_map(|config| config.env.iter().flatten());
@@ -186,7 +171,7 @@ impl Guest<'_> {
     /// Readies a command as a family of its own, on a terminal of that size if there is a `window`.
     pub(super) async fn command(&self, memory: &Memory, launch: &Launch, window: Option<Window>) -> Result<Execution> {
         self.must_run()?;
-        let (who, mark) = (self.credentials(launch).await?, new_mark());
+        let (who, mark) = (self.interior().credentials(launch).await?, new_mark());
         let argv: Vec<_> = launch.argv.iter().map(String::as_str).collect();
         // The Engine sizes only a terminal whose command has started, and may have asked by then.
         let sizing = window.map(|Window { rows, columns }| format!("stty rows {rows} cols {columns} 2>/dev/null; "));
@@ -206,7 +191,8 @@ pub(crate) async fn exec(
 ) -> Result<Process> {
     let Command { argv, user, environment, timeout, .. } = command;
     let guest = Guest::named(lab, node).await?;
-    let (memory, launch) = (guest.memory().await?.clone(), Launch { argv, user, environment, ..Launch::default() });
+    let (memory, launch) =
+        (guest.interior().memory().await?.clone(), Launch { argv, user, environment, ..Launch::default() });
     let execution = guest.command(&memory, &launch, window.as_ref().map(|window| *window.borrow())).await?;
     let (mut input, output) = execution.attach().await?;
 

@@ -8,22 +8,22 @@ use bollard::models::{
 };
 use futures_util::{StreamExt, TryStreamExt, stream};
 use reeve_backend::{Address, Error, Progress};
-use reeve_blueprint::{InstanceDesign, MountSource, Restart};
+use reeve_blueprint::{
+    InstanceDesign, MountSource, Restart,
+    interior::{IDLE, OWN_DIRECTORY},
+};
 
 use super::{Guest, MAIN, NODE_ROLE, Node, deliveries, keeper::Namespace, run_script};
 use crate::{
     Difference, Result,
     backend::AT_ONCE,
-    design::{OWN_DIRECTORY, Shared},
+    design::Shared,
     engine::Answer,
     lab::{ADDRESS, Container, INSTANCE, Lab, NODE, ROLE, SHAPE, digest_of, label},
     networks::{self, Wire},
     recipe::Recipe,
     volumes,
 };
-
-/// As pid 1 it reaps orphans, and no signal from inside the node but `TERM` ends it.
-pub(crate) const IDLE: [&str; 3] = ["/bin/sh", "-c", "trap exit TERM; while :; do sleep 86400 & wait; done"];
 
 /// Holds an image's process back until its features have run.
 const GATE: [&str; 4] = ["/bin/sh", "-c", r#"until [ -e /.reeve/go ]; do sleep 0.1; done; exec "$@""#, "gate"];
@@ -109,18 +109,7 @@ impl Node<'_> {
         if container.is_running() && !was_running && (!is_new || namespace.is_carried()) {
             tell(lab, &shared, container.id(), name).await;
         }
-        let guest = Guest { lab, container };
-        let mut memory = guest.memory().await?;
-        let secrets: Vec<_> = self.design.secrets.iter().flat_map(|secret| secret.lines()).map(str::to_owned).collect();
-        guest
-            .remember(&mut memory, |memory| {
-                memory.environment.clone_from(&self.design.environment);
-                memory.secrets.extend(secrets);
-            })
-            .await?;
-        let identities = Some(&self.design.identities).filter(|identities| **identities != Default::default());
-        guest.place_identities(&mut memory, &self.design.resource, identities, &[]).await?;
-        guest.deliver(&self.design.deliveries).await
+        Guest { lab, container }.interior().furnish(self.design).await
     }
 
     pub(super) fn shape(&self, instance: &InstanceDesign) -> String {

@@ -1,10 +1,13 @@
 //! Starting a node, and looking at it.
 
 use reeve_backend::{Error, Exit, Instance, Observed, Presence, ProcessState, Progress, Realized, Service};
-use reeve_blueprint::{Activity, InstanceDesign, Listener, Ownership, Workload, await_ready, configured, evidence};
+use reeve_blueprint::{
+    Activity, Failure, InstanceDesign, Listener, Ownership, ProgramState, Workload, await_ready, configured, evidence,
+    interior::{Files, Held},
+};
 use tokio::time::Instant;
 
-use super::{Guest, Node, container::tell, keeper::Namespace, memory::Held};
+use super::{Guest, Node, container::tell, keeper::Namespace};
 use crate::{
     Difference, Result,
     engine::Answer,
@@ -19,20 +22,23 @@ pub(crate) async fn start(lab: &Lab, node: &Node<'_>, progress: &Progress) -> Re
     let (design, wires) = (node.design, networks::all(lab).await?);
     for instance in &design.instances {
         let mut guest = Guest::expect(lab, &instance.name).await?;
-        let mut memory = guest.memory().await?;
-        guest.deliver(&design.deliveries).await?;
-        guest.take_inventory(&mut memory, &design.workload.inventory).await?;
+        let mut memory = guest.interior().memory().await?;
+        guest.interior().deliver(&design.deliveries).await?;
+        guest.interior().take_inventory(&mut memory, &design.workload.inventory).await?;
         if instance.down.is_stopped {
             progress.waiting("to stop");
             guest.stop(&mut memory, &design.workload_of(instance)).await?;
             continue;
         }
         if !node.own.has_main {
-            guest.start_programs(&mut memory, &design.workload).await?;
+            guest.interior().start_programs(&mut memory, &design.workload).await?;
             continue;
         }
         if node.own.is_gated() {
-            guest.put_own(|archive, base| archive.file(&format!("{base}/go"), b"", Ownership::root(0o644))).await?;
+            guest
+                .interior()
+                .put_own(|archive, base| archive.file(&format!("{base}/go"), b"", Ownership::root(0o644)))
+                .await?;
         }
         if !guest.container.is_running() {
             let namespace = Namespace::of(lab, node, instance, &wires).map_err(Error::failed)?;
@@ -77,7 +83,7 @@ pub(crate) async fn observe(lab: &Lab, node: &Node<'_>, wires: &[Wire]) -> Resul
         difference = difference.or(how.map(|how| if is_one { how } else { format!("in {}, {how}", design.name) }));
         instances.push(instance);
         if node.own.names_system && os_release.is_none() {
-            os_release = Some(guest.files().text("/etc/os-release").await?);
+            os_release = Some(guest.text("/etc/os-release").await?);
         }
     }
     let mut observed = Observed::from(match difference {
@@ -102,10 +108,10 @@ impl Guest<'_> {
     /// The end of an idle container would kill its programs unwarned, so they are stopped first.
     async fn stop(&self, memory: &mut Held, idleness: &Workload) -> Result<()> {
         if self.container.is_running() {
-            self.start_programs(memory, idleness).await?;
+            self.interior().start_programs(memory, idleness).await?;
         }
         self.lab.docker().stop_container(self.container.id(), None).await.doing(format!("stop {}", self.name()))?;
-        self.remember(memory, |memory| memory.started = None).await
+        self.interior().forget_programs(memory).await
     }
 
     async fn look(&self, node: &Node<'_>, design: &InstanceDesign, wires: &[Wire]) -> Result<(Instance, Difference)> {
@@ -146,23 +152,32 @@ impl Guest<'_> {
     }
 
     async fn inner_difference(&self, node: &Node<'_>, instance: &InstanceDesign) -> Result<Difference> {
-        let (design, memory) = (node.design, self.memory().await?);
-        if memory.environment != design.environment || !self.runs(&memory, &design.workload_of(instance)) {
-            return Ok(Some("its processes or environment differ".into()));
-        }
-        if node.own.is_gated() && !instance.down.is_stopped && self.files().exactly_at("/.reeve/go", 0).await?.is_none()
-        {
+        if node.own.is_gated() && !instance.down.is_stopped && self.exactly_at("/.reeve/go", 0).await?.is_none() {
             return Ok(Some("it has not been started".into()));
         }
-        let users = if design.identities == Default::default() {
-            memory.identities.contains_key(&design.resource).then(|| "it has users that it no longer declares".into())
-        } else {
-            let checked = self.check_identities(&memory, &design.resource, &design.identities, &[]).await?;
-            checked.unwrap_or_else(|| Some("its users have not been made".into()))
-        };
         let limits = node.limits_difference(self.lab, &self.container).await?;
         let limits = limits.or(self.check_process_limits(node).await?);
-        let delivered = self.check_deliveries(&design.deliveries).await?;
-        Ok(users.or(limits).or(delivered).or(self.check_inventory(&design.workload.inventory).await?))
+        Ok(limits.or(self.interior().difference(node.design, &node.design.workload_of(instance)).await?))
+    }
+
+    /// Its processes, and with `sockets` what they listen on.
+    async fn activity(&self, sockets: bool) -> Result<Activity> {
+        let memory = self.interior().memory().await?.clone();
+        let mut activity = self.interior().program_states(&memory, sockets).await?;
+        activity.idle = self.container.state().running != Some(true);
+        if self.has_main() {
+            let state = self.container.state();
+            let has_ended = self.has_run() && (state.running != Some(true) || state.restarting == Some(true));
+            let exit = has_ended.then(|| Exit::Code(state.exit_code.unwrap_or_default() as i32));
+            let failure = exit.filter(|exit| *exit != Exit::SUCCESS).map(|exit| Failure { exit, stderr: Vec::new() });
+            let restarts = self.container.0.restart_count.unwrap_or_default() as u32;
+            activity.programs = vec![ProgramState { name: "main".into(), exit, restarts, fresh: true, failure }];
+        }
+        for program in &mut activity.programs {
+            if let Some(failure) = &mut program.failure {
+                failure.stderr = self.last_complaints(&memory, &program.name).await?;
+            }
+        }
+        Ok(activity)
     }
 }

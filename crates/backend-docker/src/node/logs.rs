@@ -4,10 +4,13 @@ use bollard::{container::LogOutput, query_parameters::LogsOptions};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use reeve_backend::{Error, LogLine, LogStream};
-use reeve_blueprint::{LOG_PAUSE, Lines, Mask, follow_all, split_lines};
+use reeve_blueprint::{
+    LOG_PAUSE, follow_all,
+    interior::{LogReader, Memory},
+};
 use tokio::sync::mpsc;
 
-use super::{Guest, NODE_ROLE, memory::Memory};
+use super::{Guest, NODE_ROLE};
 use crate::{
     Result,
     engine::{Answer, says},
@@ -20,66 +23,13 @@ const COMPLAINTS: usize = 200;
 /// How many lines may wait for a slow reader. The rest wait in the Engine's log.
 const WAITING_LINES: usize = 64;
 
-impl Memory {
-    fn add_secrets_to(&self, mask: &mut Mask) {
-        self.secrets.iter().for_each(|secret| mask.add(secret));
-    }
-
-    pub(super) fn masked(&self, text: &[u8]) -> Vec<u8> {
-        let mut mask = Mask::default();
-        self.add_secrets_to(&mut mask);
-        mask.apply(text)
-    }
-}
-
-/// Turns one container's records, of which a long line has several, into masked lines.
-struct Reader {
-    instance: String,
-    /// Whether each line is led by its process's name.
-    is_labelled: bool,
-    mask: Mask,
-    /// For stdout and for stderr, with the process that wrote there last.
-    streams: [(Lines, String); 2],
-}
-
-impl Reader {
-    fn of(guest: &Guest<'_>) -> Self {
-        let streams = [(); 2].map(|()| (Lines::default(), "main".to_owned()));
-        Self { instance: guest.name().to_owned(), is_labelled: !guest.has_main(), mask: Mask::default(), streams }
-    }
-
-    fn read(&mut self, is_stderr: bool, record: &[u8]) -> Vec<LogLine> {
-        let (lines, process) = &mut self.streams[usize::from(is_stderr)];
-        let has_label = self.is_labelled && !lines.is_broken();
-        let whole = self.mask.apply(&lines.push(record, &self.mask));
-        let line = |mut text: &[u8]| {
-            if let Some(tab) = text.iter().position(|byte| *byte == b'\t').filter(|_| has_label) {
-                (*process, text) = (String::from_utf8_lossy(&text[..tab]).into_owned(), &text[tab + 1..]);
-            }
-            LogLine::new(&self.instance, &*process, text.to_vec())
-        };
-        split_lines(&whole).map(line).collect()
-    }
-
-    /// The lines that have no end.
-    fn finish(&mut self) -> Vec<LogLine> {
-        let mut rest = Vec::new();
-        for is_stderr in [false, true] {
-            if !self.streams[usize::from(is_stderr)].0.unfinished().is_empty() {
-                rest.extend(self.read(is_stderr, b"\n"));
-            }
-        }
-        rest
-    }
-}
-
 fn is_stderr(record: &LogOutput) -> bool {
     matches!(record, LogOutput::StdErr { .. })
 }
 
 impl Guest<'_> {
     fn log(&self, memory: &Memory, options: LogsOptions) -> LogStream {
-        let mut reader = Reader::of(self);
+        let mut reader = LogReader::new(self.name(), !self.has_main());
         memory.add_secrets_to(&mut reader.mask);
         let records = self.lab.docker().logs(self.container.id(), Some(options));
         let lines = records.map(Some).chain(stream::iter([None])).map(move |record| match record {
@@ -119,7 +69,7 @@ pub(crate) async fn logs(lab: Lab, node: Option<&str>) -> Result<LogStream> {
 
 async fn log_of(lab: Lab, instance: String) -> Result<LogStream> {
     let Some(guest) = Guest::find(&lab, &instance).await? else { return Ok(stream::empty().boxed()) };
-    Ok(guest.log(&*guest.memory().await?, last_lines()))
+    Ok(guest.log(&*guest.interior().memory().await?, last_lines()))
 }
 
 pub(crate) async fn follow_logs(lab: Lab, node: Option<&str>) -> Result<LogStream> {
@@ -165,7 +115,7 @@ impl Follower {
         if self.container != guest.container.id() {
             (self.container, self.latest) = (guest.container.id().to_owned(), None);
         }
-        let (seen, mut reader) = (self.latest, Reader::of(guest));
+        let (seen, mut reader) = (self.latest, LogReader::new(guest.name(), !guest.has_main()));
         let mut options = LogsOptions { follow: true, timestamps: true, ..last_lines() };
         if let Some(seen) = seen {
             (options.since, options.tail) = (seen.as_second().try_into().unwrap_or_default(), "all".into());
@@ -177,12 +127,14 @@ impl Follower {
                 Err(_) => return Ok(()),
                 Ok(record) => record,
             };
-            let (at, text) = dated(record.as_ref());
+            let (at, text) = LogReader::dated(record.as_ref());
             if at.is_some() && at <= seen {
                 continue;
             }
             // An edit may have given the node another secret.
-            let Ok(()) = guest.memory().await.map(|it| it.add_secrets_to(&mut reader.mask)) else { return Ok(()) };
+            let Ok(()) = guest.interior().memory().await.map(|it| it.add_secrets_to(&mut reader.mask)) else {
+                return Ok(());
+            };
             self.latest = self.latest.max(at);
             self.send(reader.read(is_stderr(&record), text)).await;
         }
@@ -195,11 +147,4 @@ impl Follower {
             let _ = self.lines.send(Ok(line)).await;
         }
     }
-}
-
-/// The time that leads a record, and the rest.
-fn dated(record: &[u8]) -> (Option<Timestamp>, &[u8]) {
-    let mut parts = record.splitn(2, |byte| *byte == b' ');
-    let at = parts.next().and_then(|time| str::from_utf8(time).ok()?.parse().ok());
-    (at, parts.next().filter(|_| at.is_some()).unwrap_or(record))
 }

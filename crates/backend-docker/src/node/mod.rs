@@ -1,32 +1,27 @@
 //! One instance of a node: its container, and all that is done in it.
 
-mod accounts;
+mod access;
 mod command;
 mod container;
-mod content;
 mod deliveries;
-mod features;
 mod files;
 mod keeper;
 mod life;
 mod logs;
-mod memory;
 mod placement;
 mod ports;
-mod programs;
 mod rlimits;
 mod sharing;
 
 pub(crate) use command::{exec, run_script};
-pub(crate) use container::{IDLE, build, delete, image, tell_names, volume_name};
-pub(crate) use files::{Archive, Files};
+pub(crate) use container::{build, delete, image, tell_names, volume_name};
+pub(crate) use files::Archives;
 pub(crate) use life::{observe, start};
 pub(crate) use logs::{follow_logs, logs};
-pub(crate) use memory::Memories;
 pub(crate) use placement::{check, place, placed, withdraw};
 pub(crate) use ports::connect;
 use reeve_backend::{BuildContext, Error, Intent, layout::is_host_name};
-use reeve_blueprint::NodeDesign;
+use reeve_blueprint::{NodeDesign, interior::Interior};
 
 use crate::{
     Result,
@@ -95,13 +90,7 @@ impl<'a> Guest<'a> {
         self.container.label(MAIN) == "true"
     }
 
-    fn files(&self) -> Files<'_> {
-        Files::of(self.lab, self.container.id())
-    }
-
-    /// Runs a script of Reeve's as root. `what` completes "cannot …".
-    async fn script(&self, what: &str, script: &str, arguments: &[&str]) -> Result<String> {
-        let what = format!("{what} in `{}`", self.name());
-        run_script(self.lab, self.container.id(), &what, script, arguments, b"").await
+    fn interior(&self) -> Interior<'_> {
+        Interior::of(self)
     }
 }

@@ -11,6 +11,7 @@ use bollard::{
 use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt, TryStreamExt};
 use reeve_backend::{Connection, Error, Progress};
+use reeve_blueprint::interior::IDLE;
 use tokio::io::{AsyncWriteExt, duplex};
 use tokio_util::{
     codec::{FramedRead, FramedWrite, LengthDelimitedCodec},
@@ -19,7 +20,7 @@ use tokio_util::{
 };
 
 use super::{
-    Guest, IDLE,
+    Guest,
     command::{Execution, PIPE_BYTES, attached},
     keeper::incarnation,
 };

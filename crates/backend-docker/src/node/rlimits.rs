@@ -1,6 +1,7 @@
 //! Reading process limits back. RAES takes only the guest's word for them, and not the Engine's.
 
 use bollard::models::ResourcesUlimits;
+use reeve_blueprint::interior::Access;
 
 use super::{Guest, Node};
 use crate::{Difference, Result};

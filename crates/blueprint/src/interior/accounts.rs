@@ -1,14 +1,10 @@
 //! The users and groups that the scenario places on a node, beside those of its image.
 
+use crate::{Database, Identities, Ownership, Table, User};
 use reeve_backend::{Address, Error};
-use reeve_blueprint::{Database, Identities, Ownership, Table, User};
 use sha_crypt::{PasswordHasher, PasswordVerifier, ShaCrypt};
 
-use super::{
-    Archive, Guest,
-    memory::{Held, Memory},
-};
-use crate::{Difference, Result, design::Credential};
+use super::{Archive, Credential, Difference, Held, Interior, Memory, Result};
 
 const LOCKED: &str = "!";
 
@@ -80,7 +76,7 @@ fn set_password(database: &mut Database, memory: &mut Memory, user: &str, passwo
     Ok(())
 }
 
-impl Guest<'_> {
+impl Interior<'_> {
     /// Replaces what one resource has entered. The `credentials` are those of its one user.
     pub(super) async fn place_identities(
         &self,
@@ -92,7 +88,7 @@ impl Guest<'_> {
         if wanted.is_none() && !held.identities.contains_key(resource) {
             return Ok(());
         }
-        let (before, mut memory) = (self.files().database().await?, held.clone());
+        let (before, mut memory) = (self.0.database().await?, held.clone());
         let mut database = before.clone();
         let fitted = wanted.map(|wanted| fit(wanted, &before, &memory)).unwrap_or_default();
         let mut old = memory.identities.remove(resource).unwrap_or_default();
@@ -101,7 +97,7 @@ impl Guest<'_> {
         // A claim with no members keeps a group that is not Reeve's to remove.
         let mut claims = memory.identities.clone();
         let foreign = old.groups.iter().filter(|group| !memory.added[1].contains(&group.name));
-        let foreign = foreign.map(|group| reeve_blueprint::Group { members: Vec::new(), ..group.clone() });
+        let foreign = foreign.map(|group| crate::Group { members: Vec::new(), ..group.clone() });
         claims.entry(resource.clone()).or_default().groups.extend(foreign);
         database.withdraw(&old, &claims);
         database.enter(&fitted);
@@ -118,12 +114,12 @@ impl Guest<'_> {
             self.furnish_home(&database, &memory, user, &keys(credentials), &mut archive).await?;
         }
         for table in Vec::from_iter(database.changes(&before)) {
-            let ownership = self.files().at(table.path, 0).await?.map(|found| found.seen.ownership);
+            let ownership = self.0.at(table.path, 0).await?.map(|found| found.seen.ownership);
             archive.file(table.path, table.text().as_bytes(), ownership.unwrap_or(Ownership::root(table.mode)))?;
         }
         // First, so that a user is never there without the note that Reeve added it.
         self.remember(held, |held| *held = memory).await?;
-        self.files().put("/", archive).await
+        self.0.put("/", archive).await
     }
 
     async fn furnish_home(
@@ -136,7 +132,7 @@ impl Guest<'_> {
     ) -> Result<()> {
         let (Some(home), Ok(gid)) = (database.home_of(user), database.groups.id(&user.group)) else { return Ok(()) };
         let own = |mode| Ownership { uid: user.uid, gid, mode };
-        match self.files().at(home, 0).await? {
+        match self.0.at(home, 0).await? {
             None => archive.directory(home, own(0o755))?,
             Some(found) if found.seen.is_directory && memory.added[0].contains(&user.name) => {
                 archive.directory(&found.path, own(found.seen.ownership.mode))?;
@@ -159,7 +155,7 @@ impl Guest<'_> {
         credentials: &[Credential],
     ) -> Result<Option<Difference>> {
         let Some(placed) = memory.identities.get(resource) else { return Ok(None) };
-        let found = self.files().database().await?;
+        let found = self.0.database().await?;
         let (fitted, mut mended) = (fit(wanted, &found, memory), found.clone());
         mended.enter(&fitted);
         if placed != wanted || mended != found {
@@ -173,11 +169,11 @@ impl Guest<'_> {
                 return Ok(Some(Some(format!("`{}` has another password", user.name))));
             }
             let Some(home) = found.home_of(user) else { continue };
-            if self.files().at(home, 0).await?.is_none() {
+            if self.0.at(home, 0).await?.is_none() {
                 return Ok(Some(Some(format!("`{}` has no home", user.name))));
             }
             let keys = keys(credentials);
-            if !keys.is_empty() && !self.files().text(&format!("{home}/.ssh/authorized_keys")).await?.contains(&keys) {
+            if !keys.is_empty() && !self.0.text(&format!("{home}/.ssh/authorized_keys")).await?.contains(&keys) {
                 return Ok(Some(Some(format!("`{}` lacks a key", user.name))));
             }
         }

@@ -2,17 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use crate::{Content, Entry, Expect, Ownership};
 use reeve_backend::{Address, Error};
-use reeve_blueprint::{Content, Entry, Expect, Ownership};
 use reeve_contracts::Digest;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Archive, Guest,
-    files::{Found, MAX_FILE_BYTES},
-    memory::{Held, Memory},
-};
-use crate::{Difference, Result};
+use super::{Archive, Difference, Found, Held, Interior, Memory, Result, files::MAX_FILE_BYTES};
 
 /// How many paths one command removes, so that its arguments fit.
 const REMOVED_AT_ONCE: usize = 256;
@@ -30,7 +25,7 @@ pub(super) struct Claim {
     removable: bool,
 }
 
-impl Guest<'_> {
+impl Interior<'_> {
     pub(super) async fn place_content(&self, memory: &mut Held, resource: &Address, all: &[Content]) -> Result<()> {
         let wanted: HashMap<_, _> = all.iter().map(|it| (it.path.as_str(), it.bytes.is_some())).collect();
         self.give_up(memory, resource, |path, claim| wanted.get(path) != Some(&claim.mode.is_some())).await?;
@@ -38,7 +33,7 @@ impl Guest<'_> {
             (Archive::default(), memory.contents.get(resource).cloned().unwrap_or_default());
         for content @ Content { path, bytes, .. } in all {
             let mode = bytes.as_ref().map(|_| content.mode());
-            let is_missing = bytes.is_some() || self.files().at(path, 0).await?.is_none();
+            let is_missing = bytes.is_some() || self.0.at(path, 0).await?.is_none();
             match bytes {
                 Some(bytes) => archive.file(path, bytes, self.ownership(memory, path, content.mode()).await?)?,
                 None if is_missing => archive.directory(path, Ownership::root(0o755))?,
@@ -51,7 +46,7 @@ impl Guest<'_> {
             memory.secrets.extend(all.iter().flat_map(|content| content.secrets.iter().cloned()));
         })
         .await?;
-        self.files().put("/", archive).await
+        self.0.put("/", archive).await
     }
 
     pub(super) async fn remove_content(&self, memory: &mut Held, resource: &Address) -> Result<()> {
@@ -70,9 +65,9 @@ impl Guest<'_> {
         let is_alone = |path: &str| memory.contents.values().filter(|claims| claims.contains_key(path)).count() == 1;
         let going = claims.iter().rev().filter(|(path, claim)| go(path, claim) && claim.removable && is_alone(path));
         let going: Vec<_> = going.map(|(path, _)| path.as_str()).collect();
-        if self.container.is_running() {
+        if self.0.is_running() {
             for paths in going.chunks(REMOVED_AT_ONCE) {
-                self.script(&format!("remove {}", paths[0]), SCRIPT, paths).await?;
+                self.0.script(&format!("remove {}", paths[0]), SCRIPT, paths).await?;
             }
         }
         self.remember(memory, |memory| {
@@ -92,14 +87,14 @@ impl Guest<'_> {
         let size = |content: &Content| content.bytes.as_ref().map_or(0, |bytes| bytes.len());
         // One request shows a whole directory, unless the node has put much else in it.
         let mut seen = match all {
-            [top, _, ..] => self.files().beneath(&top.path, all.iter().map(|it| size(it) + ENTRY_BYTES).sum()).await?,
+            [top, _, ..] => self.0.beneath(&top.path, all.iter().map(|it| size(it) + ENTRY_BYTES).sum()).await?,
             _ => HashMap::new(),
         };
         for content @ Content { path, bytes, .. } in all {
             let found = match (seen.remove(path), bytes) {
                 (Some(found), _) => Some(found),
-                (None, Some(bytes)) => self.files().exactly_at(path, bytes.len()).await?,
-                (None, None) => self.files().at(path, 0).await?,
+                (None, Some(bytes)) => self.0.exactly_at(path, bytes.len()).await?,
+                (None, None) => self.0.at(path, 0).await?,
             };
             let how = if claims.contains_key(path) {
                 difference(memory, content, found)
@@ -117,23 +112,23 @@ impl Guest<'_> {
     async fn ownership(&self, memory: &Memory, path: &str, mode: u32) -> Result<Ownership> {
         let plain = Ownership::root(mode);
         let Some(entry) = memory.inventory.iter().find(|entry| entry.path == path) else { return Ok(plain) };
-        let (users, groups) = self.files().owners().await?;
+        let (users, groups) = self.0.owners().await?;
         Ok(entry.ownership(plain, &users, &groups).unwrap_or(Ownership::root(entry.mode.unwrap_or(mode))))
     }
 
     /// Makes the inventory's directories and sets its owners and modes. The rest of it can only be checked.
-    pub(super) async fn take_inventory(&self, memory: &mut Held, entries: &[Entry]) -> Result<()> {
+    pub async fn take_inventory(&self, memory: &mut Held, entries: &[Entry]) -> Result<()> {
         if entries.is_empty() && memory.inventory.is_empty() {
             return Ok(());
         }
-        let ((users, groups), mut archive) = (self.files().owners().await?, Archive::default());
+        let ((users, groups), mut archive) = (self.0.owners().await?, Archive::default());
         let placed = |path: &str| memory.contents.values().find_map(|claims| claims.get(path)?.mode);
         let dropped = memory.inventory.iter().filter(|old| entries.iter().all(|entry| entry.path != old.path));
         let dropped = dropped.filter(|old| placed(&old.path).is_some()).map(|old| (old.path.as_str(), None));
         let present = entries.iter().filter(|entry| entry.expect != Expect::Absent);
         for (path, entry) in present.map(|entry| (entry.path.as_str(), Some(entry))).chain(dropped).collect::<Vec<_>>()
         {
-            let found = self.files().at(path, 0).await?;
+            let found = self.0.at(path, 0).await?;
             let now = found.as_ref().map(|found| found.seen.ownership);
             let plain = placed(path).map(Ownership::root).or(now).unwrap_or(Ownership::root(0o755));
             let wanted = entry.map_or(Ok(plain), |entry| entry.ownership(plain, &users, &groups));
@@ -146,15 +141,15 @@ impl Guest<'_> {
                 Some(found) if now != Some(wanted) && found.seen.is_directory => {
                     archive.directory(&found.path, wanted)?
                 }
-                // The Engine changes a file's owner only by writing it again.
+                // An archive changes a file's owner only by writing it again.
                 Some(found) if now != Some(wanted) => {
-                    let whole = self.files().exactly_at(&found.path, MAX_FILE_BYTES).await?.and_then(|it| it.bytes);
+                    let whole = self.0.exactly_at(&found.path, MAX_FILE_BYTES).await?.and_then(|it| it.bytes);
                     whole.map(|bytes| archive.file(&found.path, &bytes, wanted)).transpose()?;
                 }
                 _ => {}
             }
         }
-        self.files().put("/", archive).await?;
+        self.0.put("/", archive).await?;
         self.remember(memory, |memory| memory.inventory = entries.to_vec()).await?;
         self.check_inventory(entries).await?.map_or(Ok(()), |how| Err(Error::failed(how)))
     }
@@ -163,11 +158,11 @@ impl Guest<'_> {
         if entries.is_empty() {
             return Ok(None);
         }
-        let (users, groups) = self.files().owners().await?;
+        let (users, groups) = self.0.owners().await?;
         for entry in entries {
             let found = match entry.expect {
-                Expect::Absent => self.files().exactly_at(&entry.path, 0).await?,
-                _ => self.files().at(&entry.path, if entry.sha256.is_some() { MAX_FILE_BYTES } else { 0 }).await?,
+                Expect::Absent => self.0.exactly_at(&entry.path, 0).await?,
+                _ => self.0.at(&entry.path, if entry.sha256.is_some() { MAX_FILE_BYTES } else { 0 }).await?,
             };
             let (seen, wanted) =
                 (found.as_ref().map(|found| found.seen), |now| entry.ownership(now, &users, &groups).ok());

@@ -1,19 +1,33 @@
 //! The credentials that are bound to an account.
 
-use reeve_backend::model::{Account, AuthMethod, CredentialMaterial};
-use reeve_blueprint::Shortfalls;
+use reeve_backend::{
+    Intent, ResourceType,
+    model::{Account, AuthMethod, CredentialMaterial},
+    planned_account,
+};
+
+use crate::Shortfalls;
 
 const CONCERN: &str = "account-feature.credential_bindings";
 
 #[derive(PartialEq, Eq)]
-pub(crate) enum Credential {
+#[allow(missing_debug_implementations, reason = "it is a secret")]
+pub enum Credential {
     Password(String),
     /// One line of `authorized_keys`.
     PublicKey(String),
 }
 
 impl Credential {
-    pub(crate) fn all_of(account: &Account, shortfalls: &mut Shortfalls<'_>) -> Vec<Self> {
+    /// Those of an account's intent. Any other has none.
+    pub fn of(intent: &Intent) -> Vec<Self> {
+        let (resource, unheard) = (&intent.resource, &mut Vec::new());
+        let is_account = resource.resource_type == ResourceType::AccountPlacement;
+        let account = is_account.then(|| planned_account(resource).ok()).flatten();
+        account.map_or(Vec::new(), |it| Self::all_of(&it.spec, &mut Shortfalls::new(&resource.address, unheard)))
+    }
+
+    pub fn all_of(account: &Account, shortfalls: &mut Shortfalls<'_>) -> Vec<Self> {
         if account.auth_method != AuthMethod::Password && account.credential_bindings.is_empty() {
             shortfalls.disclose("account-feature.auth_method", "no credential is bound, and none is invented");
         }

@@ -1,42 +1,15 @@
-//! The files of generated artifacts. Each mount is a volume of the container's own, which it cannot write.
+//! The files of generated artifacts.
 
-use bollard::models::{ContainerCreateBody, ContainerSummary, HostConfig, Mount, MountType, MountVolumeOptions};
-use reeve_backend::Error;
-use reeve_blueprint::{Delivery, Entry, Table};
+use super::{Archive, Difference, Interior, Result};
+use crate::{Delivery, Entry, Table};
 
-use super::{Archive, Files, Guest};
-use crate::{
-    Difference, Result,
-    engine::Answer,
-    lab::{Lab, digest_of},
-    volumes,
-};
-
-/// The Engine mounts only a volume with a name read-only.
-const VOLUME: &str = "Artifact-";
-
-/// It follows from the paths too, so a volume that has outlived its container never shows a file too many.
-pub(super) fn volume_name(lab: &Lab, instance: &str, target: &str, deliveries: &[Delivery]) -> String {
-    let paths = Vec::from_iter(deliveries.iter().flat_map(|it| &it.files).map(|(entry, _)| &entry.path));
-    lab.name(&format!("{VOLUME}{:.16}", digest_of(&(instance, target, paths))))
-}
-
-/// Those of containers that have been removed.
-pub(super) async fn remove_volumes(lab: &Lab, removed: &[ContainerSummary]) -> Result<()> {
-    let mounted = removed.iter().flat_map(|it| it.mounts.iter().flatten()).filter_map(|mount| mount.name.as_deref());
-    for volume in Vec::from_iter(mounted.filter(|name| name.starts_with(&lab.name(VOLUME)))) {
-        volumes::remove(lab, volume).await?;
-    }
-    Ok(())
-}
-
-impl Guest<'_> {
+impl Interior<'_> {
     /// A node gets them while it is empty, and they get their owners once its accounts are there.
-    pub(super) async fn deliver(&self, deliveries: &[Delivery]) -> Result<()> {
+    pub async fn deliver(&self, deliveries: &[Delivery]) -> Result<()> {
         if deliveries.is_empty() {
             return Ok(());
         }
-        let owners = self.files().owners().await?;
+        let owners = self.0.owners().await?;
         for Delivery { mount, files } in deliveries {
             let (mut archive, mut is_due) = (Archive::default(), false);
             for (entry, bytes) in files {
@@ -45,8 +18,8 @@ impl Guest<'_> {
             }
             match mount {
                 _ if !is_due => {}
-                Some(mount) => self.put_behind(mount, archive).await?,
-                None => self.files().put("/", archive).await?,
+                Some(mount) => self.0.put_behind(mount, archive).await?,
+                None => self.0.put("/", archive).await?,
             }
         }
         Ok(())
@@ -56,7 +29,7 @@ impl Guest<'_> {
         if deliveries.is_empty() {
             return Ok(None);
         }
-        let owners = self.files().owners().await?;
+        let owners = self.0.owners().await?;
         for (entry, bytes) in deliveries.iter().flat_map(|delivery| &delivery.files) {
             if let Some(how) = self.delivery_difference(entry, bytes, &owners).await? {
                 return Ok(Some(format!("{} {how}", entry.path)));
@@ -71,41 +44,12 @@ impl Guest<'_> {
         bytes: &[u8],
         (users, groups): &(Table, Table),
     ) -> Result<Option<&'static str>> {
-        Ok(match self.files().exactly_at(&entry.path, bytes.len()).await? {
+        Ok(match self.0.exactly_at(&entry.path, bytes.len()).await? {
             None => Some("is missing"),
             Some(found) if found.bytes.as_deref() != Some(bytes) => Some("has other bytes"),
             Some(found) => {
                 (found.seen.ownership != entry.delivered_to(users, groups)).then_some("has another owner or mode")
             }
         })
-    }
-
-    /// Writes in a read-only volume, through a container that has it writable and never runs.
-    async fn put_behind(&self, target: &str, archive: Archive) -> Result<()> {
-        let mut mounted = self.container.0.mounts.iter().flatten();
-        let volume = mounted.find(|it| it.destination.as_deref() == Some(target)).and_then(|it| it.name.clone());
-        let mount = Mount {
-            typ: Some(MountType::VOLUME),
-            source: Some(volume.ok_or_else(|| Error::failed(format!("nothing is mounted on {target}")))?),
-            target: Some(target.to_owned()),
-            volume_options: Some(MountVolumeOptions { no_copy: Some(true), ..Default::default() }),
-            ..Default::default()
-        };
-        let host = HostConfig { network_mode: Some("none".into()), mounts: Some(vec![mount]), ..Default::default() };
-        let body = ContainerCreateBody {
-            image: self.container.0.image.clone(),
-            cmd: Some(vec!["unused".into()]),
-            labels: Some(self.lab.labels("writer", None, &[])),
-            host_config: Some(host),
-            ..Default::default()
-        };
-        // A task of its own removes the writer even if this call is dropped.
-        let lab = self.lab.clone();
-        let written = tokio::spawn(async move {
-            let writer = lab.docker().create_container(None, body).await.doing("write generated files")?.id;
-            let written = Files::of(&lab, &writer).put("/", archive).await;
-            lab.remove(&writer).await.and(written)
-        });
-        written.await.map_err(|_| Error::failed("cannot write generated files"))?
     }
 }

@@ -1,4 +1,4 @@
-//! A container's files, as tar archives. This needs no program in the container, nor that it runs.
+//! A container's files, as tar archives.
 
 use std::{
     collections::HashMap,
@@ -6,17 +6,11 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use bollard::query_parameters::{DownloadFromContainerOptions, UploadToContainerOptions};
-use futures_util::TryStreamExt;
-use reeve_backend::Error;
-use reeve_blueprint::{Database, Ownership, Seen, Table};
+use reeve_backend::{Error, async_trait};
 use tar::{EntryType, Header};
 
-use crate::{
-    Result,
-    engine::{Answer, says},
-    lab::Lab,
-};
+use super::Result;
+use crate::{Database, Ownership, Seen, Table};
 
 /// Room for the headers before a file's bytes, with the longest of names.
 const HEADER_BYTES: usize = 16 << 10;
@@ -29,7 +23,8 @@ fn damaged(error: io::Error) -> Error {
 }
 
 /// Files on their way into a container.
-pub(crate) struct Archive(tar::Builder<Vec<u8>>);
+#[allow(missing_debug_implementations, reason = "it holds secrets")]
+pub struct Archive(tar::Builder<Vec<u8>>);
 
 impl Default for Archive {
     fn default() -> Self {
@@ -38,12 +33,12 @@ impl Default for Archive {
 }
 
 impl Archive {
-    pub(crate) fn file(&mut self, path: &str, bytes: &[u8], ownership: Ownership) -> Result<()> {
+    pub fn file(&mut self, path: &str, bytes: &[u8], ownership: Ownership) -> Result<()> {
         self.add(EntryType::Regular, path, bytes, ownership)
     }
 
     /// Makes a directory, or gives one that is there this ownership.
-    pub(crate) fn directory(&mut self, path: &str, ownership: Ownership) -> Result<()> {
+    pub fn directory(&mut self, path: &str, ownership: Ownership) -> Result<()> {
         self.add(EntryType::Directory, path, b"", ownership)
     }
 
@@ -69,13 +64,14 @@ impl Archive {
         self.0.append_data(&mut header, format!(".{path}"), bytes).map_err(damaged)
     }
 
-    pub(crate) fn finish(self) -> Result<Vec<u8>> {
+    pub fn finish(self) -> Result<Vec<u8>> {
         self.0.into_inner().map_err(damaged)
     }
 }
 
 /// What is at a path.
-pub(super) struct Found {
+#[allow(missing_debug_implementations, reason = "it holds secrets")]
+pub struct Found {
     /// Where it is, once links are followed.
     pub path: String,
     pub seen: Seen,
@@ -84,52 +80,25 @@ pub(super) struct Found {
     link: Option<PathBuf>,
 }
 
-pub(crate) struct Files<'a> {
-    lab: &'a Lab,
-    container: &'a str,
-}
+/// The way to one container's files.
+#[async_trait]
+pub trait Files: Send + Sync {
+    /// Unpacks an archive in a directory that exists. Missing parents are made, as root's and 0755. A file never
+    /// takes the place of a directory.
+    async fn put(&self, directory: &str, archive: Archive) -> Result<()>;
 
-impl<'a> Files<'a> {
-    pub(crate) fn of(lab: &'a Lab, container: &'a str) -> Self {
-        Self { lab, container }
-    }
+    /// The archive of a path, which may be cut off after `length` bytes, and is empty if nothing is there.
+    async fn head(&self, path: &str, length: usize) -> Result<Vec<u8>>;
 
-    /// Unpacks an archive in a directory that exists. Missing parents are made, as root's and 0755.
-    pub(super) async fn put(&self, directory: &str, archive: Archive) -> Result<()> {
-        // Otherwise a file would take the place of a directory and all that is in it.
-        let careful = Some("true".to_owned());
-        let options =
-            UploadToContainerOptions { path: directory.into(), no_overwrite_dir_non_dir: careful, copy_uidgid: None };
-        let body = bollard::body_full(archive.finish()?.into());
-        self.lab.docker().upload_to_container(self.container, Some(options), body).await.doing("write a node's files")
-    }
-
-    /// The beginning of the archive of a path, since that of a directory holds all that is below it.
-    async fn head(&self, path: &str, most: usize) -> Result<Vec<u8>> {
-        let options = DownloadFromContainerOptions { path: path.into() };
-        let (mut chunks, mut head) =
-            (self.lab.docker().download_from_container(self.container, Some(options)), Vec::new());
-        while head.len() < most + HEADER_BYTES {
-            match chunks.try_next().await {
-                Err(fault) if says(&fault, "not a directory") => break,
-                chunk => match chunk.if_there(format!("read {path}"))?.flatten() {
-                    None => break,
-                    Some(chunk) => head.extend_from_slice(&chunk),
-                },
-            }
-        }
-        Ok(head)
-    }
-
-    pub(super) async fn exactly_at(&self, path: &str, most: usize) -> Result<Option<Found>> {
-        let head = self.head(path, most).await?;
+    async fn exactly_at(&self, path: &str, most: usize) -> Result<Option<Found>> {
+        let head = self.head(path, most + HEADER_BYTES).await?;
         let first = || tar::Archive::new(&head[..]).entries()?.next().map(|it| found(path, it?, most)).transpose();
         first().map_err(damaged)
     }
 
     /// The files and directories that lie whole in the first `most` bytes of a directory's archive, by path.
-    pub(super) async fn beneath(&self, directory: &str, most: usize) -> Result<HashMap<String, Found>> {
-        let (head, parent) = (self.head(directory, most).await?, Path::new(directory).parent());
+    async fn beneath(&self, directory: &str, most: usize) -> Result<HashMap<String, Found>> {
+        let (head, parent) = (self.head(directory, most + HEADER_BYTES).await?, Path::new(directory).parent());
         let mut archive = tar::Archive::new(&head[..]);
         let entries = archive.entries().map_err(damaged)?.map_while(|entry| {
             let entry = entry.ok()?;
@@ -140,7 +109,7 @@ impl<'a> Files<'a> {
         Ok(entries.filter(|it| it.seen.is_directory || is_whole(it)).map(|it| (it.path.clone(), it)).collect())
     }
 
-    pub(super) async fn at(&self, path: &str, most: usize) -> Result<Option<Found>> {
+    async fn at(&self, path: &str, most: usize) -> Result<Option<Found>> {
         let mut path = path.to_owned();
         for _ in 0..MAX_LINKS {
             match self.exactly_at(&path, most).await? {
@@ -152,17 +121,17 @@ impl<'a> Files<'a> {
     }
 
     /// A file that is not there has no text.
-    pub(crate) async fn text(&self, path: &str) -> Result<String> {
+    async fn text(&self, path: &str) -> Result<String> {
         let bytes = self.at(path, MAX_FILE_BYTES).await?.and_then(|found| found.bytes);
         Ok(String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned())
     }
 
     /// The users and the groups.
-    pub(super) async fn owners(&self) -> Result<(Table, Table)> {
+    async fn owners(&self) -> Result<(Table, Table)> {
         Ok((Table::users(&self.text(Table::USERS).await?), Table::groups(&self.text(Table::GROUPS).await?)))
     }
 
-    pub(crate) async fn database(&self) -> Result<Database> {
+    async fn database(&self) -> Result<Database> {
         let (users, groups) = self.owners().await?;
         Ok(Database { users, groups, passwords: Table::passwords(&self.text(Table::PASSWORDS).await?) })
     }

@@ -6,37 +6,49 @@ use std::{
     sync::{Arc, PoisonError},
 };
 
+use crate::{Entry, Environment, Identities, Mask, Ownership};
 use reeve_backend::Address;
-use reeve_blueprint::{Entry, Environment, Identities, Ownership};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, OwnedMappedMutexGuard, OwnedMutexGuard};
 
-use super::{Archive, Guest, content::Claims, features::Install, programs::Started};
-use crate::{Result, design::OWN_DIRECTORY};
+use super::{Archive, Interior, OWN_DIRECTORY, Result, content::Claims, features::Install, programs::Started};
 
 const FILE: &str = "/memory.json";
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Memory {
+#[allow(missing_debug_implementations, reason = "it holds secrets")]
+pub struct Memory {
     /// That of every command.
     pub environment: Environment,
     /// What is masked in the node's output.
     pub secrets: BTreeSet<String>,
-    pub identities: BTreeMap<Address, Identities>,
+    pub(super) identities: BTreeMap<Address, Identities>,
     /// The users, and the groups, that Reeve added. Any other is the image's or the node's own, and is left as it is.
-    pub added: [BTreeSet<String>; 2],
+    pub(super) added: [BTreeSet<String>; 2],
     /// The password hashes that Reeve set, by user.
-    pub passwords: BTreeMap<String, String>,
-    pub contents: BTreeMap<Address, Claims>,
-    pub features: BTreeMap<Address, Install>,
-    pub inventory: Vec<Entry>,
-    pub started: Option<Started>,
+    pub(super) passwords: BTreeMap<String, String>,
+    pub(super) contents: BTreeMap<Address, Claims>,
+    pub(super) features: BTreeMap<Address, Install>,
+    pub(super) inventory: Vec<Entry>,
+    pub(super) started: Option<Started>,
+}
+
+impl Memory {
+    pub fn add_secrets_to(&self, mask: &mut Mask) {
+        self.secrets.iter().for_each(|secret| mask.add(secret));
+    }
+
+    pub fn masked(&self, text: &[u8]) -> Vec<u8> {
+        let mut mask = Mask::default();
+        self.add_secrets_to(&mut mask);
+        mask.apply(text)
+    }
 }
 
 /// The memories that have been read, by container. Holding one is the right to change that container.
 #[derive(Default)]
-pub(crate) struct Memories(std::sync::Mutex<HashMap<String, Arc<Mutex<Option<Memory>>>>>);
+pub struct Memories(std::sync::Mutex<HashMap<String, Arc<Mutex<Option<Memory>>>>>);
 
 impl fmt::Debug for Memories {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -50,23 +62,23 @@ impl Memories {
     }
 
     /// A new container has nothing to read.
-    pub(super) async fn begin(&self, container: &str) {
+    pub async fn begin(&self, container: &str) {
         *self.slot(container).lock().await = Some(Memory::default());
     }
 
-    pub(crate) fn forget(&self, container: &str) {
+    pub fn forget(&self, container: &str) {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(container);
     }
 }
 
-pub(super) type Held = OwnedMappedMutexGuard<Option<Memory>, Memory>;
+pub type Held = OwnedMappedMutexGuard<Option<Memory>, Memory>;
 
-impl Guest<'_> {
-    pub(super) async fn memory(&self) -> Result<Held> {
-        let mut slot = self.lab.common.memories.slot(self.container.id()).lock_owned().await;
+impl Interior<'_> {
+    pub async fn memory(&self) -> Result<Held> {
+        let mut slot = self.0.memories().slot(self.0.id()).lock_owned().await;
         if slot.is_none() {
             // If the node's root has spoilt the file, all that was placed is placed again.
-            *slot = serde_json::from_str(&self.files().text(&format!("{OWN_DIRECTORY}{FILE}")).await?).ok();
+            *slot = serde_json::from_str(&self.0.text(&format!("{OWN_DIRECTORY}{FILE}")).await?).ok();
         }
         Ok(OwnedMutexGuard::map(slot, Option::get_or_insert_default))
     }
@@ -87,12 +99,10 @@ impl Guest<'_> {
     }
 
     /// Writes files of Reeve's own, whose paths `pack` begins with the base that it is given.
-    pub(super) async fn put_own(&self, pack: impl FnOnce(&mut Archive, &str) -> Result<()>) -> Result<()> {
-        // The Engine unpacks nothing at a read-only root, so there the directory is a volume.
-        let is_volume = self.container.0.host_config.as_ref().is_some_and(|host| host.readonly_rootfs == Some(true));
-        let (directory, base) = if is_volume { (OWN_DIRECTORY, "") } else { ("/", OWN_DIRECTORY) };
+    pub async fn put_own(&self, pack: impl FnOnce(&mut Archive, &str) -> Result<()>) -> Result<()> {
+        let (directory, base) = if self.0.has_read_only_root() { (OWN_DIRECTORY, "") } else { ("/", OWN_DIRECTORY) };
         let mut archive = Archive::default();
         pack(&mut archive, base)?;
-        self.files().put(directory, archive).await
+        self.0.put(directory, archive).await
     }
 }

@@ -1,18 +1,13 @@
 //! The processes that a node keeps running. Each has a supervisor: a few lines of `sh`, run as its user.
 
+use crate::{Activity, Environment, Failure, Launch, Ownership, ProgramState, Restart, Socket, Workload};
 use reeve_backend::{Error, Exit};
-use reeve_blueprint::{Activity, Environment, Failure, Launch, Ownership, ProgramState, Restart, Socket, Workload};
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Guest,
-    command::{Execution, FAMILY, new_mark},
-    memory::{Held, Memory},
-};
-use crate::{Result, design::OWN_DIRECTORY};
+use super::{FAMILY, Held, Interior, Memory, OWN_DIRECTORY, Result, new_mark};
 
-const SUPERVISE: &str = include_str!("../scripts/supervise.sh");
-const RELAY: &str = include_str!("../scripts/relay.sh");
+const SUPERVISE: &str = include_str!("scripts/supervise.sh");
+const RELAY: &str = include_str!("scripts/relay.sh");
 
 /// `TERM`, and `KILL` for what is left 2 s later.
 const STOP: &str = r#"
@@ -42,7 +37,7 @@ pub(super) struct Started {
     is_whole: bool,
 }
 
-impl Guest<'_> {
+impl Interior<'_> {
     /// Whether the processes were last started as the workload says.
     pub(super) fn runs(&self, memory: &Memory, workload: &Workload) -> bool {
         memory.started.as_ref().map_or(workload.programs.is_empty(), |started| {
@@ -50,8 +45,13 @@ impl Guest<'_> {
         })
     }
 
+    /// Notes that no process runs any more.
+    pub async fn forget_programs(&self, memory: &mut Held) -> Result<()> {
+        self.remember(memory, |memory| memory.started = None).await
+    }
+
     /// Starts everything again if a command or the environment has changed, and otherwise only what has failed.
-    pub(super) async fn start_programs(&self, memory: &mut Held, workload: &Workload) -> Result<()> {
+    pub async fn start_programs(&self, memory: &mut Held, workload: &Workload) -> Result<()> {
         let old = memory.started.clone();
         let kept = old.as_ref().filter(|old| old.is_whole && old.serves(memory, workload));
         let states = if kept.is_some() { self.program_states(memory, false).await?.programs } else { Vec::new() };
@@ -65,10 +65,10 @@ impl Guest<'_> {
         let stopped: Vec<_> = stopped.map(|(_, mark)| mark.to_string()).collect();
         if !stopped.is_empty() {
             let marks: Vec<_> = stopped.iter().map(String::as_str).collect();
-            self.script("stop the processes", &format!("{FAMILY}{STOP}"), &marks).await?;
+            self.0.script("stop the processes", &format!("{FAMILY}{STOP}"), &marks).await?;
         }
         if workload.programs.is_empty() {
-            return self.remember(memory, |memory| memory.started = None).await;
+            return self.forget_programs(memory).await;
         }
         let programs = workload.programs.iter().cloned().zip(marks.iter().map(|mark| mark.unwrap_or_else(new_mark)));
         let (environment, restart) = (memory.environment.clone(), workload.restart);
@@ -84,7 +84,7 @@ impl Guest<'_> {
         for ((launch, mark), _) in started.programs.iter().zip(running).filter(|(_, running)| running.is_none()) {
             if let Some(directory) = &launch.directory {
                 let what = format!("use {directory} as the working directory of `{}`", launch.name);
-                self.script(&what, r#"cd "$1""#, &[directory]).await?;
+                self.0.script(&what, r#"cd "$1""#, &[directory]).await?;
             }
             fresh.push((launch, *mark, self.credentials(launch).await?));
         }
@@ -120,44 +120,24 @@ impl Guest<'_> {
         for (launch, mark, who) in &fresh {
             let directory = format!("{OWN_DIRECTORY}/programs/{mark}");
             let name = launch.name.replace(char::is_control, " ");
-            let relay = self.config(&Memory::default(), &root.0, &root.1, script("relay", &[&directory, &name]));
-            for config in [relay, self.config(memory, launch, who, script("supervise", &[&directory]))] {
-                Execution::new(self.lab, self.container.id(), *mark, config).await?.detach().await?;
-            }
+            self.0.spawn(&Memory::default(), &root.0, &root.1, script("relay", &[&directory, &name])).await?;
+            self.0.spawn(memory, launch, who, script("supervise", &[&directory])).await?;
         }
         Ok(())
     }
 
-    /// Its processes, and with `sockets` what they listen on.
-    pub(super) async fn activity(&self, sockets: bool) -> Result<Activity> {
-        let memory = self.memory().await?.clone();
-        let mut activity = self.program_states(&memory, sockets).await?;
-        if self.has_main() {
-            let state = self.container.state();
-            let has_ended = self.has_run() && (state.running != Some(true) || state.restarting == Some(true));
-            let exit = has_ended.then(|| Exit::Code(state.exit_code.unwrap_or_default() as i32));
-            let failure = exit.filter(|exit| *exit != Exit::SUCCESS).map(|exit| Failure { exit, stderr: Vec::new() });
-            let restarts = self.container.0.restart_count.unwrap_or_default() as u32;
-            activity.programs = vec![ProgramState { name: "main".into(), exit, restarts, fresh: true, failure }];
-        }
-        for program in &mut activity.programs {
-            if let Some(failure) = &mut program.failure {
-                failure.stderr = self.last_complaints(&memory, &program.name).await?;
-            }
-        }
-        Ok(activity)
-    }
-
-    async fn program_states(&self, memory: &Memory, sockets: bool) -> Result<Activity> {
+    /// The supervised processes, and with `sockets` what the node listens on.
+    pub async fn program_states(&self, memory: &Memory, sockets: bool) -> Result<Activity> {
         let programs = memory.started.as_ref().map_or(&[][..], |started| &started.programs);
-        if !self.container.is_running() || (programs.is_empty() && !sockets) {
-            return Ok(Activity { idle: self.container.state().running != Some(true), ..Activity::default() });
+        if !self.0.is_running() || (programs.is_empty() && !sockets) {
+            return Ok(Activity::default());
         }
         let tables = Socket::TABLES.iter().filter(|_| sockets);
         let tables: String = tables.map(|table| format!("\necho {table}; cat /proc/net/{table} 2>/dev/null")).collect();
         let marks: Vec<_> = programs.iter().map(|(_, mark)| mark.to_string()).collect();
         let marks: Vec<_> = marks.iter().map(String::as_str).collect();
-        let printed = self.script("look at the processes", &format!("{FAMILY}{LOOK}{tables}\nexit 0"), &marks).await?;
+        let printed =
+            self.0.script("look at the processes", &format!("{FAMILY}{LOOK}{tables}\nexit 0"), &marks).await?;
 
         let (mut lines, mut activity, mut table) = (printed.lines(), Activity::default(), "");
         for ((launch, _), line) in programs.iter().zip(lines.by_ref()) {
