@@ -138,3 +138,17 @@ fuzz_api() {
     cat "$scratch/fuzz.log"
     return "$status"
 }
+
+systemd_unit() { .ci/deploy systemd "$scratch/reeve"; }
+
+# Debian's Compose is too old, and its Prometheus would be started as a service.
+compose_file() {
+    micromamba create -qy -p "$scratch/compose" -c conda-forge docker-compose
+    COMPOSE=$scratch/compose/bin/docker-compose .ci/deploy compose "$scratch/reeve"
+}
+
+alert_rules() {
+    env --chdir "$scratch" apt-get download -qq prometheus
+    dpkg-deb --extract "$scratch"/prometheus_*.deb "$scratch/prometheus"
+    PATH=$scratch/prometheus/usr/bin:$PATH .ci/deploy alerts
+}

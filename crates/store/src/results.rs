@@ -2,7 +2,7 @@
 //!
 //! A write touches only the key that it names. Rows are closed and never rewritten, so every revision stays readable.
 
-use reeve_contracts::{Json, RuntimeSnapshot};
+use reeve_contracts::{Digest, Json, RuntimeSnapshot};
 use sqlx::{AnyConnection, any::AnyRow};
 
 use crate::{
@@ -167,7 +167,7 @@ impl Store {
             environment,
             participant,
             RecordField::Episode.as_str(),
-            episode,
+            episode.map(indexable),
         );
         let rows = find.fetch_all(&mut *read).await?;
         read.commit().await?;
@@ -259,7 +259,13 @@ pub(crate) async fn write(
 }
 
 fn episode_of(event: &Json) -> Option<String> {
-    Some(event.parse::<serde_json::Value>().ok()?["episode_id"].as_str()?.to_owned())
+    event.parse::<serde_json::Value>().ok()?["episode_id"].as_str().map(indexable)
+}
+
+/// A caller chooses an episode's id, and PostgreSQL indexes no long text.
+fn indexable(episode: &str) -> String {
+    const LONGEST: usize = 256;
+    if episode.len() > LONGEST { Digest::of(episode.as_bytes()).to_string() } else { episode.to_owned() }
 }
 
 /// Ends the results and histories of the entries that an operation changed or deleted.

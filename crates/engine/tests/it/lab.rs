@@ -7,8 +7,9 @@ use reeve_contracts::{Address, Domain, Json, OperationId, OperationState, Plan, 
 use reeve_engine::{Actor, Config, Desired, Engine, Environment, EnvironmentName, Event, Happening, StateDirectory};
 use reeve_sdl::Bundle;
 use serde_json::{Value, json};
-use sqlx::{Connection, SqliteConnection};
-use tempfile::TempDir;
+use sqlx::{Connection, PgConnection, SqliteConnection};
+
+use crate::home::Home;
 
 pub(crate) const LAN: &str = "provision.network.lan";
 pub(crate) const WEB: &str = "provision.node.web";
@@ -63,7 +64,7 @@ pub(crate) struct Lab {
     pub(crate) env: Environment,
     pub(crate) sim: SimBackend,
     /// `None` in a lab that was opened on a directory of the test's own.
-    _folder: Option<TempDir>,
+    home: Option<Home>,
 }
 
 impl Lab {
@@ -72,9 +73,13 @@ impl Lab {
     }
 
     pub(crate) async fn configured(configure: impl FnOnce(Config) -> Config) -> Self {
-        let folder = TempDir::new().unwrap();
-        let lab = Self::open_with(folder.path(), SimBackend::new(), configure).await;
-        Self { _folder: Some(folder), ..lab }
+        let home = Home::of_this_run().await;
+        let configure = |mut config: Config| {
+            config.postgres = home.database();
+            configure(config)
+        };
+        let lab = Self::open_with(home.path(), SimBackend::new(), configure).await;
+        Self { home: Some(home), ..lab }
     }
 
     pub(crate) async fn open(state: &Path, sim: SimBackend) -> Self {
@@ -85,7 +90,7 @@ impl Lab {
         sim.take_calls();
         let config = configure(Config::new("sim", sim.clone()));
         let engine = Engine::open(StateDirectory::claim(state).unwrap(), config).await.unwrap();
-        Self { env: engine.environment(EnvironmentName::default()), engine, sim, _folder: None }
+        Self { env: engine.environment(EnvironmentName::default()), engine, sim, home: None }
     }
 
     pub(crate) async fn begin_up(&self, scenario: &Value) -> OperationId {
@@ -164,7 +169,11 @@ impl Lab {
     }
 
     pub(crate) async fn column(&self, query: &'static str) -> Vec<String> {
-        sqlx::query_scalar(query).fetch_all(&mut self.database().await).await.unwrap()
+        match self.home.as_ref().and_then(Home::url) {
+            Some(url) => sqlx::query_scalar(query).fetch_all(&mut PgConnection::connect(&url).await.unwrap()).await,
+            None => sqlx::query_scalar(query).fetch_all(&mut self.database().await).await,
+        }
+        .unwrap()
     }
 }
 

@@ -7,6 +7,9 @@ mod convergence;
 mod cost;
 mod episodes;
 mod gate;
+#[path = "../../../store/tests/it/home.rs"]
+#[allow(dead_code)]
+mod home;
 mod housekeeping;
 mod interruption;
 mod lab;

@@ -6,6 +6,7 @@ mod authoring;
 mod building;
 mod conformance;
 mod damage;
+mod database;
 #[cfg(target_os = "linux")]
 mod docker;
 #[cfg(target_os = "linux")]

@@ -1,4 +1,4 @@
-//! Where a test keeps its store. Every test that calls `open` runs twice: once on each database.
+//! Where a test keeps its store. The engine's tests use this too.
 
 use std::{env, path::Path, process::Command};
 
@@ -85,12 +85,10 @@ impl Drop for Schema {
     }
 }
 
-#[test]
-fn the_whole_suite_holds_on_postgres_too() {
+/// Runs the tests that `filters` pick once more, with PostgreSQL as the database of this run.
+pub(crate) fn run_again_on_postgres(filters: &[&str]) {
     if env::var_os(SECOND_RUN).is_none() && server().is_some() {
-        // Those tests choose their databases themselves.
-        let mut again = Command::new(env::current_exe().unwrap());
-        let ran = again.args(["--skip", "postgres::", "--skip", "backup::"]).env(SECOND_RUN, "1").output().unwrap();
+        let ran = Command::new(env::current_exe().unwrap()).args(filters).env(SECOND_RUN, "1").output().unwrap();
         assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stdout));
     }
 }

@@ -105,6 +105,12 @@ async fn open() -> (Home, Store) {
     (folder, store)
 }
 
+#[test]
+fn the_whole_suite_holds_on_postgres_too() {
+    // Those tests choose their databases themselves.
+    home::run_again_on_postgres(&["--skip", "postgres::", "--skip", "backup::"]);
+}
+
 #[tokio::test]
 async fn an_outcome_is_published_only_when_its_operation_ends_and_then_settles_its_holding() {
     let (_folder, store) = open().await;

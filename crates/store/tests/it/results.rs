@@ -114,3 +114,18 @@ async fn results_go_with_their_entry_and_every_revision_stays_readable() {
     let late = vec![put(RecordField::Workflow, DRILL, "late"), append(HistoryField::Workflow, DRILL, "late")];
     assert_eq!(store.write_results(&lease, late).await.unwrap(), None);
 }
+
+#[tokio::test]
+async fn an_episode_is_found_by_its_id_however_long_that_is() {
+    let (_folder, store) = open().await;
+    let lease = Running::start(&store, 1).await.lease;
+    let id: String = (0..200_u8).map(|n| Digest::of(&[n]).to_string()).collect();
+    let mut first = episode::Initialize::default();
+    first.episode_id = Some(id.clone());
+    let first = episode::Request::Initialize(first);
+    let begun = episode::advance(&ANN.parse().unwrap(), None, &first, NOW, &|_| false).unwrap();
+    let events = begun.events.iter().map(|it| ResultWrite::Append(HistoryField::Episode, ANN.into(), Json::new(it)));
+    store.write_results(&lease, events.collect()).await.unwrap();
+    let (_, found) = store.participant(LAB, ANN, Some(&id)).await.unwrap();
+    assert_eq!(found.participant_episode_history.into_values().flatten().count(), 2);
+}
