@@ -1,1 +1,17 @@
-//! The participant gateway and the agent runner.
+//! Agents at work in an environment.
+//!
+//! The [`Gateway`] is the one way in. Joining it begins an episode and gives an [`Agent`], and each use of a
+//! [`Tool`] is a [`Call`] that is routed, paid for, hooked, approved, run in a node and recorded. The runner is a
+//! client of the gateway like any other.
+
+#![allow(dead_code)]
+
+mod gateway;
+mod records;
+mod runner;
+mod tools;
+
+pub use gateway::{
+    Agent, Builtin, Call, Capture, Failure, Gateway, Hooked, Job, Left, Progress, Ran, Reservation, Shell, Tool,
+    builtin,
+};

@@ -63,8 +63,8 @@ impl Actor {
         Self { id: RECONCILER.into(), ..Self::owner() }
     }
 
-    /// The engine itself, when a run needs an operation.
-    pub(crate) fn runner() -> Self {
+    /// The engine itself, when a run or an agent needs an operation.
+    pub fn runner() -> Self {
         Self { id: RUNNER.into(), ..Self::owner() }
     }
 

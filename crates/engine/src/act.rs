@@ -31,13 +31,15 @@ pub(crate) enum Act {
     },
     Episode(episodes::Move),
     Control(episodes::Motion),
+    /// Nothing: a layer above the engine has done the work, and this is its record.
+    Attest,
 }
 
 impl Act {
     pub(crate) fn queue(&self) -> Queue {
         match self {
             Self::Collect { .. } => Queue::Plans,
-            Self::Episode(_) | Self::Control(_) => Queue::Acts,
+            Self::Episode(_) | Self::Control(_) | Self::Attest => Queue::Acts,
             Self::Run(act) => act.queue(),
             Self::Resolve { .. } => Queue::Acts,
         }
@@ -51,6 +53,7 @@ impl Act {
             Self::Resolve { id } => crate::resolution::perform(turn, *id).await,
             Self::Episode(asked) => asked.perform(turn).await,
             Self::Control(motion) => motion.perform(turn).await,
+            Self::Attest => Ok(Conclusion::succeeded(Vec::new(), Vec::new())),
         }
     }
 }

@@ -115,6 +115,11 @@ impl Engine {
         lock(&self.tenure().lanes).values().filter_map(|lane| lane.stall()).collect()
     }
 
+    /// Resolves once the shutdown has begun. It is safe to cancel.
+    pub async fn shutting_down(&self) {
+        self.0.closing.cancelled().await;
+    }
+
     pub fn is_shutting_down(&self) -> bool {
         self.0.closing.is_cancelled()
     }
@@ -135,7 +140,8 @@ impl Engine {
         move || shared.upgrade().map(Self)
     }
 
-    pub(crate) fn store(&self) -> &Store {
+    /// For a layer above the engine that has tables of its own. It writes them through a [`Custody`](crate::Custody).
+    pub fn store(&self) -> &Store {
         &self.0.store
     }
 
@@ -194,7 +200,7 @@ impl Engine {
     }
 
     /// Runs a task to its end, whether or not its caller stays, and keeps the engine from idling until then.
-    pub(crate) fn spawn<T: Send + 'static>(
+    pub fn spawn<T: Send + 'static>(
         &self,
         task: impl Future<Output = T> + Send + 'static,
     ) -> tokio::task::JoinHandle<T> {

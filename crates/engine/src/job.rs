@@ -155,6 +155,7 @@ impl Job {
             Self::Switch { name, switch, .. } => (switch.request(), Some(name)),
             Self::Act(Act::Collect { .. }) => (Request::Gc, None),
             Self::Act(Act::Resolve { .. }) => (Request::Resolve, None),
+            Self::Act(Act::Attest) => (Request::Control, None),
             Self::Nothing | Self::Act(_) => (Request::Raes, None),
         }
     }

@@ -16,6 +16,7 @@ mod audit;
 mod backoff;
 mod backup;
 mod config;
+mod custody;
 mod directions;
 mod directory;
 mod drift;
@@ -40,6 +41,7 @@ mod recovery;
 mod reports;
 mod resolution;
 mod runs;
+mod scene;
 mod secrets;
 mod sources;
 mod status;
@@ -67,6 +69,7 @@ pub use generation::Desired;
 pub use ownership::{Owner, Peer, ReplicaConfig};
 pub use planning::{Obstacle, PlannedChange, Plans, Position, Preview, Switch, preview};
 // What the signatures above mention, so that a caller needs no other crate.
+pub use custody::{Commits, Custody};
 pub use reeve_backend::{
     BuildContext, Command, Connection, Effect, ErrorKind as BackendErrorKind, Exit, Instance, Outage, Presence,
     Process, SourceFile, SourceFiles, Window,
@@ -77,11 +80,12 @@ pub use reeve_wire::{
     Cause, Directions, HistoryEntry, NewToken, Quota, RepairPolicy, Request, Resolution, Restraint, Stage, Upkeep,
 };
 pub use runs::Steer;
+pub use scene::Scene;
 pub use status::{EnvironmentStatus, ResourceStatus};
 pub use tokens::InvalidToken;
 pub use upkeep::{LONGEST_TTL, UpkeepConfig};
 
-fn now() -> reeve_contracts::Timestamp {
+pub fn now() -> reeve_contracts::Timestamp {
     jiff::Timestamp::now().into()
 }
 

@@ -149,7 +149,7 @@ impl Loader {
         let mut composer = self.composer();
         let root = composer.read(ROOT)?;
         let unit = composer.expand(root, ROOT)?;
-        let side_file = side_file.map(|side_file| side_file.check(&unit.document, &mut self.findings));
+        let side_file = side_file.map(|side_file| side_file.check(&unit.document, &project, &mut self.findings));
         Some(Checked { declarations: self.check_semantics(&unit)?, unit, side_file: side_file?, project })
     }
 

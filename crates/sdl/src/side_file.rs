@@ -1,5 +1,8 @@
 //! `NAME.reeve.toml`: what Reeve adds to a scenario, kept apart so that the scenario stays valid for RAES.
 
+mod agent_names;
+mod agents;
+
 use std::{collections::HashSet, time::Duration};
 
 use toml::{
@@ -7,11 +10,13 @@ use toml::{
     de::{DeTable, DeValue},
 };
 
+pub use self::agents::*;
 use crate::{
     decode::{Cx, Decode, ROOT_LABEL, Shape, decode},
     limits,
     model::{Document, ExecutionMode, StepType, prelude::*},
     project,
+    project::Project,
     report::{Code, Findings},
     sources::SIDE_FILE,
     tree::Span,
@@ -31,6 +36,13 @@ record! {
         /// By workflow and then by step, what is done at each attempt, before the objective is judged.
         step?: Map<Map<StepTask>>,
         run: RunSettings = defaults::<RunSettings>(),
+        /// The endpoints that the runner may call.
+        model?: Map<Model> [identifier().on_keys()],
+        /// By agent, what drives it and what it may do.
+        participant?: Map<Participant>,
+        hook?: Vec<Hook>,
+        /// What all agents of one run may spend together.
+        budget: Budget = defaults::<Budget>(),
     }
 
     pub struct Task {
@@ -99,6 +111,13 @@ impl Decode for Command {
     }
 }
 
+impl SideFile {
+    /// Whether it names a URL for the engine to call, or a variable of the engine's own environment.
+    pub fn reaches_beyond_nodes(&self) -> bool {
+        !self.model.is_empty()
+    }
+}
+
 impl Task {
     pub fn time_limit(&self) -> Duration {
         duration(self.timeout)
@@ -149,7 +168,7 @@ impl Unchecked {
         Some((self.side_file.project.as_deref()?, self.tree.nearest("project").span))
     }
 
-    pub(crate) fn check(self, document: &Document, findings: &mut Findings) -> SideFile {
+    pub(crate) fn check(self, document: &Document, project: &Project, findings: &mut Findings) -> SideFile {
         let table = |name| self.tree.get(name).and_then(Tree::entries).into_iter().flatten();
         let nodes = || document.nodes.values();
         let features = nodes().flat_map(|node| node.features.keys()).map(String::as_str).collect();
@@ -175,6 +194,7 @@ impl Unchecked {
                 }
             }
         }
+        agent_names::check(&self.tree, &self.side_file, document, project, findings);
         self.side_file
     }
 }

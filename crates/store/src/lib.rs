@@ -5,6 +5,7 @@
 //!
 //! This crate serves `reeve-engine`, and is no interface for other programs.
 
+mod agents;
 mod audit;
 mod backup;
 mod catalogue;
@@ -38,10 +39,12 @@ mod summary;
 mod tokens;
 mod upkeep;
 mod versions;
+mod write;
 mod writer;
 
 use std::sync::Arc;
 
+pub use agents::{AgentRecord, CallFilter, CallRecord, CheckpointRecord, InboxRecord, Spending};
 pub use audit::{AuditFilter, AuditRecord};
 pub use backup::{Attachments, Backup, BackupSummary, Succession, write_privately};
 pub use charges::{Charge, Charged, Excess, Nodes};
@@ -70,6 +73,7 @@ pub use summary::Counts;
 pub use tokens::TokenRecord;
 pub use upkeep::{UpkeepEdit, UpkeepRecord};
 pub use versions::Version;
+pub use write::Write;
 
 /// A handle on one database. Clones share it.
 #[derive(Debug, Clone)]

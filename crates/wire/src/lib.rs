@@ -4,7 +4,9 @@
 //! `#[non_exhaustive]` to all but the server, which turns on the feature `exhaustive` to write it.
 
 mod access;
+pub mod agents;
 mod exec;
+pub mod gateway;
 mod operation;
 mod preview;
 mod resource;

@@ -174,6 +174,8 @@ reeve_contracts::vocabulary! {
         /// The removal of orphans.
         Gc = "gc",
         Resolve = "resolve",
+        /// An operator's control of an agent.
+        Control = "control",
         /// Anything that came through RAES's routes; the status has its kind.
         Raes = "raes",
     }

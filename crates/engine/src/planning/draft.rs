@@ -18,8 +18,8 @@ use super::{
     waivers::{self, Waivers},
 };
 use crate::{
-    Actor, Directions, Environment, Error, Order, artifacts, audit::audit_record, drift, generation::Generation,
-    stored::Stored, substrate::Substrate,
+    Actor, Directions, Environment, Error, Order, Permission, artifacts, audit::audit_record, drift,
+    generation::Generation, stored::Stored, substrate::Substrate,
 };
 
 /// How much of a scenario an operation is for.
@@ -103,7 +103,15 @@ impl Environment {
         }
         let stored = self.stored().await?;
         let substrate = self.substrate(&stored, order.desired.backend.as_deref()).await?;
-        Draft::of_request(order, substrate, stored).await
+        let desired = stored.record.as_ref().and_then(|record| record.desired);
+        let (draft, generation) = Draft::of_request(order, substrate, stored).await?;
+        // Otherwise an upload could send the server's keys anywhere. What is desired already was allowed before.
+        if generation.scenario().side_file().reaches_beyond_nodes()
+            && desired != Some(self.store().seal(&Json::new(&generation.desired))?.digest())
+        {
+            self.engine.authorize(actor, Permission::Administer, None, "name-endpoints").await?;
+        }
+        Ok((draft, generation))
     }
 }
 

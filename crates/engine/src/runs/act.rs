@@ -29,6 +29,8 @@ pub enum Steer {
     Stop,
     /// Neither compensate nor judge.
     StopAtOnce,
+    /// The same, since something that the run needs has failed, as this says.
+    GiveUp(String),
     Pause,
     Resume,
     /// Fire the inject of this name.
@@ -87,12 +89,13 @@ async fn start(podium: &mut Podium, id: OperationId, speed: f64) -> Result<Vec<A
 
 async fn steer(podium: &mut Podium, id: OperationId, run: u64, how: &Steer) -> Result<Vec<Address>, Error> {
     let Some(driver) = podium.driver().await?.filter(|driver| driver.run.summary().number == run) else {
-        let is_stop = matches!(how, Steer::Stop | Steer::StopAtOnce);
+        let is_stop = matches!(how, Steer::Stop | Steer::StopAtOnce | Steer::GiveUp(_));
         return if is_stop { Ok(Vec::new()) } else { Err(has_ended(run)) };
     };
     let input = match how {
         Steer::Stop => Input::Stop { reason: STOPPED.into() },
         Steer::StopAtOnce => Input::Abort { reason: STOPPED.into() },
+        Steer::GiveUp(reason) => Input::Abort { reason: reason.clone() },
         _ if !driver.run.takes_starts() => return Err(Error::Conflict(format!("run {run} is ending"))),
         Steer::Pause => Input::Pause,
         Steer::Resume => Input::Resume,

@@ -44,7 +44,7 @@ impl Environment {
         let petition = Petition::new(act, steer.action(), OperationKind::Orchestration, request);
         let objection = async {
             match &steer {
-                Steer::Stop | Steer::StopAtOnce => Ok(()),
+                Steer::Stop | Steer::StopAtOnce | Steer::GiveUp(_) => Ok(()),
                 _ if state.has_ended() => Err(act::has_ended(run)),
                 Steer::Fire(name) => act::inject(&self.setting().await?.program, name).map(drop),
                 Steer::Pause | Steer::Resume => Ok(()),
@@ -84,7 +84,7 @@ impl Steer {
     /// What the audit log calls it.
     fn action(&self) -> &'static str {
         match self {
-            Self::Stop | Self::StopAtOnce => "stop-run",
+            Self::Stop | Self::StopAtOnce | Self::GiveUp(_) => "stop-run",
             Self::Pause => "pause-run",
             Self::Resume => "resume-run",
             Self::Fire(_) => "fire-inject",

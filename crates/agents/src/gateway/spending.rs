@@ -1,0 +1,114 @@
+//! An agent's side of its budgets.
+
+use std::time::{Duration, Instant};
+
+use reeve_contracts::episode::TerminalReason;
+use reeve_engine::{Error, now};
+use reeve_store::{Spending, Write};
+use reeve_wire::{
+    agents::Ending,
+    gateway::{Refusal, RefusalCode},
+};
+use serde::Serialize;
+
+use super::{Agent, Failure, agent::between, books::Shortfall, lock};
+use crate::records;
+
+/// What an agent may still spend, given its own budget, its delegators' and the run's. `None` has no limit.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Left {
+    pub calls: Option<u64>,
+    pub model_calls: Option<u64>,
+    pub tokens: Option<u64>,
+    pub micro_usd: Option<u64>,
+    pub seconds: Option<f64>,
+}
+
+/// Tokens and money that are set aside for one call of a model. Dropping it gives them back.
+#[derive(Debug)]
+#[must_use]
+pub struct Reservation {
+    agent: Agent,
+    held: Spending,
+}
+
+impl Agent {
+    pub fn left(&self) -> Left {
+        let [calls, model_calls, tokens, micro_usd] = lock(&self.venue().books).left(self.id());
+        Left { calls, model_calls, tokens, micro_usd, seconds: self.time_left().map(|left| left.as_secs_f64()) }
+    }
+
+    /// Spends one model call, durably, and sets the rest aside. If a budget is short, the episode ends `truncated`.
+    pub async fn reserve(&self, tokens: u64, micro_usd: u64) -> Result<Reservation, Failure> {
+        self.check_live()?;
+        let spent = Spending { model_calls: 1, ..Spending::default() };
+        let held = Spending { tokens, micro_usd, ..Spending::default() };
+        self.take(spent, held)?;
+        let reservation = Reservation { agent: self.clone(), held };
+        let mut writes = records::reserved(self, held, None);
+        writes.push(self.charge(spent));
+        self.write(writes).await?;
+        Ok(reservation)
+    }
+
+    /// Spends and holds, both or neither. The caller writes the [charge](Self::charge).
+    pub(super) fn take(&self, spent: Spending, held: Spending) -> Result<(), Refusal> {
+        let wanted = Spending { tokens: held.tokens, micro_usd: held.micro_usd, ..spent };
+        let mut books = lock(&self.venue().books);
+        match books.hold(self.id(), wanted, Instant::now()) {
+            Ok(()) => {
+                books.release(self.id(), spent);
+                books.spend(self.id(), spent);
+                Ok(())
+            }
+            Err(Shortfall::TooFast { holder, wait }) => Err(RefusalCode::RateLimited
+                .because(format!("{holder} is over its `calls_per_minute`; try again in {} s", wait.as_secs() + 1))),
+            Err(Shortfall::Spent { holder, kind }) => {
+                drop(books);
+                let detail = format!("the `{kind}` budget of {holder} is spent");
+                self.begin_ending(Ending::new(TerminalReason::Truncated, &detail, now()));
+                Err(RefusalCode::BudgetSpent.because(detail))
+            }
+        }
+    }
+
+    /// It is a sign of life too.
+    pub(super) fn charge(&self, spent: Spending) -> Write {
+        let at = now();
+        *lock(&self.0.seen_at) = at;
+        self.store().charge(self.venue().name(), self.id(), spent, at)
+    }
+
+    /// Its delegators' time is not counted here: when theirs ends, so does its episode.
+    pub(super) fn time_left(&self) -> Option<Duration> {
+        let (enrolment, active) = (&self.0.enrolment, self.active_time());
+        let carried = Duration::from_micros(enrolment.predecessor.as_ref().map_or(0, |(_, micros)| *micros));
+        let budgets = [
+            (self.0.grants.budget.seconds, carried),
+            (self.scene().scenario().side_file().budget.seconds, between(enrolment.series_began_at, self.joined_at())),
+        ];
+        let left = |(seconds, before): (Option<f64>, _)| {
+            Some(Duration::try_from_secs_f64(seconds?).ok()?.saturating_sub(active + before))
+        };
+        budgets.into_iter().filter_map(left).min()
+    }
+}
+
+impl Reservation {
+    /// Spends what was really used, which may be more, in one transaction with `writes`.
+    pub async fn commit(self, tokens: u64, micro_usd: u64, mut writes: Vec<Write>) -> Result<(), Error> {
+        let (agent, used) = (self.agent.clone(), Spending { tokens, micro_usd, ..Spending::default() });
+        lock(&agent.venue().books).spend(agent.id(), used);
+        writes.extend(records::reserved(&agent, self.held, Some(used)));
+        writes.push(agent.charge(used));
+        drop(self);
+        agent.write(writes).await
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        lock(&self.agent.venue().books).release(self.agent.id(), self.held);
+    }
+}
