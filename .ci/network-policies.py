@@ -1,7 +1,7 @@
 """The policy engine of the test cluster: NetworkPolicy as nftables rules.
 
 Debian and conda-forge package none. This knows Kubernetes' objects and nothing of Reeve.
-While a namespace has the annotation `test/unenforced`, its policies are ignored, as by a plugin that has none.
+In a namespace with `unenforced` in its name, policies are ignored, as by a plugin that knows none.
 """
 
 import json
@@ -80,8 +80,7 @@ def admitted(world: World, pod: Json, direction: str, side: str, field: str) -> 
     namespace = pod["metadata"]["namespace"]
     specs = [it["spec"] for it in world["policies"] if it["metadata"]["namespace"] == namespace]
     specs = [it for it in specs if direction.title() in it["policyTypes"] and selects(it["podSelector"], pod)]
-    notes = [it["metadata"].get("annotations", {}) for it in world["namespaces"] if it["metadata"]["name"] == namespace]
-    if not specs or any("test/unenforced" in it for it in notes):
+    if not specs or "unenforced" in namespace:
         yield ""
     for rule in (rule for spec in specs for rule in spec.get(direction, [])):
         peers = [match for peer in rule.get(side, []) for match in peer_matches(world, namespace, peer, field)]

@@ -24,6 +24,11 @@ pub trait Backend: Send + Sync + 'static {
     /// What this backend builds, which scenarios are planned against. Make it with an [`Offer`](crate::Offer).
     fn target(&self) -> Target;
 
+    /// The keys of [`Proposal::options`] that, like `allow`, a request with a token cannot carry.
+    fn operator_options(&self) -> &[&str] {
+        &[]
+    }
+
     /// Decides how a whole scenario would be built, and changes nothing: not even [`Scope::directory`] need exist.
     ///
     /// By default a resource that differs from what was built is changed in place.

@@ -58,6 +58,10 @@ impl Substrate {
         self.backend.target()
     }
 
+    pub(crate) fn operator_options(&self) -> &[&str] {
+        self.backend.operator_options()
+    }
+
     pub(crate) async fn prepare(&self, proposal: &Proposal<'_>) -> Result<Prepared, Error> {
         guarded(self.backend.prepare(&self.scope, proposal)).await
     }

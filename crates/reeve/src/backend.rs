@@ -6,6 +6,7 @@ use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use reeve_backend::{Backend, Error, async_trait};
 use reeve_backend_docker::DockerBackend;
+use reeve_backend_kubernetes::KubernetesBackend;
 use reeve_backend_local::LocalBackend;
 use reeve_backend_remote::{PREFIX, Program, Registry, Remote};
 use reeve_backend_sim::SimBackend;
@@ -21,16 +22,17 @@ use crate::{
 pub(crate) const LOCAL: &str = "local";
 pub(crate) const SIM: &str = "sim";
 pub(crate) const DOCKER: &str = "docker";
+const KUBERNETES: &str = "kubernetes";
 pub(crate) const DEFAULT: &str = if cfg!(target_os = "linux") { LOCAL } else { DOCKER };
 const PRIVILEGES: [&str; 6] = ["capabilities", "devices", "egress", "host-mounts", "host-namespaces", "privileged"];
 
 #[derive(Debug, Default, clap::Args)]
 pub(crate) struct BackendArgs {
-    /// What to build on: `local` (Linux namespaces), `docker`, `sim` (a simulation) or `remote:COMMAND` (another program).
-    /// An environment remembers it
+    /// What to build on: `local` (Linux namespaces), `docker`, `kubernetes`, `sim` (a simulation) or `remote:COMMAND`
+    /// (another program). An environment remembers it
     #[arg(id = "backend", long, value_name = "BACKEND", value_parser = named)]
     named: Option<Named>,
-    /// Give `docker` or a `remote:` backend an option; may be repeated
+    /// Give `docker`, `kubernetes` or a `remote:` backend an option; may be repeated
     #[arg(long = "backend-option", value_name = "KEY=VALUE", value_parser = crate::cli::assignment, requires = "backend")]
     options: Vec<(String, String)>,
     /// Use the image REF for nodes whose source is NAME, or with `*` for every source; may be repeated
@@ -48,10 +50,12 @@ enum Named {
 }
 
 fn named(text: &str) -> Result<Named, String> {
-    let built_in = [LOCAL, DOCKER, SIM].into_iter().find(|name| *name == text).map(Named::BuiltIn);
+    let built_in = [LOCAL, DOCKER, KUBERNETES, SIM].into_iter().find(|name| *name == text).map(Named::BuiltIn);
     let command =
         || text.strip_prefix(PREFIX).filter(|rest| !rest.trim().is_empty()).map(|it| Named::Command(it.into()));
-    built_in.or_else(command).ok_or_else(|| format!("write `{LOCAL}`, `{DOCKER}`, `{SIM}` or `{PREFIX}COMMAND`"))
+    built_in
+        .or_else(command)
+        .ok_or_else(|| format!("write `{LOCAL}`, `{DOCKER}`, `{KUBERNETES}`, `{SIM}` or `{PREFIX}COMMAND`"))
 }
 
 /// What the flags ask for, with any program found.
@@ -82,8 +86,21 @@ impl BackendArgs {
         own.chain(images).chain(allowed).collect()
     }
 
+    /// The same for one of a server's backends, of which only the one that is named gets the `--backend-option`s.
+    fn options_of(&self, backend: &str) -> BTreeMap<String, String> {
+        let is_named = matches!(self.named, Some(Named::BuiltIn(name)) if name == backend);
+        let mut options = self.for_scenarios();
+        options.retain(|key, _| is_named || self.options.iter().all(|(own, _)| own != key));
+        options
+    }
+
+    fn kubernetes(&self) -> Result<KubernetesBackend, Failure> {
+        let kubernetes = KubernetesBackend::new().with_options(&self.options_of(KUBERNETES));
+        kubernetes.map_err(|error| Failure::new(Exit::Usage, error.to_string()))
+    }
+
     fn docker(&self) -> Result<DockerBackend, Failure> {
-        let docker = DockerBackend::new().with_options(&self.for_scenarios());
+        let docker = DockerBackend::new().with_options(&self.options_of(DOCKER));
         docker.map_err(|error| Failure::new(Exit::Usage, error.to_string()))
     }
 
@@ -104,6 +121,7 @@ impl BackendArgs {
     fn built_in(&self, name: &str) -> Result<Opened, Failure> {
         let backend: Arc<dyn Backend> = match name {
             DOCKER => Arc::new(self.docker()?),
+            KUBERNETES => Arc::new(self.kubernetes()?),
             SIM => Arc::new(SimBackend::new()),
             _ => Arc::new(self.local()?),
         };
@@ -142,13 +160,15 @@ impl BackendArgs {
         };
         // A program that cannot start should stop the server now, and not its first request.
         awaiting("the backend to start", registry.open(&name)).await.map_err(unable)?;
-        Ok(with_every_backend(registry, self.local()?, self.docker()?, self.sim()?).with_default(&name))
+        Ok(with_every_backend(registry, self.local()?, self.docker()?, self.kubernetes()?, self.sim()?)
+            .with_default(&name))
     }
 
     fn resolve(&self) -> Result<Choice, Failure> {
         match &self.named {
             None => Ok(Choice::Unnamed),
             Some(Named::BuiltIn(DOCKER)) => self.docker().map(|_| Choice::BuiltIn(DOCKER)),
+            Some(Named::BuiltIn(KUBERNETES)) => self.kubernetes().map(|_| Choice::BuiltIn(KUBERNETES)),
             Some(Named::BuiltIn(name)) if self.options.is_empty() => Ok(Choice::BuiltIn(name)),
             Some(Named::BuiltIn(name)) => Err(Failure::new(Exit::Usage, format!("`{name}` takes no --backend-option"))),
             Some(Named::Command(command)) => {
@@ -183,12 +203,25 @@ impl Opened {
 
 /// For the engine of a state directory, with the usual default.
 pub(crate) fn config(state: &Path) -> Config {
-    with_every_backend(Registry::of(state), LocalBackend::new(), DockerBackend::new(), SimBackend::new())
+    with_every_backend(
+        Registry::of(state),
+        LocalBackend::new(),
+        DockerBackend::new(),
+        KubernetesBackend::new(),
+        SimBackend::new(),
+    )
 }
 
-fn with_every_backend(registry: Registry, local: LocalBackend, docker: DockerBackend, sim: SimBackend) -> Config {
+fn with_every_backend(
+    registry: Registry,
+    local: LocalBackend,
+    docker: DockerBackend,
+    kubernetes: KubernetesBackend,
+    sim: SimBackend,
+) -> Config {
     let config =
         Config::new(LOCAL, local).with_backend(DOCKER, docker).with_backend(SIM, sim.undisturbed()).with_roaming(SIM);
+    let config = config.with_backend(KUBERNETES, kubernetes).with_roaming(KUBERNETES);
     config.with_catalogue(Remembered(registry)).with_default(DEFAULT)
 }
 

@@ -127,7 +127,7 @@ impl Follower {
                 Err(_) => return Ok(()),
                 Ok(record) => record,
             };
-            let (at, text) = LogReader::dated(record.as_ref());
+            let (at, text) = dated(record.as_ref());
             if at.is_some() && at <= seen {
                 continue;
             }
@@ -147,4 +147,11 @@ impl Follower {
             let _ = self.lines.send(Ok(line)).await;
         }
     }
+}
+
+/// The time that leads a record, and the rest.
+fn dated(record: &[u8]) -> (Option<Timestamp>, &[u8]) {
+    let mut parts = record.splitn(2, |byte| *byte == b' ');
+    let at = parts.next().and_then(|time| str::from_utf8(time).ok()?.parse().ok());
+    (at, parts.next().filter(|_| at.is_some()).unwrap_or(record))
 }

@@ -1,7 +1,5 @@
 //! A container's log, as the lines of its processes.
 
-use std::str::FromStr;
-
 use reeve_backend::LogLine;
 
 use crate::{Lines, Mask, split_lines};
@@ -21,14 +19,6 @@ impl LogReader {
     pub fn new(instance: &str, is_labelled: bool) -> Self {
         let streams = [(); 2].map(|()| (Lines::default(), "main".to_owned()));
         Self { instance: instance.to_owned(), is_labelled, mask: Mask::default(), streams }
-    }
-
-    /// The time that leads a record, and the rest.
-    pub fn dated<Time: FromStr>(record: &[u8]) -> (Option<Time>, &[u8]) {
-        let mut parts = record.splitn(2, |byte| *byte == b' ');
-        let at = parts.next().and_then(|time| str::from_utf8(time).ok()?.parse().ok());
-        let rest = parts.next().filter(|_| at.is_some());
-        (at, rest.unwrap_or(record))
     }
 
     pub fn read(&mut self, is_stderr: bool, record: &[u8]) -> Vec<LogLine> {

@@ -95,14 +95,20 @@ pub(crate) struct Draft {
 impl Environment {
     /// The draft for a scenario that a caller has just sent.
     pub(crate) async fn draft_request(&self, actor: &Actor, order: Order) -> Result<(Draft, Arc<Generation>), Error> {
-        // An allowance hands a node the host, which is more than any role gives.
-        if order.desired.backend_options.contains_key("allow") && actor.token_id().is_some() {
-            let why = "only the server's own operator can allow a privilege, with `reeve serve --allow`";
-            self.store().audit(audit_record(Some(actor), Some(&self.name), "allow", Some(why.into()))).await?;
-            return Err(Error::Denied(why.into()));
-        }
         let stored = self.stored().await?;
         let substrate = self.substrate(&stored, order.desired.backend.as_deref()).await?;
+        // An allowance hands a node the host, which is more than any role gives.
+        let is_operators = |key: &&String| *key == "allow" || substrate.operator_options().contains(&key.as_str());
+        if let Some(key) =
+            order.desired.backend_options.keys().find(is_operators).filter(|_| actor.token_id().is_some())
+        {
+            let why = match key.as_str() {
+                "allow" => "only the server's own operator can allow a privilege, with `reeve serve --allow`".into(),
+                _ => format!("only the server's own operator can set `{key}`, with `reeve serve --backend-option`"),
+            };
+            self.store().audit(audit_record(Some(actor), Some(&self.name), "allow", Some(why.clone()))).await?;
+            return Err(Error::Denied(why));
+        }
         let desired = stored.record.as_ref().and_then(|record| record.desired);
         let (draft, generation) = Draft::of_request(order, substrate, stored).await?;
         // Otherwise an upload could send the server's keys anywhere. What is desired already was allowed before.

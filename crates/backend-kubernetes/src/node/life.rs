@@ -1,0 +1,152 @@
+//! Starting a node, and looking at it.
+
+use std::collections::HashMap;
+
+use reeve_backend::{Error, Exit, Instance, Interface, Observed, Presence, ProcessState, Progress, Realized, Service};
+use reeve_blueprint::{
+    Activity, Failure, InstanceDesign, Listener, ProgramState, await_ready, configured, evidence,
+    interior::{Access, Difference, Files, Memory},
+};
+use tokio::time::Instant;
+
+use super::{ENTERED, Guest, Surroundings, build::is_dead, runs_image};
+use crate::{Result, design::Node, lab::Lab, pods::State, target::configured_concerns};
+
+/// Returns what is seen once the node is ready, and never what was merely asked for.
+pub(crate) async fn start(lab: &Lab, node: &Node<'_>, progress: &Progress) -> Result<Realized> {
+    let (design, mut guests) = (node.design, Vec::new());
+    if !node.is_entered {
+        node.put_pods(lab, progress).await?;
+    }
+    for instance in &design.instances {
+        let guest = Guest::expect(lab, &instance.name).await?;
+        if node.is_entered {
+            guest.must_run()?;
+            let (interior, mut memory) = (guest.interior(), guest.interior().memory().await?);
+            interior.deliver(&design.deliveries).await?;
+            interior.take_inventory(&mut memory, &node.workload.inventory).await?;
+            interior.start_programs(&mut memory, &node.workload).await?;
+        }
+        guests.push(guest);
+    }
+    if node.runs_image || !node.workload.programs.is_empty() || !design.listeners.is_empty() {
+        let started = Instant::now();
+        for guest in &mut guests {
+            let (name, has_listeners) = (guest.name().to_owned(), !design.listeners.is_empty());
+            let watched = tokio::sync::Mutex::new(guest);
+            let look = || async { watched.lock().await.fresh_activity(has_listeners).await };
+            await_ready(&name, &design.listeners, started, progress, look).await?;
+        }
+    }
+    match observe(node, &guests, &Surroundings::of(lab, Some(&design.resource)).await?).await?.presence {
+        Presence::Present(realized) => Ok(realized),
+        Presence::Absent => Err(Error::failed("the node ended as soon as it had started")),
+        Presence::Different(how) | Presence::Unknown(how) => {
+            Err(Error::failed(format!("the node is not ready: {how}")))
+        }
+    }
+}
+
+/// The instances whose pods are of any use, by name.
+pub(super) fn living(guests: &[Guest]) -> HashMap<&str, &Guest> {
+    guests.iter().filter(|guest| !is_dead(&guest.pod)).map(|guest| (guest.name(), guest)).collect()
+}
+
+pub(crate) async fn observe(node: &Node<'_>, guests: &[Guest], around: &Surroundings) -> Result<Observed> {
+    let (mut instances, mut difference, mut os_release) = (Vec::new(), around.difference(node), None);
+    let (is_one, living) = (node.design.instances.len() == 1, living(guests));
+    for design in &node.design.instances {
+        let Some(guest) = living.get(design.name.as_str()) else {
+            difference = difference.or(Some(format!("{} is gone", design.name)));
+            continue;
+        };
+        let (instance, how) = guest.look(node, design).await?;
+        difference = difference.or(how.map(|how| if is_one { how } else { format!("in {}, {how}", design.name) }));
+        instances.push(instance);
+        if node.names_system && os_release.is_none() && guest.is_running() {
+            os_release = Some(guest.text("/etc/os-release").await?);
+        }
+    }
+    let mut observed = Observed::from(match difference {
+        _ if instances.is_empty() => Presence::Absent,
+        Some(how) => Presence::Different(how),
+        None => {
+            // The pod's shape, which was just compared, is the digest of these settings.
+            let outside = configured(configured_concerns().filter(|_| !node.design.concerns.is_empty()));
+            Presence::Present(evidence(node.design.concerns.iter().copied(), os_release.as_deref()).then(outside))
+        }
+    });
+    observed.instances = instances;
+    Ok(observed)
+}
+
+impl Guest {
+    async fn look(&self, node: &Node<'_>, design: &InstanceDesign) -> Result<(Instance, Difference)> {
+        let (wanted, mut instance) = (node.design, Instance::new(&design.name));
+        let image = self.pod.container()["imageID"].as_str().filter(|id| !id.is_empty());
+        instance.image = image.map(str::to_owned);
+        if let Ok(address) = self.pod.text("/status/podIP").parse() {
+            instance.interfaces = design.links.iter().map(|link| Interface::new(&link.network, address)).collect();
+        }
+        let has_sockets = !wanted.listeners.is_empty() || !wanted.services.is_empty();
+        let Activity { programs, sockets, .. } = match self.activity(has_sockets).await {
+            // Services are only shown, which an image with no shell must not make a fault.
+            Err(_) if !node.is_entered && wanted.listeners.is_empty() => self.activity(false).await?,
+            activity => activity?,
+        };
+        instance.processes = programs.iter().map(|it| ProcessState::new(&it.name, it.exit, it.restarts)).collect();
+        let service = |it: &Listener| Some(Service::new(&it.name, it.port()?, it.is_among(&sockets)));
+        instance.services = wanted.services.iter().filter_map(service).collect();
+
+        let failed = programs.iter().find_map(|it| Some((&it.name, it.exit.filter(|exit| *exit != Exit::SUCCESS)?)));
+        let closed = wanted.listeners.iter().find(|listener| !listener.is_among(&sockets));
+        let mut difference = node
+            .pod_difference(design, &self.pod)
+            .or(matches!(self.pod.state(), State::Starting(_)).then(|| "its pod has not started".into()))
+            .or(failed.map(|(name, exit)| format!("{name} {exit}")))
+            .or(closed.map(|it| format!("{} does not listen on {it}", it.name)));
+        if difference.is_none() && node.is_entered && self.is_running() {
+            difference = self.interior().difference(wanted, &node.workload).await?;
+        }
+        Ok((instance, difference))
+    }
+
+    async fn fresh_activity(&mut self, sockets: bool) -> Result<Activity> {
+        if runs_image(&self.pod) {
+            let now = Self::expect(&self.lab, self.name()).await?;
+            if now.id() == self.id() { self.pod = now.pod } else { *self = now }
+        }
+        let mut activity = match self.activity(sockets).await {
+            // The pod's status says a moment later that the image's process has ended.
+            Err(error) if runs_image(&self.pod) => {
+                tokio::time::sleep(std::time::Duration::from_secs(3)).await;
+                *self = Self::expect(&self.lab, self.name()).await?;
+                if self.is_running() { return Err(error) } else { self.activity(sockets).await? }
+            }
+            activity => activity?,
+        };
+        for program in &mut activity.programs {
+            if let Some(failure) = &mut program.failure {
+                failure.stderr = super::logs::last_words(&self.lab, &self.pod, &program.name).await;
+            }
+        }
+        Ok(activity)
+    }
+
+    /// Its processes, and with `sockets` what they listen on.
+    pub(super) async fn activity(&self, sockets: bool) -> Result<Activity> {
+        let has_memory = self.is(ENTERED) && self.is_running();
+        let memory = if has_memory { self.interior().memory().await?.clone() } else { Memory::default() };
+        let mut activity = self.interior().program_states(&memory, sockets).await?;
+        if runs_image(&self.pod) {
+            let state = self.pod.state();
+            activity.idle = matches!(state, State::Ended(_));
+            let exit =
+                if let State::Ended(code) | State::Restarting(code) = state { Some(Exit::Code(code)) } else { None };
+            let failure = exit.filter(|exit| *exit != Exit::SUCCESS).map(|exit| Failure { exit, stderr: Vec::new() });
+            let restarts = self.pod.container()["restartCount"].as_u64().unwrap_or_default() as u32;
+            activity.programs = vec![ProgramState { name: "main".into(), exit, restarts, fresh: true, failure }];
+        }
+        Ok(activity)
+    }
+}
