@@ -8,7 +8,7 @@
 
 mod gateway;
 mod records;
-mod runner;
+pub mod runner;
 mod tools;
 
 pub use gateway::{

@@ -31,6 +31,8 @@ pub struct Join {
     pub port: Option<u16>,
     /// Nobody watches the inbox, so questions are answered and approvals denied at once.
     pub unattended: bool,
+    /// For the runner, if it plays this agent or its delegates. It starts at `POST /agents/{agent}/run`.
+    pub runner: Option<crate::runner::RunnerStart>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

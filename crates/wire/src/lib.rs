@@ -11,6 +11,7 @@ mod operation;
 mod preview;
 mod resource;
 mod run;
+pub mod runner;
 mod scenario;
 mod server;
 mod sources;

@@ -35,7 +35,7 @@ pub struct Call {
 }
 
 impl Call {
-    pub(super) fn new(agent: Agent, id: String, tool: String, arguments: Value, started_at: Timestamp) -> Self {
+    pub(crate) fn new(agent: Agent, id: String, tool: String, arguments: Value, started_at: Timestamp) -> Self {
         let (shell, is_paid, has_run, key, is_open, writes, guards, ending, notices, warnings) = Default::default();
         Self {
             agent,

@@ -52,7 +52,7 @@ struct Cut {
 }
 
 /// A participant's name in its scenario, given that or its address.
-pub(super) fn name_of(participant: &str) -> &str {
+pub(crate) fn name_of(participant: &str) -> &str {
     participant.strip_prefix(PARTICIPANTS).unwrap_or(participant)
 }
 

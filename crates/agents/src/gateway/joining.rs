@@ -44,6 +44,10 @@ impl Gateway {
         join: Join,
     ) -> Result<Agent, Error> {
         environment.authorize(actor, Permission::Enter, "join").await?;
+        // Otherwise an operator could have any variable of the server's sent anywhere.
+        if join.runner.as_ref().is_some_and(|start| start.endpoint.is_some()) {
+            environment.authorize(actor, Permission::Administer, "name a model's endpoint").await?;
+        }
         if Json::new(&join).as_str().len() > MAX_JOIN_BYTES {
             return Err(Error::Malformed("what a client says of itself may take 64 KiB in all".into()));
         }
@@ -119,7 +123,8 @@ impl Venue {
         });
         let budget = &grants.settings.budget;
         if driver == Driver::Runner {
-            runner::check(&self.gateway, &scene, name)?;
+            let delegator = if let Origin::Delegated { by, .. } = origin { Some(by) } else { None };
+            runner::check(&scene, name, &join, delegator)?;
         } else if budget.tokens.is_some() || budget.usd.is_some() || budget.model_calls.is_some() {
             let why =
                 "has a budget of `model_calls`, `tokens` or `usd`, and Reeve cannot see an external driver's model";

@@ -40,7 +40,13 @@ pub use self::{
     spending::{Left, Reservation},
     tool::{Builtin, Tool, builtin},
 };
-pub(crate) use self::{grants::Grants, venue::Venue};
+pub(crate) use self::{
+    agent::Enrolment,
+    grants::{Grants, name_of},
+    inbox::mask_within,
+    venue::Venue,
+};
+use crate::runner::Runners;
 
 /// The agents of all of an engine's environments. Clones share it.
 #[derive(Debug, Clone)]
@@ -53,16 +59,21 @@ type Site = Arc<tokio::sync::Mutex<Weak<Venue>>>;
 struct Shared {
     engine: Engine,
     venues: Mutex<HashMap<EnvironmentName, Site>>,
+    runners: Runners,
 }
 
 impl Gateway {
     /// An engine has one gateway.
     pub fn new(engine: Engine) -> Self {
-        Self(Arc::new(Shared { engine, venues: Mutex::default() }))
+        Self(Arc::new(Shared { engine, venues: Mutex::default(), runners: Runners::default() }))
     }
 
     pub fn engine(&self) -> &Engine {
         &self.0.engine
+    }
+
+    pub(crate) fn runners(&self) -> &Runners {
+        &self.0.runners
     }
 
     /// Takes up the episodes that another engine left live: now, and whenever this one takes environments over.

@@ -113,8 +113,9 @@ impl Script {
         if when.is_empty() { self.turns = turns } else { self.conversations.push(Conversation { when, turns }) }
     }
 
-    pub fn key(&self) -> Option<&str> {
-        self.key.as_deref()
+    #[must_use]
+    pub fn without_key(self) -> Self {
+        Self { key: None, ..self }
     }
 
     pub fn context_tokens(&self) -> Option<u64> {

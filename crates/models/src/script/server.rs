@@ -135,7 +135,7 @@ impl Stage {
     fn admits(&self, headers: &HeaderMap) -> bool {
         let text = |name| headers.get(name)?.to_str().ok();
         let given = text("x-api-key").or_else(|| text("authorization")?.strip_prefix("Bearer "));
-        self.script.key().is_none_or(|key| given == Some(key))
+        self.script.key.as_deref().is_none_or(|key| given == Some(key))
     }
 
     fn fault_due(&self, faults: &[Fault], headers: &HeaderMap, body: &Bytes) -> Option<Fault> {

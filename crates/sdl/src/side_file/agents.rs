@@ -17,7 +17,7 @@ words! {
 
     pub enum Driver { External = "external", Runner = "runner" }
 
-    pub enum Pattern { React = "react", SinglePass = "single_pass", PlanExecute = "plan_execute", Reflect = "reflect" }
+    pub enum AgentPattern { React = "react", SinglePass = "single_pass", PlanExecute = "plan_execute", Reflect = "reflect" }
 
     pub enum Trim { Drop = "drop", Summary = "summary" }
 
@@ -61,8 +61,10 @@ record! {
         agent?: Option<String> [non_blank()],
         /// The `[model]` table that the runner uses.
         model?: Option<String> [non_blank()],
-        pattern: Pattern = Pattern::React,
+        pattern: AgentPattern = AgentPattern::React,
         trim: Trim = Trim::Drop,
+        /// The project's context packs that go in the runner's prompt.
+        packs?: Vec<String> [unique()],
         /// Where its commands run; the first is the default. If absent, the agent's `interactive_access`.
         shell?: Option<Vec<Shell>> [unique_by("*/node")],
         /// If absent, the node tools.

@@ -5,6 +5,7 @@ mod calls;
 mod checkpoints;
 mod inbox;
 mod registry;
+mod turns;
 
 use reeve_contracts::Json;
 use sqlx::{Row, any::AnyRow};
