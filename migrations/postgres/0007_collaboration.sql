@@ -5,7 +5,7 @@ CREATE TABLE mail (
     mailbox     TEXT COLLATE "C" NOT NULL,
     position    BIGINT NOT NULL,
     origin      TEXT COLLATE "C",
-    envelope    TEXT COLLATE "C" NOT NULL,
+    envelope    BYTEA  NOT NULL,
     PRIMARY KEY (environment, mailbox, position)
 );
 CREATE UNIQUE INDEX mail_by_origin ON mail (environment, mailbox, origin) WHERE origin IS NOT NULL;
@@ -22,7 +22,7 @@ CREATE TABLE shared_changes (
     space       TEXT COLLATE "C" NOT NULL,
     revision    BIGINT NOT NULL,
     key         TEXT COLLATE "C" NOT NULL,
-    value       TEXT COLLATE "C",
+    value       BYTEA,
     writer      TEXT COLLATE "C" NOT NULL,
     at          BIGINT NOT NULL,
     PRIMARY KEY (environment, space, revision)
@@ -41,6 +41,7 @@ CREATE TABLE shared_locks (
     space       TEXT COLLATE "C" NOT NULL,
     key         TEXT COLLATE "C" NOT NULL,
     fence       BIGINT NOT NULL,
+    revision    BIGINT NOT NULL,
     holder      TEXT COLLATE "C" NOT NULL,
     episode     TEXT COLLATE "C" NOT NULL,
     expires_at  BIGINT NOT NULL,
@@ -52,6 +53,6 @@ CREATE TABLE memories (
     participant TEXT COLLATE "C" NOT NULL,
     episode     TEXT COLLATE "C" NOT NULL,
     key         TEXT COLLATE "C" NOT NULL,
-    item        TEXT COLLATE "C" NOT NULL,
+    item        BYTEA NOT NULL,
     PRIMARY KEY (environment, participant, episode, key)
 );

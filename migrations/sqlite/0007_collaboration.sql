@@ -1,3 +1,5 @@
+-- Each BLOB here is sealed with the store's key.
+
 -- Messages to a participant, or to `human` or `reviewer`.
 CREATE TABLE mail (
     environment TEXT   NOT NULL,
@@ -6,7 +8,7 @@ CREATE TABLE mail (
     position    BIGINT NOT NULL,
     -- What makes a second posting of the same message do nothing.
     origin      TEXT,
-    envelope    TEXT   NOT NULL,
+    envelope    BLOB   NOT NULL,
     PRIMARY KEY (environment, mailbox, position)
 );
 CREATE UNIQUE INDEX mail_by_origin ON mail (environment, mailbox, origin) WHERE origin IS NOT NULL;
@@ -27,7 +29,7 @@ CREATE TABLE shared_changes (
     revision    BIGINT NOT NULL,
     key         TEXT   NOT NULL,
     -- NULL deletes the key.
-    value       TEXT,
+    value       BLOB,
     writer      TEXT   NOT NULL,
     at          BIGINT NOT NULL,
     PRIMARY KEY (environment, space, revision)
@@ -48,6 +50,8 @@ CREATE TABLE shared_locks (
     space       TEXT   NOT NULL,
     key         TEXT   NOT NULL,
     fence       BIGINT NOT NULL,
+    -- Counts renewals and releases too.
+    revision    BIGINT NOT NULL,
     holder      TEXT   NOT NULL,
     episode     TEXT   NOT NULL,
     expires_at  BIGINT NOT NULL,
@@ -61,6 +65,6 @@ CREATE TABLE memories (
     -- Empty if the item outlasts episodes.
     episode     TEXT NOT NULL,
     key         TEXT NOT NULL,
-    item        TEXT NOT NULL,
+    item        BLOB NOT NULL,
     PRIMARY KEY (environment, participant, episode, key)
 );

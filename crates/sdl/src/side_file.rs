@@ -1,5 +1,6 @@
 //! `NAME.reeve.toml`: what Reeve adds to a scenario, kept apart so that the scenario stays valid for RAES.
 
+mod actions;
 mod agent_names;
 mod agents;
 
@@ -195,6 +196,7 @@ impl Unchecked {
             }
         }
         agent_names::check(&self.tree, &self.side_file, document, project, findings);
+        actions::check(&self.tree, &self.side_file, document, project, findings);
         self.side_file
     }
 }

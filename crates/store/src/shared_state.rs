@@ -1,10 +1,10 @@
-//! Values and locks that participants share. A write is made on condition that what its caller saw still stands.
+//! Values and locks that participants share. Each method takes an environment and a space in it.
 
 use reeve_contracts::{Json, Timestamp};
-use sqlx::{AnyConnection, any::AnyRow};
+use sqlx::any::AnyRow;
 
 use crate::{
-    Error, Lease, ResultWrite, Store, results,
+    Error, Store, Write,
     sql::{Columns, sql},
 };
 
@@ -23,36 +23,17 @@ pub struct SharedChange {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SharedLock {
     pub fence: u64,
+    pub revision: u64,
     pub holder: String,
     pub episode: String,
     pub expires_at: Timestamp,
-}
-
-/// What a write was decided on.
-#[derive(Debug, Clone)]
-pub struct Seen {
-    /// The key's revision, or 0 if it had no value. `None` if that does not matter.
-    pub revision: Option<u64>,
-    /// The latest leases on some locks.
-    pub locks: Vec<(String, Option<SharedLock>)>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[must_use]
-pub enum SharedWrite {
-    Written(u64),
-    /// What was seen has changed.
-    Overtaken,
-    /// The key is new, and the space has no room for it.
-    Full,
 }
 
 impl Store {
     /// The present values of the keys from `first` on, in the order of their keys.
     pub async fn shared_values(
         &self,
-        environment: &str,
-        space: &str,
+        (environment, space): (&str, &str),
         first: &str,
         limit: u64,
     ) -> Result<Vec<SharedChange>, Error> {
@@ -65,182 +46,131 @@ impl Store {
             first,
             limit,
         );
-        find.fetch_all(&self.readers).await?.iter().map(change).collect()
+        find.fetch_all(&self.readers).await?.iter().map(|row| self.change(row)).collect()
     }
 
+    /// The changes after the revision `after` to keys that start with `prefix`, in order.
     pub async fn shared_changes(
         &self,
-        environment: &str,
-        space: &str,
+        (environment, space): (&str, &str),
+        prefix: &str,
         after: u64,
         limit: u64,
     ) -> Result<Vec<SharedChange>, Error> {
         let find = sql!(
             "SELECT key, revision, value, writer, at FROM shared_changes
-             WHERE environment = $1 AND space = $2 AND revision > $3 ORDER BY revision LIMIT $4",
+             WHERE environment = $1 AND space = $2 AND revision > $4 AND SUBSTR(key, 1, LENGTH($3)) = $3
+             ORDER BY revision LIMIT $5",
             environment,
             space,
+            prefix,
             after,
             limit,
         );
-        find.fetch_all(&self.readers).await?.iter().map(change).collect()
+        find.fetch_all(&self.readers).await?.iter().map(|row| self.change(row)).collect()
     }
 
     /// The revision of the space's last change.
-    pub async fn shared_revision(&self, environment: &str, space: &str) -> Result<u64, Error> {
-        newest(&mut *self.readers.acquire().await?, environment, space).await
+    pub async fn shared_revision(&self, space: (&str, &str)) -> Result<u64, Error> {
+        self.of_space(
+            space,
+            "SELECT COALESCE(MAX(revision), 0) AS found FROM shared_changes WHERE environment = $1 AND space = $2",
+        )
+        .await
     }
 
-    pub async fn shared_lock(&self, environment: &str, space: &str, key: &str) -> Result<Option<SharedLock>, Error> {
-        lock(&mut *self.readers.acquire().await?, environment, space, key).await
+    pub async fn count_shared_values(&self, space: (&str, &str)) -> Result<u64, Error> {
+        self.of_space(space, "SELECT COUNT(*) AS found FROM shared_keys WHERE environment = $1 AND space = $2").await
     }
 
-    /// Gives `change` its revision. `records` gets that and the key's earlier one, and is published with it.
-    pub async fn write_shared(
+    pub async fn count_shared_locks(&self, space: (&str, &str)) -> Result<u64, Error> {
+        self.of_space(space, "SELECT COUNT(*) AS found FROM shared_locks WHERE environment = $1 AND space = $2").await
+    }
+
+    /// The revision of `change` follows the space's last.
+    pub fn change_shared(
         &self,
-        lease: &Lease,
-        (space, room): (&str, u64),
-        (change, seen): (SharedChange, Seen),
-        records: impl FnOnce(u64, Option<u64>) -> Vec<ResultWrite> + Send + 'static,
-    ) -> Result<SharedWrite, Error> {
-        let (own, space) = (lease.clone(), space.to_owned());
-        let write = self.writer.write_in(&lease.environment, move |connection| {
-            Box::pin(async move {
-                let environment = own.environment.as_str();
-                let earlier = revision_of(connection, environment, &space, &change.key).await?;
-                if seen.revision.is_some_and(|seen| seen != earlier.unwrap_or(0)) {
-                    return Ok(SharedWrite::Overtaken);
-                }
-                for (key, seen) in &seen.locks {
-                    if lock(connection, environment, &space, key).await? != *seen {
-                        return Ok(SharedWrite::Overtaken);
-                    }
-                }
-                let count = "SELECT COUNT(*) AS taken FROM shared_keys WHERE environment = $1 AND space = $2";
-                if earlier.is_none()
-                    && change.value.is_some()
-                    && taken(connection, count, environment, &space).await? >= room
-                {
-                    return Ok(SharedWrite::Full);
-                }
-                let revision = append(connection, environment, &space, change).await?;
-                results::publish(connection, &own, &records(revision, earlier)).await?;
-                Ok(SharedWrite::Written(revision))
-            })
-        });
-        write.await
-    }
-
-    /// Replaces the lease that was `seen`, and publishes `records` with it. Gives its fence.
-    pub async fn write_shared_lock(
-        &self,
-        lease: &Lease,
-        (space, room): (&str, u64),
-        (key, seen, new): (&str, Option<SharedLock>, SharedLock),
-        records: Vec<ResultWrite>,
-    ) -> Result<SharedWrite, Error> {
-        let (own, space, key) = (lease.clone(), space.to_owned(), key.to_owned());
-        let write = self.writer.write_in(&lease.environment, move |connection| {
-            Box::pin(async move {
-                let environment = own.environment.as_str();
-                if lock(connection, environment, &space, &key).await? != seen {
-                    return Ok(SharedWrite::Overtaken);
-                }
-                let count = "SELECT COUNT(*) AS taken FROM shared_locks WHERE environment = $1 AND space = $2";
-                if seen.is_none() && taken(connection, count, environment, &space).await? >= room {
-                    return Ok(SharedWrite::Full);
-                }
-                let put = sql!(
-                    "INSERT INTO shared_locks (environment, space, key, fence, holder, episode, expires_at)
-                     VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (environment, space, key) DO UPDATE
-                     SET fence = $4, holder = $5, episode = $6, expires_at = $7",
+        (environment, space): (&str, &str),
+        change: &SharedChange,
+    ) -> Result<[Write; 2], Error> {
+        let SharedChange { key, revision, value, writer, at } = change;
+        let about = |statement| sql!(statement, environment, space, key.as_str(), *revision);
+        let (log, index) = match value {
+            Some(value) => (
+                sql!(
+                    "INSERT INTO shared_changes (environment, space, key, revision, writer, at, value)
+                     VALUES ($1, $2, $3, $4, $5, $6, $7)",
                     environment,
                     space,
-                    key,
-                    new.fence,
-                    new.holder,
-                    new.episode,
-                    new.expires_at,
-                );
-                put.execute(&mut *connection).await?;
-                results::publish(connection, &own, &records).await?;
-                Ok(SharedWrite::Written(new.fence))
-            })
-        });
-        write.await
+                    key.as_str(),
+                    *revision,
+                    writer.as_str(),
+                    *at,
+                    self.seal_cell("value", value.as_str())?,
+                ),
+                about(
+                    "INSERT INTO shared_keys (environment, space, key, revision) VALUES ($1, $2, $3, $4)
+                     ON CONFLICT (environment, space, key) DO UPDATE SET revision = excluded.revision",
+                ),
+            ),
+            None => (
+                sql!(
+                    "INSERT INTO shared_changes (environment, space, key, revision, writer, at) VALUES ($1, $2, $3, $4, $5, $6)",
+                    environment,
+                    space,
+                    key.as_str(),
+                    *revision,
+                    writer.as_str(),
+                    *at,
+                ),
+                about("DELETE FROM shared_keys WHERE environment = $1 AND space = $2 AND key = $3 AND revision < $4"),
+            ),
+        };
+        Ok([log, index].map(Write::of))
     }
-}
 
-fn change(row: &AnyRow) -> Result<SharedChange, Error> {
-    Ok(SharedChange {
-        key: row.text("key")?,
-        revision: row.number("revision")?,
-        value: row.optional_json("value")?,
-        writer: row.text("writer")?,
-        at: row.time("at")?,
-    })
-}
+    pub async fn shared_lock(
+        &self,
+        (environment, space): (&str, &str),
+        key: &str,
+    ) -> Result<Option<SharedLock>, Error> {
+        let find = sql!(
+            "SELECT * FROM shared_locks WHERE environment = $1 AND space = $2 AND key = $3",
+            environment,
+            space,
+            key
+        );
+        let read = |row: AnyRow| {
+            let (fence, revision, expires_at) =
+                (row.number("fence")?, row.number("revision")?, row.time("expires_at")?);
+            Ok(SharedLock { fence, revision, holder: row.text("holder")?, episode: row.text("episode")?, expires_at })
+        };
+        find.fetch_optional(&self.readers).await?.map(read).transpose()
+    }
 
-async fn taken(db: &mut AnyConnection, count: &'static str, environment: &str, space: &str) -> Result<u64, Error> {
-    sql!(count, environment, space).fetch_one(db).await?.number("taken")
-}
-
-async fn newest(db: &mut AnyConnection, environment: &str, space: &str) -> Result<u64, Error> {
-    let find = "SELECT COALESCE(MAX(revision), 0) AS taken FROM shared_changes WHERE environment = $1 AND space = $2";
-    taken(db, find, environment, space).await
-}
-
-async fn revision_of(db: &mut AnyConnection, environment: &str, space: &str, key: &str) -> Result<Option<u64>, Error> {
-    let find = sql!(
-        "SELECT revision FROM shared_keys WHERE environment = $1 AND space = $2 AND key = $3",
-        environment,
-        space,
-        key
-    );
-    find.fetch_optional(db).await?.map(|row| row.number("revision")).transpose()
-}
-
-async fn lock(db: &mut AnyConnection, environment: &str, space: &str, key: &str) -> Result<Option<SharedLock>, Error> {
-    let find = sql!(
-        "SELECT fence, holder, episode, expires_at FROM shared_locks WHERE environment = $1 AND space = $2 AND key = $3",
-        environment,
-        space,
-        key,
-    );
-    let read = |row: AnyRow| {
-        let (holder, episode) = (row.text("holder")?, row.text("episode")?);
-        Ok(SharedLock { fence: row.number("fence")?, holder, episode, expires_at: row.time("expires_at")? })
-    };
-    find.fetch_optional(db).await?.map(read).transpose()
-}
-
-async fn append(db: &mut AnyConnection, environment: &str, space: &str, change: SharedChange) -> Result<u64, Error> {
-    let (revision, key) = (newest(db, environment, space).await? + 1, change.key.as_str());
-    let log = sql!(
-        "INSERT INTO shared_changes (environment, space, key, revision, value, writer, at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7)",
-        environment,
-        space,
-        key,
-        revision,
-        change.value.as_ref(),
-        change.writer,
-        change.at,
-    );
-    log.execute(&mut *db).await?;
-    let index = match change.value {
-        Some(_) => sql!(
-            "INSERT INTO shared_keys (environment, space, key, revision) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (environment, space, key) DO UPDATE SET revision = excluded.revision",
+    pub fn put_shared_lock(&self, (environment, space): (&str, &str), key: &str, lock: &SharedLock) -> Write {
+        Write::of(sql!(
+            "INSERT INTO shared_locks (environment, space, key, fence, revision, holder, episode, expires_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (environment, space, key) DO UPDATE
+             SET fence = $4, revision = $5, holder = $6, episode = $7, expires_at = $8",
             environment,
             space,
             key,
-            revision,
-        ),
-        None => {
-            sql!("DELETE FROM shared_keys WHERE environment = $1 AND space = $2 AND key = $3", environment, space, key)
-        }
-    };
-    index.execute(db).await?;
-    Ok(revision)
+            lock.fence,
+            lock.revision,
+            lock.holder.as_str(),
+            lock.episode.as_str(),
+            lock.expires_at,
+        ))
+    }
+
+    async fn of_space(&self, (environment, space): (&str, &str), find: &'static str) -> Result<u64, Error> {
+        sql!(find, environment, space).fetch_one(&self.readers).await?.number("found")
+    }
+
+    fn change(&self, row: &AnyRow) -> Result<SharedChange, Error> {
+        let (key, revision, value) =
+            (row.text("key")?, row.number("revision")?, self.open_optional_json(row, "value")?);
+        Ok(SharedChange { key, revision, value, writer: row.text("writer")?, at: row.time("at")? })
+    }
 }

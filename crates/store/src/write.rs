@@ -16,9 +16,15 @@ pub struct Write(Part);
 enum Part {
     Work(Box<Work>),
     Result(ResultWrite),
+    Late(Box<dyn FnOnce() -> Option<ResultWrite> + Send + Sync>),
 }
 
 impl Write {
+    /// A result that is worked out as its transaction runs, and so in the order of commits.
+    pub fn late(result: impl FnOnce() -> Option<ResultWrite> + Send + Sync + 'static) -> Self {
+        Self(Part::Late(Box::new(result)))
+    }
+
     pub(crate) fn of(statement: Statement) -> Self {
         Self::with(|connection| Box::pin(async { Ok(statement.execute(connection).await.map(drop)?) }))
     }
@@ -62,6 +68,7 @@ async fn make(connection: &mut AnyConnection, lease: &Lease, writes: Vec<Write>)
         match part {
             Part::Work(work) => work(connection).await?,
             Part::Result(result) => results.push(result),
+            Part::Late(result) => results.extend(result()),
         }
     }
     if results.is_empty() { Ok(()) } else { results::publish(connection, lease, &results).await.map(drop) }

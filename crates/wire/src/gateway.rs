@@ -34,12 +34,16 @@ reeve_contracts::vocabulary! {
         TooDeep = "gateway.too-deep",
         /// The tool ran and could not do it, as when a file is missing.
         Failed = "gateway.failed",
+        /// A precondition of the action does not hold, or could not be checked.
+        Precondition = "gateway.precondition",
         NotGranted = "gateway.not-granted",
         HookRejected = "gateway.hook-rejected",
         ApprovalDenied = "gateway.approval-denied",
         BudgetSpent = "gateway.budget-spent",
         RateLimited = "gateway.rate-limited",
         MailboxFull = "gateway.mailbox-full",
+        /// There is no room for another value, lock or item of memory.
+        Full = "gateway.full",
         Conflict = "gateway.conflict",
         Locked = "gateway.locked",
         Paused = "gateway.paused",
@@ -66,10 +70,14 @@ impl RefusalCode {
     const fn meaning(self) -> (u16, FailureClass) {
         match self {
             Self::UnknownTool => (404, FailureClass::UnsupportedAction),
-            Self::BadArguments | Self::TooDeep | Self::Failed => (422, FailureClass::PreconditionUnsatisfied),
+            Self::BadArguments | Self::TooDeep | Self::Failed | Self::Precondition => {
+                (422, FailureClass::PreconditionUnsatisfied)
+            }
             Self::NotGranted => (403, FailureClass::AuthorityDenied),
             Self::HookRejected | Self::ApprovalDenied => (403, FailureClass::UnsafeWithheld),
-            Self::BudgetSpent | Self::RateLimited | Self::MailboxFull => (429, FailureClass::ResourceExhausted),
+            Self::BudgetSpent | Self::RateLimited | Self::MailboxFull | Self::Full => {
+                (429, FailureClass::ResourceExhausted)
+            }
             Self::Conflict | Self::Locked => (409, FailureClass::ContentionLost),
             Self::Paused | Self::EpisodeOver => (409, FailureClass::Interrupted),
             Self::Timeout => (504, FailureClass::Timeout),

@@ -7,6 +7,7 @@ mod access;
 pub mod agents;
 mod exec;
 pub mod gateway;
+pub mod mail;
 mod operation;
 mod preview;
 mod resource;

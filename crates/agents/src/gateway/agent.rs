@@ -16,6 +16,7 @@ use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::{Failure, Gateway, Grants, Shell, Venue, books::Books, decode, flights::Flights, lock};
+use crate::records::Ledger;
 
 /// A live episode, and the right to act in it. Clones share it.
 #[derive(Clone)]
@@ -36,6 +37,7 @@ pub(super) struct Life {
     /// Cancelled to stop its calls, and with its delegator's.
     pub(super) killed: CancellationToken,
     pub(super) flights: Flights,
+    ledger: Ledger,
     pub(super) slots: Arc<Semaphore>,
     /// The calls that were refused before they were paid for.
     pub(super) strays: AtomicU64,
@@ -137,6 +139,7 @@ impl Agent {
             seen_at: record.seen_at.into(),
             killed,
             flights: Flights::default(),
+            ledger: Ledger::default(),
             strays: AtomicU64::new(0),
         })))
     }
@@ -170,6 +173,18 @@ impl Agent {
 
     pub fn joined_at(&self) -> Timestamp {
         self.0.joined_at
+    }
+
+    pub(crate) fn is_restored(&self) -> bool {
+        self.0.enrolment.predecessor.is_some()
+    }
+
+    pub(crate) fn is_paused(&self) -> bool {
+        self.0.state.borrow().paused_at.is_some()
+    }
+
+    pub(crate) fn ledger(&self) -> &Ledger {
+        &self.0.ledger
     }
 
     /// The agent that delegated to it.

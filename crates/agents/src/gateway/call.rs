@@ -24,6 +24,7 @@ pub struct Call {
     pub is_paid: bool,
     /// Whether the tool was started.
     pub has_run: bool,
+    pub(crate) trace: crate::records::Trace,
     pub(super) key: Option<String>,
     /// Whether its row is in the store.
     pub(super) is_open: bool,
@@ -46,6 +47,7 @@ impl Call {
             shell,
             is_paid,
             has_run,
+            trace: Default::default(),
             key,
             is_open,
             writes,

@@ -57,7 +57,7 @@ pub(crate) fn name_of(participant: &str) -> &str {
 }
 
 impl Grants {
-    pub(super) fn of(scene: &Scene, name: &str) -> Result<Self, Error> {
+    pub(crate) fn of(scene: &Scene, name: &str) -> Result<Self, Error> {
         let scenario = scene.scenario();
         let unknown = || {
             let names = scenario.agents.keys().take(20).map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
@@ -66,7 +66,8 @@ impl Grants {
         };
         let declared = scenario.agents.get(name).ok_or_else(unknown)?;
         let address = format!("{PARTICIPANTS}{name}").parse().map_err(|_| unknown())?;
-        let settings = scenario.side_file().participant.get(name).cloned().unwrap_or_default();
+        let mut settings = scenario.side_file().participant.get(name).cloned().unwrap_or_default();
+        settings.limits.calls_at_once = crate::records::calls_at_once(scene, name, settings.limits.calls_at_once);
         let shells = match &settings.shell {
             None => entrances(scenario, declared),
             Some(shells) => shells
@@ -111,6 +112,7 @@ fn offer(scenario: &Scenario, settings: &Participant, has_shell: bool) -> Vec<Ar
         _ if ALWAYS.contains(&name) => true,
         _ if name == PAGER => has_shell,
         Some(entries) => entries.iter().any(|entry| project.selects(entry, name)),
+        None if !settings.action.is_empty() => settings.binding(project, name).is_some(),
         None => has_shell && (NODE_TOOLS.contains(&name) || (file.is_some() && is_declared(name))),
     };
     tools::all().into_iter().chain(crate::tools::all(scenario)).filter(|tool| is_offered(&tool.info().name)).collect()
@@ -163,6 +165,11 @@ impl Agent {
         }
         let is_kept = |name: &str| running.is_empty() || running.iter().any(|tools| tools.contains(name));
         Ok(self.0.grants.tools.iter().filter(|tool| is_kept(&tool.info().name)).collect())
+    }
+
+    /// Whether it has this tool in any step.
+    pub(crate) fn has_tool(&self, name: &str) -> bool {
+        self.0.grants.tools.iter().any(|tool| tool.info().name == name)
     }
 
     /// Its shell in `node`, or its first. A node that it may not enter answers as one that does not exist.

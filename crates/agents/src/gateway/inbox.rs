@@ -53,7 +53,7 @@ impl Call {
         Ok(item.decision)
     }
 
-    pub(super) async fn seek_approval(&self) -> Result<(), Failure> {
+    pub(crate) async fn seek_approval(&self) -> Result<(), Failure> {
         let digest = self.agent.store().keyed_digest(Json::new(&(&self.tool, &self.arguments)).as_str().as_bytes());
         let question = Question::Approval { tool: self.tool.clone(), arguments: self.arguments.clone(), digest };
         let why = match self.ask(question).await? {

@@ -61,7 +61,7 @@ impl Job {
         Self::new(["/bin/sh", "-c", script, "sh"].iter().chain(words).map(|word| (*word).to_owned()).collect(), timeout)
     }
 
-    pub(super) fn command(self, shell: &Shell) -> (Command, Vec<u8>) {
+    pub(crate) fn command(self, shell: &Shell) -> (Command, Vec<u8>) {
         let places = [shell.directory.as_deref().unwrap_or_default(), self.cwd.as_deref().unwrap_or_default()];
         let mut command = Command::new(Self::script(ENTER, &places, self.timeout).argv);
         command.argv.extend(self.argv);

@@ -11,7 +11,7 @@ use reeve_wire::{
 };
 use serde::Serialize;
 
-use super::{Agent, Failure, agent::between, books::Shortfall, lock};
+use super::{Agent, Failure, agent::between, books::Shortfall, lock, new_id};
 use crate::records;
 
 /// What an agent may still spend, given its own budget, its delegators' and the run's. `None` has no limit.
@@ -31,6 +31,7 @@ pub struct Left {
 pub struct Reservation {
     agent: Agent,
     held: Spending,
+    holds: Vec<records::Hold>,
 }
 
 impl Agent {
@@ -44,9 +45,13 @@ impl Agent {
         self.check_live()?;
         let spent = Spending { model_calls: 1, ..Spending::default() };
         let held = Spending { tokens, micro_usd, ..Spending::default() };
-        self.take(spent, held)?;
-        let reservation = Reservation { agent: self.clone(), held };
-        let mut writes = records::reserved(self, held, None);
+        let operation = new_id::<8>("turn")?;
+        if let Err(refusal) = self.take(spent, held) {
+            self.write(records::refuse_tokens(self, &operation, tokens)).await?;
+            return Err(refusal.into());
+        }
+        let (holds, mut writes) = records::hold_tokens(self, &operation, tokens);
+        let reservation = Reservation { agent: self.clone(), held, holds };
         writes.push(self.charge(spent));
         self.write(writes).await?;
         Ok(reservation)
@@ -97,10 +102,10 @@ impl Agent {
 
 impl Reservation {
     /// Spends what was really used, which may be more, in one transaction with `writes`.
-    pub async fn commit(self, tokens: u64, micro_usd: u64, mut writes: Vec<Write>) -> Result<(), Error> {
+    pub async fn commit(mut self, tokens: u64, micro_usd: u64, mut writes: Vec<Write>) -> Result<(), Error> {
         let (agent, used) = (self.agent.clone(), Spending { tokens, micro_usd, ..Spending::default() });
         lock(&agent.venue().books).spend(agent.id(), used);
-        writes.extend(records::reserved(&agent, self.held, Some(used)));
+        writes.extend(records::settle_tokens(std::mem::take(&mut self.holds), Some(tokens)));
         writes.push(agent.charge(used));
         drop(self);
         agent.write(writes).await
@@ -110,5 +115,9 @@ impl Reservation {
 impl Drop for Reservation {
     fn drop(&mut self) {
         lock(&self.agent.venue().books).release(self.agent.id(), self.held);
+        if !self.holds.is_empty() {
+            let (agent, writes) = (self.agent.clone(), records::settle_tokens(std::mem::take(&mut self.holds), None));
+            drop(self.agent.venue().custody.spawn(async move { agent.write(writes).await }));
+        }
     }
 }

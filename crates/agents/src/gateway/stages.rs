@@ -62,7 +62,7 @@ async fn admit(call: &mut Call) -> Result<Arc<dyn Tool>, Failure> {
     }
     let project = agent.scene().scenario().project();
     if agent.settings().approve.iter().any(|entry| project.selects(entry, &call.tool)) {
-        call.seek_approval().await?;
+        records::approve(call).await?;
     }
     sit_out_pause(call).await?;
     Ok(tool)

@@ -25,6 +25,7 @@ pub(crate) struct Venue {
     pub(super) door: tokio::sync::Mutex<()>,
     /// Held while an item of the inbox is closed.
     pub(super) desk: tokio::sync::Mutex<()>,
+    pub(crate) turns: crate::tools::Turns,
     scenes: tokio::sync::Mutex<HashMap<Digest, Weak<Scene>>>,
     /// Whether the last look failed, and the engine's commits since that look.
     unseen: tokio::sync::Mutex<(bool, Commits)>,
@@ -35,9 +36,9 @@ pub(crate) struct Venue {
 impl Venue {
     pub(super) async fn open(gateway: Gateway, environment: &Environment) -> Result<Arc<Self>, Error> {
         let custody = environment.custody().await?;
-        let (unseen, (books, agents, door, desk, scenes, written)) =
+        let (unseen, (books, agents, door, desk, turns, scenes, written)) =
             ((true, custody.commits()).into(), Default::default());
-        let venue = Arc::new(Self { gateway, custody, books, agents, door, desk, scenes, unseen, written });
+        let venue = Arc::new(Self { gateway, custody, books, agents, door, desk, turns, scenes, unseen, written });
         let mut found = Vec::<Agent>::new();
         for record in venue.store().live_agents(venue.name()).await? {
             venue.open_books(&record.series).await?;
@@ -46,6 +47,7 @@ impl Venue {
             let parent = found.iter().find(|it| enrolment.parent.as_ref().is_some_and(|parent| parent.id == it.id()));
             let notices = venue.store().notices(venue.name(), &record.id).await?;
             let agent = Agent::new(&venue, scene, grants, &record, parent, notices)?;
+            crate::records::resumed(&agent).await?;
             agent.settle_orphans().await?;
             agent.close_questions().await?;
             found.push(agent);
