@@ -2,6 +2,7 @@
 
 CREATE TABLE mail (
     environment TEXT COLLATE "C" NOT NULL,
+    posted_at   BIGINT NOT NULL DEFAULT (CAST(extract(epoch FROM now()) * 1000000 AS BIGINT)),
     mailbox     TEXT COLLATE "C" NOT NULL,
     position    BIGINT NOT NULL,
     origin      TEXT COLLATE "C",

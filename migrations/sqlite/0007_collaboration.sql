@@ -3,6 +3,7 @@
 -- Messages to a participant, or to `human` or `reviewer`.
 CREATE TABLE mail (
     environment TEXT   NOT NULL,
+    posted_at   BIGINT NOT NULL DEFAULT (CAST(unixepoch('subsec') * 1000000 AS BIGINT)),
     mailbox     TEXT   NOT NULL,
     -- Counts from 1 in each mailbox, in the order of commits.
     position    BIGINT NOT NULL,

@@ -2,12 +2,12 @@
 //!
 //! A write touches only the key that it names. Rows are closed and never rewritten, so every revision stays readable.
 
-use reeve_contracts::{Digest, Json, RuntimeSnapshot};
+use reeve_contracts::{Json, RuntimeSnapshot};
 use sqlx::{AnyConnection, any::AnyRow};
 
 use crate::{
     Error, Lease, OperationNumber, Store,
-    sql::{Columns, damaged, sql},
+    sql::{Columns, damaged, indexable, sql},
 };
 
 /// Declares the fields once, for their names in SQL and for their places in a snapshot.
@@ -260,12 +260,6 @@ pub(crate) async fn write(
 
 fn episode_of(event: &Json) -> Option<String> {
     event.parse::<serde_json::Value>().ok()?["episode_id"].as_str().map(indexable)
-}
-
-/// A caller chooses an episode's id, and PostgreSQL indexes no long text.
-fn indexable(episode: &str) -> String {
-    const LONGEST: usize = 256;
-    if episode.len() > LONGEST { Digest::of(episode.as_bytes()).to_string() } else { episode.to_owned() }
 }
 
 /// Ends the results and histories of the entries that an operation changed or deleted.

@@ -46,6 +46,12 @@ fn unescape(text: String) -> String {
     if text.as_bytes().contains(&1) { text.replace("\x01\x01", "\0").replace("\x01\x02", "\x01") } else { text }
 }
 
+/// What stands for a caller's text in an index, since PostgreSQL indexes none over 2.7 kB.
+pub(crate) fn indexable(text: &str) -> String {
+    const LONGEST: usize = 256;
+    if text.len() > LONGEST { Digest::of(text.as_bytes()).to_string() } else { text.to_owned() }
+}
+
 macro_rules! cells {
     ($($variant:ident from $type:ty: |$value:ident| $convert:expr;)+) => {$(
         impl From<$type> for Cell {

@@ -1,5 +1,7 @@
 //! Deleting old history, and the plans and sealed documents that nothing names any more.
 
+mod agents;
+
 use std::{collections::HashSet, time::Duration};
 
 use futures_util::TryStreamExt;
@@ -76,8 +78,21 @@ const EXPIRE: [&str; 6] = [
 ];
 
 /// The large tables that only tell of the past, so that a digest in them keeps nothing alive.
-const CHRONICLES: [&str; 8] =
-    ["audit", "drift", "evidence", "journal", "observations", "provenance", "run_events", "run_inputs"];
+const CHRONICLES: [&str; 13] = [
+    "agent_blobs",
+    "agent_calls",
+    "agent_turns",
+    "audit",
+    "drift",
+    "evidence",
+    "journal",
+    "mail",
+    "observations",
+    "provenance",
+    "run_events",
+    "run_inputs",
+    "shared_changes",
+];
 
 impl Store {
     pub async fn retention(&self) -> Result<RetentionRecord, Error> {
@@ -102,16 +117,16 @@ impl Store {
     /// Forgets what lies beyond the horizon, and returns the count of operations. Each environment is a transaction
     /// of its own, so that other writes get their turn.
     pub async fn prune(&self, horizon: Horizon, at: Timestamp) -> Result<u64, Error> {
+        for statement in EXPIRE.into_iter().chain(agents::EXPIRE) {
+            let expire = sql!(statement, horizon.before);
+            self.writer.write(|connection| Box::pin(async { Ok(expire.execute(connection).await.map(drop)?) })).await?;
+        }
         let mut forgotten = 0;
         for environment in self.environments().await? {
             let write = self.writer.write_in(&environment.name.clone(), move |connection| {
                 Box::pin(async move { forget(connection, &environment.name, horizon).await })
             });
             forgotten += write.await?;
-        }
-        for statement in EXPIRE {
-            let expire = sql!(statement, horizon.before);
-            self.writer.write(|connection| Box::pin(async { Ok(expire.execute(connection).await.map(drop)?) })).await?;
         }
         let lock = self.dialect().lock_documents();
         let write = self.writer.write(move |connection| {
@@ -148,7 +163,7 @@ async fn forget(connection: &mut AnyConnection, environment: &str, horizon: Hori
     for statement in OUTDATED {
         sql!(statement, environment).execute(&mut *connection).await?;
     }
-    Ok(forgotten)
+    agents::forget(connection, environment, horizon.before).await.map(|()| forgotten)
 }
 
 /// Deletes the documents of `table` whose digest is nowhere else, be it as a column or inside JSON.

@@ -43,6 +43,7 @@ async fn filled() -> Home {
     run.conclude(OperationState::Succeeded, success(run.intend("a secret").await)).await.unwrap();
     store.audit(audit("odd \0 \x01 \\ é")).await.unwrap();
     store.close().await;
+    every_table::Tables::of(&home).await.fill().await;
     home
 }
 
@@ -57,7 +58,8 @@ async fn a_store_goes_to_postgres_and_back_and_gains_only_the_record_of_that() {
     assert_eq!((&last - &first).iter().map(|(_, row)| row.contains("\"restore\"")).collect::<Vec<_>>(), [true; 2]);
 
     let store = shared.open().await.unwrap();
-    assert_eq!(store.state(LAB).await.unwrap().holdings[0].intent, Json::new("a secret"));
+    let secret = Json::new("a secret");
+    assert_eq!(store.unseal(store.seal(&secret).unwrap().digest()).await.unwrap(), secret);
     assert_eq!(store.ownership(LAB).await.unwrap(), Some(Ownership::Vacant { site: Some("here".into()) }));
     store.audit(audit("next")).await.unwrap();
     let trail = store.audit_trail(AuditFilter::default(), u64::MAX, 9).await.unwrap();

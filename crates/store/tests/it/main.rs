@@ -3,6 +3,7 @@
 
 mod backup;
 mod charges;
+mod every_table;
 mod home;
 mod postgres;
 mod results;
