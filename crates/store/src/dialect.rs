@@ -1,4 +1,8 @@
 //! All the SQL that differs between SQLite and PostgreSQL, but for how a connection is made and a write begun.
+//!
+//! PostgreSQL's statistics take a new environment for a row or two, however large it is, and it then joins by comparing
+//! every pair. So a statement that joins an environment's rows says how: with [`Dialect::join`], with
+//! [`Dialect::among`], or with `LIMIT 1 OFFSET 0` in an `EXISTS`, which keeps that a lookup for each row.
 
 use sqlx::{AnyConnection, migrate::Migrator};
 
@@ -28,6 +32,22 @@ impl Dialect {
         match self {
             Self::Sqlite => "CAST(unixepoch('subsec') * 1000000 AS BIGINT)",
             Self::Postgres => "CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)",
+        }
+    }
+
+    /// Joins the rows of `table` that an index finds for each row of what precedes.
+    pub(crate) fn join(self, table: &str, alias: &str, on: &str) -> String {
+        match self {
+            Self::Sqlite => format!("CROSS JOIN {table} {alias} ON {on}"),
+            Self::Postgres => format!("CROSS JOIN LATERAL (SELECT * FROM {table} {alias} WHERE {on} OFFSET 0) {alias}"),
+        }
+    }
+
+    /// Follows an indexed column, and has each value of `select` looked up in it.
+    pub(crate) fn among(self, select: &str) -> String {
+        match self {
+            Self::Sqlite => format!("IN ({select})"),
+            Self::Postgres => format!("= ANY (ARRAY({select}))"),
         }
     }
 

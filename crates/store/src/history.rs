@@ -3,12 +3,17 @@
 use std::collections::BTreeSet;
 
 use reeve_contracts::{Address, ChangeAction, ResourceType};
-use sqlx::any::AnyRow;
+use sqlx::{AssertSqlSafe, any::AnyRow};
 
 use crate::{
     Error, OperationNumber, Store,
     sql::{Columns, sql},
 };
+
+/// Ties the outcomes `h` to their operation `o`.
+pub(crate) const OF_OPERATION: &str = "h.environment = o.environment AND h.operation = o.number";
+/// The addresses that the operation `$2` of `$1` has changed.
+pub(crate) const CHANGED: &str = "SELECT address FROM history WHERE environment = $1 AND operation = $2";
 
 /// One resource that one operation changed.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -39,12 +44,9 @@ impl Store {
 
     /// The addresses that revisions after `revision` created, updated or deleted.
     pub async fn changed_since(&self, environment: &str, revision: u64) -> Result<BTreeSet<Address>, Error> {
-        let find = sql!(
-            "SELECT h.address FROM operations o CROSS JOIN history h
-             WHERE o.environment = $1 AND o.revision > $2 AND h.environment = o.environment AND h.operation = o.number",
-            environment,
-            revision,
-        );
+        let join = self.dialect().join("history", "h", OF_OPERATION);
+        let find = format!("SELECT h.address FROM operations o {join} WHERE o.environment = $1 AND o.revision > $2");
+        let find = sql!(AssertSqlSafe(find), environment, revision);
         find.fetch_all(&self.readers).await?.iter().map(|row| row.parsed("address")).collect()
     }
 }

@@ -6,7 +6,7 @@ use reeve_contracts::{
     Address, ChangeAction, Digest, Json, OperationId, Provenance, ResourceType, SnapshotEntry, Timestamp,
     disclosure::ObservationDisclosure,
 };
-use sqlx::AnyConnection;
+use sqlx::{AnyConnection, AssertSqlSafe};
 
 use crate::{
     Error, Lease, OperationNumber, Sealed, Store, sealed,
@@ -168,8 +168,11 @@ impl Store {
         limit: u64,
     ) -> Result<Vec<(OperationId, JournalRecord)>, Error> {
         let find = sql!(
-            "SELECT o.id, j.* FROM journal j CROSS JOIN operations o WHERE j.environment = $1 AND j.sequence > $2
-             AND o.environment = j.environment AND o.number = j.operation ORDER BY j.sequence LIMIT $3",
+            AssertSqlSafe(format!(
+                "SELECT o.id, j.* FROM journal j {} WHERE j.environment = $1 AND j.sequence > $2
+                 ORDER BY j.sequence LIMIT $3",
+                self.dialect().join("operations", "o", "o.environment = j.environment AND o.number = j.operation"),
+            )),
             environment,
             after,
             limit,

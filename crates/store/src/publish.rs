@@ -1,10 +1,13 @@
 //! The terminal transaction, which turns an operation's outcomes into one snapshot revision.
 
 use reeve_contracts::{Address, Diagnostic, Json, OperationState, Timestamp};
-use sqlx::AnyConnection;
+use sqlx::{AnyConnection, AssertSqlSafe};
 
 use crate::{
-    Batch, Error, Lease, OperationNumber, ResultWrite, Store, charges, journal, operations, results,
+    Batch, Error, Lease, OperationNumber, ResultWrite, Store, charges,
+    dialect::Dialect,
+    history::CHANGED,
+    journal, operations, results,
     sql::{Columns, sql},
 };
 
@@ -33,23 +36,27 @@ impl Conclusion {
 }
 
 /// Each takes the environment and the operation. Their number is fixed, and the rows that they touch follow the change.
-const PUBLISH: [&str; 5] = [
-    "DELETE FROM snapshot WHERE environment = $1 AND address IN
-     (SELECT address FROM history WHERE environment = $1 AND operation = $2 AND entry IS NULL)",
-    "INSERT INTO snapshot (environment, address, operation)
-     SELECT environment, address, operation FROM history WHERE environment = $1 AND operation = $2 AND entry IS NOT NULL
-     ON CONFLICT (environment, address) DO UPDATE SET operation = excluded.operation",
-    "DELETE FROM holdings WHERE environment = $1
-     AND address IN (SELECT address FROM history WHERE environment = $1 AND operation = $2)
-     AND NOT EXISTS (SELECT 1 FROM history h WHERE h.environment = $1 AND h.operation = $2
-                     AND h.address = holdings.address AND h.holding = holdings.digest)",
-    "UPDATE holdings SET settled = 1 WHERE environment = $1
-     AND address IN (SELECT address FROM history WHERE environment = $1 AND operation = $2)",
-    "DELETE FROM owed WHERE environment = $1
-     AND address IN (SELECT address FROM history WHERE environment = $1 AND operation = $2)
-     AND mark <= (SELECT h.mark FROM history h WHERE h.environment = $1 AND h.operation = $2
-                  AND h.address = owed.address)",
-];
+fn publishing(dialect: Dialect) -> [String; 5] {
+    let (changed, deleted) = (dialect.among(CHANGED), dialect.among(&format!("{CHANGED} AND entry IS NULL")));
+    [
+        format!("DELETE FROM snapshot WHERE environment = $1 AND address {deleted}"),
+        "INSERT INTO snapshot (environment, address, operation)
+         SELECT environment, address, operation FROM history WHERE environment = $1 AND operation = $2 AND entry IS NOT NULL
+         ON CONFLICT (environment, address) DO UPDATE SET operation = excluded.operation"
+            .to_owned(),
+        format!(
+            "DELETE FROM holdings WHERE environment = $1 AND address {changed}
+             AND NOT EXISTS (SELECT 1 FROM history h WHERE h.environment = $1 AND h.operation = $2
+                             AND h.address = holdings.address AND h.holding = holdings.digest LIMIT 1 OFFSET 0)"
+        ),
+        format!("UPDATE holdings SET settled = 1 WHERE environment = $1 AND address {changed}"),
+        format!(
+            "DELETE FROM owed WHERE environment = $1 AND address {changed}
+             AND mark <= (SELECT h.mark FROM history h WHERE h.environment = $1 AND h.operation = $2
+                          AND h.address = owed.address)"
+        ),
+    ]
+}
 
 impl Store {
     /// Ends a running operation and publishes its outcomes, whatever its state. The revision moves only on a change.
@@ -92,8 +99,8 @@ pub(crate) async fn conclude(
     let revision = match advance.fetch_optional(&mut *connection).await? {
         Some(row) => {
             let revision = row.number("revision")?;
-            for statement in PUBLISH {
-                sql!(statement, environment, operation.0).execute(&mut *connection).await?;
+            for statement in publishing(Dialect::of(connection)) {
+                sql!(AssertSqlSafe(statement), environment, operation.0).execute(&mut *connection).await?;
             }
             results::end_with_entries(connection, environment, operation, revision).await?;
             results::write(connection, environment, revision, &results).await?;

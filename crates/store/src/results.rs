@@ -3,10 +3,12 @@
 //! A write touches only the key that it names. Rows are closed and never rewritten, so every revision stays readable.
 
 use reeve_contracts::{Json, RuntimeSnapshot};
-use sqlx::{AnyConnection, any::AnyRow};
+use sqlx::{AnyConnection, AssertSqlSafe, any::AnyRow};
 
 use crate::{
     Error, Lease, OperationNumber, Store,
+    dialect::Dialect,
+    history::CHANGED,
     sql::{Columns, damaged, indexable, sql},
 };
 
@@ -270,10 +272,12 @@ pub(crate) async fn end_with_entries(
     revision: u64,
 ) -> Result<(), Error> {
     let close = sql!(
-        "UPDATE results SET until = $3 WHERE environment = $1 AND until IS NULL
-         AND key IN (SELECT address FROM history WHERE environment = $1 AND operation = $2)
-         AND field IN ('orchestration_results', 'orchestration_history', 'evaluation_results', 'evaluation_history',
-                       'proposition_truth_results')",
+        AssertSqlSafe(format!(
+            "UPDATE results SET until = $3 WHERE environment = $1 AND until IS NULL AND key {}
+             AND field IN ('orchestration_results', 'orchestration_history', 'evaluation_results', 'evaluation_history',
+                           'proposition_truth_results')",
+            Dialect::of(connection).among(CHANGED),
+        )),
         environment,
         operation.0,
         revision,

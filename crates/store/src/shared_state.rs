@@ -37,10 +37,13 @@ impl Store {
         first: &str,
         limit: u64,
     ) -> Result<Vec<SharedChange>, Error> {
+        const LATEST: &str = "c.environment = k.environment AND c.space = k.space AND c.revision = k.revision";
         let find = sql!(
-            "SELECT c.key, c.revision, c.value, c.writer, c.at FROM shared_keys k JOIN shared_changes c
-             ON c.environment = k.environment AND c.space = k.space AND c.revision = k.revision
-             WHERE k.environment = $1 AND k.space = $2 AND k.key >= $3 ORDER BY k.key LIMIT $4",
+            sqlx::AssertSqlSafe(format!(
+                "SELECT c.key, c.revision, c.value, c.writer, c.at FROM shared_keys k {}
+                 WHERE k.environment = $1 AND k.space = $2 AND k.key >= $3 ORDER BY k.key LIMIT $4",
+                self.dialect().join("shared_changes", "c", LATEST),
+            )),
             environment,
             space,
             first,

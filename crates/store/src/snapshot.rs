@@ -4,11 +4,19 @@ use reeve_contracts::{Provenance, RuntimeSnapshot, SnapshotEntry};
 use sqlx::{AnyConnection, AssertSqlSafe, any::AnyRow};
 
 use crate::{
-    Error, Store, environments, results,
+    Error, Store,
+    dialect::Dialect,
+    environments,
+    history::OF_OPERATION,
+    results,
     sql::{Columns, Statement, sql},
 };
 
 const ENTRY: &str = "t.entry, t.sealed_payload AS digest, (SELECT ciphertext FROM sealed WHERE digest = t.sealed_payload) AS ciphertext";
+
+/// The rows `t` that belong to the outcome `s`.
+pub(crate) const OF_OUTCOME: &str =
+    "t.environment = s.environment AND t.operation = s.operation AND t.address = s.address";
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Revision {
@@ -19,23 +27,22 @@ pub(crate) enum Revision {
 
 impl Revision {
     /// `columns` of `table`, which is keyed like `history`, for the outcomes that make up this revision.
-    ///
-    /// `CROSS JOIN` makes SQLite start from the snapshot.
-    pub(crate) fn select(self, environment: &str, columns: &str, table: &str, order: &str) -> Statement {
+    fn select(self, dialect: Dialect, environment: &str, columns: &str, table: &str, order: &str) -> Statement {
+        let join = dialect.join(table, "t", OF_OUTCOME);
         let text = |outcomes: &str| {
             AssertSqlSafe(format!(
-                "SELECT {columns} FROM {outcomes} s CROSS JOIN {table} t WHERE s.environment = $1
-                 AND t.environment = s.environment AND t.operation = s.operation AND t.address = s.address
-                 ORDER BY {order}"
+                "SELECT {columns} FROM {outcomes} s {join} WHERE s.environment = $1 ORDER BY {order}"
             ))
         };
         match self {
             Self::Latest => sql!(text("snapshot"), environment),
             Self::Earlier(revision) => {
-                let outcomes = "(SELECT h.environment, h.address, MAX(h.operation) AS operation
-                    FROM operations o CROSS JOIN history h WHERE o.environment = $1 AND o.revision <= $2
-                    AND h.environment = o.environment AND h.operation = o.number GROUP BY h.environment, h.address)";
-                sql!(text(outcomes), environment, revision)
+                let outcomes = format!(
+                    "(SELECT h.environment, h.address, MAX(h.operation) AS operation FROM operations o {}
+                      WHERE o.environment = $1 AND o.revision <= $2 GROUP BY h.environment, h.address)",
+                    dialect.join("history", "h", OF_OPERATION),
+                );
+                sql!(text(&outcomes), environment, revision)
             }
         }
     }
@@ -88,10 +95,12 @@ impl Store {
         let mut snapshot = results::snapshot_of(&at.results(name).fetch_all(&mut *connection).await?)?;
         let entries = self.read_entries(connection, name, at).await?;
         snapshot.entries = entries.into_iter().map(|entry| (entry.address.clone(), entry)).collect();
-        let provenance =
-            at.select(name, "t.*", "provenance", "s.address, t.position").fetch_all(&mut *connection).await?;
+        let provenance = at
+            .select(self.dialect(), name, "t.*", "provenance", "s.address, t.position")
+            .fetch_all(&mut *connection)
+            .await?;
         snapshot.realization_provenance = provenance.iter().map(read_provenance).collect::<Result<_, _>>()?;
-        let seen = at.select(name, "t.document", "observations", "s.address, t.requirement_kind");
+        let seen = at.select(self.dialect(), name, "t.document", "observations", "s.address, t.requirement_kind");
         let seen = seen.fetch_all(connection).await?;
         snapshot.realization_observations = seen.iter().map(|row| row.json("document")).collect::<Result<_, _>>()?;
         Ok(snapshot)
@@ -103,7 +112,7 @@ impl Store {
         name: &str,
         at: Revision,
     ) -> Result<Vec<SnapshotEntry>, Error> {
-        let rows = at.select(name, ENTRY, "history", "s.address").fetch_all(connection).await?;
+        let rows = at.select(self.dialect(), name, ENTRY, "history", "s.address").fetch_all(connection).await?;
         // The last outcome of an address that was deleted has no entry.
         rows.iter().filter_map(|row| self.read_entry(row).transpose()).collect()
     }

@@ -38,8 +38,9 @@ impl Store {
         let Some(environment) = environments::find(&mut read, name).await? else { return Ok(State::default()) };
         let entries = self.read_entries(&mut read, name, Revision::Latest).await?;
         let holdings = sql!(
-            "SELECT h.address, h.digest, h.sequence, h.settled, h.intent, s.ciphertext
-             FROM holdings h LEFT JOIN sealed s ON h.intent IS NULL AND s.digest = h.digest WHERE h.environment = $1",
+            "SELECT h.address, h.digest, h.sequence, h.settled, h.intent,
+             CASE WHEN h.intent IS NULL THEN (SELECT ciphertext FROM sealed s WHERE s.digest = h.digest) END AS ciphertext
+             FROM holdings h WHERE h.environment = $1",
             name,
         );
         let holdings = holdings.fetch_all(&mut *read).await?;

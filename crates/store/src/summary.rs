@@ -3,10 +3,11 @@
 use std::{collections::BTreeMap, str::FromStr};
 
 use reeve_contracts::{OperationState, ResourceType};
-use sqlx::AnyConnection;
+use sqlx::{AnyConnection, AssertSqlSafe};
 
 use crate::{
     Error, Store, environments,
+    snapshot::OF_OUTCOME,
     sql::{Columns, Statement, sql},
 };
 
@@ -22,21 +23,6 @@ pub struct Counts {
     pub operations: BTreeMap<OperationState, u64>,
     pub allowed: u64,
     pub denied: u64,
-}
-
-/// Counts the rows of `$table` that belong to the latest snapshot, by `$column`.
-macro_rules! current {
-    ($table:literal by $column:literal) => {
-        concat!(
-            "SELECT t.",
-            $column,
-            " AS term, COUNT(*) AS total FROM snapshot s CROSS JOIN ",
-            $table,
-            " t WHERE s.environment = $1 AND t.environment = s.environment AND t.operation = s.operation",
-            " AND t.address = s.address GROUP BY t.",
-            $column,
-        )
-    };
 }
 
 const OPERATIONS: &str =
@@ -59,13 +45,21 @@ impl Store {
             WHERE environment = $1 GROUP BY allowed";
         let mut read = self.readers.begin().await?;
         let of = |text: &'static str| sql!(text, environment);
+        // Counts the rows of a table that belong to the latest snapshot.
+        let current = |table: &str, by: &str| {
+            let join = self.dialect().join(table, "t", OF_OUTCOME);
+            let text = format!(
+                "SELECT t.{by} AS term, COUNT(*) AS total FROM snapshot s {join} WHERE s.environment = $1 GROUP BY t.{by}"
+            );
+            sql!(AssertSqlSafe(text), environment)
+        };
         let audit = totals::<u8>(&mut read, of(AUDIT)).await?;
         let counts = Counts {
             revision: environments::find(&mut read, environment).await?.map_or(0, |record| record.revision),
-            resources_by_type: totals(&mut read, of(current!("history" by "resource_type"))).await?,
-            resources_by_status: totals(&mut read, of(current!("history" by "status"))).await?,
+            resources_by_type: totals(&mut read, current("history", "resource_type")).await?,
+            resources_by_status: totals(&mut read, current("history", "status")).await?,
             results: totals(&mut read, of(RESULTS)).await?,
-            provenance: totals::<String>(&mut read, of(current!("provenance" by "domain"))).await?.values().sum(),
+            provenance: totals::<String>(&mut read, current("provenance", "domain")).await?.values().sum(),
             operations: totals(&mut read, of(OPERATIONS)).await?,
             allowed: audit.get(&1).copied().unwrap_or(0),
             denied: audit.get(&0).copied().unwrap_or(0),

@@ -1,9 +1,11 @@
 //! The published outcomes of one address.
 
 use reeve_contracts::{Address, ChangeAction, OperationId, Provenance, SnapshotEntry, Timestamp};
+use sqlx::AssertSqlSafe;
 
 use crate::{
     Error, OperationNumber, Store,
+    history::OF_OPERATION,
     snapshot::read_provenance,
     sql::{Columns, sql},
 };
@@ -32,10 +34,12 @@ impl Store {
     ) -> Result<Vec<Version>, Error> {
         let mut read = self.readers.begin().await?;
         let find = sql!(
-            "SELECT h.operation, h.action, h.entry, o.id, o.actor, o.revision, o.updated_at
-             FROM history h CROSS JOIN operations o WHERE h.environment = $1 AND h.address = $2 AND h.operation < $3
-             AND o.environment = h.environment AND o.number = h.operation AND o.revision IS NOT NULL
-             ORDER BY h.operation DESC LIMIT $4",
+            AssertSqlSafe(format!(
+                "SELECT h.operation, h.action, h.entry, o.id, o.actor, o.revision, o.updated_at FROM history h {}
+                 WHERE h.environment = $1 AND h.address = $2 AND h.operation < $3 AND o.revision IS NOT NULL
+                 ORDER BY h.operation DESC LIMIT $4",
+                self.dialect().join("operations", "o", OF_OPERATION),
+            )),
             environment,
             address,
             before.0,

@@ -90,8 +90,10 @@ impl Postgres {
     }
 }
 
+/// A plan that was made while a table was small is kept as it grows, so none may scan a table that has an index for it.
 fn session(settings: &str) -> AssertSqlSafe<String> {
-    AssertSqlSafe(format!("SET client_min_messages = error; SET jit = off; {settings}"))
+    const PLANNING: &str = "SET enable_seqscan = off; SET jit = off; SET work_mem = '32MB'";
+    AssertSqlSafe(format!("SET client_min_messages = error; {PLANNING}; {settings}"))
 }
 
 /// Takes the founders' lock, and refuses a database that is unfit or is another program's. Says whether it has a store.

@@ -3,7 +3,7 @@
 use reeve_contracts::Timestamp;
 use sqlx::{AnyConnection, AssertSqlSafe};
 
-use crate::{Error, sql::sql};
+use crate::{Error, dialect::Dialect, sql::sql};
 
 /// The agents of `$1` whose whole series ended before `$2`, and that no run's report needs. A series shares a budget,
 /// so it goes as one.
@@ -32,14 +32,15 @@ pub(super) const EXPIRE: [&str; 2] = [
     "DELETE FROM shared_changes AS c WHERE at < $1
      AND revision < (SELECT MAX(revision) FROM shared_changes l WHERE l.environment = c.environment AND l.space = c.space)
      AND NOT EXISTS (SELECT 1 FROM shared_keys k WHERE k.environment = c.environment AND k.space = c.space
-                     AND k.key = c.key AND k.revision = c.revision)",
+                     AND k.key = c.key AND k.revision = c.revision LIMIT 1 OFFSET 0)",
 ];
 
 pub(super) async fn forget(connection: &mut AnyConnection, environment: &str, before: Timestamp) -> Result<(), Error> {
     let any = sql!(AssertSqlSafe(format!("{SPENT} LIMIT 1")), environment, before);
     if any.fetch_optional(&mut *connection).await?.is_some() {
+        let spent = Dialect::of(connection).among(SPENT);
         for (table, column) in BELONGINGS {
-            let delete = format!("DELETE FROM {table} WHERE environment = $1 AND {column} IN ({SPENT})");
+            let delete = format!("DELETE FROM {table} WHERE environment = $1 AND {column} {spent}");
             sql!(AssertSqlSafe(delete), environment, before).execute(&mut *connection).await?;
         }
     }

@@ -36,24 +36,25 @@ const FORGET: [&str; 4] = [
     "UPDATE environments SET earliest_revision =
      (SELECT COALESCE(MAX(revision), 0) FROM operations WHERE environment = $1 AND number < $2)
      WHERE name = $1 AND earliest_revision < (SELECT MAX(revision) FROM operations WHERE environment = $1 AND number < $2)",
-    "DELETE FROM history WHERE environment = $1 AND (operation, address) IN
+    // `IS TRUE` has PostgreSQL hash the list, where it might search it for each row.
+    "DELETE FROM history WHERE environment = $1 AND ((operation, address) IN
      (SELECT operation, address FROM
       (SELECT operation, address, entry IS NULL AS gone, MAX(operation) OVER (PARTITION BY address) AS latest
        FROM history WHERE environment = $1 AND operation < $2) AS old
-      WHERE gone OR operation < latest)",
+      WHERE gone OR operation < latest)) IS TRUE",
     "DELETE FROM provenance WHERE environment = $1 AND operation < $2 AND NOT EXISTS
      (SELECT 1 FROM history h
-      WHERE h.environment = $1 AND h.operation = provenance.operation AND h.address = provenance.address)",
+      WHERE h.environment = $1 AND h.operation = provenance.operation AND h.address = provenance.address LIMIT 1 OFFSET 0)",
     "DELETE FROM observations WHERE environment = $1 AND operation < $2 AND NOT EXISTS
      (SELECT 1 FROM history h
-      WHERE h.environment = $1 AND h.operation = observations.operation AND h.address = observations.address)",
+      WHERE h.environment = $1 AND h.operation = observations.operation AND h.address = observations.address LIMIT 1 OFFSET 0)",
 ];
 const FORGET_OPERATIONS: &str = "DELETE FROM operations WHERE environment = $1 AND number < $2 AND NOT EXISTS
-     (SELECT 1 FROM history h WHERE h.environment = $1 AND h.operation = operations.number)
+     (SELECT 1 FROM history h WHERE h.environment = $1 AND h.operation = operations.number LIMIT 1 OFFSET 0)
      AND number NOT IN (SELECT number FROM operations WHERE environment = $1 AND number < $2
                         AND plan IS NOT NULL AND revision IS NOT NULL ORDER BY revision DESC LIMIT 1)";
 const FORGET_JOURNAL: &str = "DELETE FROM journal WHERE environment = $1 AND operation < $2 AND (detail IS NOT NULL
-     OR NOT EXISTS (SELECT 1 FROM operations o WHERE o.environment = $1 AND o.number = journal.operation))";
+     OR NOT EXISTS (SELECT 1 FROM operations o WHERE o.environment = $1 AND o.number = journal.operation LIMIT 1 OFFSET 0))";
 
 /// What belongs only to forgotten revisions. Nothing could tell any more whether a plan made against one is stale.
 const OUTDATED: [&str; 2] = [
