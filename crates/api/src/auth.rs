@@ -44,23 +44,54 @@ pub(crate) async fn authenticate(
     Ok(next.run(Request::from_parts(parts, body)).await)
 }
 
+/// A token that this store has signed for an agent.
+#[derive(Clone)]
+pub(crate) struct AgentToken(pub(crate) String);
+
+/// On the owner's socket too, since only the token says which agent is calling.
+pub(crate) async fn authenticate_agent(
+    State((server, gate)): State<(Server, Gate)>,
+    request: Request,
+    next: Next,
+) -> Result<Response, ApiError> {
+    let (mut parts, body) = request.into_parts();
+    let token = bearer_token(&parts.headers).unwrap_or_default().to_owned();
+    let Ok((environment, agent)) = server.gateway.holder_of(&token) else {
+        let why =
+            "this route needs the header `Authorization: Bearer TOKEN`, with the token that joining gives an agent";
+        return Err(turn_away(&server, None, &parts, why.into()).await);
+    };
+    if let Gate::Token = gate {
+        server.throttle.pass(agent)?;
+    }
+    parts.extensions.insert(environment);
+    parts.extensions.insert(AgentToken(token));
+    Ok(next.run(Request::from_parts(parts, body)).await)
+}
+
 async fn holder(server: &Server, subject: Subject, parts: &mut Parts) -> Result<Actor, ApiError> {
     let why = match bearer_token(&parts.headers) {
         None => "this route needs the header `Authorization: Bearer TOKEN`".to_owned(),
         Some(token) => match server.engine.authenticate(token).await {
-            Ok(actor) => return server.throttle.pass(&actor).map(|()| actor),
+            Ok(actor) => return server.throttle.pass(actor.id()).map(|()| actor),
             Err(Error::InvalidToken(why)) => why.to_string(),
             Err(error) => return Err(error.into()),
         },
     };
-    // Only here, so that a flood of strangers shuts out nobody who has a token.
-    server.throttle.pass_stranger()?;
     let environment = match subject {
         Subject::Server => None,
         Subject::Environment => environment_name(parts).await.ok(),
     };
-    server.engine.record_denial(None, environment.as_ref(), &action(parts), &why).await?;
-    Err(ApiError::new(StatusCode::UNAUTHORIZED, why))
+    Err(turn_away(server, environment, parts, why).await)
+}
+
+async fn turn_away(server: &Server, environment: Option<EnvironmentName>, parts: &Parts, why: String) -> ApiError {
+    let recorded = async {
+        // Only here, so that a flood of strangers shuts out nobody who has a token.
+        server.throttle.pass_stranger()?;
+        Ok(server.engine.record_denial(None, environment.as_ref(), &action(parts), &why).await?)
+    };
+    recorded.await.err().unwrap_or_else(|| ApiError::new(StatusCode::UNAUTHORIZED, why))
 }
 
 fn bearer_token(headers: &HeaderMap) -> Option<&str> {

@@ -31,6 +31,7 @@ pub(crate) const FAILURES: &[(u16, &str)] = &[
     (501, "The backend does not offer this, or its host lacks something"),
     (502, "The backend failed"),
     (503, "Too many operations are pending, the server is stopping, or its store failed; see `Retry-After`"),
+    (504, "The command ran out of time"),
 ];
 
 /// How a route that calls the backend while its caller waits can fail.

@@ -85,7 +85,7 @@ impl OperationInput for LastEventId {
 }
 
 /// A body, within the server's limit.
-pub(crate) struct Body(Bytes);
+pub(crate) struct Body(pub(crate) Bytes);
 
 impl Body {
     /// Parses on another thread, since a body may be many megabytes.

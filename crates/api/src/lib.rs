@@ -9,6 +9,7 @@ mod error;
 mod extract;
 mod forwarding;
 mod limits;
+mod mcp;
 mod metrics;
 mod mutation;
 mod openapi;
@@ -24,6 +25,7 @@ mod translate;
 mod websocket;
 
 pub use limits::{Limits, Rate};
+pub use mcp::bridge_mcp;
 pub use openapi::document as openapi;
 pub use routes::preview_without_state;
 pub use server::Server;

@@ -3,7 +3,6 @@
 use std::{num::NonZeroU32, time::Duration};
 
 use governor::{DefaultDirectRateLimiter, DefaultKeyedRateLimiter, Quota, RateLimiter, clock::Clock};
-use reeve_engine::Actor;
 
 use crate::error::ApiError;
 
@@ -66,8 +65,8 @@ impl Throttle {
         }
     }
 
-    pub(crate) fn pass(&self, actor: &Actor) -> Result<(), ApiError> {
-        self.callers.check_key(&actor.id().to_owned()).map_err(|until| {
+    pub(crate) fn pass(&self, name: &str) -> Result<(), ApiError> {
+        self.callers.check_key(&name.to_owned()).map_err(|until| {
             let wait = until.wait_time_from(self.callers.clock().now());
             ApiError::too_many("this token has sent too many requests", wait)
         })

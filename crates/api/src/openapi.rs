@@ -32,9 +32,12 @@ fn describe(context: &mut GenContext) -> Value {
         {"url": ENVIRONMENT_PREFIX, "variables": {"environment": {"default": "default"}}},
     ]);
     let mut paths = json!({});
-    for (routes, servers) in
-        [(routes::of_environment(), Some(in_any_environment)), (routes::of_server(), None), (routes::open(), None)]
-    {
+    for (routes, servers) in [
+        (routes::of_environment(), Some(in_any_environment)),
+        (routes::of_server(), None),
+        (routes::of_agents(), None),
+        (routes::open(), None),
+    ] {
         for (method, path, operation) in routes.describe(context) {
             if let Some(servers) = &servers {
                 paths[path]["servers"] = servers.clone();

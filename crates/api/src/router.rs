@@ -36,10 +36,14 @@ pub(crate) fn router(server: Server, gate: Gate) -> Router {
     let environments = guard(environment.clone().nest(ENVIRONMENT_PREFIX, environment), Subject::Environment);
     let unknown = async || ApiError::new(StatusCode::NOT_FOUND, "there is no such route");
     let whole_server = guard(routes::of_server().into_router().fallback(unknown), Subject::Server);
+    let of_agents = routes::of_agents().into_router().method_not_allowed_fallback(wrong_method);
+    let of_agents =
+        of_agents.route_layer(middleware::from_fn_with_state((server.clone(), gate), auth::authenticate_agent));
     let open = routes::open().into_router().method_not_allowed_fallback(wrong_method);
 
     // The last layer sees a request first.
     open.merge(environments)
+        .merge(of_agents)
         .merge(whole_server)
         .layer(middleware::from_fn_with_state(server.clone(), forwarding::receive))
         .layer(DefaultBodyLimit::max(server.limits.max_body_bytes))

@@ -2,6 +2,7 @@ use std::{sync::Arc, time::Duration};
 
 use axum::Router;
 use futures_util::{Stream, StreamExt, stream};
+use reeve_agents::Gateway;
 use reeve_engine::{Actor, Engine, Error};
 use tokio::net::{TcpListener, UnixListener};
 
@@ -14,6 +15,7 @@ const REPLY_PATIENCE: Duration = Duration::from_secs(5);
 #[derive(Debug, Clone)]
 pub struct Server {
     pub(crate) engine: Engine,
+    pub(crate) gateway: Gateway,
     pub(crate) connections: Connections,
     pub(crate) limits: Limits,
     pub(crate) throttle: Arc<Throttle>,
@@ -27,12 +29,18 @@ impl Server {
 
     pub fn with_limits(engine: Engine, limits: Limits) -> Self {
         Self {
+            gateway: Gateway::new(engine.clone()),
             engine,
             connections: Connections::default(),
             limits,
             throttle: Throttle::new(&limits).into(),
             traffic: Traffic::default(),
         }
+    }
+
+    /// Takes up the agents' episodes that other engines leave. Without it, each waits for its next request.
+    pub async fn resume_agents(&self) -> Result<(), Error> {
+        self.gateway.resume().await
     }
 
     /// The routes, for a caller with a server of its own. All but the health routes need a bearer token.

@@ -55,6 +55,11 @@ impl Client {
         Self { scope: format!("/environments/{}", segment(name)), ..self }
     }
 
+    /// A client of the same server's gateway, which holds an agent's token in place of this one's.
+    pub fn as_agent(&self, token: &str) -> Result<Self, Error> {
+        Self::at(self.endpoint.clone(), token)
+    }
+
     /// A client for one mutation, which is safe to repeat: under the same key it gets its first receipt again.
     #[must_use]
     pub fn with_key(&self, idempotency_key: &str) -> Self {

@@ -26,6 +26,7 @@ pub use reeve_wire as wire;
 pub use routes::{
     exec::{ExecEvent, ExecInput, ExecOutput},
     files::Archive,
+    gateway::ToolReply,
     history::Following,
     logs::Logs,
     ports::Tunnel,

@@ -95,6 +95,12 @@ pub(crate) enum Command {
     Apply(crate::commands::apply::Apply),
     #[command(flatten)]
     Running(crate::commands::running::Running),
+    /// Let agents act in the environment, and control them
+    #[command(subcommand, after_help = examples!("reeve agent join oncall --format mcp", "reeve agent list"))]
+    Agent(crate::commands::agent::Agent),
+    /// Show what agents wait for a person to decide, and decide it
+    #[command(after_help = examples!("reeve inbox", "reeve inbox approve item-3f9c2a7b"))]
+    Inbox(crate::commands::agent::inbox::Inbox),
     /// Remove all that `up` built
     #[command(after_help = examples!("reeve down", "reeve down --env staging"))]
     Down(Down),

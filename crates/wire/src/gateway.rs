@@ -100,6 +100,13 @@ pub struct Refusal {
     pub detail: String,
 }
 
+impl Refusal {
+    /// What the agent is shown.
+    pub fn shown(&self) -> Value {
+        serde_json::json!({ "code": self.code, "detail": self.detail, "failure_class": self.code.failure_class() })
+    }
+}
+
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.code, self.detail)
@@ -142,9 +149,7 @@ impl Answer {
         let mut shown = match &self.outcome {
             Outcome::Result(fields @ Value::Object(_)) => fields.clone(),
             Outcome::Result(other) => serde_json::json!({ "result": other }),
-            Outcome::Refusal(Refusal { code, detail }) => {
-                serde_json::json!({ "code": code, "detail": detail, "failure_class": code.failure_class() })
-            }
+            Outcome::Refusal(refusal) => refusal.shown(),
         };
         shown["call_id"] = self.call_id.as_str().into();
         if !self.notices.is_empty() {
@@ -162,4 +167,13 @@ pub struct CallPatience {
     /// Seconds. If absent, it waits to the end.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<u32>,
+}
+
+/// The answer of `POST /gateway/heartbeat`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
+pub struct Heartbeat {
+    pub id: String,
+    pub participant: String,
+    pub paused: bool,
 }

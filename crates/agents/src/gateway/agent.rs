@@ -38,6 +38,9 @@ pub(super) struct Life {
     pub(super) killed: CancellationToken,
     pub(super) flights: Flights,
     ledger: Ledger,
+    /// Held while it is paused, resumed or steered.
+    pub(super) helm: tokio::sync::Mutex<()>,
+    /// One for each command that may run at once.
     pub(super) slots: Arc<Semaphore>,
     /// The calls that were refused before they were paid for.
     pub(super) strays: AtomicU64,
@@ -139,6 +142,7 @@ impl Agent {
             seen_at: record.seen_at.into(),
             killed,
             flights: Flights::default(),
+            helm: Default::default(),
             ledger: Ledger::default(),
             strays: AtomicU64::new(0),
         })))
@@ -177,10 +181,6 @@ impl Agent {
 
     pub(crate) fn is_restored(&self) -> bool {
         self.0.enrolment.predecessor.is_some()
-    }
-
-    pub(crate) fn is_paused(&self) -> bool {
-        self.0.state.borrow().paused_at.is_some()
     }
 
     pub(crate) fn ledger(&self) -> &Ledger {

@@ -68,6 +68,17 @@ impl Call {
         self.guards.push(Box::new(guard));
     }
 
+    /// Commits what has been written so far, and lets go of what is held. Only a tool that is not atomic may.
+    pub(super) async fn commit(&mut self) -> Result<(), Failure> {
+        let (writes, guards, agent) =
+            (std::mem::take(&mut self.writes), std::mem::take(&mut self.guards), self.agent.clone());
+        let commit = async move {
+            let _guards = guards;
+            agent.write(writes).await
+        };
+        Ok(self.agent.venue().custody.spawn(commit).await?)
+    }
+
     /// Ends the episode, in that transaction.
     pub fn end(&mut self, ending: Ending) {
         self.ending.get_or_insert(ending);

@@ -34,6 +34,16 @@ pub enum Progress {
     Pending(String),
 }
 
+impl Progress {
+    /// What the agent is shown.
+    pub fn shown(&self) -> Value {
+        match self {
+            Self::Ended(answer) => answer.shown(),
+            Self::Pending(id) => serde_json::json!({ "pending": id }),
+        }
+    }
+}
+
 type Landing = watch::Receiver<Option<Result<Answer, Failure>>>;
 
 /// An agent's calls that are not yet recorded, by id.

@@ -35,7 +35,11 @@ impl Agent {
     ) -> Hooked {
         let scenario = self.scene().scenario();
         let matches = |entry: &str| {
-            if point.is_about_tools() { scenario.project().selects(entry, subject) } else { fits(entry, subject) }
+            if point.is_about_tools() {
+                super::tools::names(subject).iter().any(|name| scenario.project().selects(entry, name))
+            } else {
+                fits(entry, subject)
+            }
         };
         let hooks = scenario.side_file().hook.iter().enumerate();
         let hooks: Vec<_> = hooks.filter(|(_, hook)| hook.on == point && matches(&hook.r#match)).collect();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use reeve_contracts::{
-    Address, Json, OperationState, Timestamp,
+    Address, Json, OperationState, Status, Timestamp,
     episode::{Initialize, Request, Restart},
 };
 use reeve_engine::{Actor, Environment, Error, Permission, now};
@@ -65,6 +65,11 @@ impl Gateway {
         });
         joined.await
     }
+}
+
+pub(super) fn cannot_begin(status: &Status) -> Error {
+    let why = status.diagnostics.first().map_or("it was cancelled", |diagnostic| &diagnostic.message);
+    Error::Conflict(format!("the episode cannot begin: {why}"))
 }
 
 /// An agent whose episode has begun in the snapshot, and that is not yet on record.
@@ -186,10 +191,7 @@ impl Venue {
         let receipt = environment.move_episode(actor, participant.clone(), request, None).await?;
         let status = environment.wait(receipt.operation_id).await?;
         let begun = environment.episode(participant).await?.filter(|_| status.state == OperationState::Succeeded);
-        begun.map(|episode| episode.episode_id).ok_or_else(|| {
-            let why = status.diagnostics.first().map_or("it was cancelled", |diagnostic| &diagnostic.message);
-            Error::Conflict(format!("the episode cannot begin: {why}"))
-        })
+        begun.map(|episode| episode.episode_id).ok_or_else(|| cannot_begin(&status))
     }
 
     /// The series that a new agent belongs to, and when it began. One lasts while an agent is live or a run goes on.

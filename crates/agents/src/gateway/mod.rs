@@ -6,6 +6,8 @@
 mod agent;
 mod books;
 mod call;
+mod checkpoint;
+mod control;
 mod failure;
 mod flights;
 mod grants;
@@ -14,6 +16,7 @@ mod inbox;
 mod joining;
 mod lifetime;
 mod node;
+mod registry;
 mod spending;
 mod stages;
 mod token;

@@ -93,7 +93,7 @@ impl Capture {
         String::from_utf8_lossy(&self.kept)
     }
 
-    async fn of(mut stream: impl AsyncRead + Unpin, keep: usize, tail: usize) -> std::io::Result<Self> {
+    pub(super) async fn of(mut stream: impl AsyncRead + Unpin, keep: usize, tail: usize) -> std::io::Result<Self> {
         let mut capture = Self::default();
         capture.bytes = (&mut stream).take(keep as u64).read_to_end(&mut capture.kept).await? as u64;
         while capture.kept.len() == keep {

@@ -14,8 +14,9 @@ use reeve_wire::{
     gateway::{Answer, Outcome, Refusal, RefusalCode},
 };
 use serde_json::{Value, json};
+use tokio::sync::OwnedSemaphorePermit;
 
-use super::{Agent, Call, Failure, Tool, decode};
+use super::{Agent, Call, Failure, Tool, decode, tools};
 use crate::records;
 
 /// An agent that has spent all its calls can still say that it is done.
@@ -52,20 +53,35 @@ async fn admit(call: &mut Call) -> Result<Arc<dyn Tool>, Failure> {
         agent.take(ONE_CALL, Spending::default())?;
         call.is_paid = true;
     }
-    // A call that only waits takes no slot, or it could starve the one that it waits for.
-    if call.shell.is_some() {
-        call.hold(agent.0.slots.clone().acquire_owned().await);
-    }
+    let mut slot = take_slot(call).await?;
     records::permit(call).await?;
     if let Some(objection) = hook(call, HookPoint::PreTool, None).await {
         return Err(RefusalCode::HookRejected.because(objection).into());
     }
     let project = agent.scene().scenario().project();
-    if agent.settings().approve.iter().any(|entry| project.selects(entry, &call.tool)) {
+    if agent
+        .settings()
+        .approve
+        .iter()
+        .any(|entry| tools::names(&call.tool).iter().any(|name| project.selects(entry, name)))
+    {
+        drop(slot);
         records::approve(call).await?;
+        slot = take_slot(call).await?;
     }
-    sit_out_pause(call).await?;
+    call.hold(slot);
     Ok(tool)
+}
+
+/// Only a call in a node takes one, and not while it waits for anybody, or it could starve the call that it waits for.
+async fn take_slot(call: &Call) -> Result<Option<OwnedSemaphorePermit>, Failure> {
+    loop {
+        sit_out_pause(call).await?;
+        let slot = if call.shell.is_some() { call.agent.0.slots.clone().acquire_owned().await.ok() } else { None };
+        if !call.agent.is_paused() {
+            return Ok(slot);
+        }
+    }
 }
 
 async fn route(call: &mut Call) -> Result<Arc<dyn Tool>, Failure> {
@@ -87,7 +103,7 @@ async fn route(call: &mut Call) -> Result<Arc<dyn Tool>, Failure> {
 
 async fn sit_out_pause(call: &Call) -> Result<(), Failure> {
     let agent = &call.agent;
-    if agent.0.state.borrow().paused_at.is_none() {
+    if !agent.is_paused() {
         return Ok(());
     }
     let resumed =

@@ -12,14 +12,9 @@ impl Gateway {
         format!("{claim}.{}", self.engine().store().keyed_digest(claim.as_bytes()).hex())
     }
 
-    /// The environment of an agent's token, if this store issued it. Any replica can tell.
-    pub fn environment_of(&self, token: &str) -> Result<EnvironmentName, Error> {
-        self.read_token(token).map(|(environment, _)| environment)
-    }
-
     /// The holder of an agent's token, or the refusal that its episode is over.
     pub async fn authenticate(&self, token: &str) -> Result<Agent, Failure> {
-        let (name, id) = self.read_token(token)?;
+        let (name, id) = self.holder_of(token)?;
         let environment = self.engine().environment(name);
         let live = match self.venue(&environment).await {
             Err(Error::NotFound(_)) => None,
@@ -33,7 +28,8 @@ impl Gateway {
         Err(lifetime::refusal(&decode::<Ending>(&ending)?).into())
     }
 
-    fn read_token<'a>(&self, token: &'a str) -> Result<(EnvironmentName, &'a str), Error> {
+    /// The environment and the agent's id in a token, if this store issued it. Any replica can tell.
+    pub fn holder_of<'a>(&self, token: &'a str) -> Result<(EnvironmentName, &'a str), Error> {
         let mut parts = token.split('.').skip(1);
         let (environment, id) = parts.next().zip(parts.next()).ok_or(InvalidToken::Unknown)?;
         // Digests are compared, so the time that it takes says nothing of the signature.

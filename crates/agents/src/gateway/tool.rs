@@ -42,7 +42,11 @@ pub trait Builtin: DeserializeOwned + JsonSchema + Send + 'static {
 }
 
 pub fn builtin<T: Builtin>() -> Arc<dyn Tool> {
-    Arc::new(Typed::<T> { info: describe::<T>(T::NAME), arguments: PhantomData })
+    named::<T>(T::NAME)
+}
+
+pub(super) fn named<T: Builtin>(name: &str) -> Arc<dyn Tool> {
+    Arc::new(Typed::<T> { info: describe::<T>(name), arguments: PhantomData })
 }
 
 struct Typed<T> {

@@ -26,6 +26,8 @@ pub(crate) struct Venue {
     /// Held while an item of the inbox is closed.
     pub(super) desk: tokio::sync::Mutex<()>,
     pub(crate) turns: crate::tools::Turns,
+    /// Which participants wait for which, in `delegate`.
+    pub(super) waits: Mutex<Vec<(String, String)>>,
     scenes: tokio::sync::Mutex<HashMap<Digest, Weak<Scene>>>,
     /// Whether the last look failed, and the engine's commits since that look.
     unseen: tokio::sync::Mutex<(bool, Commits)>,
@@ -36,9 +38,10 @@ pub(crate) struct Venue {
 impl Venue {
     pub(super) async fn open(gateway: Gateway, environment: &Environment) -> Result<Arc<Self>, Error> {
         let custody = environment.custody().await?;
-        let (unseen, (books, agents, door, desk, turns, scenes, written)) =
+        let (unseen, (books, waits, agents, door, desk, turns, scenes, written)) =
             ((true, custody.commits()).into(), Default::default());
-        let venue = Arc::new(Self { gateway, custody, books, agents, door, desk, turns, scenes, unseen, written });
+        let venue =
+            Arc::new(Self { gateway, custody, books, waits, agents, door, desk, turns, scenes, unseen, written });
         let mut found = Vec::<Agent>::new();
         for record in venue.store().live_agents(venue.name()).await? {
             venue.open_books(&record.series).await?;

@@ -1,8 +1,10 @@
 //! Every route, in a module for each feature. [`crate::route`] says how one is declared.
 
 mod access;
+mod agents;
 mod exec;
 mod files;
+mod gateway;
 mod history;
 mod operations;
 mod outages;
@@ -32,6 +34,7 @@ pub(crate) fn of_environment() -> Routes {
         upkeep::routes(),
         history::routes(),
         participants::routes(),
+        agents::routes(),
         exec::routes(),
         files::routes(),
         ports::routes(),
@@ -44,6 +47,11 @@ pub(crate) fn of_environment() -> Routes {
 /// What concerns the whole server.
 pub(crate) fn of_server() -> Routes {
     server::routes().and(access::server_routes()).and(upkeep::server_routes())
+}
+
+/// What takes an agent's token, and no other.
+pub(crate) fn of_agents() -> Routes {
+    gateway::routes()
 }
 
 /// What needs no token.

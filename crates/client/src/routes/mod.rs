@@ -1,8 +1,10 @@
 //! A method of [`Client`](crate::Client) for each route, in a module for each feature.
 
 mod access;
+mod agents;
 pub(crate) mod exec;
 pub(crate) mod files;
+pub(crate) mod gateway;
 pub(crate) mod history;
 pub(crate) mod logs;
 mod operations;

@@ -1,5 +1,6 @@
 //! A module for each command.
 
+pub(crate) mod agent;
 pub(crate) mod apply;
 pub(crate) mod audit;
 pub(crate) mod authoring;
@@ -57,6 +58,8 @@ pub(crate) fn run(Cli { command, place }: Cli) -> Outcome {
         Command::Audit(args) => as_client(async |_| audit::run(place, args).await),
         Command::Token(command) => as_client(async |_| token::run(place, command).await),
         Command::Env(command) => as_client(async |_| env::run(place, command).await),
+        Command::Agent(command) => agent::run(place, command),
+        Command::Inbox(args) => as_client(async |_| agent::inbox::run(place, args).await),
         Command::Operating(command) => operating::run(place, command),
         Command::Running(command) => running::run(place, command),
         Command::Authoring(command) => authoring::run(place, command),

@@ -64,6 +64,7 @@ impl Host {
         }
         engine.start_upkeep(upkeep).await.map_err(|error| unable(&error))?;
         let server = build(engine.clone());
+        server.resume_agents().await.map_err(|error| unable(&error))?;
         server.listen_for_owner(listener, rustix::process::geteuid().as_raw());
         Ok(Self { server, engine, socket })
     }

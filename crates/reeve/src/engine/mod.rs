@@ -62,9 +62,13 @@ impl Place {
 
     /// A client of the server at `url`, with the token in `REEVE_TOKEN`.
     pub(crate) fn remote(&self, url: &str) -> Result<Client, Failure> {
+        self.remote_as(url, &token()?)
+    }
+
+    pub(crate) fn remote_as(&self, url: &str, token: &str) -> Result<Client, Failure> {
         Ok(match &self.ca {
-            Some(file) => Client::https(url, &token()?, Trust::from_pem(&source::read_named(file)?)?)?,
-            None => Client::http(url, &token()?)?,
+            Some(file) => Client::https(url, token, Trust::from_pem(&source::read_named(file)?)?)?,
+            None => Client::http(url, token)?,
         })
     }
 

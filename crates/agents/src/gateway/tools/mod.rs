@@ -1,14 +1,53 @@
-//! The gateway's own tools: the brief, and those that act in a node.
+//! The gateway's own tools: the brief, those that act in a node, and those that reach agents and people.
 
+mod escalate;
 mod exec;
+mod files;
+mod finding;
 mod output;
+mod peers;
 mod task;
 
 use std::sync::Arc;
 
-use super::{Tool, builtin};
+use reeve_sdl::project::Builtin as Alias;
+
+use super::{Builtin, Tool, builtin, tool::named};
 
 /// In the order in which they are listed.
 pub(super) fn all() -> Vec<Arc<dyn Tool>> {
-    vec![builtin::<task::Task>(), builtin::<exec::Exec>(), builtin::<output::ReadOutput>(), builtin::<task::Submit>()]
+    vec![
+        builtin::<task::Task>(),
+        builtin::<exec::Exec>(),
+        builtin::<files::ReadFile>(),
+        builtin::<files::WriteFile>(),
+        builtin::<files::EditFile>(),
+        builtin::<finding::ListFiles>(),
+        builtin::<finding::Search>(),
+        builtin::<output::ReadOutput>(),
+        builtin::<peers::Agents>(),
+        builtin::<peers::Delegate>(),
+        builtin::<escalate::Escalate>(),
+        builtin::<task::Submit>(),
+        named::<exec::Exec>(Alias::RunCommand.as_str()),
+        named::<files::ReadFile>(Alias::ReadFile.as_str()),
+        named::<files::WriteFile>(Alias::WriteFile.as_str()),
+        named::<finding::ListFiles>(Alias::ListFiles.as_str()),
+        builtin::<files::ApplyPatch>(),
+        named::<finding::Search>(Alias::SearchCodebase.as_str()),
+    ]
+}
+
+/// A tool's name and that of the tool that it stands for, so that no alias walks round a hook or an approval.
+pub(super) fn names(tool: &str) -> [&str; 2] {
+    let original = match Alias::named(tool) {
+        Some(Alias::RunCommand) => exec::Exec::NAME,
+        Some(Alias::ReadFile) => files::ReadFile::NAME,
+        Some(Alias::WriteFile) => files::WriteFile::NAME,
+        Some(Alias::ListFiles) => finding::ListFiles::NAME,
+        Some(Alias::ApplyPatch) => files::EditFile::NAME,
+        Some(Alias::SearchCodebase) => finding::Search::NAME,
+        _ => tool,
+    };
+    [tool, original]
 }
