@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use reeve_backend::{Error, Scope};
+use reeve_backend::{Error, ErrorKind, Scope};
 use reeve_blueprint::{digest_of, interior::Memories};
 use serde_json::json;
 
@@ -77,6 +77,14 @@ impl Lab {
 
     /// Raises the namespace's fence to its own, and fails if a higher one is there. Every change begins with this.
     pub(crate) async fn claim(&self) -> Result<Option<Object>> {
+        match self.try_claim().await {
+            // Calls run at once, and another may just have raised it.
+            Err(error) if error.is_transient() && error.kind() == ErrorKind::Failed => self.try_claim().await,
+            claimed => claimed,
+        }
+    }
+
+    async fn try_claim(&self) -> Result<Option<Object>> {
         let Some(found) = self.own_namespace().await.map_err(Error::without_effect)? else { return Ok(None) };
         let fence = found.label(FENCE).parse().unwrap_or(0);
         if fence > self.scope.fence {

@@ -44,7 +44,7 @@ pub(crate) fn key(address: &Address) -> String {
 /// The name of the one object of its kind that a resource has.
 pub(crate) fn object_of(address: &Address) -> String {
     let mut parts = address.as_str().splitn(3, '.').skip(1);
-    format!("{}.{}", parts.next().unwrap_or_default(), fitted(parts.next().unwrap_or_default()))
+    format!("{}.{}", readable(parts.next().unwrap_or_default()), fitted(parts.next().unwrap_or_default()))
 }
 
 /// The label of the pods that are on a network.

@@ -24,6 +24,8 @@ pub(crate) enum Enforcement {
 #[derive(Debug, Clone)]
 pub(crate) struct Settings {
     pub images: ImageMap,
+    /// The distribution and the version of the default image, on the word of whoever chose it.
+    pub system: Option<(String, String)>,
     pub allowed: Allowance,
     pub context: Option<String>,
     /// Where the cluster's name server is, if it is no pod of `kube-system`.
@@ -44,6 +46,7 @@ impl Settings {
         Self {
             images: ImageMap::new("REEVE_KUBERNETES_IMAGE"),
             allowed: Allowance::default(),
+            system: None,
             context: None,
             dns: None,
             enforcement: Enforcement::Verify,
@@ -63,6 +66,10 @@ impl Settings {
                     let address = value.parse::<std::net::IpAddr>().map_err(|_| not("an IP address"))?;
                     self.dns = Some(address.into());
                 }
+                ("image-os", _) => {
+                    let (distribution, version) = value.rsplit_once(':').ok_or_else(|| not("like `debian:13`"))?;
+                    self.system = Some((distribution.into(), version.into()));
+                }
                 ("network-policy", "verify") => self.enforcement = Enforcement::Verify,
                 ("network-policy", "trusted") => self.enforcement = Enforcement::Trusted,
                 ("network-policy", "unenforced") => self.enforcement = Enforcement::Unenforced,
@@ -73,7 +80,8 @@ impl Settings {
                 _ if self.images.take(key, value)? => {}
                 _ => {
                     let known = OPERATORS.join("`, `");
-                    let message = format!("`kubernetes` has no option `{key}`; it takes `{known}` and `image`");
+                    let message =
+                        format!("`kubernetes` has no option `{key}`; it takes `{known}`, `image` and `image-os`");
                     return Err(Error::failed(message).without_effect());
                 }
             }

@@ -66,6 +66,7 @@ pub(crate) fn prepare(proposal: &Proposal<'_>, settings: &Settings) -> Result<Pr
         if source.is_some_and(|it| it.build.is_some() && settings.images.mapped(it).is_none()) {
             shortfalls.refuse("source.build", "no image is built; push one, and name it with `--image NAME=REF`");
         }
+        review::system(node, settings.system.as_ref(), shortfalls);
         let (class, policy) = policies.of_node(address, shortfalls);
         let part = NodePart {
             image: settings.images.of(source),

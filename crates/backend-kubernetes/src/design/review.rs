@@ -1,4 +1,4 @@
-//! What a cluster cannot give a network, a name or a file.
+//! What a cluster cannot give a network, a system, a name or a file.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -39,6 +39,18 @@ pub(super) fn network(planned: &PlannedNode, enforcement: Enforcement, shortfall
             shortfalls.refuse(&format!("acls.{label}"), why);
         }
     }
+}
+
+/// A node without a `source` leaves its image to Reeve, which must not pick one that may be another system.
+pub(super) fn system(planned: &PlannedNode, default: Option<&(String, String)>, shortfalls: &mut Shortfalls<'_>) {
+    let node = &planned.node;
+    let Some(wanted) = node.os_distribution.as_ref().filter(|_| node.source.is_none()) else { return };
+    let why = match default {
+        Some((name, version)) if name == wanted.as_str() && ["", version].contains(&node.os_version.as_str()) => return,
+        Some((name, version)) => format!("the default image is {name} {version}"),
+        None => "the default image's is not known; say it with `--backend-option image-os=debian:13`".into(),
+    };
+    shortfalls.refuse("operating-system", why);
 }
 
 /// The names of the instances. As in `/etc/hosts`, one that several claim is the first's, but a node keeps its own.

@@ -61,7 +61,7 @@ impl Guest {
 
     pub(super) fn cannot(&self, what: &str, why: &Error) -> Error {
         let error = Error::failed(format!("cannot {what} in `{}`: {why}", self.name()));
-        if super::runs_image(&self.pod) && why.to_string().contains("ermi") {
+        if super::runs_image(&self.pod) && ["denied", "not permitted"].iter().any(|it| why.to_string().contains(it)) {
             return error.with_hint("its image's user is not root; give the node a `container.entrypoint`");
         }
         error
