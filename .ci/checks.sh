@@ -87,6 +87,26 @@ live_on_docker() {
     REEVE_DOCKER_IMAGE=reeve-test:latest "$suite/tools/live-check" --reeve "$scratch/reeve" --backend docker
 }
 
+# Starts a cluster for as long as the check runs.
+start_cluster() {
+    cluster=$scratch/cluster-$BASHPID
+    trap '.ci/cluster down "$cluster"' EXIT
+    .ci/cluster up "$cluster"
+    export KUBECONFIG=$cluster/reeve.kubeconfig REEVE_KUBERNETES_IMAGE=reeve-test:latest
+}
+
+live_on_kubernetes() {
+    start_cluster
+    KUBECONFIG=$cluster/kubeconfig PATH=$cluster/bin:$PATH .ci/deploy kubernetes
+    "$suite/tools/live-check" --reeve "$scratch/reeve" --backend kubernetes "$suite/scenarios-live/repair-task.expect.json"
+}
+
+all_on_kubernetes() {
+    start_cluster
+    REEVE_TEST_KUBERNETES=$cluster cargo test --workspace --locked --test it -- --ignored kubernetes
+    "$scratch/reeve" conformance --backend kubernetes
+}
+
 live_as_root() {
     live_check root
     "$suite/tools/live-check" --reeve "$scratch/reeve" conformance/live/*.expect.json

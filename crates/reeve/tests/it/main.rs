@@ -14,6 +14,7 @@ mod drift;
 mod engine;
 mod faults;
 mod harness;
+mod kubernetes;
 mod layers;
 #[cfg(target_os = "linux")]
 mod local_network;
