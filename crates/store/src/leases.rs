@@ -10,6 +10,7 @@ use sqlx::{
 use crate::{
     Error, Lease, Store,
     dialect::Dialect,
+    runs::HAS_CONDITIONS,
     sql::{Columns, sql},
 };
 
@@ -67,6 +68,7 @@ pub struct Adoption {
     pub name: String,
     pub lease: Lease,
     pub is_up: bool,
+    pub has_conditions: bool,
     pub has_work: bool,
     pub has_run: bool,
 }
@@ -187,7 +189,8 @@ impl Membership {
              FROM chosen WHERE e.name = chosen.name
              RETURNING e.name, fence, desired IS NOT NULL, {HAS_WORK},
                  EXISTS (SELECT FROM runs WHERE environment = e.name AND ended_at IS NULL)
-                 OR EXISTS (SELECT FROM run_cues WHERE environment = e.name)"
+                 OR EXISTS (SELECT FROM run_cues WHERE environment = e.name),
+                 desired IS NOT NULL AND {HAS_CONDITIONS}"
         )));
         let claim =
             claim.bind(claimant.site).bind(claimant.roaming).bind(claimant.replica.url.is_some() || only.is_some());
@@ -196,7 +199,14 @@ impl Membership {
         let read = |row: sqlx::postgres::PgRow| {
             let name: String = row.try_get(0)?;
             let lease = Lease { environment: name.clone(), fence: row.try_get::<i64, _>(1)?.unsigned_abs() };
-            Ok(Adoption { name, lease, is_up: row.try_get(2)?, has_work: row.try_get(3)?, has_run: row.try_get(4)? })
+            Ok(Adoption {
+                name,
+                lease,
+                is_up: row.try_get(2)?,
+                has_work: row.try_get(3)?,
+                has_run: row.try_get(4)?,
+                has_conditions: row.try_get(5)?,
+            })
         };
         rows.into_iter().map(read).collect()
     }

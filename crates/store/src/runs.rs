@@ -177,12 +177,14 @@ impl Store {
 
     /// Whether an environment's snapshot has a condition binding.
     pub async fn has_conditions(&self, environment: &str) -> Result<bool, Error> {
-        let find = sql!(
-            "SELECT address FROM snapshot WHERE environment = $1
-             AND address > 'evaluation.condition.' AND address < 'evaluation.condition/' LIMIT 1",
-            environment,
-        );
-        Ok(find.fetch_optional(&self.readers).await?.is_some())
+        let find = sqlx::AssertSqlSafe(format!("SELECT name FROM environments e WHERE name = $1 AND {HAS_CONDITIONS}"));
+        Ok(sql!(find, environment).fetch_optional(&self.readers).await?.is_some())
+    }
+
+    /// The environments that are up and [have conditions](Self::has_conditions).
+    pub async fn with_conditions(&self) -> Result<Vec<String>, Error> {
+        let find = format!("SELECT name FROM environments e WHERE desired IS NOT NULL AND {HAS_CONDITIONS}");
+        sql!(sqlx::AssertSqlSafe(find)).fetch_all(&self.readers).await?.iter().map(|row| row.text("name")).collect()
     }
 
     async fn write_cue(&self, lease: &Lease, statement: &'static str, operation: OperationId) -> Result<(), Error> {
@@ -198,6 +200,9 @@ impl Store {
     }
 }
 
+/// Of the environment `e`.
+pub(crate) const HAS_CONDITIONS: &str = "EXISTS (SELECT 1 FROM snapshot WHERE environment = e.name
+    AND address > 'evaluation.condition.' AND address < 'evaluation.condition/')";
 const DROP_CUE: &str = "DELETE FROM run_cues WHERE environment = $1 AND operation_id = $2";
 
 fn id(operation: OperationId) -> String {

@@ -167,13 +167,15 @@ impl Member {
     }
 
     /// What [`Engine::open`] does for all of a directory's environments.
-    async fn adopt(&self, Adoption { name, lease, is_up, has_work, has_run }: &Adoption) {
+    async fn adopt(&self, Adoption { name, lease, is_up, has_conditions, has_work, has_run }: &Adoption) {
         let Ok(name) = name.parse() else { return };
         let environment = self.engine.environment(name);
         environment.lane().grant(lease.clone());
         if *is_up {
-            runs::probe(&environment).await;
             environment.reconsider();
+        }
+        if *has_conditions {
+            runs::probe(&environment).await;
         }
         if *has_run {
             runs::attend(environment.clone());

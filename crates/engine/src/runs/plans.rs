@@ -47,8 +47,8 @@ pub(crate) async fn take_up(engine: &Engine) -> Result<(), Error> {
     for name in engine.store().with_runs().await? {
         attend(engine.environment(name.parse()?));
     }
-    for record in engine.store().environments().await?.into_iter().filter(|record| record.desired.is_some()) {
-        probe(&engine.environment(record.name.parse()?)).await;
+    for name in engine.store().with_conditions().await? {
+        probe(&engine.environment(name.parse()?)).await;
     }
     Ok(())
 }

@@ -21,7 +21,7 @@ use std::{
 use reeve_contracts::Timestamp;
 use reeve_wire::RepairPolicy;
 pub use settings::LONGEST_TTL;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 use tokio_util::task::TaskTracker;
 
 use self::keeper::Keeper;
@@ -55,6 +55,17 @@ pub(crate) struct Caretaker {
     /// Changes whenever an expiry may have been set or spent.
     expiries: watch::Sender<()>,
     tasks: TaskTracker,
+    reading: Reading,
+}
+
+/// Keepers take turns at the store. Thousands wake at a takeover, and would keep requests from it until all timed out.
+#[derive(Debug)]
+struct Reading(Semaphore);
+
+impl Default for Reading {
+    fn default() -> Self {
+        Self(Semaphore::new(3))
+    }
 }
 
 /// The keepers of one tenure's environments.

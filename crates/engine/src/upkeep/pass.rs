@@ -95,6 +95,7 @@ impl Reconciler {
     async fn try_pass(&mut self) -> Result<Next, Error> {
         let environment = self.environment.clone();
         let (store, name) = (environment.store(), environment.name.as_str());
+        let turn = environment.engine.caretaker().reading.0.acquire().await;
         let (record, upkeep) = (store.environment(name).await?, store.upkeep(name).await?);
         let policy = self.keeper.policy(own_policy(&upkeep));
         let kept = record.filter(|_| policy != RepairPolicy::Off).and_then(|record| Some((record.desired?, record)));
@@ -110,8 +111,15 @@ impl Reconciler {
         }
 
         let view = match self.view.take().filter(|view| view.sequence() == record.sequence) {
-            Some(view) => view,
-            None => View::open(&environment).await?,
+            Some(view) => {
+                drop(turn);
+                view
+            }
+            None => {
+                let stored = environment.stored().await?;
+                drop(turn);
+                View::open(&environment, stored).await?
+            }
         };
         let began = Instant::now();
         let sight = self.view.insert(view).look().await;

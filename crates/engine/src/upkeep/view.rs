@@ -33,8 +33,7 @@ pub(super) struct Sight {
 
 impl View {
     /// The backend is watched from before the first look, so that nothing falls between the two.
-    pub(super) async fn open(environment: &Environment) -> Result<Self, Error> {
-        let stored = environment.stored().await?;
+    pub(super) async fn open(environment: &Environment, stored: Stored) -> Result<Self, Error> {
         let substrate = environment.substrate(&stored, None).await?;
         let hints = substrate.watch().await;
         let is_watched = Arc::new(AtomicBool::new(hints.is_ok() && substrate.hints_at_all_drift()));

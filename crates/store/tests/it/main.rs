@@ -5,6 +5,7 @@ mod backup;
 mod charges;
 mod every_table;
 mod home;
+mod leases;
 mod postgres;
 mod results;
 
