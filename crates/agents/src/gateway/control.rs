@@ -93,7 +93,9 @@ impl Venue {
         let before = agent.hooks(HookPoint::PreControl, control.action(), event).await;
         report.notes.extend(before.warnings);
         before.objection.map_or(Ok(()), |objection| Err(Error::Conflict(objection)))?;
-        records::controlled(&agent, actor, control).await?;
+        if !(agent.is_paused() && *control == Control::Pause {}) {
+            records::controlled(&agent, actor, control).await?;
+        }
         match control {
             Control::Pause {} => agent.set_paused(true).await?,
             Control::Resume {} => agent.set_paused(false).await?,

@@ -11,6 +11,8 @@ use super::{Agent, Call, Failure, Shell};
 
 /// How long after a command's timeout a backend may take to say so.
 const GRACE: Duration = Duration::from_secs(10);
+/// A shell's exit code for a missing program. Those above it stand for signals.
+const NOT_FOUND: i32 = 127;
 /// Linux takes no longer argument or variable.
 const MAX_WORD_BYTES: usize = (128 << 10) - 1;
 const MAX_COMMAND_BYTES: usize = 1 << 20;
@@ -143,14 +145,16 @@ impl Agent {
 
     /// The ending for an agent that can run nothing in a node any more, unless that is the backend's or an operator's doing.
     pub(super) async fn loss_of(&self, shell: &Shell) -> Option<Ending> {
-        let nothing = Job::script(":", &[], GRACE);
-        if self.run_in(shell, nothing).await.is_ok_and(|ran| matches!(ran.exit, Exit::Code(..128))) {
-            return None;
-        }
-        let observed = self.scene().observe(&shell.node).await.ok()??;
-        let detail = format!("its node `{}` has stopped", shell.node);
-        matches!(observed.presence, Presence::Absent | Presence::Different(_))
-            .then(|| Ending::new(TerminalReason::Interrupted, detail, now()))
+        let (anywhere, node) = (Shell { directory: Some("/".into()), ..shell.clone() }, &shell.node);
+        let detail = match self.run_in(&anywhere, Job::script(":", &[], GRACE)).await.map(|ran| ran.exit) {
+            Ok(Exit::Code(NOT_FOUND)) => format!("its node `{node}` has lost its shell"),
+            Ok(Exit::Code(..NOT_FOUND)) => return None,
+            _ => match self.scene().observe(node).await.ok()??.presence {
+                Presence::Absent | Presence::Different(_) => format!("its node `{node}` has stopped"),
+                _ => return None,
+            },
+        };
+        Some(Ending::new(TerminalReason::Interrupted, detail, now()))
     }
 }
 
@@ -161,7 +165,7 @@ impl Call {
         let limit = job.timeout.as_secs_f64();
         let ran = self.agent.run_in(&shell, job).await;
         let is_suspect = match &ran {
-            Ok(ran) => matches!(ran.exit, Exit::Signal(_) | Exit::Code(128..)),
+            Ok(ran) => matches!(ran.exit, Exit::Signal(_) | Exit::Code(NOT_FOUND..)),
             Err(failure) => {
                 matches!(failure, Failure::Refused(refusal) if refusal.code == RefusalCode::NodeUnavailable)
             }

@@ -114,9 +114,16 @@ pub(super) fn exposed_nodes(scenario: &Scenario) -> BTreeSet<String> {
         let account = scenario.accounts.get(account.strip_prefix("accounts.").unwrap_or(account));
         account.is_none_or(|account| account.username == "root")
     };
-    let entrances = scenario.agents.values().flat_map(|agent| agent.interactive_access.values());
+    let granted = |agent: &str| scenario.side_file().participant.get(agent)?.shell.as_ref();
+    let by_default = scenario.agents.iter().filter(|(name, _)| granted(name).is_none());
+    let entrances = by_default.flat_map(|(_, agent)| agent.interactive_access.values());
     let as_root = entrances.filter(|access| access.account_ref.as_deref().is_none_or(is_root));
-    as_root.map(|access| access.target_ref.strip_prefix("nodes.").unwrap_or(&access.target_ref).to_owned()).collect()
+    let entered = as_root.map(|access| access.target_ref.strip_prefix("nodes.").unwrap_or(&access.target_ref));
+    let shells = scenario.agents.keys().filter_map(|name| granted(name)).flatten();
+    entered
+        .chain(shells.filter(|shell| shell.user == "root").map(|shell| shell.node.as_str()))
+        .map(str::to_owned)
+        .collect()
 }
 
 /// What conditions and injects ask for and do not get.

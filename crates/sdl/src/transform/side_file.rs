@@ -13,7 +13,7 @@ use crate::{Section, sources::without_bom};
 pub(super) fn rename(saved: &str, section: Section, old: &str, new: &str) -> String {
     let (mut text, quoted) = (saved.to_owned(), Json::from(new).to_string());
     let bom = saved.len() - without_bom(saved).len();
-    let spelling = if section == Section::Nodes || new.contains('.') { &quoted } else { new };
+    let spelling = if matches!(section, Section::Nodes | Section::Agents) || new.contains('.') { &quoted } else { new };
     // The parser gives the place of a table's key once, however many headers repeat it.
     loop {
         let mut mentions = mentions(&text[bom..], section, old);
@@ -28,17 +28,40 @@ pub(super) fn rename(saved: &str, section: Section, old: &str, new: &str) -> Str
 fn mentions(text: &str, section: Section, name: &str) -> Vec<Range<usize>> {
     let Ok(root) = DeTable::parse(text) else { return Vec::new() };
     let table = |key: &str| root.get_ref().get(key).into_iter().flat_map(entries);
-    let keys = |key| table(key).filter(|(key, _)| key.get_ref() == name).map(|(key, _)| key.span()).collect();
+    let keys = |key| table(key).filter(|(key, _)| key.get_ref() == name).map(|(key, _)| key.span()).collect::<Vec<_>>();
+    let places = |tables: Vec<_>, path| {
+        let found = tables.into_iter().flat_map(|table| at(table, path));
+        found.filter(|value| value.get_ref().as_str() == Some(name)).map(Spanned::span).collect::<Vec<_>>()
+    };
+    let participants = || table("participant").map(|(_, participant)| participant).collect::<Vec<_>>();
     match section {
         Section::Features => keys("feature"),
         Section::Injects => keys("inject"),
         Section::Workflows => keys("step"),
         Section::Nodes => {
-            let tasks = table("step").flat_map(|(_, steps)| entries(steps));
-            let nodes = tasks.filter_map(|(_, task)| task.get_ref().get("node"));
-            nodes.filter(|node| node.get_ref().as_str() == Some(name)).map(Spanned::span).collect()
+            let tasks = table("step").flat_map(|(_, steps)| entries(steps)).map(|(_, task)| task);
+            let tasks = tasks.chain(root.get_ref().get("hook")).collect();
+            [places(tasks, "node"), places(participants(), "shell/node")].concat()
+        }
+        Section::Agents => {
+            [keys("participant"), places(participants(), "talks_to"), places(participants(), "delegates_to")].concat()
+        }
+        Section::ActionContracts => {
+            let bindings =
+                participants().into_iter().flat_map(|participant| at(participant, "action")).flat_map(entries);
+            bindings.filter(|(key, _)| key.get_ref() == name).map(|(key, _)| key.span()).collect()
         }
         _ => Vec::new(),
+    }
+}
+
+/// The values at a path of keys, through any lists on the way.
+fn at<'a, 'i>(value: &'a Spanned<DeValue<'i>>, path: &str) -> Vec<&'a Spanned<DeValue<'i>>> {
+    let (key, rest) = path.split_once('/').unwrap_or((path, ""));
+    match value.get_ref() {
+        DeValue::Array(items) => items.iter().flat_map(|item| at(item, path)).collect(),
+        _ if path.is_empty() => vec![value],
+        table => table.get(key).map(|inner| at(inner, rest)).unwrap_or_default(),
     }
 }
 
