@@ -66,6 +66,10 @@ as_raes_client() {
 
 control_parity() { served "$suite/tools/peer" python conformance/differential/mixed_control.py; }
 
+mcp_client() {
+    "$scratch/python/bin/python" .ci/mcp-client.py "$scratch/reeve" "$suite/scenarios-live/repair-task.sdl.yaml"
+}
+
 gate_parity() { "$suite/tools/peer" python conformance/differential/gate.py --reeve "$scratch/reeve"; }
 
 bridged_stubs() {

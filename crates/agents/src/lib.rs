@@ -4,8 +4,6 @@
 //! [`Tool`] is a [`Call`] that is routed, paid for, hooked, approved, run in a node and recorded. The runner is a
 //! client of the gateway like any other.
 
-#![allow(dead_code)]
-
 mod gateway;
 mod records;
 pub mod runner;

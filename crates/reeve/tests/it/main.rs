@@ -13,6 +13,8 @@ mod docker;
 mod drift;
 mod engine;
 mod faults;
+#[cfg(target_os = "linux")]
+mod gateway;
 mod harness;
 mod kubernetes;
 mod layers;
