@@ -70,6 +70,18 @@ mcp_client() {
     "$scratch/python/bin/python" .ci/mcp-client.py "$scratch/reeve" "$suite/scenarios-live/repair-task.sdl.yaml"
 }
 
+crew_judged_by_raes() { served play_crew; }
+
+play_crew() {
+    "$scratch/reeve" up examples/crew/crew.sdl.yaml --backend local
+    "$scratch/reeve" env policy off
+    local status=0
+    python3 examples/crew/play.py &&
+        "$suite/tools/peer" python conformance/differential/agent_records.py examples/crew/crew.sdl.yaml || status=$?
+    "$scratch/reeve" down
+    return "$status"
+}
+
 gate_parity() { "$suite/tools/peer" python conformance/differential/gate.py --reeve "$scratch/reeve"; }
 
 bridged_stubs() {

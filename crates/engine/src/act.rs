@@ -33,13 +33,17 @@ pub(crate) enum Act {
     Control(episodes::Motion),
     /// Nothing: a layer above the engine has done the work, and this is its record.
     Attest,
+    /// The same, for work that could not be done.
+    AttestFailure {
+        why: Diagnostic,
+    },
 }
 
 impl Act {
     pub(crate) fn queue(&self) -> Queue {
         match self {
             Self::Collect { .. } => Queue::Plans,
-            Self::Episode(_) | Self::Control(_) | Self::Attest => Queue::Acts,
+            Self::Episode(_) | Self::Control(_) | Self::Attest | Self::AttestFailure { .. } => Queue::Acts,
             Self::Run(act) => act.queue(),
             Self::Resolve { .. } => Queue::Acts,
         }
@@ -53,6 +57,7 @@ impl Act {
             Self::Resolve { id } => crate::resolution::perform(turn, *id).await,
             Self::Episode(asked) => asked.perform(turn).await,
             Self::Control(motion) => motion.perform(turn).await,
+            Self::AttestFailure { why } => Ok(Conclusion::unchanged(OperationState::Failed, vec![why.clone()])),
             Self::Attest => Ok(Conclusion::succeeded(Vec::new(), Vec::new())),
         }
     }

@@ -1,6 +1,6 @@
 //! What the engine lends a layer above it: fenced writes, word of commits, and a place in the history.
 
-use reeve_contracts::{Digest, OperationKind, Receipt};
+use reeve_contracts::{Diagnostic, Digest, OperationKind, Receipt};
 use reeve_store::{Lease, Store, Write};
 use serde_json::Value;
 use tokio::sync::watch;
@@ -39,6 +39,18 @@ impl Environment {
     ) -> Result<Receipt, Error> {
         let petition = Petition::new(Act::Attest, action, kind, request);
         self.petition(actor, petition, key, async { work.await.map(|()| None) }).await
+    }
+
+    /// Puts a request in the history as an operation that failed.
+    pub async fn attest_failure(
+        &self,
+        actor: &Actor,
+        (action, kind, request): (&'static str, OperationKind, Value),
+        key: Option<&str>,
+        why: Diagnostic,
+    ) -> Result<Receipt, Error> {
+        self.petition(actor, Petition::new(Act::AttestFailure { why }, action, kind, request), key, async { Ok(None) })
+            .await
     }
 }
 

@@ -14,7 +14,7 @@ use crate::records;
 const ACTION: &str = "control-agent";
 
 #[derive(Default)]
-pub(super) struct Report {
+pub(crate) struct Report {
     checkpoint: Option<Checkpoint>,
     pub(super) notes: Vec<String>,
 }
@@ -71,7 +71,7 @@ impl Gateway {
 }
 
 impl Venue {
-    async fn control(
+    pub(crate) async fn control(
         self: &Arc<Self>,
         actor: &Actor,
         name: &str,

@@ -70,6 +70,9 @@ async fn admit(call: &mut Call) -> Result<Arc<dyn Tool>, Failure> {
         slot = take_slot(call).await?;
     }
     call.hold(slot);
+    if call.shell.is_some() {
+        call.hold(agent.begin_command().await);
+    }
     Ok(tool)
 }
 

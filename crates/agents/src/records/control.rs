@@ -16,7 +16,7 @@ impl Agent {
 /// Before a control has its effect. An error refuses it.
 pub(crate) async fn controlled(agent: &Agent, actor: &Actor, control: &Control) -> Result<(), Error> {
     let wish = match control {
-        Control::Pause {} => Wish::Intervene,
+        Control::Pause {} if !agent.is_paused() => Wish::Intervene,
         Control::Steer { .. } => Wish::Direct,
         Control::Abort { .. } => Wish::Cancel,
         _ => return Ok(()),

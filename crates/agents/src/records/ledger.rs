@@ -13,6 +13,7 @@ use reeve_wire::{
     agents::Driver,
     gateway::{Answer, Refusal, RefusalCode},
 };
+use tokio::sync::{OwnedRwLockReadGuard, RwLock};
 
 use super::{
     limits::Limit,
@@ -26,6 +27,8 @@ const STORING: [&str; 5] = ["write_file", "edit_file", "send", "state_set", "rem
 #[derive(Default)]
 pub(crate) struct Ledger {
     meters: OnceLock<Vec<Arc<Meter>>>,
+    /// Read by each command for as long as it runs.
+    busy: Arc<RwLock<()>>,
     /// The run in whose log it last looked for injects, and the last event that it saw there.
     pub(crate) run_log: (AtomicU64, AtomicU64),
 }
@@ -48,6 +51,15 @@ impl Agent {
             }
         }
         Ok(self.ledger().meters.get_or_init(|| meters).iter().map(Meter::state).collect())
+    }
+
+    pub(crate) async fn begin_command(&self) -> OwnedRwLockReadGuard<()> {
+        self.ledger().busy.clone().read_owned().await
+    }
+
+    /// Resolves once the commands that are running now have ended, and are on record.
+    pub(super) async fn drained(&self) {
+        drop(self.ledger().busy.write().await);
     }
 
     fn meters(&self) -> impl Iterator<Item = &Arc<Meter>> {

@@ -6,6 +6,7 @@ mod behavior;
 mod contract;
 mod control;
 mod execution;
+mod execution_control;
 mod ledger;
 mod limits;
 mod meters;
@@ -27,7 +28,6 @@ use self::{
     contract::Contract,
     limits::Limit,
 };
-#[allow(unused_imports)]
 pub(crate) use self::{
     control::{approve, controlled},
     execution::lifecycle,

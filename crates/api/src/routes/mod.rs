@@ -6,6 +6,7 @@ mod exec;
 mod files;
 mod gateway;
 mod history;
+mod mail;
 mod operations;
 mod outages;
 mod participants;
@@ -35,6 +36,7 @@ pub(crate) fn of_environment() -> Routes {
         history::routes(),
         participants::routes(),
         agents::routes(),
+        mail::routes(),
         exec::routes(),
         files::routes(),
         ports::routes(),

@@ -2,7 +2,7 @@
 
 use aide::{OperationInput, generate::GenContext, openapi::Operation};
 use axum::{
-    extract::{FromRequest, Request as HttpRequest},
+    extract::{FromRequest, Request as HttpRequest, State},
     http::StatusCode,
 };
 use reeve_contracts::{
@@ -59,8 +59,9 @@ pub(super) fn routes() -> Routes {
             "/participant-executions/{scope}/control",
             control_execution,
             "control_execution",
-            "Check and refuse a control of an execution",
+            "Start, pause, resume, drain, reset or tear down agents",
         )
+        .at_owner()
         .get("/participant-executions/{scope}", execution, "get_execution", "Read the state of an execution service")
 }
 
@@ -186,12 +187,14 @@ struct Execution {
 }
 
 async fn control_execution(
+    State(server): State<Server>,
     caller: Caller<may::Submit>,
     Path(of): Path<Execution>,
     how: Mutation,
     Document(control): Document<ExecutionControl>,
 ) -> Answer<Admitted> {
-    let receipt = caller.environment.control_execution(&caller.actor, &of.scope, &control).await?;
+    let receipt =
+        server.gateway.control_execution(&caller.actor, &caller.environment, &of.scope, control, how.key()).await?;
     Ok(how.answer(&caller.environment, receipt).await)
 }
 

@@ -49,6 +49,10 @@ async fn call_everything(client: &Client) {
         client.follow(None);
         client.snapshot_at(1);
         client.summary();
+        client.send_mail("absent", &mail::Letter::new("hello"));
+        client.mail("human", Default::default());
+        client.agent_manifest("absent");
+        client.agent_provenance();
         client.standing();
         client.status();
         client.logs(None);

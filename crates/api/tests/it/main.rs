@@ -1,8 +1,10 @@
 //! Tests of the API, in process, over the simulated backend.
 #![allow(clippy::unwrap_used)]
 
+mod agent_records;
 mod auth;
 mod client;
+mod collaboration;
 mod exec;
 mod history;
 mod lifetime;

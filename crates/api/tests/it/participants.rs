@@ -61,7 +61,7 @@ async fn each_mistake_has_the_status_that_raes_gives_it() {
 }
 
 #[tokio::test]
-async fn control_is_checked_and_then_refused() {
+async fn control_of_what_is_not_there_is_refused() {
     let api = Api::new().await;
     let pause = ExecutionControl::new(ExecutionAction::Pause, 0, None);
     let receipt = api.client().await.control_execution("any", &pause).await.unwrap();

@@ -7,6 +7,7 @@ pub(crate) mod files;
 pub(crate) mod gateway;
 pub(crate) mod history;
 pub(crate) mod logs;
+mod mail;
 mod operations;
 mod outages;
 mod participants;

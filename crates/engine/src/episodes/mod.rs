@@ -1,9 +1,9 @@
 //! Participants' episodes. Each move is an [act](crate::act), and the store is the only counter.
 
-mod control;
 mod mediation;
 mod readiness;
 mod runtime;
+mod services;
 mod views;
 
 use std::collections::BTreeSet;

@@ -1,6 +1,7 @@
 //! Tests of the real binary.
 #![allow(clippy::print_stderr, clippy::unwrap_used)]
 
+mod agent_tools;
 mod archives;
 mod authoring;
 mod building;

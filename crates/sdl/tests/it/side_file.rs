@@ -70,3 +70,44 @@ fn what_can_never_run_is_warned_of() {
     let spare = "\nscripts:\n  spare: {start_time: 0, end_time: 9, speed: 1, events: {strike: 1}}\n";
     only(&validate(&range_with("\nscripts:\n", spare)), Severity::Warning, "no story lists `spare`");
 }
+
+#[test]
+fn tools_are_bound_to_one_action_each_and_preconditions_are_accounted_for() {
+    const SCENARIO: &str = "
+name: desk
+entities: {staff: {role: blue}}
+agents: {ann: {entity: staff, actions: [look, mend]}}
+action_contracts:
+  look: &action
+    {semantic_version: '1', behavioral_granularity: atomic, procedure_basis: x, realization_profile: x, fidelity_claim: x,
+     preconditions: [{precondition_id: allowed, precondition_class: authority, description: x}],
+     effects: [{effect_id: none, effect_class: no_effect, description: x}], failure_classes: [unknown]}
+  mend: *action
+";
+    for (more, severity, place, words) in [
+        ("tools = ['send', 'exec']", Severity::Error, "'exec'", "none has `exec`"),
+        (
+            "action.mend = {tools = ['search'], assume = ['allowed']}",
+            Severity::Error,
+            "mend",
+            "already carries out `look`",
+        ),
+        (
+            "action.mend = {tools = ['exec'], assume = ['allowed', 'alowed']}",
+            Severity::Error,
+            "'alowed'",
+            "did you mean",
+        ),
+        (
+            "action.mend = {tools = ['exec'], assume = ['allowed'], check.allowed = ':'}",
+            Severity::Error,
+            "mend",
+            "both",
+        ),
+        ("action.mend = {tools = ['exec']}", Severity::Warning, "mend", "every call of `mend` is refused"),
+    ] {
+        let text = format!("[participant.ann]\naction.look = {{tools = ['search'], assume = ['allowed']}}\n{more}");
+        let problem = only(&reeve_sdl::validate(&Bundle::from_text(SCENARIO).with_side_file(&*text)), severity, words);
+        assert_eq!(marked(&text, &problem), place);
+    }
+}

@@ -5,6 +5,7 @@ mod control;
 pub(crate) mod inbox;
 mod joining;
 mod list;
+mod mail;
 
 use clap::{Args, Subcommand};
 use reeve_client::wire::agents::Control;
@@ -36,6 +37,9 @@ pub(crate) enum Agent {
     /// Use one tool as an agent
     #[command(after_help = examples!("reeve agent call oncall task", "reeve agent call oncall exec '{\"command\": \"id\"}'"))]
     Call(acting::Call),
+    /// Send an agent a message, or print a mailbox
+    #[command(after_help = examples!("reeve agent mail oncall 'The audit starts at noon.'", "reeve agent mail human"))]
+    Mail(mail::Mail),
     /// Hold an agent's new calls, and stop its clock
     #[command(after_help = examples!("reeve agent pause oncall"))]
     Pause(Target),
@@ -88,6 +92,7 @@ pub(crate) fn run(place: &Place, command: Agent) -> Outcome {
         Agent::Join(args) => as_client(async |_| joining::run(place, args).await),
         Agent::Mcp { agent } => as_client(async |_| acting::mcp(place, &agent).await),
         Agent::Call(args) => as_client(async |_| acting::call(place, args).await),
+        Agent::Mail(args) => as_client(async |_| mail::run(place, args).await),
         Agent::Pause(target) => control(target, Control::Pause {}),
         Agent::Resume(target) => control(target, Control::Resume {}),
         Agent::Abort { target, reason } => control(target, Control::Abort { reason, no_verdict: false }),
