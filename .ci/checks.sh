@@ -136,6 +136,8 @@ live_as_users() {
     live_check "$single_user" --single-uid
 }
 
+runner_repairs() { python3 .ci/runner-repairs.py "$scratch/reeve" "$suite/scenarios-live/repair-task.sdl.yaml"; }
+
 random_kills() {
     python3 .ci/kill-nine.py "$scratch/reeve" --kills 20
     bench/runs.py --reeve "$scratch/reeve" --only kills --kills 20

@@ -25,4 +25,9 @@ impl Client {
         let body = Limited::new(body, MAX_REPLY_BYTES).collect().await.map_err(Error::Disconnected)?;
         Ok(Response::from_parts(head, body.to_bytes()))
     }
+
+    /// Passes on an agent's request to `/gateway`. Its own token names its environment, and this client's is not sent.
+    pub async fn relay(&self, request: Request<Bytes>) -> Result<Response<Bytes>, Error> {
+        Self { authorization: None, scope: String::new(), ..self.clone() }.exchange(request).await
+    }
 }

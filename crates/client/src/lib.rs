@@ -30,6 +30,7 @@ pub use routes::{
     history::Following,
     logs::Logs,
     ports::Tunnel,
+    runner::AgentEvents,
 };
 pub use tls::Trust;
 pub use transport::Connection;

@@ -98,6 +98,9 @@ pub(crate) enum Command {
     /// Let agents act in the environment, and control them
     #[command(subcommand, after_help = examples!("reeve agent join oncall --format mcp", "reeve agent list"))]
     Agent(crate::commands::agent::Agent),
+    /// List the runner's models, or serve a scripted one
+    #[command(subcommand, after_help = examples!("reeve model list", "reeve model serve fix.toml"))]
+    Model(crate::commands::runner::Model),
     /// Show what agents wait for a person to decide, and decide it
     #[command(after_help = examples!("reeve inbox", "reeve inbox approve item-3f9c2a7b"))]
     Inbox(crate::commands::agent::inbox::Inbox),

@@ -2,6 +2,7 @@
 
 mod backend;
 mod build;
+mod cast;
 mod changes;
 mod cli;
 mod commands;

@@ -101,9 +101,7 @@ struct Memory;
 impl Source for Memory {
     fn parts<'a>(&self, Opening { agent, setup, .. }: Opening<'a>) -> BoxFuture<'a, Result<Parts, Failure>> {
         Box::pin(async move {
-            let mut room = setup.voice.window / 10;
-            let fits = |item: &String| room.checked_sub(tokens(item)).map(|left| room = left).is_some();
-            let items: Vec<_> = post::memories(agent).await?.into_iter().filter(fits).collect();
+            let items = post::memories(agent, setup.voice.window / 10).await?;
             Ok(vec![("memory".into(), titled("What you remember", &items.join("\n")))])
         })
     }

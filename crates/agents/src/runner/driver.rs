@@ -79,7 +79,7 @@ impl Driver<'_> {
     /// The task, or else the next mail.
     async fn take_up_work(&mut self) -> Result<(), Failure> {
         let (agent, setup) = (self.agent, self.setup);
-        let letter = if setup.listens { Some(post::next_letter(agent, self.log.mail_read).await?) } else { None };
+        let letter = if setup.listens { Some(post::next_letter(agent).await?) } else { None };
         let (contact, mut turns) = (letter.as_ref().map(|letter| letter.contact.clone()), Vec::new());
         if !self.log.conversations.contains_key(&contact) {
             let tools = self.tools().await?;
@@ -89,12 +89,14 @@ impl Driver<'_> {
             turns.push(Turn::Tools { tools: tools.into_iter().map(offer).collect() });
             turns.push(Turn::message(MessageSource::Task, context::task(agent, setup)));
         }
+        let mut writes = Vec::from_iter(letter.as_ref().map(|letter| agent.mark_read(letter.cursor)));
         turns.extend(letter.map(|it| Turn::Message {
             source: MessageSource::Mail,
             text: it.text,
             cursor: Some(it.cursor),
         }));
-        Ok(self.log.append(&contact, turns).await?)
+        writes.extend(self.log.stage(&contact, turns)?);
+        Ok(agent.write(writes).await?)
     }
 
     /// A listener's answers go to its contacts, and none of them may end its episode.
@@ -180,9 +182,8 @@ impl Driver<'_> {
 
     async fn hand_in(&mut self, contact: &Contact, answer: Answer) -> Result<(), Failure> {
         if contact.is_some() {
-            let mut writes = post::answer(self.agent, self.conversation(contact).letter, &answer.text()).await?;
-            writes.extend(self.log.stage(contact, vec![Turn::Delivered])?);
-            return Ok(self.agent.write(writes).await?);
+            let writes = self.log.stage(contact, vec![Turn::Delivered])?;
+            return post::answer(self.agent, self.conversation(contact).letter, &answer.text(), writes).await;
         }
         let submitted = self.use_tool(SUBMIT, answer.arguments(), &format!("submit-{}", self.log.next())).await?;
         self.agent.check_live()?;
@@ -206,7 +207,10 @@ impl Driver<'_> {
         let steering = match verdict.accepted {
             true => None,
             false if cycle <= reviewer.cycles => {
-                post::checkpoint(self.agent).await?;
+                // The agent is sent back even if its directory is too large to save.
+                if let Err(error) = self.agent.checkpoint().await {
+                    tracing::warn!(agent = self.agent.id(), "cannot take a checkpoint for its reviewer: {error}");
+                }
                 Some(review::steering(&verdict))
             }
             false => match post::escalate(self.agent, &verdict).await? {

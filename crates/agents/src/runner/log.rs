@@ -27,9 +27,8 @@ pub(super) struct Log<'a> {
     setup: &'a Setup,
     length: u64,
     pub(super) conversations: BTreeMap<Contact, Conversation>,
-    /// How far the operator's steering, and the mailbox, have been read.
+    /// How far the operator's steering has been read.
     pub(super) steered: u64,
-    pub(super) mail_read: u64,
     pub(super) replies: u64,
     pub(super) summaries: u64,
 }
@@ -84,16 +83,8 @@ impl<'a> Log<'a> {
     }
 
     async fn of(agent: &'a Agent, setup: &'a Setup, owner: &str, most: u64) -> Result<Self, Error> {
-        let mut log = Self {
-            agent,
-            setup,
-            length: 0,
-            conversations: BTreeMap::new(),
-            steered: 0,
-            mail_read: 0,
-            replies: 0,
-            summaries: 0,
-        };
+        let mut log =
+            Self { agent, setup, length: 0, conversations: BTreeMap::new(), steered: 0, replies: 0, summaries: 0 };
         loop {
             let entries = page(agent.store(), agent.venue().name(), owner, log.length).await?;
             entries.iter().take_while(|entry| entry.sequence <= most).for_each(|entry| log.absorb(entry));
@@ -136,7 +127,6 @@ impl<'a> Log<'a> {
                     .insert(contact.clone(), Conversation::new(self.setup.pattern, self.setup.new_mask()));
             }
             Turn::Message { source: MessageSource::Steering, cursor: Some(cursor), .. } => self.steered = *cursor,
-            Turn::Message { source: MessageSource::Mail, cursor: Some(cursor), .. } => self.mail_read = *cursor,
             Turn::Reply(_) => self.replies += 1,
             Turn::Trimmed { summary: Some(_), .. } => self.summaries += 1,
             // Each episode has its own steering.

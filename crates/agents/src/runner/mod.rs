@@ -22,7 +22,7 @@ mod trimmer;
 use std::{collections::HashSet, panic::AssertUnwindSafe, time::Duration};
 
 use futures_util::FutureExt;
-use reeve_contracts::episode::TerminalReason;
+use reeve_contracts::{Json, episode::TerminalReason};
 use reeve_engine::{Actor, Environment, Error, Permission, Scene, now};
 use reeve_store::Write;
 use reeve_wire::{
@@ -35,7 +35,7 @@ use tokio::sync::{mpsc, watch};
 
 pub use self::setup::probe;
 use self::{audience::Audience, log::Log, setup::Setup};
-use crate::{Agent, Failure, Gateway};
+use crate::{Agent, Failure, Gateway, gateway::decode};
 
 /// A store that is away is waited for, once a second, this many times.
 const MOST_FAULTS: u32 = 60;
@@ -125,11 +125,8 @@ pub(crate) async fn save(agent: &Agent) -> Result<Value, Error> {
 
 /// For a new episode, before it is started.
 pub(crate) async fn load(agent: &Agent, saved: Value) -> Result<Vec<Write>, Error> {
-    match serde_json::from_value(saved) {
-        Ok(Saved { agent: earlier, entries }) => Log::restore(agent, &earlier, entries).await,
-        Err(_) if agent.driver() == Driver::Runner => Ok(vec![log::first_entry(agent)?]),
-        Err(_) => Ok(Vec::new()),
-    }
+    let Saved { agent: earlier, entries } = decode(&Json::new(&saved))?;
+    Log::restore(agent, &earlier, entries).await
 }
 
 impl Gateway {
@@ -141,9 +138,15 @@ impl Gateway {
         participant: &str,
         start: RunnerStart,
     ) -> Result<Agent, Error> {
-        let mut join = Join::default();
+        let (mut join, listens) = (Join::default(), start.listen);
         (join.driver, join.runner) = (Some(Driver::Runner), Some(start));
         let agent = self.join(actor, environment, participant, join).await?;
+        if listens && !Setup::of_agent(&agent)?.listens {
+            return Err(Error::Conflict(format!(
+                "`{}` is at work on its task, and does not listen; steer it instead",
+                agent.name()
+            )));
+        }
         agent.write(vec![log::first_entry(&agent)?]).await?;
         self::start(&agent);
         Ok(agent)

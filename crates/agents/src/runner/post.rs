@@ -4,11 +4,13 @@ use reeve_engine::{Error, now};
 use reeve_store::Write;
 use reeve_wire::{
     agents::{Decision, Question},
+    mail::Envelope,
     runner::Review,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::{Agent, Call, Failure, gateway::new_id};
+use super::{context::flatten, history::tokens};
+use crate::{Agent, Call, Failure, gateway::new_id, tools::memory};
 
 pub(super) struct Letter {
     pub(super) cursor: u64,
@@ -16,20 +18,49 @@ pub(super) struct Letter {
     pub(super) text: String,
 }
 
-pub(super) async fn next_letter(_: &Agent, _after: u64) -> Result<Letter, Failure> {
-    Err(Error::Malformed("this build has no mail".into()).into())
+/// Waits for mail that neither this episode nor an earlier one has read.
+pub(super) async fn next_letter(agent: &Agent) -> Result<Letter, Failure> {
+    let (mut writes, mut commits) = (agent.writes(), agent.venue().custody.commits());
+    let read = agent.store().mail_extent((agent.venue().name(), agent.name())).await?.read;
+    let Envelope { cursor, sender, contact, source, message, payload, .. } = loop {
+        if let Some(envelope) = agent.mail(read).await?.messages.into_iter().next() {
+            break envelope;
+        }
+        // A run's commit may be that of an inject, which becomes mail.
+        agent
+            .while_live(async {
+                tokio::select! { _ = writes.changed() => {}, () = commits.next() => {} }
+            })
+            .await?;
+    };
+    let contact = contact.filter(|_| source.is_some()).unwrap_or_else(|| format!("agent:{sender}"));
+    let mut lines = vec![format!("Mail from {contact}:"), message];
+    payload.iter().for_each(|payload| flatten("payload", payload, &mut lines));
+    Ok(Letter { cursor, contact, text: lines.join("\n") })
 }
 
-pub(super) async fn answer(_: &Agent, _letter: u64, _text: &str) -> Result<Vec<Write>, Failure> {
-    Ok(Vec::new())
+/// Answers the mail at that cursor, in one transaction with `writes`.
+pub(super) async fn answer(agent: &Agent, letter: u64, text: &str, writes: Vec<Write>) -> Result<(), Failure> {
+    match agent.mail(letter.saturating_sub(1)).await?.messages.first().filter(|it| it.cursor == letter) {
+        Some(envelope) => agent.reply(envelope, text, writes).await,
+        // Retention has taken it.
+        None => Ok(agent.write(writes).await?),
+    }
 }
 
-pub(super) async fn memories(_: &Agent) -> Result<Vec<String>, Failure> {
-    Ok(Vec::new())
-}
-
-pub(super) async fn checkpoint(_: &Agent) -> Result<(), Failure> {
-    Ok(())
+/// A text for each item, as far as they fit in that many tokens.
+pub(super) async fn memories(agent: &Agent, mut room: u64) -> Result<Vec<String>, Error> {
+    let mut items = Vec::new();
+    let keep = |item: memory::Item| {
+        let mut lines = Vec::new();
+        flatten(&item.key, &json!(item)["content"], &mut lines);
+        let text = lines.join("\n");
+        if let Some(left) = room.checked_sub(tokens(&text)) {
+            room = left;
+            items.push(text);
+        }
+    };
+    memory::each(agent, keep).await.map(|()| items)
 }
 
 /// Asks a person about work that the reviewer still refuses.

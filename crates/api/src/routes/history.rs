@@ -48,6 +48,9 @@ async fn versions(
 struct Start {
     /// Begin after the event of this number, unless `Last-Event-ID` is sent; 0 for all. By default, begin now.
     after: Option<u64>,
+    /// Also the live events of the runners at this server, which have names and no `id`. It needs the operator role.
+    #[serde(default)]
+    agents: bool,
 }
 
 struct EventStream;
@@ -67,7 +70,13 @@ async fn events(
     let after = environment.resume_after(seen.or(start.after)).await?;
     // An id with no data is no event, but lets a client that loses the stream before its first one miss nothing.
     let opening = stream::once(ready(sse::Event::default().id(after.to_string())));
-    let events = follow(environment, after).take_until(async move { server.dismissal(&actor).await });
+    let agents =
+        if start.agents { Some(super::runner::watch(&server, &actor, &environment, None).await?) } else { None };
+    // When theirs ends, for a reader that is too slow, so does the whole.
+    let agents = stream::iter(agents).flat_map(|events| events.map(Some).chain(stream::once(ready(None))));
+    let events = stream::select(follow(environment, after).map(Some).chain(stream::once(ready(None))), agents);
+    let events = events.take_while(|event| ready(event.is_some())).filter_map(ready);
+    let events = events.take_until(async move { server.dismissal(&actor).await });
     Ok(Formatted::new(Sse::new(opening.chain(events).map(Ok::<_, Infallible>)).keep_alive(KeepAlive::new())))
 }
 

@@ -11,6 +11,7 @@ mod operations;
 mod outages;
 mod participants;
 mod ports;
+mod runner;
 mod runs;
 mod saved_plans;
 mod scenario;
@@ -37,6 +38,7 @@ pub(crate) fn of_environment() -> Routes {
         participants::routes(),
         agents::routes(),
         mail::routes(),
+        runner::routes(),
         exec::routes(),
         files::routes(),
         ports::routes(),

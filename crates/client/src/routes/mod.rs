@@ -12,6 +12,7 @@ mod operations;
 mod outages;
 mod participants;
 pub(crate) mod ports;
+pub(crate) mod runner;
 mod runs;
 mod scenario;
 mod server;

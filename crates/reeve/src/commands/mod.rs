@@ -18,6 +18,7 @@ mod logs;
 pub(crate) mod operating;
 mod plan;
 pub(crate) mod replica;
+pub(crate) mod runner;
 pub(crate) mod running;
 mod serve;
 mod snapshot;
@@ -59,6 +60,7 @@ pub(crate) fn run(Cli { command, place }: Cli) -> Outcome {
         Command::Token(command) => as_client(async |_| token::run(place, command).await),
         Command::Env(command) => as_client(async |_| env::run(place, command).await),
         Command::Agent(command) => agent::run(place, command),
+        Command::Model(command) => as_client(async |interrupt| runner::model(place, command, interrupt).await),
         Command::Inbox(args) => as_client(async |_| agent::inbox::run(place, args).await),
         Command::Operating(command) => operating::run(place, command),
         Command::Running(command) => running::run(place, command),

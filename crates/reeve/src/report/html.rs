@@ -8,6 +8,7 @@ use reeve_contracts::{
 
 use super::{
     Record, Report, Series, Sheet,
+    agents::{Episode, Tally},
     narration::{self, Line},
     record::cited_by_event,
     sheet::{Check, Kind, styled, verdict},
@@ -72,6 +73,10 @@ impl Page<'_> {
 
     fn harmless(&self, text: &str) -> String {
         words::harmless(text)
+    }
+
+    fn tallies(&self, series: &Series) -> Vec<[String; 7]> {
+        series.agent_tallies().iter().map(|(name, tally)| tally.cells(name)).collect()
     }
 
     fn streams<'a>(&self, command: &'a CommandEvidence) -> [(&'static str, &'a Excerpt); 2] {

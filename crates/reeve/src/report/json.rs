@@ -23,6 +23,8 @@ fn summary(sheet: &Sheet) -> Value {
         "seconds": sheet.took.as_secs_f64(),
         "score": sheet.score(),
         "events": events,
+        "agents": sheet.agent_tallies(),
+        "episodes": sheet.episodes,
     })
 }
 
@@ -57,6 +59,7 @@ fn series(series: &Series) -> Value {
         "runs": series.overall(),
         "objectives": series.rates(Kind::Objective),
         "workflows": series.rates(Kind::Workflow),
+        "agents": series.agent_tallies(),
         "copies": Vec::from_iter(copies),
     })
 }

@@ -1,5 +1,6 @@
 //! What is told of runs: as text, JSON, JUnit or a page.
 
+mod agents;
 mod chart;
 mod html;
 mod json;
@@ -16,6 +17,7 @@ use clap::ValueEnum;
 use reeve_contracts::run::RunOutcome;
 
 pub(crate) use self::{
+    agents::summary as agent_summary,
     record::{Ground, Record},
     series::{Series, Trial},
     sheet::{Sheet, styled},

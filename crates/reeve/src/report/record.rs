@@ -12,6 +12,7 @@ use reeve_contracts::{
 };
 use serde::Serialize;
 
+use super::agents::{self, Episode};
 use crate::terminal::words;
 
 /// A report has this many lines of a log's beginning, and as many of its end.
@@ -32,6 +33,7 @@ pub(crate) struct Record {
     pub(super) evidence: BTreeMap<Digest, Evidence>,
     /// Those that the report and `log` cite, and `evidence` lacks.
     pub(super) records_left_out: usize,
+    pub(crate) episodes: Vec<Episode>,
 }
 
 /// What a run ran on.
@@ -78,7 +80,16 @@ impl Record {
         let cited: Vec<_> = cited.filter(|digest| seen.insert(*digest)).collect();
         let evidence = as_much_as_fits(client, &cited).await?;
         let records_left_out = cited.len() - evidence.len();
-        Ok(Self { report, environment: environment.into(), ground, log, lines_left_out, evidence, records_left_out })
+        let (environment, episodes) = (environment.into(), Vec::new());
+        Ok(Self { report, environment, ground, log, lines_left_out, evidence, records_left_out, episodes })
+    }
+
+    /// Adds the agents' episodes of the run, and any that ended between `since` and its start.
+    pub(crate) async fn with_episodes(self, client: &Client, since: Option<Timestamp>) -> Result<Self, Error> {
+        let started = self.report.summary.started_at;
+        let episodes =
+            agents::episodes(client, since.map_or(started, |since| since.min(started)), self.until()).await?;
+        Ok(Self { episodes, ..self })
     }
 
     /// Its end, or else the present.

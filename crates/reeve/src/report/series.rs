@@ -16,6 +16,8 @@ const Z: f64 = 1.959_963_984_540_054;
 #[derive(Debug)]
 pub(crate) struct Series {
     pub(super) scenario: String,
+    /// By objective, the agent whose it is.
+    pub(super) owners: BTreeMap<String, String>,
     /// More than `trials` has, if it was interrupted.
     pub(super) asked: usize,
     pub(super) trials: BTreeMap<usize, Trial>,
@@ -42,8 +44,8 @@ pub(super) struct Rate {
 }
 
 impl Series {
-    pub(crate) fn new(scenario: &str, asked: usize) -> Self {
-        Self { scenario: scenario.to_owned(), asked, trials: BTreeMap::new(), specimen: None }
+    pub(crate) fn new(scenario: &str, owners: BTreeMap<String, String>, asked: usize) -> Self {
+        Self { scenario: scenario.to_owned(), owners, asked, trials: BTreeMap::new(), specimen: None }
     }
 
     pub(crate) fn add(&mut self, copy: usize, trial: Trial, record: Option<Record>) {
@@ -91,7 +93,7 @@ impl Series {
 }
 
 impl Rate {
-    fn of(score: Score) -> Self {
+    pub(super) fn of(score: Score) -> Self {
         let decided = (score.passed + score.failed) as f64;
         let rate = (decided > 0.0).then(|| score.passed as f64 / decided);
         let interval = rate.map(|rate| {

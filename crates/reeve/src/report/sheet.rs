@@ -10,7 +10,7 @@ use reeve_contracts::{
 };
 use serde::Serialize;
 
-use super::Record;
+use super::{Record, agents::Episode};
 use crate::terminal::{
     style::{self, Style},
     words,
@@ -28,6 +28,7 @@ pub(crate) struct Sheet {
     /// Without the build.
     pub(crate) took: Duration,
     pub(super) checks: Vec<Check>,
+    pub(super) episodes: Vec<Episode>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,7 +60,7 @@ pub(super) struct Score {
 impl Sheet {
     pub(crate) fn unrun(scenario: &str, reasons: Vec<String>) -> Self {
         let (scenario, outcome) = (scenario.to_owned(), Some(RunOutcome::NoVerdict));
-        Self { scenario, outcome, reasons, took: Duration::ZERO, checks: Vec::new() }
+        Self { scenario, outcome, reasons, took: Duration::ZERO, checks: Vec::new(), episodes: Vec::new() }
     }
 
     pub(super) fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Check> {
@@ -138,9 +139,10 @@ impl Record {
         Sheet {
             scenario: report.summary.scenario_name.clone(),
             outcome: report.summary.outcome,
-            reasons: report.reasons.clone(),
+            reasons: self.episodes.iter().filter_map(Episode::fault).chain(report.reasons.clone()).collect(),
             took: self.since_start(self.until()),
             checks: workflows.chain(events).chain(objectives).collect(),
+            episodes: self.episodes.clone(),
         }
     }
 

@@ -6,6 +6,7 @@ use reeve_contracts::run::RunOutcome;
 
 use super::{
     Record, Report, Series, Sheet,
+    agents::{Episode, Tally},
     sheet::{Kind, styled},
 };
 use crate::{
@@ -46,7 +47,11 @@ fn run(record: &Record) -> String {
         record.report.summary.number,
         words::duration(sheet.took),
     );
-    paragraphs(tables.into_iter().chain([reasons(sheet.reasons.iter().filter(is_news)), Some(verdict)]))
+    let agents = agent_table(Episode::HEADINGS, sheet.episodes.iter().map(Episode::cells));
+    let notes = reasons(sheet.episodes.iter().flat_map(Episode::notes));
+    paragraphs(
+        [agents, notes].into_iter().chain(tables).chain([reasons(sheet.reasons.iter().filter(is_news)), Some(verdict)]),
+    )
 }
 
 fn table(sheet: &Sheet, kind: Kind) -> Option<String> {
@@ -56,6 +61,17 @@ fn table(sheet: &Sheet, kind: Kind) -> Option<String> {
         table.push([(style::ACCENT, check.name.clone()), result, (style::PLAIN, check.why.clone())]);
     }
     sheet.of_kind(kind).next().map(|_| table.to_string())
+}
+
+fn agent_table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Option<String> {
+    let mut table = Table::with_headings(headings.map(str::to_uppercase).each_ref().map(String::as_str));
+    let mut rows = rows.map(|cells| cells.map(|text| (style::PLAIN, text))).peekable();
+    rows.peek()?;
+    for mut row in rows {
+        row[0].0 = style::ACCENT;
+        table.push(row);
+    }
+    Some(table.to_string())
 }
 
 fn series(series: &Series) -> String {
@@ -78,7 +94,8 @@ fn series(series: &Series) -> String {
         words::count(series.asked, "run"),
         parts.into_iter().flatten().collect::<Vec<_>>().join(", "),
     );
-    paragraphs([Some(table.to_string()), reasons(commonest), Some(verdict)])
+    let agents = agent_table(Tally::HEADINGS, series.agent_tallies().iter().map(|(name, tally)| tally.cells(name)));
+    paragraphs([Some(table.to_string()), agents, reasons(commonest), Some(verdict)])
 }
 
 fn heading(sheet: &Sheet) -> String {

@@ -35,6 +35,8 @@ mod reach;
 mod remote;
 mod reports;
 mod review;
+#[cfg(target_os = "linux")]
+mod runner;
 mod running;
 mod serving;
 mod stateless;

@@ -40,6 +40,8 @@ pub(crate) enum Agent {
     /// Send an agent a message, or print a mailbox
     #[command(after_help = examples!("reeve agent mail oncall 'The audit starts at noon.'", "reeve agent mail human"))]
     Mail(mail::Mail),
+    #[command(flatten)]
+    Runner(Box<super::runner::Runner>),
     /// Hold an agent's new calls, and stop its clock
     #[command(after_help = examples!("reeve agent pause oncall"))]
     Pause(Target),
@@ -93,6 +95,7 @@ pub(crate) fn run(place: &Place, command: Agent) -> Outcome {
         Agent::Mcp { agent } => as_client(async |_| acting::mcp(place, &agent).await),
         Agent::Call(args) => as_client(async |_| acting::call(place, args).await),
         Agent::Mail(args) => as_client(async |_| mail::run(place, args).await),
+        Agent::Runner(command) => as_client(async |interrupt| super::runner::run(place, *command, interrupt).await),
         Agent::Pause(target) => control(target, Control::Pause {}),
         Agent::Resume(target) => control(target, Control::Resume {}),
         Agent::Abort { target, reason } => control(target, Control::Abort { reason, no_verdict: false }),
@@ -103,6 +106,6 @@ pub(crate) fn run(place: &Place, command: Agent) -> Outcome {
 }
 
 /// A state directory that was never used has no agents, and is not made for asking.
-async fn connect(place: &Place) -> Result<Session, Failure> {
+pub(super) async fn connect(place: &Place) -> Result<Session, Failure> {
     place.connect_if_used().await?.ok_or_else(|| super::no_nodes(place))
 }

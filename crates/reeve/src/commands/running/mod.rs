@@ -27,6 +27,8 @@ pub(crate) enum Running {
         "reeve run drill.sdl.yaml --keep --speed 10          Hurry the timeline, and leave the lab up",
         "reeve run drill.sdl.yaml --report junit.xml         For a CI system",
         "reeve run drill.sdl.yaml --repeat 20 --jobs 4       Pass rates, from isolated copies",
+        "reeve run task.sdl.yaml --agent oncall=./agent.py   Your own program plays an agent",
+        "reeve run task.sdl.yaml --agent oncall=runner --model small --model-url http://127.0.0.1:8080/v1/",
     ))]
     Run(Box<run::Args>),
     /// List runs, or show, follow or steer one

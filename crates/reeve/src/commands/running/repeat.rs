@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     build::Request,
+    cast::{Cast, Voice, transcript},
     cli::Place,
     exit::{Exit, Failure, Outcome},
     patience::{Interrupt, LONGEST_SILENCE, awaiting},
@@ -39,6 +40,7 @@ pub(super) async fn run(
     place: &Place,
     client: &Client,
     mut request: Request,
+    cast: &Cast,
     args: &Args,
     count: usize,
     interrupt: &Interrupt,
@@ -65,7 +67,7 @@ pub(super) async fn run(
         awaiting("what an earlier series left to be removed", sweep(client, shelf)).await?;
     }
 
-    let copies = Copies { client, request: &request, args, name, folder, interrupted: defer(interrupt)? };
+    let copies = Copies { client, request: &request, cast, args, name, folder, interrupted: defer(interrupt)? };
     let (series, left) = copies.run_all(count).await;
     let report = Report::Series(&series);
     let page = copies.folder.as_ref().and_then(|folder| output::shelve(folder, report));
@@ -118,6 +120,7 @@ async fn remove(copy: &Client) -> Result<(), Failure> {
 struct Copies<'a> {
     client: &'a Client,
     request: &'a Request,
+    cast: &'a Cast,
     args: &'a Args,
     name: String,
     folder: Option<PathBuf>,
@@ -135,7 +138,7 @@ impl Copies<'_> {
     /// Also returns the environments that could not be removed.
     async fn run_all(&self, count: usize) -> (Series, Vec<(String, Failure)>) {
         let (mut series, mut left, started) =
-            (Series::new(&self.request.loaded.name, count), Vec::new(), Instant::now());
+            (Series::new(&self.request.loaded.name, self.cast.owners.clone(), count), Vec::new(), Instant::now());
         let jobs = usize::from(self.args.jobs);
         let begun = stream::iter(1..=count).take_until(self.interrupted.cancelled());
         let mut ends = pin!(begun.map(|copy| self.run_one(copy)).buffer_unordered(jobs));
@@ -171,8 +174,11 @@ impl Copies<'_> {
             Ok(record) => (record.sheet(), Some(record)),
             Err(failure) => (Sheet::unrun(&self.request.loaded.name, Vec::from_iter(failure.message)), None),
         };
-        if let Some((folder, record)) = self.folder.as_ref().zip(record.as_ref()) {
-            output::shelve(&folder.join(copy.to_string()), Report::Run(record));
+        let folder = self.folder.as_ref().map(|folder| folder.join(copy.to_string()));
+        if let Some((folder, record)) = folder.zip(record.as_ref())
+            && output::shelve(&folder, Report::Run(record)).is_some()
+        {
+            transcript::shelve(&client, &folder, record.episodes.iter().map(|it| &it.agent)).await;
         }
         let removed = if self.args.keep { Ok(()) } else { remove(&client).await };
         Ended { copy, trial: Trial { environment, sheet }, record, removed }
@@ -191,12 +197,15 @@ impl Copies<'_> {
         built.map_err(|it| {
             Failure::new(it.exit, format!("it could not be built: {}", it.message.unwrap_or_default()))
         })?;
-        let (run, ground) =
-            (follow::start(client, self.args.speed, None).await?.number, Ground::current(client).await?);
+        let troupe = self.cast.enter(client, Voice::Silent, &self.interrupted).await?;
+        let (run, ground) = match follow::start(client, self.args.speed, None).await {
+            Ok(run) => (run.number, Ground::current(client).await?),
+            Err(failure) => return Err(troupe.call_off(failure).await),
+        };
         tokio::select! {
-            followed = follow::in_silence(client, run) => followed?,
+            followed = troupe.accompany(run, follow::in_silence(client, run)) => followed?,
             failure = follow::stop_when(client, run, !self.args.keep, &self.interrupted) => return Err(failure),
         }
-        Ok(Record::read(client, environment, run, Some(ground)).await?)
+        Ok(Record::read(client, environment, run, Some(ground)).await?.with_episodes(client, troupe.since()).await?)
     }
 }

@@ -18,6 +18,7 @@ use super::{
 };
 use crate::{
     build::Request,
+    cast::{self, Cast, Troupe, Voice, transcript},
     cli::{self, Build, Place},
     commands::operating::upkeep,
     directions::{Aim, Patience},
@@ -58,6 +59,8 @@ pub(crate) struct Args {
     pub(super) jobs: u16,
     #[command(flatten)]
     pub(super) output: Output,
+    #[command(flatten)]
+    cast: cast::Args,
 }
 
 fn speed(text: &str) -> Result<f64, String> {
@@ -69,14 +72,17 @@ fn speed(text: &str) -> Result<f64, String> {
 pub(super) async fn run(place: &Place, args: &Args, interrupt: &Interrupt) -> Outcome {
     let mut request = Request::gather(&args.build)?;
     request.check_buildable()?;
-    warn_without_side_file(&request);
+    let cast = Cast::gather(&args.cast, &request.loaded, place.server.is_some()).await?;
+    if cast.is_empty() {
+        warn_without_side_file(&request);
+    }
     request.scenario.directions = args.aim.directions(&args.patience);
     let choice = args.build.backend.choice(place)?;
     let session = place.connect().await?;
     request.scenario.backend = choice.name_for(place, &session.client).await?;
     let outcome = match args.repeat {
-        Some(copies) => repeat::run(place, &session.client, request, args, copies.into(), interrupt).await,
-        None => once(place, &session.client, request, args, interrupt).await,
+        Some(copies) => repeat::run(place, &session.client, request, &cast, args, copies.into(), interrupt).await,
+        None => once(place, &session.client, request, &cast, args, interrupt).await,
     };
     session.close().await;
     outcome
@@ -101,18 +107,30 @@ pub(super) fn defer(interrupt: &Interrupt) -> Result<CancellationToken, Failure>
     Ok(interrupted)
 }
 
-async fn once(place: &Place, client: &Client, request: Request, args: &Args, interrupt: &Interrupt) -> Outcome {
+async fn once(
+    place: &Place,
+    client: &Client,
+    request: Request,
+    cast: &Cast,
+    args: &Args,
+    interrupt: &Interrupt,
+) -> Outcome {
     let turn = Turn::take(place).await?;
     let footing = lab::survey(place, client, &request, args, &turn).await?;
-    let mut sitting = Sitting { place, client, request, args, turn, interrupted: defer(interrupt)? };
+    let mut sitting = Sitting { place, client, request, cast, args, turn, interrupted: defer(interrupt)? };
     let ran = sitting.build_and_run(footing).await;
 
     // The report is safe before the lab goes, however that turns out.
     let unrun;
+    let mut transcripts = Vec::new();
     let (report, page) = match &ran {
         Ok(record) => {
             let folder = output::folder_of_run(place, record.report.summary.number);
-            (Report::Run(record), folder.and_then(|folder| output::shelve(&folder, Report::Run(record))))
+            let page = folder.as_ref().and_then(|folder| output::shelve(folder, Report::Run(record)));
+            if let Some(folder) = folder.filter(|_| page.is_some()) {
+                transcripts = transcript::shelve(client, &folder, record.episodes.iter().map(|it| &it.agent)).await;
+            }
+            (Report::Run(record), page)
         }
         Err(failure) => {
             unrun = Sheet::unrun(&sitting.request.loaded.name, failure.message.iter().cloned().collect());
@@ -129,6 +147,7 @@ async fn once(place: &Place, client: &Client, request: Request, args: &Args, int
     if !notes.is_empty() {
         terminal::say(notes.join(" "));
     }
+    transcripts.iter().for_each(|file| terminal::say(format_args!("Transcript: {}", file.display())));
     // An engine that is lost fails both in the same words.
     let record = ran.inspect_err(|failure| {
         fate.as_ref().err().filter(|it| it.message != failure.message).into_iter().for_each(terminal::explain);
@@ -143,19 +162,20 @@ struct Sitting<'a> {
     place: &'a Place,
     client: &'a Client,
     request: Request,
+    cast: &'a Cast,
     args: &'a Args,
     turn: Turn,
     interrupted: CancellationToken,
 }
 
-impl Sitting<'_> {
+impl<'a> Sitting<'a> {
     async fn build_and_run(&mut self, footing: Footing) -> Result<Record, Failure> {
         let (client, args) = (self.client, self.args);
-        let run = match footing {
+        let (run, troupe) = match footing {
             Footing::Join(run) => {
                 terminal::say(format_args!("Taking up run {}, which was begun earlier.", run.number));
                 self.turn.owe_report(run.number)?;
-                run
+                (run, self.cast.take_up(client, Voice::Aloud).await?)
             }
             Footing::Start { built_by } => {
                 self.set_ttl().await?;
@@ -180,13 +200,18 @@ impl Sitting<'_> {
             follow::stop_when(client, run.number, at_once, &self.interrupted).await
         };
         tokio::select! {
-            followed = follow::aloud(client, &run) => followed?,
+            followed = troupe.accompany(run.number, follow::aloud(client, &run)) => followed?,
             failure = stopping => return Err(failure),
         }
-        Ok(awaiting("the report", Record::read(client, self.place.env.as_str(), run.number, Some(ground))).await?)
+        let record = awaiting("the report", Record::read(client, self.place.env.as_str(), run.number, Some(ground)));
+        Ok(record.await?.with_episodes(client, troupe.since()).await?)
     }
 
-    async fn build_and_start(&mut self, for_run: bool, base_revision: Option<u64>) -> Result<RunSummary, Failure> {
+    async fn build_and_start(
+        &mut self,
+        for_run: bool,
+        base_revision: Option<u64>,
+    ) -> Result<(RunSummary, Troupe<'a>), Failure> {
         (self.request.scenario.directions.for_run, self.request.scenario.base_revision) = (for_run, base_revision);
         if self.request.renews_with_each_run() {
             self.request.scenario.run_id = format!("run-{:016x}", fastrand::u64(..)).try_into().ok();
@@ -211,7 +236,16 @@ impl Sitting<'_> {
         self.start(for_run.then_some(followed.status.operation_id)).await
     }
 
-    async fn start(&self, built_by: Option<OperationId>) -> Result<RunSummary, Failure> {
+    async fn start(&self, built_by: Option<OperationId>) -> Result<(RunSummary, Troupe<'a>), Failure> {
+        self.go_on()?;
+        let troupe = self.cast.enter(self.client, Voice::Aloud, &self.interrupted).await?;
+        match self.start_run(built_by).await {
+            Ok(run) => Ok((run, troupe)),
+            Err(failure) => Err(troupe.call_off(failure).await),
+        }
+    }
+
+    async fn start_run(&self, built_by: Option<OperationId>) -> Result<RunSummary, Failure> {
         self.go_on()?;
         self.turn.owe_report(self.client.runs(None, 1).await?.runs.pop().map_or(1, |latest| latest.number + 1))?;
         awaiting("the run to start", follow::start(self.client, self.args.speed, built_by)).await

@@ -184,7 +184,7 @@ async fn show(
                 Err(error) => return Err(error),
             },
         };
-        Record::read(client, place.env.as_str(), run.number, ground).await
+        Record::read(client, place.env.as_str(), run.number, ground).await?.with_episodes(client, None).await
     };
     let record = awaiting("the report", read).await?;
     output.print(Report::Run(&record))?;
