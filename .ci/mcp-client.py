@@ -79,7 +79,7 @@ def trial(reeve: str, scenario: str, place: list[str], mode: str, part: Play) ->
     try:
         joined = subprocess.check_output([reeve, "agent", "join", "oncall", "--format", "mcp", *place])
         server = json.loads(joined)["mcpServers"]["reeve"]
-        with subprocess.Popen([reeve, "run", *place], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
+        with subprocess.Popen([reeve, "run", scenario, "--keep", *place], stdout=subprocess.DEVNULL) as run:
             try:
                 version = asyncio.run(play(server, mode, part))
                 print(f"{server['type']}, protocol {version}, {part.__name__}: exit {run.wait(120)}")

@@ -23,7 +23,7 @@ pub(super) fn check(
                 findings.error(Code::SideFile, binding.key_span, format!("`{action}` is not an action of `{name}`"));
             }
         }
-        for (edge, others) in [("talks_to/*", &Participant::MAILBOXES[..]), ("delegates_to/*", &[])] {
+        for (edge, others) in [("talks_to", &Participant::MAILBOXES[..]), ("delegates_to", &[])] {
             for (_, peer) in table.select(edge) {
                 match peer.text().unwrap_or_default() {
                     other if others.contains(&other) => {}
@@ -41,7 +41,8 @@ pub(super) fn check(
         }
     }
     check_project(tree, side_file, project, findings);
-    for (_, node) in ["participant/*/shell/*/node", "hook/*/node"].into_iter().flat_map(|nodes| tree.select(nodes)) {
+    let hooks = tree.select("hook/node").into_iter().map(|(_, node)| node);
+    for node in of_participants(tree, "shell/node").into_iter().chain(hooks) {
         let name = node.text().unwrap_or_default();
         if find(&document.nodes, "node", name, node.span, findings).is_some_and(|node| node.is_switch()) {
             findings.error(Code::SideFile, node.span, "a switch cannot run a command");
@@ -49,9 +50,14 @@ pub(super) fn check(
     }
 }
 
+/// What each participant's table has at `path`, with a list as its items.
+fn of_participants<'a>(tree: &'a Tree, path: &str) -> Vec<&'a Tree> {
+    let tables = tree.get("participant").into_iter().flat_map(Tree::children);
+    tables.flat_map(|table| table.select(path)).map(|(_, found)| found).collect()
+}
+
 fn check_project(tree: &Tree, side_file: &SideFile, project: &Project, findings: &mut Findings) {
-    let select = |patterns: &'static [&str]| patterns.iter().flat_map(|it| tree.select(it)).map(|(_, found)| found);
-    for named in select(&["participant/*/agent", "participant/*/reviewer/agent"]) {
+    for named in [of_participants(tree, "agent"), of_participants(tree, "reviewer/agent")].concat() {
         let Some(name) = named.text() else { continue };
         let Some(agent) = project.agents.get(name) else {
             let meant = findings.nearest(name, project.agents.keys().map(String::as_str));
@@ -64,10 +70,12 @@ fn check_project(tree: &Tree, side_file: &SideFile, project: &Project, findings:
             findings.warning(Code::SideFile, named.span, message);
         }
     }
-    let hooks = side_file.hook.iter().zip(select(&["hook/*"]));
+    let hooks = side_file.hook.iter().zip(tree.get("hook").into_iter().flat_map(Tree::children));
     let of_tools = hooks.filter(|(hook, _)| hook.on.is_about_tools()).filter_map(|(_, table)| table.get("match"));
-    let lists = select(&["participant/*/tools/*", "participant/*/approve/*", "participant/*/action/*/tools/*"]);
-    for named in lists.chain(of_tools) {
+    let bindings = of_participants(tree, "action").into_iter().flat_map(Tree::children);
+    let bound = bindings.flat_map(|binding| binding.select("tools")).map(|(_, tool)| tool);
+    let lists = [of_participants(tree, "tools"), of_participants(tree, "approve")].concat();
+    for named in lists.into_iter().chain(bound).chain(of_tools) {
         let name = named.text().unwrap_or_default();
         if !project.tool_names().any(|tool| project.selects(name, tool)) {
             let meant = findings.nearest(name, project.tool_names());

@@ -66,7 +66,7 @@ record! {
         /// The project's context packs that go in the runner's prompt.
         packs?: Vec<String> [unique()],
         /// Where its commands run; the first is the default. If absent, the agent's `interactive_access`.
-        shell?: Option<Vec<Shell>> [unique_by("*/node")],
+        shell?: Option<Vec<Shell>> [unique_by("node")],
         /// If absent, the node tools.
         tools?: Option<Vec<String>> [TOOL_NAME],
         /// The participants that it may mail, and `human`, `reviewer` or `parent`.

@@ -156,7 +156,7 @@ impl Site {
     fn question(&self) -> Value {
         let mut item = Value::Null;
         until(|| {
-            item = self.operator.get("/inbox").ok()["items"][0].take();
+            item = self.operator.get("/inbox").ok()["items"][0].clone();
             !item.is_null()
         });
         item

@@ -11,7 +11,7 @@ fn verdict(site: &Site, work: impl FnOnce(&Caller)) -> Value {
     let ann = site.join("ann");
     site.operator.post("/runs", json!({})).ok();
     work(&ann);
-    let latest = || site.operator.get("/runs").ok()["runs"][0].take();
+    let latest = || site.operator.get("/runs").ok()["runs"][0].clone();
     assert_eq!(latest()["state"], "running");
     ann.call("submit", json!({"answer": "fine", "exit_code": 0, "objective": true})).ok();
     until(|| !latest()["ended_at"].is_null());
