@@ -6,7 +6,7 @@ use reeve_contracts::episode::TerminalReason;
 use reeve_engine::now;
 use reeve_sdl::side_file::Trim;
 use reeve_wire::{
-    agents::{Decision, Ending},
+    agents::Ending,
     gateway::{Answer as CallAnswer, RefusalCode, ToolInfo},
     runner::{Activity, AgentEvent, MessageSource, ModelCall, ToolOffer, Turn},
 };
@@ -213,10 +213,11 @@ impl Driver<'_> {
                 }
                 Some(review::steering(&verdict))
             }
-            false => match post::escalate(self.agent, &verdict).await? {
-                Some(Decision::Answer { text }) => Some(format!("A person has looked at your work, and says: {text}")),
-                _ => None,
-            },
+            false => {
+                let trouble = format!("The reviewer still refuses the work: {}", verdict.rationale);
+                let answer = self.agent.escalate("review_cycles_exhausted", &trouble).await?;
+                answer.map(|text| format!("A person has looked at your work, and says: {text}"))
+            }
         };
         let steering = steering.map(|text| Turn::message(MessageSource::Reviewer, text));
         Ok(self.log.append(contact, [Turn::Review(verdict)].into_iter().chain(steering).collect()).await?)

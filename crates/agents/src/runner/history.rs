@@ -117,13 +117,13 @@ impl History {
         let (mut cut, target) = (Cut::default(), room * 2 / 3);
         let mut size = self.tokens() - self.fixed_tokens();
         let newest = self.items.iter().rposition(|item| matches!(item.body, Body::Round { .. })).unwrap_or(0);
-        let (last_mail, old) = (self.last_mail(), &self.items[..newest]);
+        let (in_hand, old) = (self.in_hand(), &self.items[..newest]);
         for item in old {
             if size > target && item.blank_saving() > 0 {
                 (size, cut.blanked_through) = (size - item.blank_saving(), item.sequence);
             }
         }
-        for item in old.iter().filter(|item| item.may_drop(last_mail)) {
+        for item in old.iter().filter(|item| item.may_drop(in_hand)) {
             if size > target {
                 (size, cut.dropped_through) = (size - (item.tokens() - item.blank_saving()), item.sequence);
             }
@@ -147,8 +147,8 @@ impl History {
                 results.iter_mut().filter(|it| it.len() > BLANK.len()).for_each(|it| *it = BLANK.into());
             }
         }
-        let (last_mail, before) = (self.last_mail(), self.items.len());
-        self.items.retain(|item| item.sequence > cut.dropped_through || !item.may_drop(last_mail));
+        let (in_hand, before) = (self.in_hand(), self.items.len());
+        self.items.retain(|item| item.sequence > cut.dropped_through || !item.may_drop(in_hand));
         if self.items.len() < before {
             (self.gap_after, self.summary) = (Some(cut.dropped_through), summary.or(self.summary.take()));
         }
@@ -203,8 +203,10 @@ impl History {
         })
     }
 
-    fn last_mail(&self) -> Option<u64> {
-        self.items.iter().rfind(|item| matches!(item.body, Body::Told(MessageSource::Mail, _))).map(|it| it.sequence)
+    /// The entries of the mail and the instruction that are being acted on.
+    fn in_hand(&self) -> [Option<u64>; 2] {
+        let last = |wanted| self.items.iter().rfind(|it| matches!(it.body, Body::Told(source, _) if source == wanted));
+        [MessageSource::Mail, MessageSource::Pattern].map(|source| last(source).map(|item| item.sequence))
     }
 }
 
@@ -229,8 +231,8 @@ impl Item {
         matches!(self.body, Body::Told(MessageSource::Task | MessageSource::Steering | MessageSource::Reviewer, _))
     }
 
-    fn may_drop(&self, last_mail: Option<u64>) -> bool {
-        !self.is_fixed() && Some(self.sequence) != last_mail
+    fn may_drop(&self, in_hand: [Option<u64>; 2]) -> bool {
+        !self.is_fixed() && !in_hand.contains(&Some(self.sequence))
     }
 
     fn clippable(&mut self) -> &mut [String] {

@@ -8,9 +8,12 @@ use std::{
     sync::LazyLock,
 };
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use regex_lite::Regex;
 use serde_json::Value;
+
+/// A shorter value would be found inside other words.
+const SHORTEST_KNOWN: usize = 5;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum Kind {
@@ -55,6 +58,8 @@ static SALUTATION: LazyLock<Regex> =
 pub(super) struct Mask {
     is_on: bool,
     terms: Option<AhoCorasick>,
+    /// Finds the first so many values of `tokens` in any surroundings, such as those that a model has put them in.
+    known: Option<(usize, AhoCorasick)>,
     tokens: HashMap<String, String>,
     values: HashMap<String, String>,
     counts: HashMap<Kind, usize>,
@@ -130,12 +135,22 @@ impl Mask {
 
     fn find(&mut self, text: &str) -> Vec<(Range<usize>, Kind)> {
         let mut found = Vec::new();
+        if self.known.as_ref().is_none_or(|(count, _)| *count < self.tokens.len()) {
+            let values = self.tokens.keys().filter(|value| value.len() >= SHORTEST_KNOWN);
+            let mut builder = AhoCorasick::builder();
+            builder.kind(Some(AhoCorasickKind::NoncontiguousNFA)).match_kind(MatchKind::LeftmostLongest);
+            self.known = builder.build(values).ok().map(|known| (self.tokens.len(), known));
+        }
+        for automaton in self.terms.iter().chain(self.known.as_ref().map(|(_, known)| known)) {
+            found.extend(automaton.find_iter(text).map(|it| (it.range(), Kind::Term)));
+        }
+        // In a command or in JSON, the letter of an escape is no part of the word that follows it.
+        let text = &*text.replace("\\n", "\n\n").replace("\\t", "\n\n").replace("\\r", "\n\n");
         // What already looks like a token gets one too, or it would come back as somebody's value.
         for (pattern, kind) in [(&EMAIL, Kind::Email), (&SSN, Kind::Ssn), (&PHONE, Kind::Phone), (&TOKEN, Kind::Term)] {
             found.extend(pattern.find_iter(text).map(|it| (it.range(), kind)));
         }
         found.extend(DIGIT_GROUPS.find_iter(text).flat_map(|it| cards(text, it.range())).map(|it| (it, Kind::Card)));
-        found.extend(self.terms.iter().flat_map(|terms| terms.find_iter(text)).map(|it| (it.range(), Kind::Term)));
         for salutation in SALUTATION.find_iter(text) {
             let name = name_at(&text[salutation.end()..]);
             self.name_words.extend(words(name).map(|word| name[word].to_owned()).filter(|word| word.len() > 1));

@@ -1,16 +1,12 @@
-//! What the runner asks of the gateway for itself. None of it is a call of the agent's, or needs a tool to be offered.
+//! The agent's mail and memory, as the runner reads them. None of it is a call, or needs a tool to be offered.
 
-use reeve_engine::{Error, now};
+use reeve_engine::Error;
 use reeve_store::Write;
-use reeve_wire::{
-    agents::{Decision, Question},
-    mail::Envelope,
-    runner::Review,
-};
-use serde_json::{Value, json};
+use reeve_wire::mail::Envelope;
+use serde_json::json;
 
 use super::{context::flatten, history::tokens};
-use crate::{Agent, Call, Failure, gateway::new_id, tools::memory};
+use crate::{Agent, Failure, tools::memory};
 
 pub(super) struct Letter {
     pub(super) cursor: u64,
@@ -61,15 +57,4 @@ pub(super) async fn memories(agent: &Agent, mut room: u64) -> Result<Vec<String>
         }
     };
     memory::each(agent, keep).await.map(|()| items)
-}
-
-/// Asks a person about work that the reviewer still refuses.
-pub(super) async fn escalate(agent: &Agent, review: &Review) -> Result<Option<Decision>, Failure> {
-    let question = Question::Escalation {
-        error_type: "review_cycles_exhausted".into(),
-        description: format!("The reviewer still refuses the work: {}", review.rationale),
-        recovery_attempts: (1..review.cycle_iteration).map(|cycle| format!("sent back after review {cycle}")).collect(),
-        is_fatal: false,
-    };
-    Call::new(agent.clone(), new_id::<8>("review")?, "escalate".into(), Value::Null, now()).ask(question).await
 }

@@ -53,8 +53,9 @@ impl<'a> Player<'a> {
         start: &'a RunnerStart,
     ) -> Result<Option<Self>, Failure> {
         match client.agent(&part.name).await {
-            Ok(agent) if agent.ending.is_none() => Self::join(client, part, start).await.map(Some),
-            Ok(_) => Ok(None),
+            Ok(agent) if agent.ending.is_some() => Ok(None),
+            Ok(agent) if part.command.is_none() => Ok(Some(Self { part, start, agent, token: String::new() })),
+            Ok(_) => Self::join(client, part, start).await.map(Some),
             Err(Error::Refused { status, .. }) if status == 404 => Ok(None),
             Err(error) => Err(error.into()),
         }
@@ -125,6 +126,11 @@ impl<'a> Player<'a> {
     }
 
     async fn begin(&self, client: &Client, voice: Voice) -> Result<Option<(Program, Relay)>, Failure> {
+        // Its time may have run out before its step came, and a runner goes on by itself after a crash.
+        let now = client.agent(&self.part.name).await?;
+        if now.ending.is_some() || now.usage.model_calls > 0 {
+            return Ok(None);
+        }
         let Some(command) = &self.part.command else {
             return Ok(client.run_agent(&self.part.name, self.start).await.map(|_| None)?);
         };

@@ -16,9 +16,9 @@ fn killed_between_any_two_turns_it_goes_on_and_repeats_no_call() {
     for api in ["openai", "anthropic"] {
         let lab = depot("[participant.clerk]\nanonymize = true");
         let script = format!(
-            "{}thinking = 'Hm.'\n{}[[turn]]\nexpect_new = '1,EMAIL_1,2,.'\n{UNLOCK}\n[[turn]]\ntext = 'done'",
+            "{}thinking = 'Hm.'\n{}[[turn]]\nexpect_new = '1,EMAIL_2,2,.'\n{UNLOCK}\n[[turn]]\ntext = 'done'",
             turn("", r#"printf "1,%s@example.org," a >>/tmp/log; cat /tmp/log"#),
-            turn("EMAIL_1", "printf 2, >>/tmp/log; cat /tmp/log; echo ."),
+            turn("EMAIL_2", "printf 2, >>/tmp/log; cat /tmp/log; echo ."),
         );
         let (lock, killed) = (lab.state().join("engine.lock"), Arc::new(Mutex::new(BTreeSet::new())));
         let kills = killed.clone();
