@@ -23,13 +23,13 @@ fn edition(number: usize) -> Value {
 impl Lab {
     async fn count(&self, table: &str) -> i64 {
         let count = sqlx::query_scalar(AssertSqlSafe(format!("SELECT COUNT(*) FROM {table}")));
-        count.fetch_one(&mut self.database().await).await.unwrap()
+        count.fetch_one(&mut self.either_database().await).await.unwrap()
     }
 
     async fn let_two_days_pass(&self) {
         let script = [("operations", "updated_at"), ("audit", "at"), ("plan_forms", "recorded_at")]
             .map(|(table, time)| format!("UPDATE {table} SET {time} = {time} - {};", 2 * DAY.as_micros()));
-        sqlx::raw_sql(AssertSqlSafe(script.concat())).execute(&mut self.database().await).await.unwrap();
+        sqlx::raw_sql(AssertSqlSafe(script.concat())).execute(&mut self.either_database().await).await.unwrap();
     }
 }
 

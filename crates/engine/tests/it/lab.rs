@@ -7,9 +7,9 @@ use reeve_contracts::{Address, Domain, Json, OperationId, OperationState, Plan, 
 use reeve_engine::{Actor, Config, Desired, Engine, Environment, EnvironmentName, Event, Happening, StateDirectory};
 use reeve_sdl::Bundle;
 use serde_json::{Value, json};
-use sqlx::{Connection, PgConnection, SqliteConnection};
+use sqlx::{AnyConnection, Connection, SqliteConnection};
 
-use crate::home::Home;
+use crate::home::{Home, sqlite_url};
 
 pub(crate) const LAN: &str = "provision.network.lan";
 pub(crate) const WEB: &str = "provision.node.web";
@@ -169,10 +169,15 @@ impl Lab {
     }
 
     pub(crate) async fn column(&self, query: &'static str) -> Vec<String> {
-        match self.home.as_ref().and_then(Home::url) {
-            Some(url) => sqlx::query_scalar(query).fetch_all(&mut PgConnection::connect(&url).await.unwrap()).await,
-            None => sqlx::query_scalar(query).fetch_all(&mut self.database().await).await,
-        }
+        sqlx::query_scalar(query).fetch_all(&mut self.either_database().await).await.unwrap()
+    }
+
+    /// For SQL that holds on PostgreSQL too.
+    pub(crate) async fn either_database(&self) -> AnyConnection {
+        AnyConnection::connect(
+            &self.home.as_ref().and_then(Home::url).unwrap_or_else(|| sqlite_url(self.engine.directory())),
+        )
+        .await
         .unwrap()
     }
 }

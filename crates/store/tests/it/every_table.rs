@@ -18,12 +18,7 @@ impl Tables {
     pub(crate) async fn of(home: &Home) -> Self {
         const COLUMNS: &str = "SELECT t.name, CAST(c.name AS TEXT), CAST(c.type AS TEXT)
             FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' AND t.name NOT IN ('audit', 'tokens')";
-        let url = |home: &Home| {
-            let path = home.path().join("reeve.db");
-            let path =
-                percent_encoding::utf8_percent_encode(path.to_str().unwrap(), percent_encoding::NON_ALPHANUMERIC);
-            home.url().unwrap_or(format!("sqlite:{path}"))
-        };
+        let url = |home: &Home| home.url().unwrap_or_else(|| home::sqlite_url(home.path()));
         let pattern = Home::sqlite();
         pattern.open().await.unwrap();
         let mut columns = BTreeMap::<String, Vec<(String, String)>>::new();

@@ -29,6 +29,11 @@ fn server() -> Option<String> {
     url
 }
 
+pub(crate) fn sqlite_url(directory: &Path) -> String {
+    let path = directory.join("reeve.db").into_os_string().into_string().unwrap();
+    format!("sqlite:{}", path.bytes().map(|byte| format!("%{byte:02x}")).collect::<String>())
+}
+
 impl Home {
     pub(crate) fn sqlite() -> Self {
         Self { folder: tempfile::Builder::new().prefix("odd name?mode=ro#%41 é").tempdir().unwrap(), schema: None }
