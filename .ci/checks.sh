@@ -81,6 +81,18 @@ play_crew() {
     "$scratch/reeve" down
     return "$status"
 }
+wire_parity_of_replicas() { .ci/replicas/round_robin.py "$scratch/reeve" "$suite/tools/wire-check"; }
+
+replicas_in_chaos() {
+    .ci/replicas/chaos.py "$scratch/reeve" --faults kill pause cut-off database-crash
+    .ci/replicas/chaos.py "$scratch/reeve" --faults cut-off --environments 9 --without-fence
+}
+
+replicas_share_work() { .ci/replicas/sharing.py "$scratch/reeve"; }
+
+idle_environments() { .ci/replicas/idle.py "$scratch/reeve" --environments 20 --seconds 3; }
+
+longer_chaos() { .ci/replicas/chaos.py "$scratch/reeve" --rounds 3; }
 
 gate_parity() { "$suite/tools/peer" python conformance/differential/gate.py --reeve "$scratch/reeve"; }
 
