@@ -27,6 +27,18 @@ impl Dialect {
         }
     }
 
+    /// `($1, $2), ($3, $4)`. SQLite finds a numbered parameter by searching all of them, so it gets `?`.
+    pub(crate) fn placeholders(self, rows: usize, columns: usize) -> String {
+        let rows: Vec<_> = match self {
+            Self::Sqlite => vec![vec!["?"; columns].join(", "); rows],
+            Self::Postgres => {
+                let numbered: Vec<_> = (1..=rows * columns).map(|number| format!("${number}")).collect();
+                numbered.chunks(columns).map(|row| row.join(", ")).collect()
+            }
+        };
+        format!("({})", rows.join("), ("))
+    }
+
     /// An expression for the database's clock, in microseconds since the Unix epoch.
     pub(crate) const fn now(self) -> &'static str {
         match self {

@@ -1,6 +1,6 @@
 //! Binding values and reading columns, in the three types that every database shares.
 
-use std::{fmt::Write, str::FromStr};
+use std::str::FromStr;
 
 use reeve_contracts::{Address, Digest, Json, Timestamp};
 use serde::de::DeserializeOwned;
@@ -10,7 +10,7 @@ use sqlx::{
     query::Query,
 };
 
-use crate::Error;
+use crate::{Error, dialect::Dialect};
 
 /// Enough to spread a statement's cost, and far below any database's limit on parameters.
 pub(crate) const ROWS_PER_STATEMENT: usize = 64;
@@ -106,25 +106,12 @@ pub(crate) async fn with_values<const N: usize>(
     while rows.len() > 0 {
         let count = rows.len().min(ROWS_PER_STATEMENT);
         // Only placeholders are generated; every value is bound.
-        let statement = sqlx::query(AssertSqlSafe(format!("{head} VALUES {} {tail}", placeholders(count, N))));
+        let values = Dialect::of(connection).placeholders(count, N);
+        let statement = sqlx::query(AssertSqlSafe(format!("{head} VALUES {values} {tail}")));
         let statement = rows.by_ref().take(count).flatten().fold(statement, |statement, cell| cell.bind_to(statement));
         statement.execute(&mut *connection).await?;
     }
     Ok(())
-}
-
-/// `($1, $2), ($3, $4)`.
-pub(crate) fn placeholders(rows: usize, columns: usize) -> String {
-    let mut text = String::new();
-    for index in 0..rows * columns {
-        let before = match (index, index % columns) {
-            (0, _) => "(",
-            (_, 0) => "), (",
-            _ => ", ",
-        };
-        let _ = write!(text, "{before}${}", index + 1);
-    }
-    text + ")"
 }
 
 /// Typed readers for a row. A value that does not parse is named by its column, and never shown.

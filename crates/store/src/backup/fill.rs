@@ -10,7 +10,8 @@ use super::format::{Line, Reader};
 use crate::{
     Error,
     catalogue::{self, Kind, Table, listed, quoted},
-    sql::{Cell, ROWS_PER_STATEMENT, placeholders, sql},
+    dialect::Dialect,
+    sql::{Cell, ROWS_PER_STATEMENT, sql},
 };
 
 const BYTES_PER_STATEMENT: usize = 1 << 20;
@@ -87,7 +88,7 @@ impl Pending {
             return Ok(());
         }
         let Table { name, columns } = &self.table;
-        let values = placeholders(self.rows(), columns.len());
+        let values = Dialect::of(connection).placeholders(self.rows(), columns.len());
         let insert = sql!(AssertSqlSafe(format!("INSERT INTO {} ({}) VALUES {values}", quoted(name), listed(columns))));
         self.bytes = 0;
         self.cells.drain(..).fold(insert, |insert, cell| cell.bind_to(insert)).execute(connection).await.map(drop)
