@@ -1,9 +1,14 @@
 //! The connection to a Docker Engine, and what its errors mean.
 
-use std::{collections::HashMap, fmt::Display, sync::Arc};
+use std::{
+    collections::HashMap,
+    fmt::Display,
+    sync::{Arc, LazyLock},
+};
 
 use bollard::{Docker, errors::Error as Fault, models::SystemInfo};
 use reeve_backend::Error;
+use reeve_blueprint::Limits;
 use tokio::sync::{Mutex, OnceCell};
 
 use crate::{Result, images::Images};
@@ -31,8 +36,7 @@ impl Engines {
         if let Some(engine) = self.0.lock().await.get(&host) {
             return Ok(engine.clone());
         }
-        let connected = async { Docker::connect_with_host(&host)?.negotiate_version().await }.await;
-        let docker = connected.map_err(|fault| {
+        let docker = connect(&host).await.map_err(|fault| {
             Error::host(format!("cannot reach the Docker Engine at {host}: {}", cause(&fault)), REMEDY).without_effect()
         })?;
         let engine = Engine { host: host.clone(), images: Images::new(docker.clone()), docker, info: OnceCell::new() };
@@ -40,8 +44,22 @@ impl Engines {
     }
 }
 
+/// To say its version, an Engine runs three programs. So it is asked only if it turns ours down.
+async fn connect(host: &str) -> Result<Docker, Fault> {
+    let docker = Docker::connect_with_host(host)?;
+    match docker.ping().await {
+        Err(Fault::DockerResponseServerError { .. }) => docker.negotiate_version().await,
+        answer => answer.map(|_| docker),
+    }
+}
+
 impl Engine {
-    pub(crate) async fn info(&self) -> Result<&SystemInfo> {
+    /// What its host has, as far as that bears on `limits`. The question is a slow one, so it is put only if it does.
+    pub(crate) async fn abilities(&self, limits: Limits) -> Result<&SystemInfo> {
+        static UNASKED: LazyLock<SystemInfo> = LazyLock::new(SystemInfo::default);
+        if limits == Limits::default() {
+            return Ok(&UNASKED);
+        }
         self.info.get_or_try_init(|| self.docker.info()).await.doing("ask what the Engine can do")
     }
 }

@@ -16,7 +16,9 @@ use reeve_backend::{
     model::runtime::MountSourceKind,
     planned_account, planned_content,
 };
-use reeve_blueprint::{Design, Port, Privilege, Roots, Shortfalls, Survey, interior::Credential, namespace_owner};
+use reeve_blueprint::{
+    Design, Limits, Port, Privilege, Roots, Shortfalls, Survey, interior::Credential, namespace_owner,
+};
 pub(crate) use routing::Router;
 use serde::{Deserialize, Serialize};
 
@@ -81,7 +83,6 @@ pub(crate) async fn prepare(lab: &Lab, proposal: &Proposal<'_>, settings: &Setti
     let planned = Survey::nodes_of(proposal)?;
     let catalogue = Catalogue::of(lab, &planned, proposal.wanted, settings).await?;
     let taken = HostPorts::of(lab, &planned).await?;
-    let info = lab.engine.info().await?;
 
     let mut survey = Survey::new(proposal, planned, Roots::Images(&catalogue.databases()))?;
     let routing = Routing::of(&mut survey, &taken);
@@ -116,7 +117,7 @@ pub(crate) async fn prepare(lab: &Lab, proposal: &Proposal<'_>, settings: &Setti
                 || survey.unmounted.contains(address)
                 || node.runtime().is_some_and(|runtime| !runtime.filesystem_inventory.is_empty()),
         };
-        container::review(node, &part, info, shortfalls);
+        container::review(node, &part, lab.engine.abilities(Limits::of(node)).await?, shortfalls);
         survey.add_own_part(address, &part);
     }
     review_placements(&mut survey, proposal, &planned)?;

@@ -205,7 +205,7 @@ impl Node<'_> {
 
     /// What the Engine can change in place. It leaves out what its host cannot give, which the plan disclosed.
     async fn limits(&self, lab: &Lab) -> Result<ContainerUpdateBody> {
-        let (limits, engine) = (self.own.limits, lab.engine.info().await?);
+        let (limits, engine) = (self.own.limits, lab.engine.abilities(self.own.limits).await?);
         let given = |limit: Option<i64>, is_offered: Option<bool>| limit.filter(|_| is_offered == Some(true));
         let memory = given(limits.memory_bytes, engine.memory_limit);
         let policy = match self.design.workload.restart {
