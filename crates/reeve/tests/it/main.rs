@@ -6,6 +6,7 @@ mod archives;
 mod authoring;
 mod building;
 mod conformance;
+mod cost;
 mod damage;
 mod database;
 #[cfg(target_os = "linux")]
