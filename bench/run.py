@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from suite import building, containers, daemon, growth, measure, planning, report, soak
+from suite import building, containers, daemon, gateway, growth, measure, planning, report, soak
 from suite.context import Context
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -23,6 +23,7 @@ BENCHMARKS: dict[str, Callable[[Context], None]] = {
     "operations": daemon.operations,
     "local": building.local,
     "docker": containers.docker,
+    "gateway": gateway.gateway,
     "idle": daemon.idle,
     "growth": growth.growth,
     "refusals": growth.refusals,
