@@ -221,7 +221,7 @@ def the_runner_goes_on_at_the_next_owner(cluster: Cluster) -> None:
         model = f'[model.default]\napi = "openai"\nmodel = "scripted"\nbase_url = "{line().strip()}"\n'
         cluster.replicas[0].up("crew", CREW, side_file=model)
         owner, other = owner_and_other(cluster, "crew")
-        with other.open(f"GET {at}/agents/played/events") as stream:
+        with other.open(f"GET {at}/events?agents=true") as stream:
             other.ask(f"POST {at}/agents/played/run", {})
             assert any(b"agent.tool_complete" in line for line in iter(stream.readline, b""))
             cluster.stop(owner, signal.SIGKILL)

@@ -83,6 +83,15 @@ impl Routes {
         self
     }
 
+    /// [`at_owner`](Self::at_owner), only for a request whose query has this `NAME=VALUE`.
+    pub(crate) fn at_owner_given(mut self, pair: &'static str) -> Self {
+        if let Some(route) = self.routes.last_mut() {
+            let layer = middleware::from_fn_with_state(pair, forwarding::to_owner_given);
+            route.handler = std::mem::take(&mut route.handler).route_layer(layer);
+        }
+        self
+    }
+
     pub(crate) fn and(mut self, more: Self) -> Self {
         self.routes.extend(more.routes);
         self

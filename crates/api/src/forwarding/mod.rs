@@ -62,6 +62,11 @@ pub(crate) async fn to_owner(request: Request, next: Next) -> Answer<Response> {
     }
 }
 
+pub(crate) async fn to_owner_given(State(pair): State<&'static str>, request: Request, next: Next) -> Answer<Response> {
+    let is_given = request.uri().query().is_some_and(|query| query.split('&').any(|given| given == pair));
+    if is_given { to_owner(request, next).await } else { Ok(next.run(request).await) }
+}
+
 /// A connection to the owner, unless that is this replica. Nothing has been sent, so it may wait for a takeover.
 async fn reach(environment: &Environment, server: &Server, was_forwarded: bool) -> Answer<Option<(Peer, Link)>> {
     let deadline = Instant::now() + server.engine.takeover_time();

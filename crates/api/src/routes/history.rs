@@ -27,6 +27,7 @@ pub(super) fn routes() -> Routes {
     Routes::tagged("history")
         .get("/events", events, "follow_events", "Follow every operation of the environment, as server-sent events")
         .may_fail(&[409])
+        .at_owner_given("agents=true")
         .get("/resources/{address}/history", versions, "get_resource_history", "Page through one address's versions")
 }
 
