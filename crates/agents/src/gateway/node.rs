@@ -11,6 +11,9 @@ use super::{Agent, Call, Failure, Shell};
 
 /// How long after a command's timeout a backend may take to say so.
 const GRACE: Duration = Duration::from_secs(10);
+/// A backend learns that a node has stopped a moment after its commands die.
+const LOOKS: u32 = 10;
+const LOOK_PAUSE: Duration = Duration::from_millis(200);
 /// A shell's exit code for a missing program. Those above it stand for signals.
 const NOT_FOUND: i32 = 127;
 /// Linux takes no longer argument or variable.
@@ -146,15 +149,20 @@ impl Agent {
     /// The ending for an agent that can run nothing in a node any more, unless that is the backend's or an operator's doing.
     pub(super) async fn loss_of(&self, shell: &Shell) -> Option<Ending> {
         let (anywhere, node) = (Shell { directory: Some("/".into()), ..shell.clone() }, &shell.node);
-        let detail = match self.run_in(&anywhere, Job::script(":", &[], GRACE)).await.map(|ran| ran.exit) {
-            Ok(Exit::Code(NOT_FOUND)) => format!("its node `{node}` has lost its shell"),
-            Ok(Exit::Code(..NOT_FOUND)) => return None,
-            _ => match self.scene().observe(node).await.ok()??.presence {
-                Presence::Absent | Presence::Different(_) => format!("its node `{node}` has stopped"),
+        let ending = |what| Some(Ending::new(TerminalReason::Interrupted, format!("its node `{node}` {what}"), now()));
+        for _ in 0..LOOKS {
+            match self.run_in(&anywhere, Job::script(":", &[], GRACE)).await.map(|ran| ran.exit) {
+                Ok(Exit::Code(NOT_FOUND)) => return ending("has lost its shell"),
+                Ok(Exit::Code(..NOT_FOUND)) => return None,
+                _ => {}
+            }
+            match self.scene().observe(node).await.ok()??.presence {
+                Presence::Absent | Presence::Different(_) => return ending("has stopped"),
+                Presence::Present(_) => tokio::time::sleep(LOOK_PAUSE).await,
                 _ => return None,
-            },
-        };
-        Some(Ending::new(TerminalReason::Interrupted, detail, now()))
+            }
+        }
+        None
     }
 }
 
