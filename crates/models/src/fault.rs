@@ -40,10 +40,10 @@ impl Fault {
         pause.filter(|pause| *pause <= LONGEST_PAUSE)
     }
 
-    /// Providers quote a key that they refuse.
+    /// On one line. Providers quote a key that they refuse.
     pub(crate) fn words(&self, key: Option<&str>) -> String {
         let why = key.map_or_else(|| self.why.clone(), |key| self.why.replace(key, "[key]"));
-        why.chars().take(MOST_CHARACTERS).collect::<String>().trim().to_owned()
+        why.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(MOST_CHARACTERS).collect()
     }
 }
 

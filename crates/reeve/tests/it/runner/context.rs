@@ -6,8 +6,9 @@ use super::{Model, RUN, UNLOCK, depot, ending, entries, report, turn};
 fn five_hundred_turns_fit_a_small_window() {
     // The server refuses a request that is malformed or over its window. Few turns run a command, which takes longest.
     let stretch = format!(
-        "{}[[turn]]\nrepeat = 99\nexpect = 'nothing has been shipped'\ntext = 'Again.'\ncalls = [{{ tool = 'absent' }}]\n",
+        "{}[[turn]]\nrepeat = 99\nexpect = 'nothing has been shipped'\ntext = '{}'\ncalls = [{{ tool = 'absent' }}]\n",
         turn("", "seq 100000"),
+        "Again. ".repeat(200),
     );
     let model =
         Model::of(&format!("context_tokens = 8192\n{}[[turn]]\n{UNLOCK}\n[[turn]]\ntext = 'done'", stretch.repeat(5)));
@@ -76,4 +77,28 @@ fn personal_values_reach_the_node_and_never_the_model() {
     let passed = report(&lab, &format!("{RUN} {}", model.options()), 0);
     assert_eq!(passed["episodes"][0]["ending"]["submission"], "Tell Dr. Ada Lovelace at ada.king@example.org.");
     assert!(model.requests().iter().all(|request| planted.iter().all(|value| !request.contains(value))));
+}
+
+#[test]
+fn packs_and_kept_memory_are_in_the_prompt() {
+    let model = Model::of(
+        r#"[[conversation]]
+        when = "the lock is stale"
+        [[conversation.turn]]
+        text = "I remember."
+        [[turn]]
+        expect = ["bolts", "Be kind."]
+        calls = [{ tool = "remember", arguments = { key = "lock", kind = "semantic", content = "the lock is stale" } }]
+        [[turn]]
+        text = 'Noted.'"#,
+    );
+    let lab =
+        depot("project = 'crew'\n[participant.clerk]\npacks = ['depot']\nkeep_memory = true\ntools = ['remember']");
+    let pack = "files: [{path: /var/spool/orders/1.order}]\ninline: [{title: Rules, content: Be kind.}]\n";
+    lab.write("crew/context-packs/depot.yaml", pack);
+    lab.ok("up lab.sdl.yaml");
+    for submission in ["Noted.", "I remember."] {
+        lab.ok(&format!("agent run clerk {}", model.options()));
+        assert_eq!(entries(&lab, "ended")[0]["submission"], submission);
+    }
 }
