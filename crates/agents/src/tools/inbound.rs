@@ -1,9 +1,12 @@
 //! Mail from outside: a person's message, or an inject that the scenario addresses to a participant.
 
-use std::{sync::atomic::Ordering, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use reeve_contracts::{Json, run::RunHappening};
-use reeve_engine::{Actor, Commits, Environment, Error, Permission, Wish};
+use reeve_engine::{Actor, Commits, Environment, Error, Permission, Scene, Wish};
 use reeve_sdl::{
     Scenario,
     model::{DeliveryKind, InjectDelivery},
@@ -47,11 +50,7 @@ impl Gateway {
         let (venue, name) = (self.venue(environment).await?, name_of(participant).to_owned());
         let origin = key.map(|key| format!("{}:{key}", actor.id()));
         let taken = venue.custody.clone().spawn(async move {
-            let nothing_up = || Error::NotFound(format!("nothing is up in the environment `{}`", venue.name()));
-            let scene = venue.scene(venue.custody.desired().await?.ok_or_else(nothing_up)?).await?;
-            if !scene.scenario().agents.contains_key(&name) {
-                return Err(Error::NotFound(format!("the scenario has no agent `{name:.128}`")));
-            }
+            let scene = venue.scene_with(&name).await?;
             let limit = settings_of(scene.scenario(), &name).limits.item_bytes;
             if Json::new(&(&letter.message, &letter.payload)).as_str().len() as i64 > limit {
                 return Err(Error::Malformed(format!("a message with its payload may take {limit} bytes as JSON")));
@@ -78,6 +77,9 @@ impl Gateway {
         environment.authorize(actor, Permission::Enter, "read-mail").await?;
         let (venue, mailbox) = (self.venue(environment).await?, name_of(mailbox));
         let extent = venue.store().mail_extent((venue.name(), mailbox)).await?;
+        if extent.newest == 0 && !OPERATORS_MAILBOXES.contains(&mailbox) {
+            venue.scene_with(mailbox).await?;
+        }
         if OPERATORS_MAILBOXES.contains(&mailbox) && (extent.read + 1..=extent.newest).contains(&query.after) {
             venue.write(vec![venue.store().advance_mail_cursor((venue.name(), mailbox), query.after)]).await?;
         }
@@ -98,6 +100,14 @@ impl Gateway {
 }
 
 impl Venue {
+    /// The scenario that is up, if it has this agent.
+    async fn scene_with(&self, name: &str) -> Result<Arc<Scene>, Error> {
+        let nothing_up = || Error::NotFound(format!("nothing is up in the environment `{}`", self.name()));
+        let scene = self.scene(self.custody.desired().await?.ok_or_else(nothing_up)?).await?;
+        let unknown = || Error::NotFound(format!("the scenario has no agent `{name:.128}`"));
+        scene.scenario().agents.contains_key(name).then_some(scene).ok_or_else(unknown)
+    }
+
     async fn earlier(&self, to: &Addressing<'_>) -> Result<Option<Envelope>, Error> {
         let Some(origin) = to.origin else { return Ok(None) };
         self.store().mail_from((self.name(), to.recipient), origin).await?.as_ref().map(decode).transpose()

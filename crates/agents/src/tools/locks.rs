@@ -29,7 +29,7 @@ pub(super) async fn held(agent: &Agent, space: &str, key: &str) -> Result<Option
     let latest = agent.store().shared_lock((agent.venue().name(), space), key).await?;
     let Some(lock) = latest.filter(|lock| !time_left(lock).is_zero()) else { return Ok(None) };
     let holder = agent.venue().agent(&lock.holder).await?;
-    Ok(holder.is_some_and(|holder| is_own(&holder, &lock)).then_some(lock))
+    Ok(holder.is_some_and(|holder| is_own(&holder, &lock) && holder.ending().is_none()).then_some(lock))
 }
 
 pub(super) fn is_own(agent: &Agent, lock: &SharedLock) -> bool {

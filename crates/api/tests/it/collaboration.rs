@@ -59,6 +59,7 @@ async fn mail_is_ordered_follows_its_edges_and_stays_until_it_is_marked_as_read(
     };
     assert_eq!(person("three").await.ok(), person("three").await.ok(), "a retry is the same message");
     person("other").await.refused(409);
+    api.get("/agents/nobody/mail").await.refused(404);
     person(&"x".repeat(100)).await.refused(422);
     assert_eq!(ann.refusal("send", json!({"to": "bo", "message": "four"})).await, "mailbox-full");
 
