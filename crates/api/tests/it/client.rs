@@ -96,6 +96,24 @@ async fn call_everything(client: &Client) {
         client.control_execution("x", &document(json!({"action": "pause", "expected_generation": 0})));
         client.execution_service("x");
 
+        client.join("absent", &Default::default());
+        client.run_agent("absent", &Default::default());
+        client.agents(Default::default());
+        client.agent("absent");
+        client.agent_stats();
+        client.control_agent("absent", &agents::Control::Pause {});
+        client.calls("absent", &Default::default());
+        client.checkpoints("absent");
+        client.workspace("absent");
+        client.transcript("absent", &Default::default());
+        client.trajectory("absent", None);
+        client.conversations("absent");
+        client.agent_events("absent");
+        client.dismiss_agent("absent");
+        client.inbox(Default::default());
+        client.decide("absent", &agents::Decision::Approve {});
+        client.models();
+
         client.drift();
         client.upkeep();
         client.set_repair_policy(None);
@@ -125,11 +143,25 @@ async fn call_everything(client: &Client) {
     }
 }
 
+/// The token is no agent's, so each call is turned away once it has found its route.
+async fn call_the_gateway(client: &Client) {
+    let refusals = [
+        client.tools().await.map(drop),
+        client.call_tool("exec", &json!({}), None).await.map(drop),
+        client.await_call("absent", None).await.map(drop),
+        client.heartbeat().await.map(drop),
+    ];
+    for refusal in refusals {
+        assert!(matches!(&refusal, Err(Error::Refused { status, .. }) if status.as_u16() == 401), "{refusal:?}");
+    }
+}
+
 #[tokio::test]
 async fn the_client_reaches_every_route_of_the_document_and_no_other() {
     let api = Api::new().await;
     let client = api.client().await.in_environment("lab");
     call_everything(&client).await;
+    call_the_gateway(&client).await;
 
     let metrics = client.metrics().await.unwrap();
     let requests = metrics.lines().filter(|line| line.starts_with("reeve_http_requests_total"));
@@ -141,6 +173,7 @@ async fn the_client_reaches_every_route_of_the_document_and_no_other() {
         let methods = item.as_object().unwrap().keys().filter(|key| *key != "servers");
         methods.map(move |method| format!("{} {path}", method.to_uppercase()))
     });
-    let declared: BTreeSet<_> = declared.collect();
+    // MCP has clients of its own.
+    let declared: BTreeSet<_> = declared.filter(|route| route != "POST /gateway/mcp").collect();
     assert_eq!(Vec::from_iter(declared.symmetric_difference(&reached)), [""; 0], "call these in `call_everything`");
 }

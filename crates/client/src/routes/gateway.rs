@@ -2,7 +2,7 @@ use serde_json::Value;
 
 use crate::{
     Client, Error,
-    call::segment,
+    call::{Call, segment},
     transport::read_json,
     wire::{
         Problem,
@@ -28,7 +28,21 @@ impl Client {
     /// Waits for the call's end, or for at most `wait` seconds. With [a key](Self::with_key) it is safe to repeat.
     pub async fn call_tool(&self, tool: &str, arguments: &Value, wait: Option<u32>) -> Result<ToolReply, Error> {
         let call = self.post(format!("/gateway/tools/{}", segment(tool))).server_wide().query([("wait", wait)]);
-        let response = self.endpoint.connect().await?.exchange(call.body(arguments).into_request()?).await?;
+        self.tool_reply(call.body(arguments)).await
+    }
+
+    /// The answer of a call that was pending, waited for in the same way.
+    pub async fn await_call(&self, id: &str, wait: Option<u32>) -> Result<ToolReply, Error> {
+        let call = self.get(format!("/gateway/calls/{}", segment(id))).server_wide().query([("wait", wait)]);
+        self.tool_reply(call).await
+    }
+
+    pub async fn heartbeat(&self) -> Result<Heartbeat, Error> {
+        self.post("/gateway/heartbeat").server_wide().reply().await
+    }
+
+    async fn tool_reply(&self, call: Call<'_>) -> Result<ToolReply, Error> {
+        let response = self.endpoint.connect().await?.exchange(call.into_request()?).await?;
         let (status, shown) = (response.status(), read_json::<Value>(response).await?);
         match shown.get("code") {
             _ if status.is_success() => Ok(ToolReply::Accepted(shown)),
@@ -38,9 +52,5 @@ impl Client {
                 problem: serde_json::from_value::<Problem>(shown).map_err(Error::Malformed)?.into(),
             }),
         }
-    }
-
-    pub async fn heartbeat(&self) -> Result<Heartbeat, Error> {
-        self.post("/gateway/heartbeat").server_wide().reply().await
     }
 }
