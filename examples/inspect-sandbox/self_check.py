@@ -21,7 +21,7 @@ async def main() -> int:
     failed = set()
     try:
         # Some checks run `adduser`, which needs a skeleton, and a `chfn` that works without PAM's files.
-        await sandboxes["default"].exec(["sh", "-c", "mkdir -p /etc/skel; cp /bin/true /usr/bin/chfn"])
+        await sandboxes["default"].exec(["sh", "-c", "mkdir -p /etc/skel; ln -sf /bin/true /usr/bin/chfn"])
         for name in self_check.__all__:
             try:
                 await getattr(self_check, name)(sandboxes["default"])
