@@ -24,6 +24,18 @@ served() (
     "$@"
 )
 
+# meekly COMMAND...: gives way to all else. Where the kernel shares time by session, `nice` holds only within one.
+meekly() {
+    setsid --wait sh -c '{ echo 19 >/proc/self/autogroup; } 2>/dev/null; exec nice -n 19 "$@"' meekly "$@"
+}
+
+lints() {
+    meekly cargo clippy --workspace --all-targets --locked -- -D warnings
+    mapfile -t scripts < <(git ls-files '*.py')
+    "$scratch/python/bin/ruff" check --no-cache --line-length 120 "${scripts[@]}"
+    meekly "$scratch/python/bin/mypy" --strict --cache-dir "$scratch/mypy" "${scripts[@]}"
+}
+
 plan_parity() {
     "$suite/tools/plan-parity" --reeve "$scratch/reeve" "$suite/scenarios" "$suite/scenarios-live"
 }
