@@ -99,7 +99,8 @@ impl Actor {
         self.token.as_ref()?.quota
     }
 
-    fn confinement(&self) -> Option<&str> {
+    /// The one environment that they may address, if they may not address all.
+    pub fn confinement(&self) -> Option<&str> {
         self.token.as_ref()?.environment.as_deref()
     }
 

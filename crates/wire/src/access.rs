@@ -132,6 +132,17 @@ pub struct Tokens {
     pub tokens: Vec<TokenInfo>,
 }
 
+/// The answer of `GET /whoami`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
+pub struct Identity {
+    /// The `actor_id` of what the caller does.
+    pub name: String,
+    pub role: Role,
+    /// The one environment that the token holds for, if it does not hold for all.
+    pub environment: Option<String>,
+}
+
 /// Which audit records to list.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

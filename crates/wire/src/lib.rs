@@ -21,7 +21,8 @@ mod tools;
 mod upkeep;
 
 pub use access::{
-    AuditEntry, AuditQuery, AuditTrail, ControlBinding, NewToken, Quota, QuotaUse, Token, TokenInfo, TokenState, Tokens,
+    AuditEntry, AuditQuery, AuditTrail, ControlBinding, Identity, NewToken, Quota, QuotaUse, Token, TokenInfo,
+    TokenState, Tokens,
 };
 pub use exec::{Channel, ExecEnd, ExecRequest, ExecResult, Exit, LogLine, Terminal, Window};
 pub use operation::{

@@ -1,13 +1,13 @@
 //! Tokens, and the audit trail.
 
 use axum::{Json, extract::State};
-use reeve_wire::{AuditQuery, AuditTrail, NewToken, Token, TokenInfo, Tokens};
+use reeve_wire::{AuditQuery, AuditTrail, Identity, NewToken, Token, TokenInfo, Tokens};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
     Server,
-    auth::{Caller, ServerCaller, may},
+    auth::{AnyCaller, Caller, ServerCaller, may},
     error::Answer,
     extract::{Document, Path, Query},
     route::Routes,
@@ -19,10 +19,15 @@ pub(super) fn routes() -> Routes {
 
 pub(super) fn server_routes() -> Routes {
     Routes::tagged("access")
+        .get("/whoami", whoami, "get_identity", "Say whose the token is, and what role it has")
         .post("/tokens", create, "create_token", "Issue a token")
         .get("/tokens", list, "list_tokens", "List the tokens that were issued, without their secrets")
         .delete("/tokens/{id}", revoke, "revoke_token", "Revoke a token")
         .get("/server/audit", whole_audit, "list_server_audit", "Page through all mutations and denials")
+}
+
+async fn whoami(AnyCaller(actor): AnyCaller) -> Json<Identity> {
+    Json(Identity { name: actor.id().into(), role: actor.role(), environment: actor.confinement().map(Into::into) })
 }
 
 async fn create(

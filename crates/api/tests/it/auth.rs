@@ -44,6 +44,15 @@ async fn a_token_made_over_the_api_has_its_role_and_name() {
 }
 
 #[tokio::test]
+async fn a_token_tells_its_holder_its_name_role_and_environment() {
+    let api = Api::new().await;
+    assert_eq!(api.get("/whoami").await.ok(), json!({"name": "ada", "role": "operator", "environment": null}));
+    let terms = json!({"role": "auditor", "name": "bo", "environment": "lab"});
+    let made = api.json("POST /tokens", &terms).await.ok();
+    assert_eq!(api.send_as(made["token"].as_str().unwrap(), "GET /whoami", &[], "").await.ok(), terms);
+}
+
+#[tokio::test]
 async fn an_announced_size_is_judged_before_the_token_and_any_other_as_it_comes() {
     let api = Api::new().await;
     let too_many = (MAX_BODY + 1).to_string();

@@ -129,6 +129,7 @@ async fn call_everything(client: &Client) {
 
         client.create_token(&NewToken::new(Role::Auditor));
         client.tokens();
+        client.whoami();
         client.revoke_token("none");
         client.audit(&AuditQuery::default());
         client.server_audit(&AuditQuery::default());

@@ -12,7 +12,7 @@ const SOME_NAME: &str = "provision.node.web";
 
 /// The only routes that anyone may call, and those that show any token only what it reaches.
 const OPEN: [&str; 2] = ["GET /health/live", "GET /health/ready"];
-const FILTERED: [&str; 2] = ["GET /environments", "GET /openapi.json"];
+const FILTERED: [&str; 3] = ["GET /environments", "GET /openapi.json", "GET /whoami"];
 /// These take an agent's token and no role's, and have tests of their own.
 const AGENTS_OWN: &str = " /gateway/";
 

@@ -1,10 +1,15 @@
 use crate::{
     Client, Error,
     call::segment,
-    wire::{AuditQuery, AuditTrail, NewToken, Token, TokenInfo, Tokens},
+    wire::{AuditQuery, AuditTrail, Identity, NewToken, Token, TokenInfo, Tokens},
 };
 
 impl Client {
+    /// Whom the server takes this client for.
+    pub async fn whoami(&self) -> Result<Identity, Error> {
+        self.get("/whoami").server_wide().reply().await
+    }
+
     pub async fn create_token(&self, token: &NewToken) -> Result<Token, Error> {
         self.post("/tokens").server_wide().body(token).reply().await
     }
