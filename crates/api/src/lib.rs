@@ -5,6 +5,7 @@
 
 mod auth;
 mod connections;
+mod dashboard;
 mod error;
 mod extract;
 mod forwarding;

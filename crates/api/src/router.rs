@@ -19,6 +19,7 @@ use tracing::{Level, Span};
 use crate::{
     Server,
     auth::{self, Gate, Subject},
+    dashboard,
     error::ApiError,
     forwarding, metrics, routes,
 };
@@ -39,7 +40,7 @@ pub(crate) fn router(server: Server, gate: Gate) -> Router {
     let of_agents = routes::of_agents().into_router().method_not_allowed_fallback(wrong_method);
     let of_agents =
         of_agents.route_layer(middleware::from_fn_with_state((server.clone(), gate), auth::authenticate_agent));
-    let open = routes::open().into_router().method_not_allowed_fallback(wrong_method);
+    let open = routes::open().into_router().merge(dashboard::router()).method_not_allowed_fallback(wrong_method);
 
     // The last layer sees a request first.
     open.merge(environments)

@@ -43,7 +43,7 @@ impl Server {
         self.gateway.resume().await
     }
 
-    /// The routes, for a caller with a server of its own. All but the health routes need a bearer token.
+    /// The routes, for a caller with a server of its own. All but the health routes and the dashboard's files need a bearer token.
     pub fn router(&self) -> Router {
         router(self.clone(), Gate::Token)
     }

@@ -5,6 +5,7 @@ mod agent_records;
 mod auth;
 mod client;
 mod collaboration;
+mod dashboard;
 mod exec;
 mod history;
 mod lifetime;

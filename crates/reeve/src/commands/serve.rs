@@ -48,7 +48,10 @@ pub(crate) async fn run(place: &Place, args: Serve, interrupt: &Interrupt) -> Ou
     if is_plain && !address.ip().is_loopback() {
         terminal::warn("tokens and scenarios cross the network in the clear; give --tls-cert and --tls-key");
     }
-    terminal::hint(format!("requests need a token: {}", place.command("token create", "--role operator")));
+    terminal::hint(format!(
+        "requests, and the dashboard there, need a token: {}",
+        place.command("token create", "--role operator")
+    ));
     tokio::select! {
         () = interrupted.cancelled() => {}
         _ = terminated => {}
