@@ -66,6 +66,19 @@ pub fn read_with(path: impl AsRef<Path>, registries: &Registries) -> Result<Bund
     read_alone(&path)?.gather(&mut Folder::of(path.as_ref(), registries))
 }
 
+/// Like [`read_with`], for an editor: where `unsaved` has a text for a path, that stands in for the file.
+///
+/// # Errors
+/// As [`read`].
+pub fn read_edited(
+    path: &Path,
+    registries: &Registries,
+    unsaved: &dyn Fn(&Path) -> Option<String>,
+) -> Result<Bundle, ReadError> {
+    let root = unsaved(path).map_or_else(|| read_text(path), Ok)?;
+    alone(path, root).gather(&mut Folder { unsaved, ..Folder::of(path, registries) })
+}
+
 /// Reads the scenario at `path`, and resolves its imports afresh, for a lock file.
 ///
 /// # Errors
@@ -79,19 +92,23 @@ pub fn resolve(path: impl AsRef<Path>, registries: &Registries) -> Result<Resolu
 /// # Errors
 /// If it is missing, too large or not text.
 pub fn read_alone(path: impl AsRef<Path>) -> Result<Bundle, ReadError> {
-    let path = path.as_ref();
-    Ok(Bundle::new(path.file_name().unwrap_or(path.as_os_str()).to_string_lossy(), read_text(path)?))
+    Ok(alone(path.as_ref(), read_text(path.as_ref())?))
+}
+
+fn alone(path: &Path, text: String) -> Bundle {
+    Bundle::new(path.file_name().unwrap_or(path.as_os_str()).to_string_lossy(), text)
 }
 
 /// A scenario's folder, and the modules that were pulled for it.
 struct Folder<'a> {
     path: &'a Path,
     puller: oci::Puller<'a>,
+    unsaved: &'a dyn Fn(&Path) -> Option<String>,
 }
 
 impl<'a> Folder<'a> {
     fn of(scenario: &'a Path, registries: &'a Registries) -> Self {
-        Self { path: folder_of(scenario), puller: oci::Puller::new(registries) }
+        Self { path: folder_of(scenario), puller: oci::Puller::new(registries), unsaved: &|_| None }
     }
 }
 
@@ -105,6 +122,9 @@ impl Supplier for Folder<'_> {
     fn read(&mut self, path: &str) -> Result<Option<String>, ReadError> {
         if registry::is_pulled(path) {
             return self.puller.file(path).map(|bytes| as_text(Path::new(path), bytes.to_vec())).transpose();
+        }
+        if let Some(text) = (self.unsaved)(&self.path.join(path)) {
+            return Ok(Some(text));
         }
         match read_inside(self.path, path) {
             Err(ReadError::Missing { .. }) => Ok(None),

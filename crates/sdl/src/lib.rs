@@ -14,6 +14,7 @@
 //! The stages, each a module: `read` (YAML and old spellings), `decode` (into [`model`]), `compose` (imports),
 //! `semantic`, `bind` (variables) and `lint`. All work on one `tree`, which knows where each value was written.
 
+pub mod assist;
 mod bind;
 mod bundle;
 mod compose;

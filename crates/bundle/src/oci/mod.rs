@@ -34,6 +34,8 @@ pub enum PullError {
     Denied,
     #[error("the registry has no {0}")]
     Missing(String),
+    #[error("it is not both locked and in the cache; `reeve lock` sees to both")]
+    NotCached,
     /// It is not what a digest, a size or a signature says.
     #[error("{0}")]
     Untrusted(String),
@@ -47,6 +49,7 @@ pub struct Registries {
     cache: Cache,
     /// `USER:PASSWORD`, by registry.
     logins: HashMap<String, String>,
+    is_offline: bool,
 }
 
 impl Registries {
@@ -60,12 +63,19 @@ impl Registries {
         Self {
             cache: Cache(caches.map(|caches| caches.join("reeve/oci"))),
             logins: logins.map(|(login, registry)| (registry.to_owned(), login.to_owned())).collect(),
+            is_offline: false,
         }
     }
 
     #[must_use]
     pub fn with_cache(self, folder: impl Into<PathBuf>) -> Self {
         Self { cache: Cache(Some(folder.into())), ..self }
+    }
+
+    /// Dials no registry, so only modules that are locked and cached can be had.
+    #[must_use]
+    pub fn offline(self) -> Self {
+        Self { is_offline: true, ..self }
     }
 
     #[must_use]
@@ -135,6 +145,7 @@ impl<'a> Puller<'a> {
 
     fn manifest(&self, wanted: &Wanted, client: &mut Client<'_>) -> Result<Vec<u8>, PullError> {
         let Some(locked) = &wanted.locked else {
+            self.may_dial()?;
             let tags = client.tags()?;
             let missing = || PullError::Missing(format!("tag for the version `{}`", wanted.version));
             let manifest = client.manifest(wanted.choose(&tags).ok_or_else(missing)?)?;
@@ -157,6 +168,10 @@ impl<'a> Puller<'a> {
         Ok(bytes)
     }
 
+    fn may_dial(&self) -> Result<(), PullError> {
+        if self.registries.is_offline { Err(PullError::NotCached) } else { Ok(()) }
+    }
+
     /// The bytes that have this digest.
     fn verified(
         &self,
@@ -166,6 +181,7 @@ impl<'a> Puller<'a> {
         if let Some(bytes) = self.registries.cache.get(digest) {
             return Ok(bytes);
         }
+        self.may_dial()?;
         let bytes = fetch()?;
         if Digest::of(&bytes) != digest {
             return Err(PullError::Untrusted(format!("what the registry sent for {digest} has another digest")));

@@ -189,7 +189,8 @@ macro_rules! tagged {
 
         impl $crate::decode::Decode for $name {
             fn shape() -> $crate::decode::Shape {
-                $crate::decode::Shape::OneOf(&[$(<$type as $crate::decode::Decode>::shape),+])
+                static TAG: $crate::decode::Tag = $crate::decode::Tag { field: $tag, words: &[$(&[$($word),+]),+] };
+                $crate::decode::Shape::Tagged(&[$(<$type as $crate::decode::Decode>::shape),+], &TAG)
             }
 
             fn decode(tree: &mut $crate::tree::Tree, cx: &mut $crate::decode::Cx<'_>) -> Option<Self> {

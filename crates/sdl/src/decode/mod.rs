@@ -16,7 +16,7 @@ mod word;
 pub(crate) use macros::{fallback, field_name, pattern, record, tagged, words};
 pub(crate) use record::{Check, Fields, defaults, duplicates, tag};
 pub use schema::{scenario_schema, side_file_schema};
-pub(crate) use shape::{Field, Record, Shape};
+pub(crate) use shape::{Field, Record, Shape, Tag};
 pub use variable::{Governed, Var};
 pub(crate) use word::{listed, word};
 

@@ -62,6 +62,16 @@ impl Rule {
         Self { or_variable: true, ..self }
     }
 
+    /// What the field's texts name or, with `of_keys`, what its keys do.
+    pub(crate) fn target(&self, of_keys: bool) -> Option<Target> {
+        if let Demand::Refers(target) = self.demand { (self.on_keys == of_keys).then_some(target) } else { None }
+    }
+
+    /// The only texts that pass, if the rule lists them.
+    pub(crate) fn words(&self) -> &'static [&'static str] {
+        if let (Demand::OneOf(words), false) = (self.demand, self.on_keys) { words } else { &[] }
+    }
+
     pub(super) fn omits_blank(&self) -> bool {
         matches!(self.demand, Demand::OmitBlank)
     }

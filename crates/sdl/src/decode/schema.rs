@@ -107,7 +107,9 @@ impl Builder {
                 choices.push(self.record(record));
                 return choices.extend(Site::of(record.rules).shorthands(shape));
             }
-            Shape::OneOf(shapes) => return shapes.iter().for_each(|it| self.add_choices(it(), site, true, choices)),
+            Shape::OneOf(shapes) | Shape::Tagged(shapes, _) => {
+                return shapes.iter().for_each(|it| self.add_choices(it(), site, true, choices));
+            }
         };
         choices.push(choice);
     }
@@ -197,7 +199,7 @@ fn is_of(shape: Shape, tree: &Tree) -> bool {
     match (shape, &tree.value) {
         (Shape::Nullable(_), Value::Null) => true,
         (Shape::OrVariable(inner) | Shape::OrExtension(inner) | Shape::Nullable(inner), _) => is_of(inner(), tree),
-        (Shape::OneOf(shapes), _) => shapes.iter().any(|shape| is_of(shape(), tree)),
+        (Shape::OneOf(shapes) | Shape::Tagged(shapes, _), _) => shapes.iter().any(|shape| is_of(shape(), tree)),
         (Shape::Any, _)
         | (Shape::Text | Shape::Words(_), Value::Text(_))
         | (Shape::Bool, Value::Bool(_))

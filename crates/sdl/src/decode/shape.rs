@@ -21,11 +21,19 @@ pub(crate) enum Shape {
     Map(fn() -> Shape),
     Record(&'static Record),
     OneOf(&'static [fn() -> Shape]),
+    /// One of these records, chosen by one of their fields.
+    Tagged(&'static [fn() -> Shape], &'static Tag),
+}
+
+pub(crate) struct Tag {
+    pub(crate) field: &'static str,
+    /// Those that choose each record.
+    pub(crate) words: &'static [&'static [&'static str]],
 }
 
 impl Shape {
     /// Completes the sentence "it is …".
-    pub(super) fn describe(self) -> String {
+    pub(crate) fn describe(self) -> String {
         match self {
             Self::Any => "a value".into(),
             Self::Text => "text".into(),
@@ -35,7 +43,7 @@ impl Shape {
             Self::Words(words) => listed(words.iter().copied(), "or"),
             Self::OrVariable(inner) | Self::OrExtension(inner) | Self::Nullable(inner) => inner().describe(),
             Self::List(_) => "a list".into(),
-            Self::Map(_) | Self::Record(_) => "a mapping".into(),
+            Self::Map(_) | Self::Record(_) | Self::Tagged(..) => "a mapping".into(),
             Self::OneOf(shapes) => {
                 let mut descriptions: Vec<_> = shapes.iter().map(|shape| shape().describe()).collect();
                 descriptions.dedup();
@@ -52,7 +60,7 @@ impl Shape {
             Self::Record(record) => record.fields.iter().any(|it| it.name == *step && (it.shape)().has(rest, inner)),
             Self::List(item) | Self::Map(item) => inner.is_some() && item().has(rest, inner),
             Self::Nullable(value) => written.is_some_and(|it| !it.is_null()) && value().has(path, written),
-            Self::OneOf(shapes) => shapes.iter().any(|shape| shape().has(path, written)),
+            Self::OneOf(shapes) | Self::Tagged(shapes, _) => shapes.iter().any(|shape| shape().has(path, written)),
             Self::Any => inner.is_some() && self.has(rest, inner),
             _ => false,
         }

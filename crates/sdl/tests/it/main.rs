@@ -1,5 +1,6 @@
 #![allow(clippy::unwrap_used)]
 
+mod assist;
 mod format;
 mod imports;
 mod legacy;
