@@ -68,5 +68,5 @@ pub use serde_json;
 pub use tokio;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/backends.md")]
+#[doc = include_str!("../guide.md")]
 struct TheGuideCompiles;
