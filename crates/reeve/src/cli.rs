@@ -169,6 +169,12 @@ pub(crate) enum Command {
         /// The shell that will read it
         shell: clap_complete::Shell,
     },
+    /// Write a manual page for each command
+    #[command(after_help = examples!("reeve man ~/.local/share/man/man1"))]
+    Man {
+        /// Where to put them
+        directory: PathBuf,
+    },
     /// The engine that other commands start when none is running
     #[command(name = crate::engine::ON_DEMAND_COMMAND, hide = true)]
     OnDemandEngine,

@@ -15,6 +15,7 @@ mod exec;
 pub(crate) mod forward;
 mod history;
 mod logs;
+mod man;
 pub(crate) mod operating;
 mod plan;
 pub(crate) mod replica;
@@ -66,6 +67,7 @@ pub(crate) fn run(Cli { command, place }: Cli) -> Outcome {
         Command::Running(command) => running::run(place, command),
         Command::Authoring(command) => authoring::run(place, command),
         Command::Completions { shell } => completions::run(shell),
+        Command::Man { directory } => man::run(&directory),
         Command::Bridge(args) => bridge::run(&args),
         Command::Conformance(args) => as_engine(async |interrupt| conformance::run(place, args, interrupt).await),
         Command::Serve(args) => as_engine(async |interrupt| serve::run(place, args, interrupt).await),

@@ -25,6 +25,16 @@ fn every_help_has_an_example() {
 }
 
 #[test]
+fn every_command_has_a_manual_page_without_terminal_codes() {
+    let (lab, pages) = (Lab::new(), tempfile::TempDir::new().unwrap());
+    assert!(lab.command("man").arg(pages.path().join("man1")).status().unwrap().success());
+    for name in subcommands(&lab.ok("--help")).into_iter().chain(["token-create"]) {
+        let page = std::fs::read_to_string(pages.path().join(format!("man1/reeve-{name}.1"))).unwrap();
+        assert!(page.contains("Examples:") && !page.contains('\x1b'), "{page}");
+    }
+}
+
+#[test]
 fn colour_is_for_those_who_want_it() {
     let lab = Lab::with(&LAB.replace("{type: compute}", "{type: compute, resources: {ram: 4096, cpu: 1}}"));
     let coloured = |variables: &[&str]| {

@@ -6,6 +6,7 @@ mod graph;
 mod import;
 mod init;
 mod lock;
+mod lsp;
 mod schema;
 mod transform;
 
@@ -48,6 +49,9 @@ pub(crate) enum Authoring {
     /// Print the JSON Schema of a scenario, for an editor
     #[command(after_help = examples!("reeve schema >scenario.schema.json", "reeve schema side-file"))]
     Schema(schema::Args),
+    /// Serve an editor with diagnostics, completion, hover and definitions, on standard streams
+    #[command(after_help = examples!("reeve lsp    An editor runs this, for files called *.sdl.yaml and *.reeve.toml"))]
+    Lsp(lsp::Args),
 }
 
 pub(crate) fn run(place: &Place, command: Authoring) -> Outcome {
@@ -60,6 +64,7 @@ pub(crate) fn run(place: &Place, command: Authoring) -> Outcome {
         Authoring::Graph(args) => graph::run(args),
         Authoring::Explain(args) => as_client(async |_| explain::run(place, args).await),
         Authoring::Schema(args) => schema::run(&args),
+        Authoring::Lsp(_) => lsp::run(),
     }
 }
 

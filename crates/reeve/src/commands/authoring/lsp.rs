@@ -1,0 +1,15 @@
+//! `reeve lsp`.
+
+use crate::exit::{Exit, Failure, Outcome};
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// Changes nothing; some editors always give it
+    #[arg(long)]
+    stdio: bool,
+}
+
+pub(super) fn run() -> Outcome {
+    reeve_lsp::serve_stdio().map_err(|error| Failure::because(Exit::Refused, "cannot serve the editor", &error))?;
+    Ok(Exit::Done)
+}
