@@ -10,6 +10,6 @@ pub mod runner;
 mod tools;
 
 pub use gateway::{
-    Agent, Builtin, Call, Capture, Failure, Gateway, Hooked, Job, Left, Progress, Ran, Reservation, Shell, Tool,
-    builtin,
+    Agent, Assignment, Builtin, Call, Capture, ChildRuns, Failure, Footing, Gateway, Hooked, Job, Left, Progress, Ran,
+    Reservation, Shell, Tool, builtin, mask_within, original_tool,
 };

@@ -79,6 +79,14 @@ pub fn read_edited(
     alone(path, root).gather(&mut Folder { unsaved, ..Folder::of(path, registries) })
 }
 
+/// Like [`read`], for a scenario whose own text is `root` and not the file's at `path`.
+///
+/// # Errors
+/// As [`read`].
+pub fn read_around(root: Bundle, path: impl AsRef<Path>) -> Result<Bundle, ReadError> {
+    root.gather(&mut Folder::of(path.as_ref(), &Registries::from_env()))
+}
+
 /// Reads the scenario at `path`, and resolves its imports afresh, for a lock file.
 ///
 /// # Errors

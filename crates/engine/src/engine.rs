@@ -12,7 +12,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Config, Environment, EnvironmentName, Error, StateDirectory, directory,
+    Config, Contractor, Environment, EnvironmentName, Error, StateDirectory, directory,
     lane::{Progress, lock},
     ownership::{Replica, Tenure},
     upkeep::Caretaker,
@@ -41,6 +41,7 @@ struct Shared {
     /// Changes whenever a token is revoked.
     revocations: watch::Sender<()>,
     caretaker: Caretaker,
+    engagement: watch::Sender<Option<Arc<dyn Contractor>>>,
 }
 
 impl Engine {
@@ -56,9 +57,20 @@ impl Engine {
             None => Store::open(directory.path()).await?,
         };
         let replica = if store.is_shared() { Replica::of(directory.path())? } else { Replica::default() };
-        let (tenure, progress, tasks, closing, revocations, caretaker) = Default::default();
-        let shared =
-            Shared { directory, config, store, tenure, replica, progress, tasks, closing, revocations, caretaker };
+        let (tenure, progress, tasks, closing, revocations, caretaker, engagement) = Default::default();
+        let shared = Shared {
+            directory,
+            config,
+            store,
+            tenure,
+            replica,
+            progress,
+            tasks,
+            closing,
+            revocations,
+            caretaker,
+            engagement,
+        };
         let engine = Self(Arc::new(shared));
         if engine.store().is_shared() {
             return engine.replica().join(&engine).await.map(|()| engine);
@@ -160,6 +172,10 @@ impl Engine {
 
     pub(crate) fn revocations(&self) -> &watch::Sender<()> {
         &self.0.revocations
+    }
+
+    pub(crate) fn engagement(&self) -> &watch::Sender<Option<Arc<dyn Contractor>>> {
+        &self.0.engagement
     }
 
     pub(crate) fn caretaker(&self) -> &Caretaker {

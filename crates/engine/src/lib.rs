@@ -79,7 +79,7 @@ pub use reeve_store::{BackupSummary, Postgres};
 pub use reeve_wire::{
     Cause, Directions, HistoryEntry, NewToken, Quota, RepairPolicy, Request, Resolution, Restraint, Stage, Upkeep,
 };
-pub use runs::Steer;
+pub use runs::{Contractor, Errand, ErrandDone, Steer};
 pub use scene::Scene;
 pub use status::{EnvironmentStatus, ResourceStatus};
 pub use tokens::InvalidToken;

@@ -29,6 +29,7 @@ mod lint;
 pub mod model;
 mod name;
 mod parameters;
+pub mod pipeline;
 pub mod project;
 mod read;
 mod reference;

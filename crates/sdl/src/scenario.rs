@@ -150,6 +150,10 @@ impl Loader {
         let root = composer.read(ROOT)?;
         let unit = composer.expand(root, ROOT)?;
         let side_file = side_file.map(|side_file| side_file.check(&unit.document, &project, &mut self.findings));
+        if let Some(side_file) = &side_file {
+            let is_one_node = self.sources.get(ROOT).text() == crate::pipeline::ONE_NODE;
+            project.claims.check(&unit.document, side_file, is_one_node, &mut self.findings);
+        }
         Some(Checked { declarations: self.check_semantics(&unit)?, unit, side_file: side_file?, project })
     }
 

@@ -55,15 +55,23 @@ record! {
     }
 
     pub struct StepTask {
-        node: String,
+        /// Without one, a pipeline runs as the agent of the step's objective.
+        node?: Option<String>,
         user: String [non_empty()] = "root",
-        run: Command,
+        run?: Option<Command>,
+        /// One of the project's, which does the step instead of `run`.
+        pipeline?: Option<String>,
+        /// The pipeline's. By default, the objective's description.
+        input?: Json,
+        /// The pipeline's workspace in `node`. By default the user's home.
+        directory?: Option<String> [absolute_path()],
         /// Seconds between attempts.
         pause: f64 [min(0), max(LONGEST)] = 1.0,
         /// Seconds.
         timeout: f64 [above(0), max(LONGEST)] = 60.0,
         repeatable?: bool,
     }
+    check = StepTask::check;
 
     pub struct RunSettings {
         /// Whether drift is repaired during a run, and not only recorded.
@@ -126,6 +134,19 @@ impl Task {
 }
 
 impl StepTask {
+    fn check(&self, check: &mut Check<'_>) {
+        let (strays, why): (&[&str], _) = match (&self.run, &self.pipeline, &self.node) {
+            (None, None, _) => return check.require(false, "", "a step needs `run` or `pipeline`"),
+            (Some(_), _, None) => return check.require(false, "", "a step that has `run` needs `node`"),
+            (Some(_), ..) => (&["pipeline", "input", "directory"], "a step that has `run`"),
+            (None, _, Some(_)) => (&["timeout", "repeatable"], "a step that has `pipeline`"),
+            (None, _, None) => (&["timeout", "repeatable", "user", "directory"], "a pipeline that runs as an agent"),
+        };
+        for stray in strays {
+            check.require(!check.wrote(stray), stray, &format!("{why} takes no `{stray}`"));
+        }
+    }
+
     pub fn time_limit(&self) -> Duration {
         duration(self.timeout)
     }
@@ -184,11 +205,15 @@ impl Unchecked {
                 let step = find(&workflow.steps, "step", name, task.key_span, findings);
                 if step.is_some_and(|step| !matches!(step.r#type, StepType::Objective | StepType::Retry)) {
                     findings.error(Code::SideFile, task.key_span, "only an `objective` or `retry` step runs a command");
+                } else if let Some(pipeline) = task.get("pipeline") {
+                    let objective = step.and_then(|step| document.objectives.get(&step.objective));
+                    let agent = objective.filter(|_| task.get("node").is_none()).map(|it| it.agent_name());
+                    check_pipeline(pipeline, agent, document, project, findings);
                 } else if let Some(step) = step.filter(|step| step.execution_mode != ExecutionMode::Scripted) {
                     let message = format!("a step in `{}` mode prescribes no command", step.execution_mode);
                     findings.error(Code::SideFile, task.key_span, message);
                 }
-                let node = task.nearest("node");
+                let Some(node) = task.get("node") else { continue };
                 let found = find(&document.nodes, "node", node.text().unwrap_or_default(), node.span, findings);
                 if found.is_some_and(|node| node.is_switch()) {
                     findings.error(Code::SideFile, node.span, "a switch cannot run a command");
@@ -201,11 +226,37 @@ impl Unchecked {
     }
 }
 
+/// `agent` is that of the step's objective, if the pipeline is to run as that.
+fn check_pipeline(
+    named: &Tree,
+    agent: Option<Option<&str>>,
+    document: &Document,
+    project: &Project,
+    findings: &mut Findings,
+) {
+    let name = named.text().unwrap_or_default();
+    if !project.pipelines.contains_key(name) {
+        let meant = findings.nearest(name, project.pipelines.keys().map(String::as_str));
+        let message = format!("the project has no `pipelines/{name}.pipeline.yaml`");
+        findings.error(Code::SideFile, named.span, message).suggest(meant);
+    }
+    let why = match agent {
+        Some(None) => "the step's objective has no agent for the pipeline to run as".to_owned(),
+        Some(Some(agent)) if document.has_action_contracts(agent) => {
+            format!("`{agent}` acts only by its action contracts, so no pipeline can run as it")
+        }
+        _ => return,
+    };
+    findings.error(Code::SideFile, named.span, why).hint("give the step a `node`");
+}
+
 /// `[step.NAME]` would otherwise be read as a workflow whose steps are called `node` and `run`.
 fn refuse_steps_without_workflow(tree: &Tree, findings: &mut Findings) -> bool {
     let tables = tree.get("step").and_then(Tree::entries).into_iter().flatten();
     let mut any = false;
-    for (name, table) in tables.filter(|(_, table)| table.get("run").is_some_and(|run| run.entries().is_none())) {
+    for (name, table) in tables.filter(|(_, table)| {
+        ["run", "pipeline"].iter().any(|key| table.get(key).is_some_and(|it| it.entries().is_none()))
+    }) {
         findings
             .error(Code::SideFile, table.key_span, "a step's table names its workflow too")
             .hint(format!("write `[step.WORKFLOW.{name}]`"));

@@ -6,7 +6,7 @@ use reeve_contracts::{Digest, Json, Timestamp, run::Evidence};
 use sqlx::AnyConnection;
 
 use crate::{
-    Error, Lease, ResultWrite, Store, results,
+    Error, Lease, ResultWrite, Store, Write, results,
     sql::{Columns, row, sql, with_values},
 };
 
@@ -15,6 +15,15 @@ use crate::{
 pub struct NewEvidence {
     pub digest: Digest,
     pub document: Json,
+}
+
+impl From<&Evidence> for NewEvidence {
+    fn from(evidence: &Evidence) -> Self {
+        let document = Json::new(evidence);
+        // Only a count of bytes beyond 2^53 has no canonical form.
+        let digest = evidence.digest().unwrap_or_else(|_| Digest::of(document.as_str().as_bytes()));
+        Self { digest, document }
+    }
 }
 
 impl Store {
@@ -34,6 +43,12 @@ impl Store {
             })
         });
         write.await
+    }
+
+    /// For a transaction of a layer above the engine.
+    pub fn put_evidence(&self, environment: &str, at: Timestamp, evidence: Vec<NewEvidence>) -> Write {
+        let environment = environment.to_owned();
+        Write::with(move |connection| Box::pin(async move { put(connection, &environment, at, &evidence).await }))
     }
 
     pub async fn evidence(&self, environment: &str, digest: Digest) -> Result<Option<Evidence>, Error> {

@@ -9,6 +9,7 @@ mod exec;
 pub mod gateway;
 pub mod mail;
 mod operation;
+pub mod pipelines;
 mod preview;
 mod resource;
 mod run;

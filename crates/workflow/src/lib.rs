@@ -7,7 +7,7 @@
 //! A [`Program`] is the structure that a run follows, and [`Measures`] say what a question's probes mean. Both are
 //! read from the payloads of compiled plans.
 //!
-//! This crate serves `reeve-engine`, and is no interface for other programs.
+//! This crate serves `reeve-engine` and `reeve-pipelines`, and is no interface for other programs.
 
 mod desk;
 mod evaluation;
@@ -18,7 +18,7 @@ mod timeline;
 mod workflows;
 
 pub use evaluation::{MAX_VALUE_BYTES, Measures, Probe, Reading, Smoother};
-pub use program::{Program, Terms, Unreadable};
+pub use program::{Edges, Predicate, Program, Pursuit, Step, StepCondition, Terms, Unreadable, Workflow};
 pub use run::{Run, Update, run_id};
 pub use task::{Acted, Action, Cause, Command, Input, Output, Question, Task, Ticket, Until};
 pub use workflows::Unattended;

@@ -15,6 +15,12 @@ use crate::Program;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Ticket(pub(crate) u64);
 
+impl std::fmt::Display for Ticket {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
 /// All that can move a run. The same inputs at the same times give the same run, so they are its journal.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -96,6 +102,9 @@ pub struct Acted {
     /// What went wrong, if anything did. It fails an event, and never decides a step.
     pub problem: Option<String>,
     pub evidence: Vec<Digest>,
+    /// Whether another attempt would be of no use, so that this is the step's last.
+    #[serde(default)]
+    pub is_final: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

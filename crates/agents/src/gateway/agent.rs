@@ -56,6 +56,8 @@ pub(crate) struct Enrolment {
     /// The agent whose spending it goes on from, after a restore, and the microseconds that that one had used.
     pub(crate) predecessor: Option<(String, u64)>,
     pub(crate) series_began_at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) assignment: Option<super::Assignment>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -10,12 +10,12 @@ use reeve_engine::{Error, Scene};
 use reeve_sdl::{
     Scenario,
     model::{self, WorkflowStep},
-    side_file::{Budget, Participant},
+    side_file::{Budget, Hook, Participant},
 };
-use reeve_store::RecordField;
+use reeve_store::{AgentRecord, RecordField};
 use reeve_wire::gateway::{Refusal, RefusalCode};
 
-use super::{Agent, Tool, decode, tools};
+use super::{Agent, Assignment, Enrolment, Tool, decode, tools};
 
 const PARTICIPANTS: &str = "participant.behavior.";
 const DEFAULT_CALLS: i64 = 1000;
@@ -26,7 +26,7 @@ const ALWAYS: [&str; 2] = ["task", "submit"];
 const PAGER: &str = "read_output";
 
 /// Where, and as whom, commands run.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Shell {
     pub node: String,
@@ -41,6 +41,8 @@ pub(crate) struct Grants {
     pub(crate) budget: Budget,
     pub(crate) shells: Vec<Shell>,
     pub(crate) tools: Vec<Arc<dyn Tool>>,
+    /// Those of its stage, which run after the side file's, and in its working directory.
+    pub(crate) hooks: Vec<Hook>,
     /// Those of its steps that narrow its tools.
     cuts: Vec<Cut>,
 }
@@ -57,7 +59,48 @@ pub(crate) fn name_of(participant: &str) -> &str {
 }
 
 impl Grants {
-    pub(crate) fn of(scene: &Scene, name: &str) -> Result<Self, Error> {
+    pub(crate) fn of(scene: &Scene, name: &str, assignment: Option<&Assignment>) -> Result<Self, Error> {
+        assignment.map_or_else(|| Self::declared(scene, name), |assignment| Self::assigned(scene, name, assignment))
+    }
+
+    pub(crate) fn on_record(scene: &Scene, record: &AgentRecord) -> Result<Self, Error> {
+        Self::of(scene, &record.participant, decode::<Enrolment>(&record.enrolment)?.assignment.as_ref())
+    }
+
+    /// What its stage and its agent file say, within what its principal may do.
+    fn assigned(
+        scene: &Scene,
+        name: &str,
+        Assignment { pipeline, stage, footing, .. }: &Assignment,
+    ) -> Result<Self, Error> {
+        let (scenario, unfit) = (scene.scenario(), || Error::Internal(format!("`{name}` is no stage's agent")));
+        let stage = scenario.project().pipelines.get(pipeline).and_then(|it| it.stage(stage)).ok_or_else(unfit)?;
+        let address = format!("{PARTICIPANTS}{name}").parse().map_err(|_| unfit())?;
+        let principal = footing.principal.as_deref().map(|name| Self::declared(scene, name)).transpose()?;
+        let mut settings = Participant::default();
+        (settings.agent, settings.packs) = (stage.agent.clone(), stage.context.packs.clone());
+        let mut tools = offer(scenario, &settings, true);
+        if let Some(Self { settings: own, budget, tools: allowed, .. }) = &principal {
+            (settings.approve, settings.limits, settings.state) =
+                (own.approve.clone(), own.limits.clone(), own.state.clone());
+            (settings.anonymize, settings.anonymize_terms) = (own.anonymize, own.anonymize_terms.clone());
+            (settings.budget, settings.model) = (budget.clone(), own.model.clone());
+            let original = |tool: &Arc<dyn Tool>| tools::original_tool(&tool.info().name).to_owned();
+            let allowed: BTreeSet<_> = allowed.iter().map(original).collect();
+            tools.retain(|tool| own.tools.is_none() || allowed.contains(&original(tool)));
+        }
+        if tools.iter().all(|tool| ALWAYS.contains(&tool.info().name.as_str()) || tool.info().name == PAGER) {
+            tools.retain(|tool| tool.info().name != PAGER);
+        }
+        let mut budget = settings.budget.clone();
+        // The last reply makes no call.
+        budget.model_calls = budget.model_calls.into_iter().chain([stage.ralph.max_tool_calls + 1]).min();
+        budget.calls.get_or_insert(DEFAULT_CALLS.max(stage.ralph.max_tool_calls));
+        let (shells, hooks) = (vec![footing.shell.clone()], stage.tool_hooks(&footing.shell.user));
+        Ok(Self { address, settings, budget, shells, tools, hooks, cuts: Vec::new() })
+    }
+
+    fn declared(scene: &Scene, name: &str) -> Result<Self, Error> {
         let scenario = scene.scenario();
         let unknown = || {
             let names = scenario.agents.keys().take(20).map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
@@ -79,7 +122,7 @@ impl Grants {
         budget.calls.get_or_insert(DEFAULT_CALLS);
         let tools = offer(scenario, &settings, !shells.is_empty());
         let cuts = cuts(scenario, name, &settings, &tools);
-        Ok(Self { address, settings, budget, shells, tools, cuts })
+        Ok(Self { address, settings, budget, shells, tools, hooks: Vec::new(), cuts })
     }
 }
 

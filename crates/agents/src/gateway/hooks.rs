@@ -41,7 +41,7 @@ impl Agent {
                 fits(entry, subject)
             }
         };
-        let hooks = scenario.side_file().hook.iter().enumerate();
+        let hooks = scenario.side_file().hook.iter().chain(&self.0.grants.hooks).enumerate();
         let hooks: Vec<_> = hooks.filter(|(_, hook)| hook.on == point && matches(&hook.r#match)).collect();
         let mut hooked = Hooked::default();
         if hooks.is_empty() {
@@ -52,7 +52,13 @@ impl Agent {
             whole.extend(fields);
         }
         for (index, hook) in hooks {
-            let Err(why) = self.run_hook(hook, shell, &whole).await else { continue };
+            let is_its_stages = index >= scenario.side_file().hook.len();
+            let directory = if is_its_stages {
+                self.shells().first().and_then(|it| it.directory.clone())
+            } else {
+                Some("/".into())
+            };
+            let Err(why) = self.run_hook(hook, shell, directory, &whole).await else { continue };
             let message = format!("hook {} ({point}) {:.MAX_MESSAGE_CHARS$}", index + 1, self.scene().mask(&why));
             match hook.consequence() {
                 OnFailure::Warn => hooked.warnings.push(message),
@@ -69,7 +75,13 @@ impl Agent {
         hooked
     }
 
-    async fn run_hook(&self, hook: &Hook, own: Option<&Shell>, event: &Value) -> Result<(), String> {
+    async fn run_hook(
+        &self,
+        hook: &Hook,
+        own: Option<&Shell>,
+        directory: Option<String>,
+        event: &Value,
+    ) -> Result<(), String> {
         let node = hook.node.as_ref().or(own.or(self.shells().first()).map(|shell| &shell.node));
         let node = node.ok_or("has no node to run in; give it a `node`")?.clone();
         // In a template, `tool` is the arguments.
@@ -78,7 +90,7 @@ impl Agent {
         let script = hook.run.bind(&values).map_err(|error| format!("cannot be given this event: {error}"))?;
         let mut job = Job::new(script.argv(), hook.time_limit());
         (job.env, job.stdin) = (script.env, event.to_string().into());
-        let shell = Shell { node, user: hook.user.clone(), directory: Some("/".into()) };
+        let shell = Shell { node, user: hook.user.clone(), directory };
         let ran = self.run_in(&shell, job).await.map_err(|error| format!("could not run: {error}"))?;
         let said = [ran.stdout.text(), ran.stderr.text()].map(|text| text.trim().to_owned());
         match (ran.exit, said.join("\n").trim()) {

@@ -93,7 +93,7 @@ impl Agent {
 }
 
 /// Takes the scenario's secrets out of each text in `value`.
-pub(crate) fn mask_within(scene: &reeve_engine::Scene, value: &mut serde_json::Value) {
+pub fn mask_within(scene: &reeve_engine::Scene, value: &mut serde_json::Value) {
     match value {
         serde_json::Value::String(text) => *text = scene.mask(text),
         serde_json::Value::Array(items) => items.iter_mut().for_each(|item| mask_within(scene, item)),

@@ -6,13 +6,13 @@ use reeve_contracts::{
     Address, Json, OperationState, Status, Timestamp,
     episode::{Initialize, Request, Restart},
 };
-use reeve_engine::{Actor, Environment, Error, Permission, now};
+use reeve_engine::{Actor, Environment, Error, Permission, Scene, now};
 use reeve_sdl::side_file;
 use reeve_store::AgentRecord;
 use reeve_wire::agents::{Driver, Join};
 
 use super::{
-    Agent, Gateway, Grants, Venue,
+    Agent, Assignment, Gateway, Grants, Venue,
     agent::{Enrolment, Parent},
     decode, grants, lock, new_id,
 };
@@ -26,6 +26,11 @@ pub(super) enum Origin<'a> {
     Delegated {
         by: &'a Agent,
         task: &'a str,
+    },
+    Assigned {
+        assignment: &'a Assignment,
+        scene: Arc<Scene>,
+        payer: Option<&'a Agent>,
     },
     /// It goes on from what this one had spent, and had used of its time.
     Restored {
@@ -86,9 +91,9 @@ impl Recruit {
         writes.extend(records::joined(&agent).await?);
         agent.write(writes).await?;
         agent.launch();
-        let Enrolment { driver, parent, predecessor, .. } = &agent.0.enrolment;
+        let Enrolment { driver, parent, predecessor, assignment, .. } = &agent.0.enrolment;
         // Whoever joins says when the runner is to begin.
-        if *driver == Driver::Runner && (parent.is_some() || predecessor.is_some()) {
+        if *driver == Driver::Runner && (parent.is_some() || predecessor.is_some() || assignment.is_some()) {
             runner::start(&agent);
         }
         Ok(agent)
@@ -120,8 +125,12 @@ impl Venue {
         origin: Origin<'_>,
     ) -> Result<Recruit, Error> {
         let nothing_up = || Error::NotFound(format!("nothing is up in the environment `{}`", self.name()));
-        let scene = self.scene(self.custody.desired().await?.ok_or_else(nothing_up)?).await?;
-        let grants = Grants::of(&scene, name)?;
+        let desired = self.custody.desired().await?.ok_or_else(nothing_up)?;
+        let (scene, assignment) = match &origin {
+            Origin::Assigned { assignment, scene, .. } => (scene.clone(), Some(*assignment)),
+            _ => (self.scene(desired).await?, None),
+        };
+        let grants = Grants::of(&scene, name, assignment)?;
         let driver = join.driver.unwrap_or(match grants.settings.driver {
             side_file::Driver::Runner => Driver::Runner,
             _ => Driver::External,
@@ -129,7 +138,7 @@ impl Venue {
         let budget = &grants.settings.budget;
         if driver == Driver::Runner {
             let delegator = if let Origin::Delegated { by, .. } = origin { Some(by) } else { None };
-            runner::check(&scene, name, &join, delegator)?;
+            runner::check(&scene, name, &grants.settings, &join, delegator)?;
         } else if budget.tokens.is_some() || budget.usd.is_some() || budget.model_calls.is_some() {
             let why =
                 "has a budget of `model_calls`, `tokens` or `usd`, and Reeve cannot see an external driver's model";
@@ -140,10 +149,24 @@ impl Venue {
 
         let (id, joined_at) = (new_id::<4>("agent")?, now());
         let (series, series_began_at) = self.series(&origin).await?.unwrap_or((id.clone(), joined_at));
-        let (mut enrolment, mut parent) =
-            (Enrolment { episode_id, driver, join, parent: None, predecessor: None, series_began_at }, None);
+        let (mut enrolment, mut parent) = (
+            Enrolment {
+                episode_id,
+                driver,
+                join,
+                parent: None,
+                predecessor: None,
+                series_began_at,
+                assignment: assignment.cloned(),
+            },
+            None,
+        );
         match origin {
             Origin::Joined => {}
+            Origin::Assigned { payer, .. } => {
+                let of = |by: &Agent| Parent { id: by.id().into(), participant: by.name().into(), task: String::new() };
+                (enrolment.parent, parent) = (payer.map(of), payer);
+            }
             Origin::Restored { after, micros } => enrolment.predecessor = Some((after.id.clone(), micros)),
             Origin::Delegated { by, task } => {
                 enrolment.parent =
@@ -181,7 +204,7 @@ impl Venue {
             Some(_) => {
                 let mut restart = Restart::default();
                 restart.reason = match origin {
-                    Origin::Joined => "it joined again".into(),
+                    Origin::Joined | Origin::Assigned { .. } => "it joined again".into(),
                     Origin::Delegated { by, .. } => format!("{} delegated to it", by.name()),
                     Origin::Restored { .. } => "it was restored from a checkpoint".into(),
                 };
@@ -201,8 +224,15 @@ impl Venue {
         };
         let fellow = match origin {
             Origin::Restored { after, .. } => return of(after),
-            Origin::Delegated { by, .. } => Some((*by).clone()),
-            Origin::Joined => self.live().await?.pop(),
+            Origin::Delegated { by, .. } | Origin::Assigned { payer: Some(by), .. } => Some((*by).clone()),
+            Origin::Assigned { assignment, .. } if assignment.footing.series.is_some() => {
+                return Ok(assignment.footing.series.clone());
+            }
+            // A pipeline may have a series of its own, which is not to be joined.
+            Origin::Joined | Origin::Assigned { .. } => {
+                let is_apart = |it: &Assignment| it.footing.series.is_some() || it.footing.payer.is_some();
+                self.live().await?.into_iter().rfind(|it| !it.assignment().is_some_and(is_apart))
+            }
         };
         if let Some(Agent(fellow)) = fellow {
             return Ok(Some((fellow.series.clone(), fellow.enrolment.series_began_at)));

@@ -183,7 +183,9 @@ impl Agent {
         }
         let detail = format!("{:.MAX_DETAIL_CHARS$}", self.scene().mask(&ending.detail));
         // First, or the step that waits for the episode would judge.
+        // What a stage's fault means to a run is for its pipeline to say.
         if ending.no_verdict
+            && self.assignment().is_none()
             && let Some(run) = self.venue().run().await?
         {
             let steer = Steer::GiveUp(format!("the episode of `{}` broke off: {detail}", self.name()));

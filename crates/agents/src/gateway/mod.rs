@@ -4,6 +4,7 @@
 //! writes under its fence before it acts or answers.
 
 mod agent;
+mod assignment;
 mod books;
 mod call;
 mod checkpoint;
@@ -26,7 +27,7 @@ mod venue;
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak},
 };
 
 use reeve_contracts::Json;
@@ -34,19 +35,21 @@ use reeve_engine::{Engine, Environment, EnvironmentName, Error};
 
 pub use self::{
     agent::Agent,
+    assignment::{Assignment, Footing},
     call::Call,
     failure::Failure,
     flights::Progress,
     grants::Shell,
     hooks::Hooked,
+    inbox::mask_within,
     node::{Capture, Job, Ran},
     spending::{Left, Reservation},
     tool::{Builtin, Tool, builtin},
+    tools::{ChildRuns, original_tool},
 };
 pub(crate) use self::{
     agent::Enrolment,
     grants::{Grants, name_of},
-    inbox::mask_within,
     venue::Venue,
 };
 use crate::runner::Runners;
@@ -63,16 +66,27 @@ struct Shared {
     engine: Engine,
     venues: Mutex<HashMap<EnvironmentName, Site>>,
     runners: Runners,
+    child_runs: OnceLock<Box<dyn ChildRuns>>,
 }
 
 impl Gateway {
     /// An engine has one gateway.
     pub fn new(engine: Engine) -> Self {
-        Self(Arc::new(Shared { engine, venues: Mutex::default(), runners: Runners::default() }))
+        Self(Arc::new(Shared {
+            engine,
+            venues: Mutex::default(),
+            runners: Runners::default(),
+            child_runs: OnceLock::new(),
+        }))
     }
 
     pub fn engine(&self) -> &Engine {
         &self.0.engine
+    }
+
+    /// Names who serves `run_pipeline`. The first stands. It must not hold the gateway.
+    pub fn serve_child_runs(&self, runs: Box<dyn ChildRuns>) {
+        let _ = self.0.child_runs.set(runs);
     }
 
     pub(crate) fn runners(&self) -> &Runners {

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, time::Duration};
 
 use reeve_contracts::{Timestamp, episode::TerminalReason};
-use reeve_engine::{Command, Error, Exit, Presence, Process, now};
+use reeve_engine::{Command, Error, Exit, Presence, Process, Scene, now};
 use reeve_wire::{agents::Ending, gateway::RefusalCode};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
@@ -115,15 +115,16 @@ impl Capture {
     }
 }
 
-impl Agent {
-    /// Runs a job to its end. Dropping the future kills the command and its children.
-    pub async fn run_in(&self, shell: &Shell, job: Job) -> Result<Ran, Failure> {
-        job.check()?;
-        let (limits, patience, started_at) = (&self.settings().limits, job.timeout.saturating_add(GRACE), now());
-        let (keep, tail) = (limits.kept_bytes.max(limits.shown_bytes) as usize, limits.shown_bytes as usize);
-        let (command, input) = job.command(shell);
+impl Job {
+    /// Runs it to its end, and keeps `keep` bytes of the start of each stream and `tail` of its end.
+    ///
+    /// Dropping the future kills the command and its children.
+    pub async fn run(self, scene: &Scene, shell: &Shell, keep: usize, tail: usize) -> Result<Ran, Failure> {
+        self.check()?;
+        let (patience, started_at) = (self.timeout.saturating_add(GRACE), now());
+        let (command, input) = self.command(shell);
         let to_the_end = async {
-            let Process { mut stdin, stdout, stderr, exit, .. } = self.scene().exec(&shell.node, command).await?;
+            let Process { mut stdin, stdout, stderr, exit, .. } = scene.exec(&shell.node, command).await?;
             // A command need not read its input, nor does its end wait for that.
             let feed = async move {
                 let _ = stdin.write_all(&input).await;
@@ -141,9 +142,18 @@ impl Agent {
             .unwrap_or_else(|_| Ok((Exit::TimedOut, Capture::default(), Capture::default())));
         let (exit, stdout, stderr) = ended.map_err(|error| {
             RefusalCode::NodeUnavailable
-                .because(self.scene().mask(&format!("cannot run a command in `{}`: {error}", shell.node)))
+                .because(scene.mask(&format!("cannot run a command in `{}`: {error}", shell.node)))
         })?;
         Ok(Ran { exit, stdout, stderr, started_at, ended_at: now() })
+    }
+}
+
+impl Agent {
+    /// [Runs a job](Job::run) within its limits.
+    pub async fn run_in(&self, shell: &Shell, job: Job) -> Result<Ran, Failure> {
+        let limits = &self.settings().limits;
+        job.run(self.scene(), shell, limits.kept_bytes.max(limits.shown_bytes) as usize, limits.shown_bytes as usize)
+            .await
     }
 
     /// The ending for an agent that can run nothing in a node any more, unless that is the backend's or an operator's doing.

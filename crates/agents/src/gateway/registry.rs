@@ -84,7 +84,7 @@ impl Venue {
     /// An agent whose episode has ended. It can run hooks and be looked at, and makes no call.
     pub(crate) async fn recall(self: &Arc<Self>, record: &AgentRecord) -> Result<Agent, Error> {
         let scene = self.scene(record.scenario).await?;
-        let grants = Grants::of(&scene, &record.participant)?;
+        let grants = Grants::on_record(&scene, record)?;
         Agent::new(self, scene, grants, record, None, Vec::new())
     }
 

@@ -46,7 +46,7 @@ impl Venue {
         for record in venue.store().live_agents(venue.name()).await? {
             venue.open_books(&record.series).await?;
             let (enrolment, scene): (Enrolment, _) = (decode(&record.enrolment)?, venue.scene(record.scenario).await?);
-            let grants = Grants::of(&scene, &record.participant)?;
+            let grants = Grants::of(&scene, &record.participant, enrolment.assignment.as_ref())?;
             let parent = found.iter().find(|it| enrolment.parent.as_ref().is_some_and(|parent| parent.id == it.id()));
             let notices = venue.store().notices(venue.name(), &record.id).await?;
             let agent = Agent::new(&venue, scene, grants, &record, parent, notices)?;

@@ -100,7 +100,7 @@ fn manifest(Enrolment { join, driver, .. }: &Enrolment) -> Result<Implementation
 
 fn selection(scene: &Scene, record: &AgentRecord) -> Result<Value, Error> {
     let (scenario, name) = (scene.scenario(), &record.participant);
-    let (manifest, grants) = (manifest(&decode(&record.enrolment)?)?, Grants::of(scene, name)?);
+    let (manifest, grants) = (manifest(&decode(&record.enrolment)?)?, Grants::on_record(scene, record)?);
     let modes = &manifest.capabilities.supported_decision_surface_modes;
     let mut policies = scenario.behavior_specifications.values().filter_map(|it| it.mixed_control.as_ref());
     let mode = match () {

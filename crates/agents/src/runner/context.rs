@@ -109,6 +109,9 @@ impl Source for Memory {
 
 /// The gateway's brief. The words of the task stand apart from the facts.
 pub(super) fn task(agent: &Agent, setup: &Setup) -> String {
+    if let Some(assignment) = agent.assignment() {
+        return assignment.task.clone();
+    }
     let mut brief = agent.brief();
     let mut take =
         |field: &str| brief.as_object_mut().and_then(|fields| fields.shift_remove(field)).unwrap_or_default();

@@ -99,9 +99,14 @@ impl Driver<'_> {
         Ok(agent.write(writes).await?)
     }
 
-    /// A listener's answers go to its contacts, and none of them may end its episode.
+    /// A listener's answers go to its contacts, and none of them may end its episode. A stage's answer is its last reply.
     async fn tools(&self) -> Result<Vec<ToolInfo>, Failure> {
-        Ok(self.agent.tools().await?.into_iter().filter(|tool| !(self.setup.listens && tool.name == SUBMIT)).collect())
+        let hidden: &[&str] = match self.agent.assignment() {
+            Some(_) => &[SUBMIT, "task"],
+            None if self.setup.listens => &[SUBMIT],
+            None => &[],
+        };
+        Ok(self.agent.tools().await?.into_iter().filter(|tool| !hidden.contains(&tool.name.as_str())).collect())
     }
 
     async fn take_turn(&mut self, contact: &Contact, may_call: bool) -> Result<(), Failure> {
@@ -117,6 +122,7 @@ impl Driver<'_> {
         self.trim(contact).await?;
         let mut request = self.conversation(contact).request();
         request.forbids_calls = !may_call;
+        request.json = self.agent.assignment().is_some() && request.tools.is_empty();
         let asked = self.ask(contact, &self.setup.voice, request, None).await?;
         Ok(self.commit(contact, asked, Vec::new()).await?)
     }

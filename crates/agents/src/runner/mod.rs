@@ -24,6 +24,7 @@ use std::{collections::HashSet, panic::AssertUnwindSafe, time::Duration};
 use futures_util::FutureExt;
 use reeve_contracts::{Json, episode::TerminalReason};
 use reeve_engine::{Actor, Environment, Error, Permission, Scene, now};
+use reeve_sdl::side_file::Participant;
 use reeve_store::Write;
 use reeve_wire::{
     agents::{Driver, Ending, Join},
@@ -34,6 +35,7 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, watch};
 
 pub use self::setup::probe;
+pub(crate) use self::setup::start_of;
 use self::{audience::Audience, log::Log, setup::Setup};
 use crate::{Agent, Failure, Gateway, gateway::decode};
 
@@ -58,8 +60,14 @@ impl Drop for Shift {
 }
 
 /// Before the episode of a participant that the runner is to drive. An error refuses the join.
-pub(crate) fn check(scene: &Scene, participant: &str, join: &Join, delegator: Option<&Agent>) -> Result<(), Error> {
-    Setup::of(scene.scenario(), participant, setup::start_of(join, delegator)).map(drop)
+pub(crate) fn check(
+    scene: &Scene,
+    participant: &str,
+    settings: &Participant,
+    join: &Join,
+    delegator: Option<&Agent>,
+) -> Result<(), Error> {
+    Setup::of(scene.scenario(), participant, settings, start_of(join, delegator)).map(drop)
 }
 
 /// Sets the runner to work on an episode, unless it is at work there.
@@ -81,7 +89,7 @@ pub(crate) fn resume(agent: &Agent) {
     let own = agent.clone();
     drop(agent.venue().custody.spawn(async move {
         let entries = own.store().count_turns(own.venue().name(), own.id()).await;
-        if own.parent().is_some() || !matches!(entries, Ok(0)) {
+        if own.parent().is_some() || own.assignment().is_some() || !matches!(entries, Ok(0)) {
             start(&own);
         }
         Ok(())

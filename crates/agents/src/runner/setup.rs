@@ -43,7 +43,7 @@ pub(super) struct Voice {
 }
 
 /// A delegate uses the endpoint that was named for its delegator, if one was.
-pub(super) fn start_of(join: &Join, delegator: Option<&Agent>) -> RunnerStart {
+pub(crate) fn start_of(join: &Join, delegator: Option<&Agent>) -> RunnerStart {
     let mut start = join.runner.clone().unwrap_or_default();
     let mut above =
         std::iter::successors(delegator, |agent| agent.parent()).filter_map(|it| it.client().runner.as_ref());
@@ -55,15 +55,24 @@ pub(super) fn start_of(join: &Join, delegator: Option<&Agent>) -> RunnerStart {
 
 impl Setup {
     pub(super) fn of_agent(agent: &Agent) -> Result<Self, Error> {
-        Self::of(agent.scene().scenario(), agent.name(), start_of(agent.client(), agent.parent()))
+        Self::of(agent.scene().scenario(), agent.name(), agent.settings(), start_of(agent.client(), agent.parent()))
     }
 
-    pub(super) fn of(scenario: &Scenario, participant: &str, start: RunnerStart) -> Result<Self, Error> {
-        Self::resolve(scenario, participant, start).map_err(Error::Malformed)
+    pub(super) fn of(
+        scenario: &Scenario,
+        participant: &str,
+        settings: &side_file::Participant,
+        start: RunnerStart,
+    ) -> Result<Self, Error> {
+        Self::resolve(scenario, participant, settings.clone(), start).map_err(Error::Malformed)
     }
 
-    fn resolve(scenario: &Scenario, participant: &str, start: RunnerStart) -> Result<Self, String> {
-        let settings = scenario.side_file().participant.get(participant).cloned().unwrap_or_default();
+    fn resolve(
+        scenario: &Scenario,
+        participant: &str,
+        settings: side_file::Participant,
+        start: RunnerStart,
+    ) -> Result<Self, String> {
         let read = |name: &String| {
             scenario.project().agents.get(name).ok_or_else(|| format!("the project has no agents/{name}.agent.yaml"))
         };
@@ -88,7 +97,7 @@ impl Setup {
             name == participant || it.delegates_to.iter().any(|to| to == participant)
         };
         let payers = scenario.side_file().participant.iter().filter(|it| pays_for(*it)).map(|(_, it)| &it.budget);
-        let has_usd = payers.chain([&scenario.side_file().budget]).any(|budget| budget.usd.is_some());
+        let has_usd = payers.chain([&scenario.side_file().budget, &settings.budget]).any(|budget| budget.usd.is_some());
         if let Some(unpriced) =
             reviewer.iter().map(|it| &it.voice).chain([&voice]).find(|it| has_usd && it.prices.is_none())
         {

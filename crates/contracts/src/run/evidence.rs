@@ -12,6 +12,8 @@ pub enum Evidence {
     Command(CommandEvidence),
     /// A property of a resource as it is planned. `payload` is the digest of its snapshot entry's payload.
     Declaration { subject: Address, property: String, payload: Digest },
+    /// Work that has records of its own, such as a pipeline's run. `references` are their ids.
+    Work { subject: String, finding: String, references: Vec<String> },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -21,7 +21,7 @@ pub(super) async fn await_episode(environment: &Environment, participant: &Addre
         // The lane outlives its environment's tasks, so this does not fail.
         let _ = progress.changed().await;
     };
-    Acted { problem, evidence: Vec::new() }
+    Acted { problem, ..Acted::default() }
 }
 
 /// It is an operation like any other move of an episode, so it is only asked for here.

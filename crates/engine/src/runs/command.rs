@@ -3,10 +3,7 @@
 use std::time::Duration;
 
 use reeve_backend::{Command, Error, Exit, Process};
-use reeve_contracts::{
-    Digest, Json,
-    run::{CommandEvidence, Evidence, Excerpt},
-};
+use reeve_contracts::run::{CommandEvidence, Evidence, Excerpt};
 use reeve_store::NewEvidence;
 use reeve_workflow::{MAX_VALUE_BYTES, Reading};
 use tokio::io::{AsyncRead, AsyncReadExt};
@@ -41,7 +38,7 @@ pub(super) async fn run(substrate: &Substrate, secrets: &Secrets, node: &str, co
         Ok(Err(error)) => Err(secrets.mask(&format!("could not run: {error}"))),
         Err(_) => Err(Exit::TimedOut.to_string()),
     };
-    let evidence = record(&Evidence::Command(CommandEvidence {
+    let evidence = NewEvidence::from(&Evidence::Command(CommandEvidence {
         node: node.to_owned(),
         user: command.user.unwrap_or_else(|| "root".into()),
         command: command.argv.iter().map(|word| secrets.mask(word)).collect(),
@@ -54,13 +51,6 @@ pub(super) async fn run(substrate: &Substrate, secrets: &Secrets, node: &str, co
     }));
     let stdout = stdout.tail.is_empty().then_some(stdout.head);
     Ran { reading: Reading { exit, stdout, evidence: evidence.digest }, evidence }
-}
-
-pub(super) fn record(evidence: &Evidence) -> NewEvidence {
-    let document = Json::new(evidence);
-    // Only a count of bytes beyond 2^53 has no canonical form.
-    let digest = evidence.digest().unwrap_or_else(|_| Digest::of(document.as_str().as_bytes()));
-    NewEvidence { digest, document }
 }
 
 /// The beginning and the end of a stream, however long it is.

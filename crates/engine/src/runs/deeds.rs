@@ -20,6 +20,8 @@ pub(super) enum Deed {
     Commands(Vec<(String, Command)>, Terms),
     /// The step is this participant's.
     Episode(Address),
+    /// The engine's [`Contractor`](super::Contractor) does it.
+    Errand { workflow: String, step: String, pause: Duration },
 }
 
 impl Deed {
@@ -28,6 +30,7 @@ impl Deed {
             Self::Commands(_, terms) => *terms,
             // After a crash, it is only waited for again.
             Self::Episode(_) => Terms { repeatable: true, ..Terms::default() },
+            Self::Errand { pause, .. } => Terms { repeatable: true, pause: *pause, ..Terms::default() },
         }
     }
 }
@@ -64,10 +67,14 @@ fn step_deed(scenario: &Scenario, workflow: &str, step: &str) -> Option<Deed> {
         let objective = scenario.objectives.get(&scenario.workflows.get(workflow)?.steps.get(step)?.objective)?;
         return format!("participant.behavior.{}", objective.agent_name()?).parse().ok().map(Deed::Episode);
     };
+    let pause = task.time_between_attempts();
+    let Some((run, node)) = task.run.as_ref().zip(task.node.as_ref()) else {
+        return Some(Deed::Errand { workflow: workflow.into(), step: step.into(), pause });
+    };
     let user = Some(task.user.clone()).filter(|user| user != "root");
-    let command = command(task.run.argv(), user, &[], task.time_limit());
-    let terms = Terms { repeatable: task.repeatable, pause: task.time_between_attempts() };
-    Some(Deed::Commands(vec![(task.node.clone(), command)], terms))
+    let command = command(run.argv(), user, &[], task.time_limit());
+    let terms = Terms { repeatable: task.repeatable, pause, ..Terms::default() };
+    Some(Deed::Commands(vec![(node.clone(), command)], terms))
 }
 
 /// `bindings` are nodes, each with a role.
@@ -120,7 +127,11 @@ pub(super) fn exposed_nodes(scenario: &Scenario) -> BTreeSet<String> {
     let as_root = entrances.filter(|access| access.account_ref.as_deref().is_none_or(is_root));
     let entered = as_root.map(|access| access.target_ref.strip_prefix("nodes.").unwrap_or(&access.target_ref));
     let shells = scenario.agents.keys().filter_map(|name| granted(name)).flatten();
+    let steps = scenario.side_file().step.values().flat_map(|steps| steps.values());
+    let errands =
+        steps.filter(|task| task.run.is_none() && task.user == "root").filter_map(|task| task.node.as_deref());
     entered
+        .chain(errands)
         .chain(shells.filter(|shell| shell.user == "root").map(|shell| shell.node.as_str()))
         .map(str::to_owned)
         .collect()

@@ -155,7 +155,7 @@ impl Driver {
             self.books.store.advance_run(&self.books.lease, now(), step).await?;
         }
         if let Some(setting) = &self.setting {
-            self.performer.carry_out(environment, setting, commands);
+            self.performer.carry_out(environment, setting, self.run.summary().number, commands);
         }
         let to_publish = if self.run.has_updates() { self.publisher.rest() } else { Duration::MAX };
         self.performer.wake_in(self.time_to_tick().min(to_publish));

@@ -8,7 +8,7 @@ use reeve_store::NewEvidence;
 use reeve_workflow::{Input, Question, Ticket, Until};
 use tokio::time::MissedTickBehavior;
 
-use super::{command, performer::Answer, setting::Setting};
+use super::{performer::Answer, setting::Setting};
 use crate::{Environment, Error};
 
 /// How often an event's preconditions are tried.
@@ -35,7 +35,7 @@ async fn find(setting: &Setting, question: &Question) -> (Vec<Finding>, Vec<NewE
     let instruments = &setting.instruments;
     let probes = instruments.measures.probes_for(question);
     let runs = join_all(probes.iter().map(|probe| instruments.probe(probe))).await;
-    let mut evidence: Vec<_> = instruments.measures.declarations(question).iter().map(command::record).collect();
+    let mut evidence: Vec<_> = instruments.measures.declarations(question).iter().map(NewEvidence::from).collect();
     let mut readings = BTreeMap::new();
     for (probe, ran) in probes.into_iter().zip(runs).filter_map(|(probe, ran)| Some((probe, ran?))) {
         readings.insert(probe.address.clone(), ran.reading);

@@ -10,6 +10,7 @@ mod basis;
 mod books;
 mod command;
 mod conditions;
+mod contractor;
 mod deeds;
 mod driver;
 mod judging;
@@ -30,7 +31,6 @@ use std::{
     time::Duration,
 };
 
-pub use self::act::Steer;
 pub(crate) use self::{
     act::RunAct,
     conditions::first_results,
@@ -38,6 +38,10 @@ pub(crate) use self::{
     judging::first_untrue,
     plans::{attend, make_way, probe, take_up},
     podium::Podium,
+};
+pub use self::{
+    act::Steer,
+    contractor::{Contractor, Errand, ErrandDone},
 };
 use self::{conditions::Monitor, driver::Driver};
 

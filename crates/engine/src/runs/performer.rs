@@ -10,12 +10,12 @@ use futures_util::future::join_all;
 use reeve_backend::Exit;
 use reeve_contracts::Address;
 use reeve_store::NewEvidence;
-use reeve_workflow::{Acted, Action, Command, Input, Task, Ticket};
+use reeve_workflow::{Acted, Action, Command, Input, Task, Ticket, run_id};
 use tokio::sync::mpsc;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use super::{
-    agents,
+    Errand, ErrandDone, agents,
     deeds::Deed,
     judging::{judge, watch},
     setting::Setting,
@@ -36,6 +36,7 @@ pub(super) struct Performer {
     delicate: HashSet<Ticket>,
     /// Those that wait for an episode, each with its participant.
     episodes: HashMap<Ticket, Address>,
+    errands: HashMap<Ticket, Errand>,
     timer: Option<AbortOnDropHandle<()>>,
     /// Bounded by the tasks in flight, since each answers once.
     answers: mpsc::UnboundedSender<Answer>,
@@ -43,13 +44,21 @@ pub(super) struct Performer {
 
 impl Performer {
     pub(super) fn new(answers: mpsc::UnboundedSender<Answer>) -> Self {
-        Self { in_flight: HashMap::new(), delicate: HashSet::new(), episodes: HashMap::new(), timer: None, answers }
+        Self {
+            in_flight: HashMap::new(),
+            delicate: HashSet::new(),
+            episodes: HashMap::new(),
+            errands: HashMap::new(),
+            timer: None,
+            answers,
+        }
     }
 
     pub(super) fn forget(&mut self, ticket: Ticket) {
         self.in_flight.remove(&ticket);
         self.delicate.remove(&ticket);
         self.episodes.remove(&ticket);
+        self.errands.remove(&ticket);
     }
 
     /// Whether killing what is in flight would lose nothing.
@@ -65,7 +74,13 @@ impl Performer {
         }));
     }
 
-    pub(super) fn carry_out(&mut self, environment: &Environment, setting: &Arc<Setting>, commands: Vec<Command>) {
+    pub(super) fn carry_out(
+        &mut self,
+        environment: &Environment,
+        setting: &Arc<Setting>,
+        run: u64,
+        commands: Vec<Command>,
+    ) {
         let mut starts = BTreeMap::new();
         for command in commands {
             match command {
@@ -73,6 +88,9 @@ impl Performer {
                 Command::Abandon(ticket, cause) => {
                     if let Some(participant) = self.episodes.get(&ticket) {
                         agents::end_episode(environment, participant.clone(), cause);
+                    }
+                    if let Some(errand) = self.errands.remove(&ticket) {
+                        abandon(environment, errand);
                     }
                     starts.remove(&ticket);
                     self.forget(ticket);
@@ -84,6 +102,14 @@ impl Performer {
             if let Task::Act { action, .. } = &task {
                 match setting.deeds.get(action) {
                     Some(Deed::Episode(participant)) => _ = self.episodes.insert(ticket, participant.clone()),
+                    Some(Deed::Errand { workflow, step, .. }) => {
+                        let (id, workflow, step) =
+                            (format!("{}/{ticket}", run_id(run)), workflow.clone(), step.clone());
+                        let errand = Errand { id, run, scenario: setting.basis.0, workflow, step };
+                        self.errands.insert(ticket, errand.clone());
+                        self.in_flight.insert(ticket, self.spawn(hand_over(environment.clone(), ticket, errand)));
+                        continue;
+                    }
                     Some(deed) if !deed.terms().repeatable => _ = self.delicate.insert(ticket),
                     _ => {}
                 }
@@ -118,7 +144,7 @@ async fn act(environment: &Environment, setting: &Setting, ticket: Ticket, actio
         Some(Deed::Episode(participant)) => {
             return (Input::Acted(ticket, agents::await_episode(environment, participant).await), Vec::new());
         }
-        None => &[],
+        Some(Deed::Errand { .. }) | None => &[],
     };
     let runs = commands.iter().map(|(node, command)| {
         let mut command = command.clone();
@@ -134,5 +160,22 @@ async fn act(environment: &Environment, setting: &Setting, ticket: Ticket, actio
         Err(words) => Some(format!("its command on {node} {words}")),
     });
     let evidence: Vec<_> = runs.into_iter().map(|ran| ran.evidence).collect();
-    (Input::Acted(ticket, Acted { problem, evidence: evidence.iter().map(|it| it.digest).collect() }), evidence)
+    (Input::Acted(ticket, cited(problem, &evidence)), evidence)
+}
+
+fn cited(problem: Option<String>, evidence: &[NewEvidence]) -> Acted {
+    Acted { problem, evidence: evidence.iter().map(|it| it.digest).collect(), is_final: false }
+}
+
+async fn hand_over(environment: Environment, ticket: Ticket, errand: Errand) -> Answer {
+    let contractor = environment.engine.contractor().await;
+    let ErrandDone { problem, evidence } = contractor.perform(environment, errand).await;
+    let evidence: Vec<_> = evidence.iter().map(NewEvidence::from).collect();
+    (Input::Acted(ticket, cited(problem, &evidence)), evidence)
+}
+
+fn abandon(environment: &Environment, errand: Errand) {
+    if let Some(contractor) = &*environment.engine.engagement().borrow() {
+        contractor.abandon(environment.clone(), errand);
+    }
 }

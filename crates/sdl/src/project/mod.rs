@@ -9,9 +9,12 @@ pub use files::{
     Section,
 };
 pub use names::{Builtin, GATEWAY_TOOLS, canonical};
-pub(crate) use reading::{gather, is_folder};
+pub(crate) use reading::{gather, is_folder, set_aside_unknown};
 
-use crate::model::Map;
+use crate::{
+    model::Map,
+    pipeline::{Claims, Contract, Pipeline},
+};
 
 /// What a project folder holds, each thing by the name of its file. `Debug` shows none of it.
 #[derive(Clone, Default, PartialEq)]
@@ -27,6 +30,13 @@ pub struct Project {
     pub packs: Map<Pack>,
     /// `invariants.md`.
     pub invariants: Option<String>,
+    /// `pipelines/NAME.pipeline.yaml`.
+    pub pipelines: Map<Pipeline>,
+    /// `contracts/NAME.contract.yaml`.
+    pub contracts: Map<Contract>,
+    /// `scripts/NAME.sh`, `.py` and `.js`, by that path.
+    pub scripts: Map<String>,
+    pub(crate) claims: Claims,
 }
 
 impl Project {

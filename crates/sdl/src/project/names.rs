@@ -18,6 +18,7 @@ pub const GATEWAY_TOOLS: &[&str] = &[
     "recall",
     "receive",
     "remember",
+    "run_pipeline",
     "search",
     "send",
     "state_get",
@@ -39,6 +40,7 @@ words! {
         ListFiles = "repo_manager-list_files",
         ApplyPatch = "repo_manager-apply_patch",
         SearchCodebase = "search-search_codebase",
+        RunPipeline = "studio_run-run_pipeline",
     }
 }
 

@@ -7,6 +7,8 @@ use crate::{
     Bundle,
     decode::{Decode, ROOT_LABEL, Shape, decode},
     limits::Usage,
+    model::Map,
+    pipeline::{self, MAX_SCRIPT_BYTES},
     read::yaml,
     registry::Supplier,
     report::{Code, Findings},
@@ -25,14 +27,20 @@ enum Kind {
     Plugin,
     Skill,
     Pack,
+    Pipeline,
+    Contract,
+    Script,
 }
 
 /// Each kind's folder, and how its files' names end.
-const KINDS: [(Kind, &str, &str); 4] = [
+const KINDS: &[(Kind, &str, &str)] = &[
     (Kind::Agent, "agents", ".agent.yaml"),
     (Kind::Plugin, "tools", ".tool.yaml"),
     (Kind::Skill, "skills", ".skill.md"),
     (Kind::Pack, "context-packs", ".yaml"),
+    (Kind::Pipeline, "pipelines", ".pipeline.yaml"),
+    (Kind::Contract, "contracts", ".contract.yaml"),
+    (Kind::Script, "scripts", ""),
 ];
 
 pub(crate) fn is_folder(path: &str) -> bool {
@@ -53,6 +61,9 @@ fn classify(path: &str) -> Option<(Kind, String)> {
     match path.split('/').collect::<Vec<_>>()[..] {
         [.., file] if file.starts_with('.') => None,
         ["plugins", plugin, "skills", file] => Some((Kind::Skill, format!("{plugin}/{}", file.strip_suffix(".md")?))),
+        ["scripts", file] => {
+            [".sh", ".py", ".js"].iter().any(|ending| file.ends_with(ending)).then(|| (Kind::Script, path.to_owned()))
+        }
         [folder, file] => {
             let (kind, _, ending) = KINDS.iter().find(|(_, name, _)| *name == folder)?;
             Some((*kind, file.strip_suffix(ending)?.to_owned()))
@@ -89,7 +100,8 @@ impl Project {
         findings: &mut Findings,
     ) -> Self {
         let (prefix, errors) = (prefix(named.map(|(folder, _)| folder)), findings.errors());
-        let (mut project, mut agents, mut commands, mut count) = (Self::default(), Vec::new(), HashMap::new(), 0);
+        let (mut project, mut commands, mut count) = (Self::default(), HashMap::new(), 0);
+        let mut trees = Map::<Map<Tree>>::new();
         for (file, source) in sources.others() {
             let Some(path) = source.path.strip_prefix(&prefix) else { continue };
             let prose = || source.text().replace("\r\n", "\n");
@@ -103,17 +115,38 @@ impl Project {
                 break;
             }
             let text = source.text();
+            let folder = path.split('/').next().unwrap_or_default();
+            let mut keep =
+                |name: &String, tree| _ = trees.entry(folder.to_owned()).or_default().insert(name.clone(), tree);
             match kind {
                 Kind::Skill => _ = project.skills.insert(name, prose()),
                 Kind::Pack => project.packs.extend(read(text, file, usage, findings).map(|(pack, _)| (name, pack))),
                 Kind::Agent => {
                     let Some((agent, tree)) = read::<Agent>(text, file, usage, findings) else { continue };
+                    keep(&name, tree);
                     project.agents.insert(name, agent);
-                    agents.push(tree);
                 }
+                Kind::Pipeline => {
+                    let Some((pipeline, tree)) = read(text, file, usage, findings) else { continue };
+                    keep(&name, tree);
+                    project.pipelines.insert(name, pipeline);
+                }
+                Kind::Contract => {
+                    let Some((contract, tree)) = read(text, file, usage, findings) else { continue };
+                    keep(&name, tree);
+                    project.contracts.insert(name, contract);
+                }
+                Kind::Script if text.len() > MAX_SCRIPT_BYTES || text.contains('\0') => {
+                    let message = format!("a project's script is at most {} KiB of text", MAX_SCRIPT_BYTES >> 10);
+                    findings
+                        .error(Code::Limit, Span::new(file, 0..0), message)
+                        .hint("keep it in the workspace instead");
+                }
+                Kind::Script => _ = project.scripts.insert(name, prose()),
                 Kind::Plugin => {
                     let Some((plugin, tree)) = read::<Plugin>(text, file, usage, findings) else { continue };
                     refuse_taken_names(&tree, &mut commands, findings);
+                    keep(&name, tree);
                     project.plugins.insert(name, plugin);
                 }
             }
@@ -126,7 +159,9 @@ impl Project {
         // What a broken file declares would be reported again, as missing.
         if findings.errors() == errors {
             let tools = project.tool_names().collect();
-            agents.iter().for_each(|agent| project.check_agent(agent, &tools, findings));
+            let agents = trees.get("agents").into_iter().flat_map(Map::values);
+            agents.for_each(|agent| project.check_agent(agent, &tools, findings));
+            project.claims = pipeline::check(&project, &trees, findings);
         }
         project
     }
@@ -167,7 +202,7 @@ fn read<T: Decode>(text: &str, file: u32, usage: &mut Usage, findings: &mut Find
 }
 
 /// Studio's later versions have more keys, and a project that uses them should still load.
-fn set_aside_unknown(tree: &mut Tree, shape: Shape, findings: &mut Findings) {
+pub(crate) fn set_aside_unknown(tree: &mut Tree, shape: Shape, findings: &mut Findings) {
     match shape {
         Shape::Nullable(inner) => set_aside_unknown(tree, inner(), findings),
         Shape::List(item) | Shape::Map(item) => {

@@ -12,6 +12,7 @@ use edits::Edits;
 use indexmap::IndexMap;
 use layout::{Kind, Layout, Member, Node, Notation};
 use render::Addition;
+pub(crate) use render::block;
 use saphyr_parser::ScalarStyle;
 use serde_json::Value as Json;
 

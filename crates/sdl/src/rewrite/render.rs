@@ -55,3 +55,9 @@ pub(super) fn block_member((key, value): Addition<'_>, source: &str) -> Vec<Stri
     let first = if key.is_some() { lead } else { format!("{lead} {}", inner.next().unwrap_or_default()) };
     [first].into_iter().chain(inner.map(|line| format!("{INDENT}{line}"))).collect()
 }
+
+/// A whole document, for a tree that was read from no text.
+pub(crate) fn block(tree: &Tree) -> String {
+    let lines: Vec<_> = members(tree).flat_map(|member| block_member(member, "")).collect();
+    (if lines.is_empty() { flow(tree, "") } else { lines.join("\n") }) + "\n"
+}

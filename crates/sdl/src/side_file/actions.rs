@@ -19,7 +19,9 @@ impl Document {
 
 impl Project {
     pub fn acts_in_node(&self, tool: &str) -> bool {
-        NODE_TOOLS.contains(&tool) || Builtin::named(tool).is_some() || self.commands().any(|(_, it)| it.name == tool)
+        NODE_TOOLS.contains(&tool)
+            || Builtin::named(tool).is_some_and(|alias| alias != Builtin::RunPipeline)
+            || self.commands().any(|(_, it)| it.name == tool)
     }
 }
 

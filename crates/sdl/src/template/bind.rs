@@ -9,6 +9,7 @@ use super::{
     lexer::{Lexer, Slot},
     syntax::{Filter, Part, Placeholder},
 };
+use crate::pipeline::find;
 
 /// Linux takes 128 KiB for one argument, which the script is, and each word lengthens it.
 const MAX_WORDS: usize = 2048;
@@ -114,13 +115,6 @@ impl Writer {
             _ => Ok(variable(self.values.insert_full(value).0)),
         }
     }
-}
-
-fn find<'a>(values: &'a Value, path: &str) -> &'a Value {
-    path.split('.').fold(values, |value, step| match step.parse::<usize>() {
-        Ok(index) if value.is_array() => &value[index],
-        _ => &value[step],
-    })
 }
 
 fn texts(values: &[Value]) -> Vec<String> {

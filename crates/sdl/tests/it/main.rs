@@ -7,6 +7,7 @@ mod legacy;
 mod limits;
 mod mistakes;
 mod model;
+mod pipeline;
 mod project;
 mod robustness;
 mod runtime;

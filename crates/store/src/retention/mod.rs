@@ -79,7 +79,7 @@ const EXPIRE: [&str; 6] = [
 ];
 
 /// The large tables that only tell of the past, so that a digest in them keeps nothing alive.
-const CHRONICLES: [&str; 13] = [
+const CHRONICLES: [&str; 15] = [
     "agent_blobs",
     "agent_calls",
     "agent_turns",
@@ -89,6 +89,8 @@ const CHRONICLES: [&str; 13] = [
     "journal",
     "mail",
     "observations",
+    "pipeline_events",
+    "pipeline_inputs",
     "provenance",
     "run_events",
     "run_inputs",
@@ -118,7 +120,7 @@ impl Store {
     /// Forgets what lies beyond the horizon, and returns the count of operations. Each environment is a transaction
     /// of its own, so that other writes get their turn.
     pub async fn prune(&self, horizon: Horizon, at: Timestamp) -> Result<u64, Error> {
-        for statement in EXPIRE.into_iter().chain(agents::EXPIRE) {
+        for statement in EXPIRE.into_iter().chain(agents::EXPIRE).chain(crate::pipelines::EXPIRE) {
             let expire = sql!(statement, horizon.before);
             self.writer.write(|connection| Box::pin(async { Ok(expire.execute(connection).await.map(drop)?) })).await?;
         }

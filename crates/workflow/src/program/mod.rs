@@ -2,6 +2,7 @@
 //!
 //! It holds no command and no secret, so a journal can keep it as it is.
 
+mod contract;
 mod payloads;
 
 use std::{
@@ -34,29 +35,40 @@ pub struct Terms {
     pub repeatable: bool,
     /// The wait between a step's attempts.
     pub pause: Duration,
+    /// If set, the wait doubles after each attempt, up to this.
+    #[serde(default)]
+    pub longest_pause: Option<Duration>,
+}
+
+impl Terms {
+    /// `attempt` counts from 1.
+    pub(crate) fn pause_after(&self, attempt: u64) -> Duration {
+        let factor = 1 << attempt.saturating_sub(1).min(31);
+        self.longest_pause.map_or(self.pause, |longest| self.pause.saturating_mul(factor).min(longest))
+    }
 }
 
 impl Default for Terms {
     fn default() -> Self {
-        Self { repeatable: false, pause: Duration::from_secs(1) }
+        Self { repeatable: false, pause: Duration::from_secs(1), longest_pause: None }
     }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Workflow {
-    pub(crate) name: String,
-    pub(crate) start: String,
-    pub(crate) timeout_seconds: Option<u64>,
+pub struct Workflow {
+    pub name: String,
+    pub start: String,
+    pub timeout_seconds: Option<u64>,
     /// The ends that are compensated. Empty unless compensation is automatic.
-    pub(crate) compensate_on: Vec<WorkflowStatus>,
+    pub compensate_on: Vec<WorkflowStatus>,
     /// Whether compensation goes on after a failure.
-    pub(crate) compensation_persists: bool,
-    pub(crate) steps: BTreeMap<String, Step>,
+    pub compensation_persists: bool,
+    pub steps: BTreeMap<String, Step>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Step {
+pub enum Step {
     /// An `objective` or a `retry` step.
     Pursue(Pursuit),
     Call {
@@ -82,43 +94,47 @@ pub(crate) enum Step {
         default: String,
     },
     End,
+    /// An `end` step that fails its workflow. No scenario has one.
+    Fail {
+        reason: String,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Pursuit {
-    pub(crate) objective: Address,
-    pub(crate) max_attempts: u64,
+pub struct Pursuit {
+    pub objective: Address,
+    pub max_attempts: u64,
     /// Its outcome when no attempt succeeds.
-    pub(crate) defeat: StepOutcome,
-    pub(crate) mode: ExecutionMode,
+    pub defeat: StepOutcome,
+    pub mode: ExecutionMode,
     /// `None` if it only checks.
-    pub(crate) action: Option<Terms>,
-    pub(crate) edges: Edges,
-    pub(crate) undo: Option<Address>,
+    pub action: Option<Terms>,
+    pub edges: Edges,
+    pub undo: Option<Address>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Edges {
-    pub(crate) on_success: String,
-    pub(crate) on_failure: Option<String>,
+pub struct Edges {
+    pub on_success: String,
+    pub on_failure: Option<String>,
 }
 
 /// Holds when all of its parts do.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Predicate {
+pub struct Predicate {
     #[serde(rename = "assertion_addresses")]
-    pub(crate) assertions: Vec<Address>,
+    pub assertions: Vec<Address>,
     #[serde(rename = "objective_addresses")]
-    pub(crate) objectives: Vec<Address>,
+    pub objectives: Vec<Address>,
     #[serde(rename = "step_state_predicates")]
-    pub(crate) steps: Vec<StepCondition>,
+    pub steps: Vec<StepCondition>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct StepCondition {
-    pub(crate) step_name: String,
-    pub(crate) outcomes: Vec<StepOutcome>,
-    pub(crate) min_attempts: Option<u64>,
+pub struct StepCondition {
+    pub step_name: String,
+    pub outcomes: Vec<StepOutcome>,
+    pub min_attempts: Option<u64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -209,6 +225,25 @@ impl Step {
 }
 
 impl Program {
+    /// Workflows that no plan declares. Each objective that they pursue holds if the assertion of its own address does.
+    pub fn of_workflows(workflows: BTreeMap<Address, Workflow>) -> Self {
+        let objective = |step: &Step| {
+            let Step::Pursue(Pursuit { objective: address, .. }) = step else { return None };
+            let (name, assertions) = (address.to_string(), vec![address.clone()]);
+            Some((
+                address.clone(),
+                Objective { name, assertions, invariants: Vec::new(), needed: 1, window: Vec::new() },
+            ))
+        };
+        let objectives =
+            workflows.values().flat_map(|workflow| workflow.steps.values()).filter_map(objective).collect();
+        Self { workflows, objectives, ..Self::default() }
+    }
+
+    pub fn workflow(&self, address: &Address) -> Option<&Workflow> {
+        self.workflows.get(address)
+    }
+
     /// What a run starts: every story, and every workflow that no step calls or compensates with.
     pub fn roots(&self) -> BTreeSet<Address> {
         let steps = self.workflows.values().flat_map(|workflow| workflow.steps.values());

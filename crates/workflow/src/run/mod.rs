@@ -44,7 +44,26 @@ pub fn run_id(number: u64) -> String {
 impl Run {
     /// Of `summary` it takes what is fixed at the start.
     pub fn new(summary: RunSummary) -> Self {
-        let mut desk = Desk::new(run_id(summary.number), summary.started_at);
+        Self::named(run_id(summary.number), summary)
+    }
+
+    /// A run that is none of an environment's numbered ones, and that no operation has to have started.
+    pub fn apart(run_id: String, started_at: Timestamp) -> Self {
+        let summary = RunSummary {
+            number: 0,
+            operation_id: 0.into(),
+            scenario_name: String::new(),
+            state: RunState::Running,
+            speed: 1.0,
+            started_at,
+            ended_at: None,
+            outcome: None,
+        };
+        Self::named(run_id, summary)
+    }
+
+    fn named(run_id: String, summary: RunSummary) -> Self {
+        let mut desk = Desk::new(run_id, summary.started_at);
         desk.set_phase(Span::Run, Phase::Open);
         desk.tell(RunHappening::Entered { state: RunState::Running, reason: None });
         let timeline = Timeline::new(summary.speed, summary.started_at);
@@ -83,7 +102,7 @@ impl Run {
         self.settle();
         for ticket in lost {
             let problem = Some("the engine stopped while it ran, so its outcome is unknown".into());
-            self.answer(ticket, Reply::Acted(Acted { problem, evidence: Vec::new() }));
+            self.answer(ticket, Reply::Acted(Acted { problem, ..Acted::default() }));
         }
         self.take(input);
         self.settle();

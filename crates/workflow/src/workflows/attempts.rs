@@ -54,7 +54,7 @@ impl Workflows {
         evidence.extend(evidence_of(&verdict.findings));
 
         let (serial, state) = (instance.serial, instance.step(cx.desk, step));
-        let (attempt, is_last) = (state.attempts, state.attempts >= pursuit.max_attempts);
+        let (attempt, is_last) = (state.attempts, acted.is_final || state.attempts >= pursuit.max_attempts);
         let outcome = match verdict.truth {
             Truth::True => StepOutcome::Succeeded,
             _ if is_last => pursuit.defeat,
@@ -89,7 +89,7 @@ impl Workflows {
         if is_last || truth == Truth::True {
             self.complete(cx, workflow, step, outcome);
         } else {
-            let pause = cx.desk.alarm(pursuit.action.unwrap_or_default().pause);
+            let pause = cx.desk.alarm(pursuit.action.unwrap_or_default().pause_after(attempt));
             self.wait(workflow, pause, Wait::Pause(step.into()));
         }
     }

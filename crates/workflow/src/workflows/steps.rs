@@ -69,6 +69,9 @@ impl Workflows {
             Some(Step::End) => {
                 self.end(cx, workflow, WorkflowStatus::Succeeded, "workflow completed", |event| event.with_step(name))
             }
+            Some(Step::Fail { reason }) => {
+                self.end(cx, workflow, WorkflowStatus::Failed, reason, |event| event.with_step(name))
+            }
             None => self.exit(cx, workflow, name, Exit::Stuck),
         }
     }

@@ -143,7 +143,8 @@ impl World {
     /// Makes `text` the scenario, and starts the roots that are new or changed.
     pub(crate) fn plan(&mut self, text: &str) {
         let plan = compile(text);
-        let terms = |deed: &Deed| Terms { repeatable: deed.repeatable, pause: Duration::from_secs(1) };
+        let terms =
+            |deed: &Deed| Terms { repeatable: deed.repeatable, pause: Duration::from_secs(1), longest_pause: None };
         let program = Program::read(&plan, |action| self.deeds.get(&name(action)).map(terms)).unwrap();
         let entries: BTreeMap<_, _> =
             plan.iter().map(|it| (it.address.clone(), SnapshotEntry::new(it.clone(), "bound"))).collect();
@@ -221,7 +222,7 @@ impl World {
                 let deed = self.deeds[&name(&action)].clone();
                 self.facts.extend(deed.sets);
                 let (problem, evidence) = (deed.fails.then(|| "it failed".into()), vec![Digest::of(b"acted")]);
-                self.tell(Input::Acted(ticket, Acted { problem, evidence }));
+                self.tell(Input::Acted(ticket, Acted { problem, evidence, is_final: false }));
             }
             Some((ticket, Task::Watch(question, until))) if !until.is_met_by(&self.judge(&question)) => {
                 self.begin(ticket, Task::Watch(question, until));

@@ -6,12 +6,14 @@ mod files;
 mod finding;
 mod output;
 mod peers;
+mod pipeline;
 mod task;
 
 use std::sync::Arc;
 
 use reeve_sdl::project::Builtin as Alias;
 
+pub use self::pipeline::ChildRuns;
 use super::{Builtin, Tool, builtin, tool::named};
 
 /// In the order in which they are listed.
@@ -27,6 +29,7 @@ pub(super) fn all() -> Vec<Arc<dyn Tool>> {
         builtin::<output::ReadOutput>(),
         builtin::<peers::Agents>(),
         builtin::<peers::Delegate>(),
+        builtin::<pipeline::RunPipeline>(),
         builtin::<escalate::Escalate>(),
         builtin::<task::Submit>(),
         named::<exec::Exec>(Alias::RunCommand.as_str()),
@@ -35,19 +38,25 @@ pub(super) fn all() -> Vec<Arc<dyn Tool>> {
         named::<finding::ListFiles>(Alias::ListFiles.as_str()),
         builtin::<files::ApplyPatch>(),
         named::<finding::Search>(Alias::SearchCodebase.as_str()),
+        named::<pipeline::RunPipeline>(Alias::RunPipeline.as_str()),
     ]
 }
 
 /// A tool's name and that of the tool that it stands for, so that no alias walks round a hook or an approval.
 pub(super) fn names(tool: &str) -> [&str; 2] {
-    let original = match Alias::named(tool) {
+    [tool, original_tool(tool)]
+}
+
+/// The tool that an alias stands for. Any other name stands for itself.
+pub fn original_tool(tool: &str) -> &str {
+    match Alias::named(tool) {
         Some(Alias::RunCommand) => exec::Exec::NAME,
         Some(Alias::ReadFile) => files::ReadFile::NAME,
         Some(Alias::WriteFile) => files::WriteFile::NAME,
         Some(Alias::ListFiles) => finding::ListFiles::NAME,
         Some(Alias::ApplyPatch) => files::EditFile::NAME,
         Some(Alias::SearchCodebase) => finding::Search::NAME,
+        Some(Alias::RunPipeline) => pipeline::RunPipeline::NAME,
         _ => tool,
-    };
-    [tool, original]
+    }
 }
