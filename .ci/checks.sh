@@ -121,6 +121,8 @@ conformance_of_raes() {
 
 results_judged_by_raes() { "$suite/tools/peer" python conformance/differential/results.py "$scratch/snapshots"; }
 
+pipelines_judged_by_raes() { "$suite/tools/peer" python conformance/differential/pipelines.py "$scratch/snapshots"; }
+
 public_workflows() { python3 .ci/run-workflows.py "$scratch/reeve" "$suite/scenarios"; }
 
 live_on_docker() {

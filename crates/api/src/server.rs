@@ -4,6 +4,7 @@ use axum::Router;
 use futures_util::{Stream, StreamExt, stream};
 use reeve_agents::Gateway;
 use reeve_engine::{Actor, Engine, Error};
+use reeve_pipelines::Pipelines;
 use tokio::net::{TcpListener, UnixListener};
 
 use crate::{Limits, Tls, auth::Gate, connections::Connections, limits::Throttle, metrics::Traffic, router::router};
@@ -16,6 +17,7 @@ const REPLY_PATIENCE: Duration = Duration::from_secs(5);
 pub struct Server {
     pub(crate) engine: Engine,
     pub(crate) gateway: Gateway,
+    pub(crate) pipelines: Pipelines,
     pub(crate) connections: Connections,
     pub(crate) limits: Limits,
     pub(crate) throttle: Arc<Throttle>,
@@ -28,8 +30,10 @@ impl Server {
     }
 
     pub fn with_limits(engine: Engine, limits: Limits) -> Self {
+        let gateway = Gateway::new(engine.clone());
         Self {
-            gateway: Gateway::new(engine.clone()),
+            pipelines: Pipelines::new(gateway.clone()),
+            gateway,
             engine,
             connections: Connections::default(),
             limits,
@@ -38,9 +42,10 @@ impl Server {
         }
     }
 
-    /// Takes up the agents' episodes that other engines leave. Without it, each waits for its next request.
+    /// Takes up the episodes and pipeline runs that other engines leave. Without it, each waits for its next request.
     pub async fn resume_agents(&self) -> Result<(), Error> {
-        self.gateway.resume().await
+        self.gateway.resume().await?;
+        self.pipelines.take_up().await
     }
 
     /// The routes, for a caller with a server of its own. All but the health routes and the dashboard's files need a bearer token.

@@ -1,9 +1,11 @@
 //! What `plan` and `up` share: the request that they make of a file, and the words for what comes back.
 
+use std::path::Path;
+
 use reeve_bundle::Sources;
 use reeve_client::wire::{self, Cause, Change, Effect, FieldChange, Obstacle, Preview};
 use reeve_contracts::ChangeAction;
-use reeve_sdl::{Report, model::RegenerationScope};
+use reeve_sdl::{Parameters, Report, model::RegenerationScope};
 
 use crate::{
     changes::{self, Row},
@@ -32,16 +34,22 @@ impl Request {
     pub(crate) fn gather(build: &Build) -> Result<Self, Failure> {
         let source = Source::read(&build.file)?;
         let parameters = source.parameters(&build.variables)?;
-        let loaded = source.load(&parameters)?;
+        let mut request = Self::of(&build.file, source, &parameters)?;
+        request.scenario.stand_in = build.stand_in;
+        request.scenario.backend_options = build.backend.for_scenarios();
+        Ok(request)
+    }
+
+    /// `file` is where `source` stands, which tells where its content's files are.
+    pub(crate) fn of(file: &Path, source: Source, parameters: &Parameters) -> Result<Self, Failure> {
+        let loaded = source.load(parameters)?;
 
         let mut scenario = wire::Scenario::new(source.bundle.root_text());
         scenario.path = Some(source.bundle.root_name().into());
         scenario.files = source.bundle.files().map(|(path, text)| (path.into(), text.into())).collect();
         scenario.side_file = source.bundle.side_file().map(Into::into);
         scenario.parameters = Some(parameters.iter().map(|(name, value)| (name.into(), value.clone())).collect());
-        scenario.stand_in = build.stand_in;
-        scenario.backend_options = build.backend.for_scenarios();
-        let sources = Sources::read(&build.file, &loaded).map_err(|error| source::unread(&build.file, &error))?;
+        let sources = Sources::read(file, &loaded).map_err(|error| source::unread(file, &error))?;
         scenario.sources = sources.content.into_iter().map(|(name, files)| (name, on_the_wire(files))).collect();
         let context = |it: reeve_bundle::Context| wire::BuildContext::new(it.dockerfile, on_the_wire(it.files));
         scenario.build_contexts = sources.builds.into_iter().map(|(node, it)| (node, context(it))).collect();

@@ -98,6 +98,10 @@ pub(crate) enum Command {
     /// Let agents act in the environment, and control them
     #[command(subcommand, after_help = examples!("reeve agent join oncall --format mcp", "reeve agent list"))]
     Agent(crate::commands::agent::Agent),
+    /// Check, run and follow a project's pipelines of agents and scripts
+    #[command(subcommand, after_help = examples!("reeve pipeline validate", "reeve pipeline run review --input 'the parser'"))]
+    Pipeline(crate::commands::pipeline::Pipeline),
+
     /// List the runner's models, or serve a scripted one
     #[command(subcommand, after_help = examples!("reeve model list", "reeve model serve fix.toml"))]
     Model(crate::commands::runner::Model),

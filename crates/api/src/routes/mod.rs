@@ -10,6 +10,7 @@ mod mail;
 mod operations;
 mod outages;
 mod participants;
+mod pipelines;
 mod ports;
 mod runner;
 mod runs;
@@ -39,6 +40,7 @@ pub(crate) fn of_environment() -> Routes {
         agents::routes(),
         mail::routes(),
         runner::routes(),
+        pipelines::routes(),
         exec::routes(),
         files::routes(),
         ports::routes(),

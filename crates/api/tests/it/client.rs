@@ -114,6 +114,14 @@ async fn call_everything(client: &Client) {
         client.decide("absent", &agents::Decision::Approve {});
         client.models();
 
+        client.start_pipeline(&reeve_client::wire::pipelines::NewPipelineRun::new("absent", json!(null)));
+        client.pipeline_runs(&Default::default());
+        client.pipeline_run("absent");
+        client.pipeline_history("absent");
+        client.pipeline_events("absent", 0);
+        client.cancel_pipeline_run("absent");
+        client.resume_pipeline_run("absent", &Default::default());
+
         client.drift();
         client.upkeep();
         client.set_repair_policy(None);

@@ -11,6 +11,7 @@ mod mail;
 mod operations;
 mod outages;
 mod participants;
+mod pipelines;
 pub(crate) mod ports;
 pub(crate) mod runner;
 mod runs;

@@ -17,6 +17,7 @@ mod history;
 mod logs;
 mod man;
 pub(crate) mod operating;
+pub(crate) mod pipeline;
 mod plan;
 pub(crate) mod replica;
 pub(crate) mod runner;
@@ -61,6 +62,7 @@ pub(crate) fn run(Cli { command, place }: Cli) -> Outcome {
         Command::Token(command) => as_client(async |_| token::run(place, command).await),
         Command::Env(command) => as_client(async |_| env::run(place, command).await),
         Command::Agent(command) => agent::run(place, command),
+        Command::Pipeline(command) => pipeline::run(place, command),
         Command::Model(command) => as_client(async |interrupt| runner::model(place, command, interrupt).await),
         Command::Inbox(args) => as_client(async |_| agent::inbox::run(place, args).await),
         Command::Operating(command) => operating::run(place, command),

@@ -13,17 +13,20 @@ use crate::{
 };
 
 pub(crate) fn run(args: &Validate) -> Outcome {
-    let source = Source::read(&args.file)?;
+    judge(&Source::read(&args.file)?, args.file.display(), args.strict, args.report.format)
+}
+
+pub(super) fn judge(source: &Source, subject: impl std::fmt::Display, is_strict: bool, format: Format) -> Outcome {
     let report = reeve_sdl::validate(&source.bundle);
-    let valid = if args.strict { report.is_empty() } else { !report.has_errors() };
-    match args.report.format {
+    let valid = if is_strict { report.is_empty() } else { !report.has_errors() };
+    match format {
         Format::Json => {
             terminal::document(&json!({ "valid": valid, "problems": report.problems, "omitted": report.omitted }))?;
         }
         Format::Text => {
             source.show(&report);
             if valid {
-                terminal::result(format_args!("{} is {}.", args.file.display(), "valid".paint(style::GOOD)))?;
+                terminal::result(format_args!("{subject} is {}.", "valid".paint(style::GOOD)))?;
             } else if !report.has_errors() {
                 return Err(super::refused_as_strict());
             }

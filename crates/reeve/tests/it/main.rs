@@ -29,6 +29,8 @@ mod nodes;
 #[cfg(target_os = "linux")]
 mod operating;
 #[cfg(target_os = "linux")]
+mod pipelines;
+#[cfg(target_os = "linux")]
 mod provisioning;
 mod quotas;
 #[cfg(target_os = "linux")]

@@ -72,10 +72,7 @@ pub(crate) async fn run(place: &Place, Cp { source, destination }: Cp) -> Outcom
             .with_hint("write a name here that has a colon as ./NAME"));
         }
     };
-    if let Some(first) = &skipped.first {
-        let more = if skipped.count > 1 { format!(", and so are {} more", skipped.count - 1) } else { String::new() };
-        terminal::warn(harmless(&format!("{} is no file, directory or link, and is left out{more}", first.display())));
-    }
+    skipped.tell();
     Ok(Exit::Done)
 }
 
@@ -87,6 +84,16 @@ struct Skipped {
 }
 
 impl Skipped {
+    fn tell(self) {
+        if let Some(first) = &self.first {
+            let more = if self.count > 1 { format!(", and so are {} more", self.count - 1) } else { String::new() };
+            terminal::warn(harmless(&format!(
+                "{} is no file, directory or link, and is left out{more}",
+                first.display()
+            )));
+        }
+    }
+
     fn add(&mut self, path: &Path) {
         self.first.get_or_insert_with(|| path.to_owned());
         self.count += 1;
@@ -104,11 +111,36 @@ async fn copy_in(client: &Client, source: String, node: &str, path: &str) -> Res
             name_of(name).ok_or_else(|| Failure::new(Exit::Refused, format!("`{node}` has no directory {path}")))?;
         (if parent.is_empty() { "/" } else { parent }.to_owned(), Some(name.to_owned()))
     };
+    send(client, (source.into(), name), Vec::new(), node, &directory).await
+}
 
+/// Copies all that a directory holds but `left_out` into a directory that a node has.
+pub(super) async fn fill(
+    client: &Client,
+    source: PathBuf,
+    left_out: Vec<PathBuf>,
+    node: &str,
+    directory: &str,
+) -> Result<(), Failure> {
+    send(client, (source, None), left_out, node, directory).await.map(Skipped::tell)
+}
+
+/// Copies all that a node's directory holds into one here.
+pub(super) async fn fetch(client: &Client, node: &str, directory: &str, destination: PathBuf) -> Result<(), Failure> {
+    copy_out(client, node, &format!("{directory}/."), destination).await.map(Skipped::tell)
+}
+
+async fn send(
+    client: &Client,
+    (source, name): (PathBuf, Option<String>),
+    left_out: Vec<PathBuf>,
+    node: &str,
+    directory: &str,
+) -> Result<Skipped, Failure> {
     let (reader, writer) = io::pipe().map_err(unable)?;
     let archive = pipe::Receiver::from_owned_fd(OwnedFd::from(reader)).map_err(unable)?;
-    let packing = spawn_blocking(move || pack::pack(Path::new(&source), name.as_deref(), writer));
-    let written = client.write_files(node, &directory, archive).await;
+    let packing = spawn_blocking(move || pack::pack(&source, name.as_deref(), &left_out, writer));
+    let written = client.write_files(node, directory, archive).await;
     // An archive that could not be finished is what the node would complain of.
     match packing.await.map_err(|error| unable(error.into()))? {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(unfinished(&error)),

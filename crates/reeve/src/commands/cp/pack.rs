@@ -12,7 +12,7 @@ use tar::{Builder, Header};
 use super::{Skipped, at};
 
 /// Packs `source` under `name` or, with none, only what it holds. Of links, only `source` itself is followed.
-pub(super) fn pack(source: &Path, name: Option<&str>, output: impl Write) -> io::Result<Skipped> {
+pub(super) fn pack(source: &Path, name: Option<&str>, left_out: &[PathBuf], output: impl Write) -> io::Result<Skipped> {
     let (mut archive, mut skipped) = (Builder::new(BufWriter::new(output)), Skipped::default());
     let metadata = fs::metadata(source).map_err(at(source))?;
     if !metadata.is_dir() && !metadata.is_file() {
@@ -20,6 +20,9 @@ pub(super) fn pack(source: &Path, name: Option<&str>, output: impl Write) -> io:
     }
     let mut waiting = vec![(source.to_owned(), PathBuf::from(name.unwrap_or_default()), metadata)];
     while let Some((path, name, metadata)) = waiting.pop() {
+        if left_out.contains(&path) {
+            continue;
+        }
         if metadata.is_dir() {
             for child in fs::read_dir(&path).map_err(at(&path))? {
                 let child = child.map_err(at(&path))?;

@@ -31,7 +31,7 @@ const MOST_ATTEMPTS: u64 = 5;
 const MOST_AWAITED: usize = 5;
 
 /// Awaits the end of a short operation, which must succeed.
-pub(super) async fn carried_out(client: &Client, receipt: Receipt) -> Result<(), Failure> {
+pub(crate) async fn carried_out(client: &Client, receipt: Receipt) -> Result<(), Failure> {
     let words = |diagnostics: Vec<Diagnostic>| {
         let telling = diagnostics.into_iter().filter(|it| !OperationState::reserves(&it.code));
         telling.map(|it| it.message).collect::<Vec<_>>().join("; ")

@@ -37,7 +37,7 @@ pub(super) enum Footing {
 }
 
 /// Whether the last word on what the environment should be was that of a `run` without `--keep`.
-pub(super) async fn is_for_one_run(client: &Client) -> Result<bool, Failure> {
+pub(crate) async fn is_for_one_run(client: &Client) -> Result<bool, Failure> {
     Ok(last_word(client).await?.is_some_and(|entry| entry.request == Verb::Run))
 }
 

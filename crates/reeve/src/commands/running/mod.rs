@@ -13,6 +13,7 @@ mod verify;
 
 use clap::Subcommand;
 
+pub(super) use self::{follow::carried_out, lab::is_for_one_run, run::defer};
 use crate::{
     cli::{Place, examples},
     exit::Outcome,

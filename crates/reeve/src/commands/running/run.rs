@@ -97,7 +97,7 @@ fn warn_without_side_file(Request { source, loaded, .. }: &Request) {
 }
 
 /// From now on the first Ctrl-C only cancels the token, and so does the SIGTERM with which CI systems end a job.
-pub(super) fn defer(interrupt: &Interrupt) -> Result<CancellationToken, Failure> {
+pub(crate) fn defer(interrupt: &Interrupt) -> Result<CancellationToken, Failure> {
     let (interrupted, terminated) = (interrupt.defer().child_token(), engine::termination()?);
     let token = interrupted.clone();
     tokio::spawn(async move {

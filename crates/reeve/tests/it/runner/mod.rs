@@ -30,19 +30,19 @@ fn depot(side_file: &str) -> Lab {
 }
 
 /// A scripted model in this process.
-struct Model {
-    url: String,
+pub(crate) struct Model {
+    pub(crate) url: String,
     exchanges: Arc<Mutex<Vec<Exchange>>>,
     _runtime: tokio::runtime::Runtime,
 }
 
 impl Model {
-    fn of(script: &str) -> Self {
+    pub(crate) fn of(script: &str) -> Self {
         Self::watched(script, |_| {})
     }
 
     /// The answer waits for `watcher`.
-    fn watched(script: &str, watcher: impl Fn(&Exchange) + Send + Sync + 'static) -> Self {
+    pub(crate) fn watched(script: &str, watcher: impl Fn(&Exchange) + Send + Sync + 'static) -> Self {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let (url, exchanges) =
@@ -55,20 +55,20 @@ impl Model {
         Self { url, exchanges, _runtime: runtime }
     }
 
-    fn options(&self) -> String {
+    pub(crate) fn options(&self) -> String {
         format!("--model small --model-url {}", self.url)
     }
 
     /// Each as it was on the wire. None may have differed from the script.
     #[track_caller]
-    fn requests(&self) -> Vec<String> {
+    pub(crate) fn requests(&self) -> Vec<String> {
         let exchanges = self.exchanges.lock().unwrap();
         assert_eq!(exchanges.iter().find_map(|it| it.mismatch.as_ref()), None);
         exchanges.iter().map(|it| it.request.to_string()).collect()
     }
 
     /// By its own count.
-    fn tokens(&self) -> u64 {
+    pub(crate) fn tokens(&self) -> u64 {
         self.exchanges.lock().unwrap().iter().filter_map(|it| it.usage).map(|usage| usage.total()).sum()
     }
 }

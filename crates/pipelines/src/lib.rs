@@ -1,0 +1,110 @@
+//! Pipelines: episodes and scripts, checked and retried.
+//!
+//! `graph` compiles a pipeline to workflows, and `machine` has `reeve-workflow` run them and answers its questions.
+//! Both are pure. A `conductor` journals what its machine is told, and only then has `work` done in the nodes.
+//! Start at [`Pipelines`].
+
+mod callers;
+mod conductor;
+mod contract;
+mod graph;
+mod machine;
+mod prompt;
+mod reading;
+mod request;
+mod starting;
+mod work;
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use reeve_agents::Gateway;
+use reeve_contracts::Json;
+use reeve_engine::{EnvironmentName, Error};
+use reeve_store::Store;
+
+use self::{callers::Callers, conductor::Leash};
+
+/// After a fault of the store.
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
+
+/// Of a run's input, and of a stage's output.
+const MAX_VALUE_BYTES: usize = 1 << 20;
+
+/// The pipeline runs of all of an engine's environments. Clones share it.
+#[derive(Debug, Clone)]
+pub struct Pipelines(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    gateway: Gateway,
+    /// By environment and id, the runs that have a conductor.
+    leashes: Mutex<HashMap<(EnvironmentName, String), Leash>>,
+    /// Each start holds it for reading. So whoever has held it for writing finds every run that was asked for before.
+    door: Arc<tokio::sync::RwLock<()>>,
+}
+
+impl Pipelines {
+    /// A gateway has one. For as long as that lives, it does the engine's pipeline steps and serves `run_pipeline`.
+    pub fn new(gateway: Gateway) -> Self {
+        let shared = Arc::new(Shared { gateway: gateway.clone(), leashes: Mutex::default(), door: Arc::default() });
+        gateway.engine().engage(Arc::new(Callers(Arc::downgrade(&shared))));
+        gateway.serve_child_runs(Box::new(Callers(Arc::downgrade(&shared))));
+        Self(shared)
+    }
+
+    pub fn gateway(&self) -> &Gateway {
+        &self.0.gateway
+    }
+
+    fn store(&self) -> &Store {
+        self.gateway().engine().store()
+    }
+
+    /// Takes up the runs that another engine left: now, and whenever this one takes environments over.
+    pub async fn take_up(&self) -> Result<(), Error> {
+        let (pipelines, mut adoptions) = (self.clone(), self.gateway().engine().adoptions());
+        self.conduct_all().await?;
+        tokio::spawn(async move {
+            let engine = pipelines.gateway().engine();
+            loop {
+                tokio::select! {
+                    () = engine.shutting_down() => return,
+                    _ = adoptions.changed() => {}
+                }
+                while let Err(error) = pipelines.conduct_all().await
+                    && !engine.is_shutting_down()
+                {
+                    tracing::warn!("cannot look for pipeline runs to take up: {error}");
+                    tokio::time::sleep(RETRY_PAUSE).await;
+                }
+            }
+        });
+        Ok(())
+    }
+
+    async fn conduct_all(&self) -> Result<(), Error> {
+        for (name, id) in self.store().live_pipeline_runs().await? {
+            let environment = self.gateway().engine().environment(name.parse()?);
+            if environment.is_owned() {
+                self.conduct(&environment.custody().await?, &id, None);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether it says nothing about a run, which goes on once the store is back or another engine has it.
+fn is_passing(error: &Error) -> bool {
+    matches!(error, Error::ShuttingDown | Error::TakenOver | Error::StoreAway(_) | Error::StoreFull | Error::Busy)
+}
+
+/// Reads a document that was stored here. The parser's message could quote a secret, so it is dropped.
+fn decode<T: serde::de::DeserializeOwned>(document: &Json) -> Result<T, Error> {
+    document
+        .parse()
+        .map_err(|_| Error::Store("a record of a pipeline run cannot be read; is it a newer Reeve's?".into()))
+}

@@ -1,0 +1,3 @@
+name: planner
+system_prompt: You plan release notes. Choose a headline, and the sections that the changes need.
+tools: []
