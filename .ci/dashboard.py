@@ -165,7 +165,7 @@ def a_live_up(tab: Tab, server: Server) -> None:
     tab.find("input[name=name]").send_keys("shop", Keys.ENTER)
     tab.find("textarea[name=sdl]").send_keys("{name: shop, nodes: {web: {type: compte}}}")
     tab.press("Preview")
-    tab.find(".note.bad", r":1:34.*did you mean `compute`")
+    tab.find(".note.bad", ":1:34.*did you mean compute")
     tab.find("input[type=file]").send_keys(f"{server.folder}/shop.sdl.yaml\n{server.folder}/shop.reeve.toml")
     tab.find("label", "shop.sdl.yaml")
     tab.press("Preview")
@@ -176,6 +176,7 @@ def a_live_up(tab: Tab, server: Server) -> None:
     tab.shoot("operation")
     tab.press("Overview", ".tabs a")
     tab.find(".topology [aria-label='web, ready']")
+    tab.find(".topology [aria-label='slow, changing']")
     tab.find("h1", "shop running")
     tab.shoot("building")
     server.reeve("exec", "--env", "shop", "slow", "--", "touch", "/go")
@@ -192,6 +193,18 @@ def output_that_is_markup(tab: Tab, _: Server) -> None:
     tab.shoot("node")
 
 
+def outages(tab: Tab, server: Server) -> None:
+    tab.press("Take down")
+    tab.find("tr", "lan.*down.*Bring up")
+    tab.press("Stop")
+    tab.find("h1", "web stopped")
+    tab.press("Overview", ".tabs a")
+    tab.find(".topology .cut")
+    server.reeve("link", "up", "--env", "shop", "web", "lan")
+    server.reeve("start", "--env", "shop", "web")
+    tab.find(".topology:not(:has(.cut)) [aria-label='web, ready']")
+
+
 def an_edit_and_its_history(tab: Tab, server: Server) -> None:
     tab.press("Plan", ".tabs a")
     (server.folder / "shop.sdl.yaml").write_text(LAB.replace("path: /etc/motd", "path: /etc/sign"))
@@ -205,7 +218,8 @@ def an_edit_and_its_history(tab: Tab, server: Server) -> None:
     tab.press("content motd")
     tab.find("tr", "spec.path/etc/motd/etc/sign")
     tab.shows_as_text("main pre")
-    tab.visit("e/shop/resources/provision.node.web")
+    tab.press("Resources", ".tabs a")
+    tab.press("node web")
     tab.find("tr", "author declared")
     tab.shoot("resource")
 
@@ -302,10 +316,11 @@ def an_auditor(tab: Tab, server: Server) -> None:
 
 
 def main(reeve: str, shots: str | None = None) -> None:
-    steps = [signing_in, a_live_up, output_that_is_markup, an_edit_and_its_history, a_run, an_agent_and_the_inbox]
+    steps = [signing_in, a_live_up, output_that_is_markup, outages, an_edit_and_its_history, a_run]
+    steps += [an_agent_and_the_inbox, the_reference, themes, taking_down_by_keyboard, an_auditor]
     with served(reeve) as server, chromium() as driver:
         tab = Tab(driver, server.url, Path(shots) if shots else None)
-        for step in [*steps, the_reference, themes, taking_down_by_keyboard, an_auditor]:
+        for step in steps:
             step(tab, server)
             # An exception or a breach of the policy is logged. So are the two refusals that the steps ask for.
             logged = [entry["message"] for entry in driver.execute("getLog", {"type": "browser"})["value"]]

@@ -9,7 +9,11 @@ const [PADDING, LINE, LANE, BAND_GAP, COLUMNS, HUES] = [18, 18, 12, 16, 5, 6];
 /** More copies of one node than this are drawn as one card. */
 const MOST_COPIES = 10;
 const MOST_RULES = 4;
+/** The letters that fit on a card beside its state's word, and without that. */
+const [SHORT_NAME, LONG_NAME] = [12, 19];
 
+/** Copies differ only in the ends of their names. */
+const shortened = (name, length) => (name.length > length ? `${clipped(name, length - 4)}${name.slice(-4)}` : name);
 const clipped = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
 
 /**
@@ -121,6 +125,7 @@ function ground({ network, hue, top, bottom, rows, rules }, left, right) {
 function drawn({ name, href, state, services, links, x, y, height }, band) {
   const line = (selector, index, text) =>
     svg(selector, { x: x + 14, y: y + 43 + LINE * index }, clipped(text ?? "", 25));
+  const hasWord = state !== "ready" || name.length <= SHORT_NAME;
   const stub = { class: `${band.hue} ${links[0]?.down ? "cut" : ""}`, d: `M${x + CARD.width / 2} ${y}v${-CARD.drop}` };
   return svg(
     "g",
@@ -131,8 +136,8 @@ function drawn({ name, href, state, services, links, x, y, height }, band) {
       { href, class: tone(state), "aria-label": `${name}, ${state}` },
       svg("title", name),
       svg("rect", { x, y, width: CARD.width, height, rx: 8 }),
-      svg("text.name", { x: x + 14, y: y + 23 }, clipped(name, 13)),
-      svg("text.state", { x: x + CARD.width - 25, y: y + 22 }, state),
+      svg("text.name", { x: x + 14, y: y + 23 }, shortened(name, hasWord ? SHORT_NAME : LONG_NAME)),
+      svg("text.state", { x: x + CARD.width - 25, y: y + 22 }, hasWord && state),
       svg("circle", { cx: x + CARD.width - 15, cy: y + 18, r: 4 }),
       links.map((link, index) =>
         line("text.address", index, `${link.address ?? link.network}${link.down ? " (down)" : ""}`),

@@ -5,7 +5,7 @@ const TONES = {
   bad: "missing failed false timed_out exhausted delete deleted replace denied interrupted",
   warn: `drifted unknown unsupported no_verdict indeterminate unhealthy truncated update updated restart retrying
     paused down forgeable silent`,
-  busy: "accepted running stopping firing waiting building",
+  busy: "accepted running stopping firing waiting changing",
 };
 const TONE_OF = new Map(Object.entries(TONES).flatMap(([tone, words]) => words.split(/\s+/).map((it) => [it, tone])));
 

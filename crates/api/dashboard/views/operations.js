@@ -1,5 +1,6 @@
 import { path } from "../api.js";
 import { h } from "../dom.js";
+import { followOperation } from "../progress.js";
 import {
   badge,
   button,
@@ -14,10 +15,9 @@ import {
   sentence,
   table,
 } from "../widgets.js";
-import { between, count, kindAndName, spaced } from "../words.js";
+import { between, count, spaced } from "../words.js";
 
 const isOpen = ({ state }) => state === "accepted" || state === "running";
-const DONE = { create: "created", update: "updated", delete: "deleted" };
 
 function title({ request, scenario_name, subject, status }) {
   return [spaced(request === "raes" ? status.context.operation_kind : request), subject ?? scenario_name]
@@ -43,56 +43,14 @@ export function operations(page) {
 }
 
 export function operation(page, id) {
-  const [route, progress] = [path`/operations/${id}`, { planned: null, resources: new Map(), faults: [] }];
-  let after = 0;
   let name;
-  page.repeat(async (signal) => {
+  followOperation(page, id, async (progress) => {
     // Only the list says what an operation was for. One that is older than its first page goes by its kind.
     name ??=
       (await page.api.get("/operations")).operations.filter((it) => it.status.operation_id === id).map(title)[0] ?? "";
-    const { events, next, ended } = await page.api.get(`${route}/events`, { after }, signal);
-    const status = await page.api.get(route);
-    for (const event of events) fold(progress, event);
-    after = next;
+    const status = await page.api.get(path`/operations/${id}`);
     page.draw(() => view(page, name || spaced(status.context.operation_kind), status, progress));
-    if (ended) return "done";
   });
-}
-
-function fold(progress, event) {
-  if (event.kind === "planned") progress.planned = event.changes;
-  if (!event.address) return event.kind === "failed" && progress.faults.push(event);
-  const began = progress.resources.get(event.address)?.began ?? event.at;
-  const stage = stageAfter(event);
-  if (stage) progress.resources.set(event.address, { address: event.address, began, at: event.at, ...stage });
-}
-
-function stageAfter(event) {
-  switch (event.kind) {
-    case "begun":
-      return { state: "running", note: event.stage === "start" && "starting" };
-    case "made":
-      return { state: "waiting", note: "for what is placed on it" };
-    case "waiting":
-      return { state: "waiting", note: event.note };
-    case "retrying":
-      return { state: "retrying", note: `${event.retry} of ${event.of}: ${event.reason}` };
-    case "settled":
-      return {
-        state: "settled",
-        word: DONE[event.action],
-        isOver: true,
-        note: event.effect !== "create" && spaced(event.effect),
-      };
-    case "failed":
-      return { state: "failed", isOver: true, note: event.message, hint: event.hint, place: event.place };
-    case "skipped":
-      return {
-        state: "skipped",
-        isOver: true,
-        note: event.because ? `because ${kindAndName(event.because).join(" ")} failed` : "it was stopped",
-      };
-  }
 }
 
 function view(page, name, status, { planned, resources, faults }) {
@@ -107,7 +65,7 @@ function view(page, name, status, { planned, resources, faults }) {
     it.isOver && between(it.began, it.at),
     [it.note && sentence(it.note), h("div.dim", sentence(it.hint)), it.place && h("code", it.place)],
   ];
-  const said = faults.length > 0 ? faults : diagnostics.filter((it) => !resources.has(it.address));
+  const said = faults.length > 0 || all.some((it) => it.state === "failed") ? faults : diagnostics;
   return [
     heading(name, {
       state,

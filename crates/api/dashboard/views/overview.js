@@ -1,4 +1,5 @@
 import { h } from "../dom.js";
+import { followOperation } from "../progress.js";
 import { topology } from "../topology.js";
 import {
   badge,
@@ -16,6 +17,8 @@ import {
 } from "../widgets.js";
 import { count, kindAndName, rule } from "../words.js";
 
+const byNumbers = new Intl.Collator("en", { numeric: true }).compare;
+
 export function overview(page) {
   const state = { filter: "" };
   let known = {};
@@ -24,6 +27,11 @@ export function overview(page) {
     const status = await page.api.get("/status");
     if (known.revision !== status.revision) known = { ...(await page.api.get("/snapshot")), revision: status.revision };
     const { entries } = known;
+    const id = status.operations[0]?.status.operation_id;
+    if (id !== state.work?.id) {
+      const work = (state.work = { id });
+      if (id) followOperation(page, id, ({ resources }) => ((work.resources = resources), page.draw()));
+    }
     page.draw(() =>
       status.scenario_name || status.nodes.length > 0 ? lab(page, status, entries, state) : vacant(page),
     );
@@ -35,6 +43,15 @@ const vacant = (page) => [
   empty("Nothing is up here. ", page.mayOperate && link(page.href("plan"), "Plan a scenario.")),
 ];
 
+/** Until an operation ends, the status calls all that it touches unfinished. Its events say how far each has come. */
+function stateOf({ address, condition, note }, work) {
+  const step = work?.resources?.get(address);
+  if (!work?.id || (!step && condition !== "missing")) return { state: condition, note };
+  if (step?.isOver)
+    return { state: step.word === "deleted" ? "deleted" : step.word ? "ready" : step.state, note: null };
+  return { state: step ? "changing" : "pending", note: step?.state === "waiting" ? `waiting ${step.note}` : null };
+}
+
 function lab(page, status, entries, state) {
   const { scenario_name, backend, revision, operations, resources, upkeep } = status;
   const isBusy = operations.length > 0;
@@ -43,7 +60,7 @@ function lab(page, status, entries, state) {
     ...node,
     group: kindAndName(node.address)[1],
     href: page.href("nodes", node.name),
-    state: isBusy && ["missing", "drifted"].includes(node.condition) ? "building" : node.condition,
+    ...stateOf(node, state.work),
     services: node.services.map((it) => `${it.name}:${it.port}`).join("  "),
     links:
       node.interfaces.length > 0 ? node.interfaces : (wiring(node.address).links ?? []).map((network) => ({ network })),
@@ -56,7 +73,8 @@ function lab(page, status, entries, state) {
       const [name, href] = [kindAndName(address)[1], page.href("resources", address)];
       return { name, href, cidr: properties?.cidr, rules: acls.map(rule), sources: [...sources] };
     });
-  networks.sort((one, other) => (one.cidr ?? "").localeCompare(other.cidr ?? "", "en", { numeric: true }));
+  networks.sort((one, other) => byNumbers(one.cidr ?? "", other.cidr ?? ""));
+  nodes.sort((one, other) => byNumbers(one.name, other.name));
   const troubled = isBusy ? [] : resources.filter((it) => it.condition !== "ready");
   const worst = [...status.nodes, ...troubled].find((it) => !["ready", "stopped"].includes(it.condition));
   const ready = nodes.filter((node) => node.state === "ready").length;
@@ -64,9 +82,9 @@ function lab(page, status, entries, state) {
   const question = `Take down ${page.environment}? Its nodes, and the files in them, are removed.`;
   return [
     heading(scenario_name ?? page.environment, {
-      state: isBusy ? "running" : worst ? "drifted" : "ready",
+      state: isBusy ? "running" : !worst ? "ready" : worst.condition === "unknown" ? "unknown" : "drifted",
       facts: [
-        `${ready} of ${count(nodes.length, "node")} ready`,
+        `${ready.toLocaleString("en")} of ${count(nodes.length, "node")} ready`,
         `on ${backend}`,
         `revision ${revision}`,
         upkeep?.paused && "repair is paused",

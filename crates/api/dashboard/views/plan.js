@@ -100,6 +100,8 @@ function editor(draft, edit, preview) {
     );
   const open = async ({ target }) => {
     edit(await opened(target.files));
+    // Otherwise choosing the same files again, after an edit on disk, would be no change.
+    target.value = "";
     for (const name of ["sdl", "side_file"]) target.form.elements[name].value = draft[name];
   };
   const others = Object.keys(draft.files);
