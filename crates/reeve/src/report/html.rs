@@ -26,6 +26,18 @@ struct Page<'a> {
     run: Option<RunView<'a>>,
 }
 
+/// Words that have names between backticks. Its own template escapes them.
+#[derive(Template)]
+#[template(
+    ext = "html",
+    source = "{% for part in parts %}{% if loop.index % 2 == 0 %}<code>{{ part }}</code>{% else %}{{ part }}{% endif %}{% endfor %}"
+)]
+struct Sentence {
+    parts: Vec<String>,
+}
+
+impl askama::filters::HtmlSafe for Sentence {}
+
 struct RunView<'a> {
     record: &'a Record,
     sheet: Sheet,
@@ -73,6 +85,17 @@ impl Page<'_> {
 
     fn harmless(&self, text: &str) -> String {
         words::harmless(text)
+    }
+
+    fn sentence(&self, text: &str) -> Sentence {
+        let text = words::harmless(text);
+        let is_paired = text.matches('`').count().is_multiple_of(2);
+        Sentence { parts: if is_paired { text.split('`').map(Into::into).collect() } else { vec![text] } }
+    }
+
+    /// Whether its line says all that its one finding would.
+    fn says_all(&self, check: &Check, findings: &[Finding]) -> bool {
+        matches!(findings, [only] if check.why.starts_with(&only.why))
     }
 
     fn tallies(&self, series: &Series) -> Vec<[String; 7]> {

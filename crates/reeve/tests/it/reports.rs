@@ -46,6 +46,7 @@ fn what_a_node_prints_stays_text_in_every_shape() {
 
     let page = read(&lab, "r.html");
     assert!(page.contains("alert(") && !page.contains("<script") && !page.contains("src="), "{page}");
+    assert!(page.contains("<td>good is true: <code>good</code> on app") && !page.contains("<li class"), "{page}");
     let links = Vec::from_iter(page.split("href=\"").skip(1).filter_map(|rest| rest.split('"').next()));
     assert!(links.len() >= 3);
     for link in links {
