@@ -7,6 +7,8 @@ mod answers;
 mod diagnostics;
 mod positions;
 mod server;
+mod streams;
 mod workspace;
 
-pub use server::{Error, serve, serve_stdio};
+pub use server::{Error, serve};
+pub use streams::serve_streams;

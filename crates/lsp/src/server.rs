@@ -32,19 +32,6 @@ pub enum Error {
     Streams(#[from] io::Error),
 }
 
-/// Serves the editor at the other end of standard input and output, until it leaves.
-///
-/// # Errors
-/// As [`serve`], or if a message is malformed.
-pub fn serve_stdio() -> Result<(), Error> {
-    let (connection, threads) = Connection::stdio();
-    match serve(connection) {
-        // The reader may be waiting for input still, so it cannot be joined.
-        Err(Error::Protocol(error)) if !error.channel_is_disconnected() => Err(error.into()),
-        served => threads.join().map_err(Error::from).and(served),
-    }
-}
-
 /// Serves an editor until it leaves.
 ///
 /// # Errors

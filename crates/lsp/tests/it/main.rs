@@ -159,3 +159,16 @@ fn leaving_without_a_shutdown_is_an_error() {
     editor.tell("exit", Value::Null);
     assert!(matches!(editor.server.join().unwrap(), Err(reeve_lsp::Error::Deserted)));
 }
+
+#[test]
+fn a_stream_that_is_not_the_protocol_is_refused_with_the_reason() {
+    for (input, reason) in [
+        ("junk\n".to_owned(), "malformed header"),
+        ("Content-Length: 2\r\n\r\n{}".to_owned(), "malformed LSP payload"),
+        (format!("Content-Length: {}\r\n\r\n", u64::MAX), "too long"),
+        ("Padding: x\r\n".repeat(1000), "too long"),
+    ] {
+        let error = reeve_lsp::serve_streams(std::io::Cursor::new(input), Vec::new()).unwrap_err();
+        assert!(error.to_string().contains(reason), "{error}");
+    }
+}

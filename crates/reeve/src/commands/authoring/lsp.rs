@@ -1,5 +1,7 @@
 //! `reeve lsp`.
 
+use std::io::{self, BufReader};
+
 use crate::exit::{Exit, Failure, Outcome};
 
 #[derive(Debug, clap::Args)]
@@ -10,6 +12,7 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run() -> Outcome {
-    reeve_lsp::serve_stdio().map_err(|error| Failure::because(Exit::Refused, "cannot serve the editor", &error))?;
+    reeve_lsp::serve_streams(BufReader::new(io::stdin()), io::stdout())
+        .map_err(|error| Failure::because(Exit::Refused, "cannot serve the editor", &error))?;
     Ok(Exit::Done)
 }
