@@ -216,3 +216,41 @@ alert_rules() {
     dpkg-deb --extract "$scratch"/prometheus_*.deb "$scratch/prometheus"
     PATH=$scratch/prometheus/usr/bin:$PATH .ci/deploy alerts
 }
+
+# Chromium drops requests when the host's interfaces change, as they do under other checks, so it has a network of its own.
+dashboard() {
+    unshare --net sh -c 'ip link set lo up && exec "$@"' sh "$scratch/python/bin/python" .ci/dashboard.py "$scratch/reeve"
+}
+
+editor() {
+    env --chdir "$(mktemp -d -p "$scratch")" REEVE="$scratch/reeve" nvim --headless --clean -c "luafile $PWD/.ci/editor.lua"
+}
+
+# Each packaged crate has all that its folder has, links followed, and embeds nothing from outside that.
+packaged_crates() {
+    local folder unpacked=$scratch/unpacked source embedded
+    cargo package --workspace --locked --no-verify --allow-dirty --quiet --target-dir "$scratch/crates"
+    mkdir "$unpacked"
+    for folder in crates/*; do
+        tar -xzf "$scratch/crates/package/$(grep -Pom1 '^name = "\K[^"]+' "$folder/Cargo.toml")"-[0-9]*.crate \
+            -C "$unpacked" --one-top-level="${folder#crates/}" --strip-components 1
+        diff -rq -x 'Cargo.*' -x .cargo_vcs_info.json -x __pycache__ "$folder" "$unpacked/${folder#crates/}"
+    done
+    cd "$unpacked"
+    grep -rPo 'include_(str|bytes)!\("\K[^"]+' -- */src | while IFS=: read -r source embedded; do
+        [[ $(realpath -e --relative-to . "${source%/*}/$embedded") == "${source%%/*}"/* ]] || { echo "$source: $embedded" && exit 1; }
+    done
+}
+
+# The binary of each package scores the scenario that it writes, outside the checkout.
+release_packages() {
+    local prefix
+    deploy/package "$scratch/reeve" "$scratch/dist"
+    cd "$scratch/dist"
+    dpkg-deb --extract reeve_*.deb deb
+    tar -xzf reeve-*.tar.gz --one-top-level=tarball --strip-components 1
+    for prefix in deb/usr tarball; do
+        test -s "$prefix/share/man/man1/reeve-up.1.gz" -a -s "$prefix/share/bash-completion/completions/reeve"
+        env --chdir "$prefix" sh -c 'bin/reeve init && bin/reeve run lab.sdl.yaml'
+    done
+}

@@ -79,9 +79,13 @@ class Tab:
         )
         found: WebElement = until(
             lambda: self.driver.execute_script(script, selector, text),
-            lambda: f"there is no {selector} with {text!r} in:\n{self.all('body')[0].text}",
+            lambda: f"there is no {selector} with {text!r} in:\n{self.all('body')[0].text}\n{self.errors()}",
         )
         return found
+
+    def errors(self) -> list[str]:
+        """The exceptions, failed requests and breaches of the policy since this was last asked."""
+        return [entry["message"] for entry in self.driver.execute("getLog", {"type": "browser"})["value"]]
 
     def press(self, text: str, selector: str = "main :is(button, a)") -> None:
         self.find(selector, f"^{text}$").send_keys(Keys.ENTER)
@@ -322,9 +326,9 @@ def main(reeve: str, shots: str | None = None) -> None:
         tab = Tab(driver, server.url, Path(shots) if shots else None)
         for step in steps:
             step(tab, server)
-            # An exception or a breach of the policy is logged. So are the two refusals that the steps ask for.
-            logged = [entry["message"] for entry in driver.execute("getLog", {"type": "browser"})["value"]]
-            assert not [line for line in logged if not re.search("status of (401|422)", line)], logged
+            # The steps ask for these two refusals.
+            unexpected = [error for error in tab.errors() if not re.search("status of (401|422)", error)]
+            assert not unexpected, unexpected
             print(f"{step.__name__}: holds")
 
 
