@@ -1,14 +1,14 @@
 //! What has to change to get from a snapshot to a compiled scenario.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap};
 
 use reeve_contracts::{Address, ChangeAction, Domain, Resource, ResourceType};
 use serde_json::Value;
 
 use crate::{
     compiled::{Compiled, DOMAINS},
-    order::Graph,
     runtime::Side,
+    steps::{Cause, Step, removals, steps},
 };
 
 /// A snapshot's entries. Collect it from references to them.
@@ -19,31 +19,6 @@ impl<'a> FromIterator<&'a Resource> for Baseline<'a> {
     fn from_iter<I: IntoIterator<Item = &'a Resource>>(entries: I) -> Self {
         Self(entries.into_iter().map(|entry| (&entry.address, entry)).collect())
     }
-}
-
-/// Why a resource is updated.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Cause {
-    /// Its payload or its dependencies differ.
-    Payload,
-    /// It has credentials, which a snapshot does not hold, so they may differ. Nothing else does.
-    Credentials,
-    /// This refresh dependency is created or updated.
-    Refresh(Address),
-    /// It needs work whatever its payload says.
-    Owed,
-}
-
-/// One operation of a plan.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Step {
-    pub action: ChangeAction,
-    /// As planned, secrets included; for a delete, as the snapshot holds it.
-    pub resource: Resource,
-    /// Only an update has one.
-    pub cause: Option<Cause>,
 }
 
 /// The operations of the three plans.
@@ -70,27 +45,12 @@ impl Diff {
     }
 }
 
-impl Step {
-    fn update(&mut self, cause: Cause) {
-        (self.action, self.cause) = (ChangeAction::Update, Some(cause));
-    }
-
-    /// Whether nothing is known to differ.
-    fn is_quiet(&self) -> bool {
-        self.action == ChangeAction::Unchanged || self.cause == Some(Cause::Credentials)
-    }
-}
-
 impl Compiled {
     /// Compares with `baseline`. An `owed` resource is updated even if it matches; that does not spread.
     pub fn diff(&self, baseline: &Baseline<'_>, owed: &BTreeSet<Address>) -> Diff {
-        let mut steps: Vec<Step> = (0..self.resources.len()).map(|position| self.compare(position, baseline)).collect();
-        self.spread_refreshes(&mut steps);
-        for &position in owed.iter().filter_map(|address| self.positions.get(address)) {
-            if steps[position].is_quiet() {
-                steps[position].update(Cause::Owed);
-            }
-        }
+        let mut steps = steps(&self.resources, &self.positions, owed, |position| {
+            baseline.0.get(&self.resources[position].address).map(|entry| self.difference(position, entry))
+        });
         let gone: Vec<&Resource> =
             baseline.0.values().copied().filter(|entry| !self.positions.contains_key(&entry.address)).collect();
         if !gone.is_empty() {
@@ -98,15 +58,6 @@ impl Compiled {
             steps.sort_by_key(|step| step.resource.domain());
         }
         Diff { steps }
-    }
-
-    fn compare(&self, position: usize, baseline: &Baseline<'_>) -> Step {
-        let resource = self.resources[position].clone();
-        let Some(entry) = baseline.0.get(&resource.address) else {
-            return Step { action: ChangeAction::Create, resource, cause: None };
-        };
-        let cause = self.difference(position, entry);
-        Step { action: if cause.is_some() { ChangeAction::Update } else { ChangeAction::Unchanged }, resource, cause }
     }
 
     fn difference(&self, position: usize, entry: &Resource) -> Option<Cause> {
@@ -140,34 +91,10 @@ impl Compiled {
         };
         self.record_runtime(&entry.address, &mut held, Side::Observed).is_ok() && held == wanted
     }
-
-    /// Updates whatever reaches a change along refresh dependencies, across domains.
-    fn spread_refreshes(&self, steps: &mut [Step]) {
-        let mut changed: VecDeque<usize> =
-            (0..steps.len()).filter(|&at| steps[at].action != ChangeAction::Unchanged).collect();
-        if changed.is_empty() || !steps.iter().any(Step::is_quiet) {
-            return;
-        }
-        let mut watchers = vec![Vec::new(); steps.len()];
-        for (watcher, step) in steps.iter().enumerate().filter(|(_, step)| step.is_quiet()) {
-            for &watched in step.resource.refresh_dependencies.iter().filter_map(|on| self.positions.get(on)) {
-                watchers[watched].push(watcher);
-            }
-        }
-        while let Some(source) = changed.pop_front() {
-            for watcher in std::mem::take(&mut watchers[source]) {
-                if steps[watcher].is_quiet() {
-                    steps[watcher].update(Cause::Refresh(self.resources[source].address.clone()));
-                    changed.push_back(watcher);
-                }
-            }
-        }
-    }
 }
 
 /// The steps that delete those of `gone` that are in `domain`, dependents first.
 pub fn deletes(gone: &[&Resource], domain: Domain) -> Vec<Step> {
     let gone: Vec<&Resource> = gone.iter().copied().filter(|entry| entry.domain() == domain).collect();
-    let delete = |index: usize| Step { action: ChangeAction::Delete, resource: gone[index].clone(), cause: None };
-    Graph::new(&gone).order().into_iter().rev().map(delete).collect()
+    removals(&gone)
 }

@@ -19,16 +19,19 @@ mod order;
 mod reconcile;
 mod runtime;
 mod sections;
+mod steps;
 mod wire;
 
 pub use compile::compile;
 pub use compiled::Compiled;
 pub use diagram::Diagram;
-pub use diff::{Baseline, Cause, Diff, Step, deletes};
+pub use diff::{Baseline, Diff, deletes};
 pub use explain::Decision;
 pub use finding::{StandIn, Waived};
+pub use order::{Planned, order};
 pub use reconcile::{Reconciliation, reconcile};
 use reeve_contracts::Target;
+pub use steps::{Cause, Step, removals, steps};
 pub use wire::{Credentials, PlanView, Plans};
 
 /// The target of a dry run that names no manifest. It admits what the default of RAES 5.0.0 does, and builds nothing.

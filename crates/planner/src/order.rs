@@ -1,8 +1,42 @@
 //! The order of operations, and the cycles that spoil it.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, hash::Hash};
 
 use reeve_contracts::{Address, Resource};
+
+/// What can be ordered and compared: a scenario's resource, or a unit of some other authored input.
+pub trait Planned: Clone {
+    type Key: Clone + Ord + Hash;
+
+    fn key(&self) -> &Self::Key;
+
+    /// What must exist first.
+    fn ordered_after(&self) -> impl Iterator<Item = &Self::Key>;
+
+    /// What makes this an update when it changes.
+    fn refreshed_by(&self) -> impl Iterator<Item = &Self::Key>;
+}
+
+impl Planned for Resource {
+    type Key = Address;
+
+    fn key(&self) -> &Address {
+        &self.address
+    }
+
+    fn ordered_after(&self) -> impl Iterator<Item = &Address> {
+        self.ordering_dependencies.iter()
+    }
+
+    fn refreshed_by(&self) -> impl Iterator<Item = &Address> {
+        self.refresh_dependencies.iter()
+    }
+}
+
+/// Indices into `units`, each after those that it depends on. Ties are broken by key.
+pub fn order<U: Planned>(units: &[&U]) -> Vec<usize> {
+    Graph::new(units).order()
+}
 
 /// The ordering dependencies among some resources. A vertex is a resource's rank by address.
 pub(crate) struct Graph {
@@ -15,15 +49,15 @@ pub(crate) struct Graph {
 
 impl Graph {
     /// Dependencies on anything outside `resources` are ignored.
-    pub(crate) fn new(resources: &[&Resource]) -> Self {
+    pub(crate) fn new<U: Planned>(resources: &[&U]) -> Self {
         let mut members: Vec<usize> = (0..resources.len()).collect();
-        members.sort_unstable_by_key(|&index| &resources[index].address);
-        let vertices: HashMap<&Address, usize> =
-            members.iter().enumerate().map(|(vertex, &index)| (&resources[index].address, vertex)).collect();
+        members.sort_unstable_by_key(|&index| resources[index].key());
+        let vertices: HashMap<&U::Key, usize> =
+            members.iter().enumerate().map(|(vertex, &index)| (resources[index].key(), vertex)).collect();
         let mut dependents = vec![Vec::new(); members.len()];
         let mut dependencies = vec![Vec::new(); members.len()];
         for (vertex, &index) in members.iter().enumerate() {
-            for &dependency in resources[index].ordering_dependencies.iter().filter_map(|on| vertices.get(on)) {
+            for &dependency in resources[index].ordered_after().filter_map(|on| vertices.get(on)) {
                 dependents[dependency].push(vertex);
                 dependencies[vertex].push(dependency);
             }
