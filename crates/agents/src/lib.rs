@@ -5,6 +5,7 @@
 //! client of the gateway like any other.
 
 mod gateway;
+mod outbox;
 mod records;
 pub mod runner;
 mod tools;
@@ -13,3 +14,4 @@ pub use gateway::{
     Agent, Assignment, Builtin, Call, Capture, ChildRuns, Failure, Footing, Gateway, Hooked, Job, Left, Progress, Ran,
     Reservation, Shell, Tool, builtin, mask_within, original_tool,
 };
+pub use outbox::{Courier, Parcel, WEBHOOK_SOURCE};

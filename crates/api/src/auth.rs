@@ -86,12 +86,19 @@ async fn holder(server: &Server, subject: Subject, parts: &mut Parts) -> Result<
 }
 
 async fn turn_away(server: &Server, environment: Option<EnvironmentName>, parts: &Parts, why: String) -> ApiError {
-    let recorded = async {
-        // Only here, so that a flood of strangers shuts out nobody who has a token.
-        server.throttle.pass_stranger()?;
-        Ok(server.engine.record_denial(None, environment.as_ref(), &action(parts), &why).await?)
-    };
-    recorded.await.err().unwrap_or_else(|| ApiError::new(StatusCode::UNAUTHORIZED, why))
+    let recorded = record_stranger(server, environment, parts, &why).await;
+    recorded.err().unwrap_or_else(|| ApiError::new(StatusCode::UNAUTHORIZED, why))
+}
+
+pub(crate) async fn record_stranger(
+    server: &Server,
+    environment: Option<EnvironmentName>,
+    parts: &Parts,
+    why: &str,
+) -> Result<(), ApiError> {
+    // Only here, so that a flood of strangers shuts out nobody who has a token.
+    server.throttle.pass_stranger()?;
+    Ok(server.engine.record_denial(None, environment.as_ref(), &action(parts), why).await?)
 }
 
 fn bearer_token(headers: &HeaderMap) -> Option<&str> {

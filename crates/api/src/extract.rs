@@ -8,7 +8,7 @@ use aide::{
 };
 use axum::{
     body::Bytes,
-    extract::{FromRequest, FromRequestParts, Request},
+    extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Request},
     http::{StatusCode, header, request::Parts},
 };
 use reeve_contracts::{InvalidDocument, strict};
@@ -88,6 +88,16 @@ impl OperationInput for LastEventId {
 pub(crate) struct Body(pub(crate) Bytes);
 
 impl Body {
+    pub(crate) async fn within(limit: usize, mut request: Request, server: &Server) -> Result<Self, ApiError> {
+        DefaultBodyLimit::max(limit).apply(&mut request);
+        let read = tokio::time::timeout(server.limits.body_timeout, Bytes::from_request(request, server)).await;
+        let read = read.map_err(|_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly"))?;
+        read.map(Self).map_err(|error| match error.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => ApiError::too_large(limit),
+            status => ApiError::new(status, "the body could not be read"),
+        })
+    }
+
     /// Parses on another thread, since a body may be many megabytes.
     pub(crate) async fn parse<T: Send + 'static>(
         self,
@@ -102,12 +112,7 @@ impl FromRequest<Server> for Body {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, server: &Server) -> Result<Self, ApiError> {
-        let read = tokio::time::timeout(server.limits.body_timeout, Bytes::from_request(request, server)).await;
-        let read = read.map_err(|_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly"))?;
-        read.map(Self).map_err(|error| match error.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => ApiError::too_large(server.limits.max_body_bytes),
-            status => ApiError::new(status, "the body could not be read"),
-        })
+        Self::within(server.limits.max_body_bytes, request, server).await
     }
 }
 

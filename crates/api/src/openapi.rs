@@ -33,7 +33,8 @@ fn describe(context: &mut GenContext) -> Value {
     ]);
     let mut paths = json!({});
     for (routes, servers) in [
-        (routes::of_environment(), Some(in_any_environment)),
+        (routes::of_environment(), Some(in_any_environment.clone())),
+        (routes::signed(), Some(in_any_environment)),
         (routes::of_server(), None),
         (routes::of_agents(), None),
         (routes::open(), None),

@@ -9,6 +9,7 @@ use aide::{
 };
 use axum::{
     Json,
+    http::StatusCode,
     response::{IntoResponse, Response},
 };
 use schemars::JsonSchema;
@@ -33,6 +34,24 @@ impl<T: JsonSchema> OperationOutput for AtRevision<T> {
     fn inferred_responses(context: &mut GenContext, operation: &mut Operation) -> Replies {
         let replies = Json::<T>::inferred_responses(context, operation);
         with_header::<u64>(context, replies, REVISION, "The snapshot revision that this was read at")
+    }
+}
+
+/// A JSON document about work that is on record, and goes on.
+pub(crate) struct Accepted<T>(pub(crate) T);
+
+impl<T: Serialize> IntoResponse for Accepted<T> {
+    fn into_response(self) -> Response {
+        (StatusCode::ACCEPTED, Json(self.0)).into_response()
+    }
+}
+
+impl<T: JsonSchema> OperationOutput for Accepted<T> {
+    type Inner = T;
+
+    fn inferred_responses(context: &mut GenContext, operation: &mut Operation) -> Replies {
+        let reply = Json::<T>::operation_response(context, operation).into_iter();
+        reply.map(|reply| (Some(openapi::StatusCode::Code(StatusCode::ACCEPTED.as_u16())), reply)).collect()
     }
 }
 

@@ -41,9 +41,12 @@ pub(crate) fn router(server: Server, gate: Gate) -> Router {
     let of_agents =
         of_agents.route_layer(middleware::from_fn_with_state((server.clone(), gate), auth::authenticate_agent));
     let open = routes::open().into_router().merge(dashboard::router()).method_not_allowed_fallback(wrong_method);
+    let signed = routes::signed().into_router();
+    let signed = signed.clone().nest(ENVIRONMENT_PREFIX, signed).method_not_allowed_fallback(wrong_method);
 
     // The last layer sees a request first.
     open.merge(environments)
+        .merge(signed)
         .merge(of_agents)
         .merge(whole_server)
         .layer(middleware::from_fn_with_state(server.clone(), forwarding::receive))

@@ -3,8 +3,10 @@ use std::{sync::Arc, time::Duration};
 use axum::Router;
 use futures_util::{Stream, StreamExt, stream};
 use reeve_agents::Gateway;
+use reeve_builds::Builds;
 use reeve_engine::{Actor, Engine, Error};
 use reeve_pipelines::Pipelines;
+use reeve_webhooks::Webhooks;
 use tokio::net::{TcpListener, UnixListener};
 
 use crate::{Limits, Tls, auth::Gate, connections::Connections, limits::Throttle, metrics::Traffic, router::router};
@@ -18,6 +20,8 @@ pub struct Server {
     pub(crate) engine: Engine,
     pub(crate) gateway: Gateway,
     pub(crate) pipelines: Pipelines,
+    pub(crate) builds: Builds,
+    pub(crate) webhooks: Webhooks,
     pub(crate) connections: Connections,
     pub(crate) limits: Limits,
     pub(crate) throttle: Arc<Throttle>,
@@ -31,8 +35,11 @@ impl Server {
 
     pub fn with_limits(engine: Engine, limits: Limits) -> Self {
         let gateway = Gateway::new(engine.clone());
+        let pipelines = Pipelines::new(gateway.clone());
         Self {
-            pipelines: Pipelines::new(gateway.clone()),
+            builds: Builds::new(pipelines.clone()),
+            webhooks: Webhooks::new(pipelines.clone()),
+            pipelines,
             gateway,
             engine,
             connections: Connections::default(),
@@ -42,13 +49,19 @@ impl Server {
         }
     }
 
-    /// Takes up the episodes and pipeline runs that other engines leave. Without it, each waits for its next request.
+    /// Takes up the episodes, pipeline runs, builds and deliveries that other engines leave.
     pub async fn resume_agents(&self) -> Result<(), Error> {
         self.gateway.resume().await?;
-        self.pipelines.take_up().await
+        self.pipelines.take_up().await?;
+        let (builds, webhooks) = (self.builds.clone(), self.webhooks.clone());
+        let take_up = move || {
+            let (builds, webhooks) = (builds.clone(), webhooks.clone());
+            async move { builds.take_up().await.and(webhooks.take_up().await) }
+        };
+        self.gateway.at_each_adoption("builds and deliveries", take_up).await
     }
 
-    /// The routes, for a caller with a server of its own. All but the health routes and the dashboard's files need a bearer token.
+    /// The routes, for a caller with a server of its own. Only health, webhooks and the dashboard's files need no token.
     pub fn router(&self) -> Router {
         router(self.clone(), Gate::Token)
     }

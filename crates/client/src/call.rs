@@ -82,12 +82,15 @@ impl Call<'_> {
         self
     }
 
-    pub(crate) fn header(self, name: &'static str, value: &str) -> Self {
+    pub(crate) fn header(self, name: &str, value: &str) -> Self {
         Self { request: self.request.header(name, value), ..self }
     }
 
     pub(crate) fn body(self, body: &impl Serialize) -> Self {
-        let body = Json::new(body).as_str().to_owned().into();
+        self.raw_json(Json::new(body).as_str().to_owned().into())
+    }
+
+    pub(crate) fn raw_json(self, body: Bytes) -> Self {
         Self { body, ..self.header("content-type", "application/json") }
     }
 

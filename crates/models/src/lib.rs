@@ -8,7 +8,7 @@ mod translate;
 
 pub use self::{
     chat::{Call, Message, Reasoning, Reply, Request, Speech, Tool, Usage},
-    provider::{Api, Provider},
+    provider::{Api, Provider, http_client},
 };
 
 #[async_trait::async_trait]

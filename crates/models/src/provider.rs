@@ -176,8 +176,8 @@ impl fmt::Debug for Provider {
     }
 }
 
-/// It follows no redirect, which would carry the key elsewhere.
-fn http_client(url: &Url) -> reqwest::Result<reqwest::Client> {
+/// A client for requests to `url`. It follows no redirect, which would carry a key elsewhere.
+pub fn http_client(url: &Url) -> reqwest::Result<reqwest::Client> {
     let mut roots = rustls::RootCertStore::empty();
     if url.scheme() == "https" {
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);

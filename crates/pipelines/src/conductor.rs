@@ -8,10 +8,12 @@ use std::{
 use reeve_agents::Agent;
 use reeve_contracts::{Json, Timestamp};
 use reeve_engine::{Commits, Custody, Error, Scene, now};
+use reeve_sdl::side_file::WebhookEvent;
 use reeve_store::{NewEvidence, PipelineLog, PipelineRecord, Write};
-use reeve_wire::pipelines::{PipelineError, PipelineHistory, PipelineRun, PipelineStatus};
+use reeve_wire::pipelines::{PipelineError, PipelineEvent, PipelineHistory, PipelineRun, PipelineStatus};
 use reeve_workflow::Ticket;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use tokio::{sync::watch, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
@@ -273,6 +275,7 @@ impl Conductor<'_> {
         for event in &mut events {
             event.text = event.text.as_deref().map(|text| scene.mask(text));
             writes.push(store.add_pipeline_entry(key, PipelineLog::Events, event.sequence, &Json::new(event))?);
+            writes.extend(self.announce(event)?);
         }
         if let Some(ended_at) = summary.ended_at {
             let success = (summary.status == PipelineStatus::Success).then(|| request.likeness(store, scene));
@@ -282,5 +285,17 @@ impl Conductor<'_> {
         custody.write(writes).await?;
         self.post.progress.send_replace(());
         Ok(())
+    }
+
+    /// What puts an event in the outbox of each webhook that wants it.
+    fn announce(&self, event: &PipelineEvent) -> Result<Vec<Write>, Error> {
+        let Stand { pipelines, custody, scene, .. } = &*self.stand;
+        let Some(&kind) = WebhookEvent::ALL.iter().find(|it| it.as_str() == event.kind.as_str()) else {
+            return Ok(Vec::new());
+        };
+        pipelines.gateway().announce((custody.environment(), scene), kind, || {
+            let output = (kind == WebhookEvent::PipelineComplete).then(|| self.machine.report().output);
+            json!({"run": self.machine.summary(), "stage": event.stage, "text": event.text, "output": output})
+        })
     }
 }

@@ -66,24 +66,12 @@ impl Pipelines {
 
     /// Takes up the runs that another engine left: now, and whenever this one takes environments over.
     pub async fn take_up(&self) -> Result<(), Error> {
-        let (pipelines, mut adoptions) = (self.clone(), self.gateway().engine().adoptions());
-        self.conduct_all().await?;
-        tokio::spawn(async move {
-            let engine = pipelines.gateway().engine();
-            loop {
-                tokio::select! {
-                    () = engine.shutting_down() => return,
-                    _ = adoptions.changed() => {}
-                }
-                while let Err(error) = pipelines.conduct_all().await
-                    && !engine.is_shutting_down()
-                {
-                    tracing::warn!("cannot look for pipeline runs to take up: {error}");
-                    tokio::time::sleep(RETRY_PAUSE).await;
-                }
-            }
-        });
-        Ok(())
+        let pipelines = self.clone();
+        let take_up = move || {
+            let pipelines = pipelines.clone();
+            async move { pipelines.conduct_all().await }
+        };
+        self.gateway().at_each_adoption("pipeline runs", take_up).await
     }
 
     async fn conduct_all(&self) -> Result<(), Error> {

@@ -102,6 +102,12 @@ pub(crate) enum Command {
     #[command(subcommand, after_help = examples!("reeve pipeline validate", "reeve pipeline run review --input 'the parser'"))]
     Pipeline(crate::commands::pipeline::Pipeline),
 
+    /// Build a program from contracts that say what each of its units must do
+    #[command(subcommand, after_help = examples!("reeve build plan contracts.json", "reeve build apply contracts.json --out src"))]
+    Build(crate::commands::builds::Build),
+    /// Try a webhook's other end, or list what webhooks have sent
+    #[command(subcommand, after_help = examples!("reeve webhook test lab.sdl.yaml", "reeve webhook deliveries"))]
+    Webhook(crate::commands::webhook::Webhook),
     /// List the runner's models, or serve a scripted one
     #[command(subcommand, after_help = examples!("reeve model list", "reeve model serve fix.toml"))]
     Model(crate::commands::runner::Model),

@@ -12,6 +12,11 @@ impl<'a> Cycle<'a> {
         self.0[0]
     }
 
+    /// The name that leads back to the first.
+    pub(crate) fn last(&self) -> &'a str {
+        self.0[self.0.len() - 1]
+    }
+
     /// "a -> b -> a".
     pub(crate) fn plain(&self) -> String {
         format!("{} -> {}", self.0.join(" -> "), self.first())

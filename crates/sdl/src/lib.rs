@@ -16,6 +16,7 @@
 
 pub mod assist;
 mod bind;
+pub mod build;
 mod bundle;
 mod compose;
 mod declaration;

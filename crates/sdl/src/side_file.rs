@@ -3,6 +3,7 @@
 mod actions;
 mod agent_names;
 mod agents;
+mod webhooks;
 
 use std::{collections::HashSet, time::Duration};
 
@@ -11,7 +12,11 @@ use toml::{
     de::{DeTable, DeValue},
 };
 
-pub use self::agents::*;
+pub(crate) use self::webhooks::{HEADER, VARIABLE};
+pub use self::{
+    agents::*,
+    webhooks::{Webhook, WebhookEvent},
+};
 use crate::{
     decode::{Cx, Decode, ROOT_LABEL, Shape, decode},
     limits,
@@ -42,8 +47,12 @@ record! {
         /// By agent, what drives it and what it may do.
         participant?: Map<Participant>,
         hook?: Vec<Hook>,
+        /// Signed requests that it takes, and events that it sends.
+        webhook?: Map<Webhook> [identifier().on_keys()],
         /// What all agents of one run may spend together.
         budget: Budget = defaults::<Budget>(),
+        /// The language of `reeve build`. Only `build.reeve.toml` has a use for it.
+        build: crate::build::Language = defaults::<crate::build::Language>(),
     }
 
     pub struct Task {
@@ -123,7 +132,7 @@ impl Decode for Command {
 impl SideFile {
     /// Whether it names a URL for the engine to call, or a variable of the engine's own environment.
     pub fn reaches_beyond_nodes(&self) -> bool {
-        !self.model.is_empty()
+        !self.model.is_empty() || !self.webhook.is_empty()
     }
 }
 
@@ -190,7 +199,16 @@ impl Unchecked {
         Some((self.side_file.project.as_deref()?, self.tree.nearest("project").span))
     }
 
-    pub(crate) fn check(self, document: &Document, project: &Project, findings: &mut Findings) -> SideFile {
+    /// For a side file that has no scenario, and so may have only these keys.
+    pub(crate) fn alone(self, keys: &[&str], findings: &mut Findings) -> SideFile {
+        for (key, entry) in self.tree.entries().into_iter().flatten().filter(|(key, _)| !keys.contains(&key.as_str())) {
+            let hint = format!("it may have {}", crate::decode::listed(keys.iter().copied(), "and"));
+            findings.error(Code::SideFile, entry.key_span, format!("this file has no use for `{key}`")).hint(hint);
+        }
+        self.side_file
+    }
+
+    pub(crate) fn check(mut self, document: &Document, project: &Project, findings: &mut Findings) -> SideFile {
         let table = |name| self.tree.get(name).and_then(Tree::entries).into_iter().flatten();
         let nodes = || document.nodes.values();
         let features = nodes().flat_map(|node| node.features.keys()).map(String::as_str).collect();
@@ -222,6 +240,7 @@ impl Unchecked {
         }
         agent_names::check(&self.tree, &self.side_file, document, project, findings);
         actions::check(&self.tree, &self.side_file, document, project, findings);
+        webhooks::settle(&self.tree, &mut self.side_file, document, project, findings);
         self.side_file
     }
 }

@@ -8,6 +8,7 @@
 mod agents;
 mod audit;
 mod backup;
+mod builds;
 mod catalogue;
 mod charges;
 mod dialect;
@@ -40,6 +41,7 @@ mod summary;
 mod tokens;
 mod upkeep;
 mod versions;
+mod webhooks;
 mod write;
 mod writer;
 
@@ -48,6 +50,7 @@ use std::sync::Arc;
 pub use agents::{AgentRecord, CallFilter, CallRecord, CheckpointRecord, InboxRecord, Spending};
 pub use audit::{AuditFilter, AuditRecord};
 pub use backup::{Attachments, Backup, BackupSummary, Succession, write_privately};
+pub use builds::BuildRecord;
 pub use charges::{Charge, Charged, Excess, Nodes};
 pub use drift::DriftRecord;
 pub use environments::{EnvironmentRecord, FIRST_FENCE, Lease};
@@ -75,6 +78,7 @@ pub use summary::Counts;
 pub use tokens::TokenRecord;
 pub use upkeep::{UpkeepEdit, UpkeepRecord};
 pub use versions::Version;
+pub use webhooks::{DeliveryRecord, HeardRecord};
 pub use write::Write;
 
 /// A handle on one database. Clones share it.

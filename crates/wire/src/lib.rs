@@ -5,6 +5,7 @@
 
 mod access;
 pub mod agents;
+pub mod builds;
 mod exec;
 pub mod gateway;
 pub mod mail;
@@ -20,6 +21,7 @@ mod sources;
 mod status;
 mod tools;
 mod upkeep;
+pub mod webhooks;
 
 pub use access::{
     AuditEntry, AuditQuery, AuditTrail, ControlBinding, Identity, NewToken, Quota, QuotaUse, Token, TokenInfo,

@@ -2,6 +2,7 @@
 
 use reeve_contracts::Json;
 use reeve_engine::{Actor, Environment, Error, Permission, now};
+use reeve_sdl::side_file::WebhookEvent;
 use reeve_store::{InboxRecord, Write};
 use reeve_wire::{
     agents::{Decision, Inbox, InboxItem, InboxQuery, Question},
@@ -42,7 +43,10 @@ impl Call {
         };
         let (venue, mut writes) = (agent.venue(), agent.writes());
         let mut withdrawal = Withdrawal((!is_moot).then(|| (agent.clone(), item.id.clone())));
-        venue.write(vec![venue.put_item(&item)?]).await?;
+        let place = (venue.environment(), agent.scene());
+        let mut opening = agent.gateway().announce(place, WebhookEvent::InboxOpened, || serde_json::json!(item))?;
+        opening.push(venue.put_item(&item)?);
+        venue.write(opening).await?;
         let decided = async {
             while venue.item(&item.id).await?.closed_at.is_none() && writes.changed().await.is_ok() {}
             Ok::<_, Error>(())

@@ -52,7 +52,7 @@ pub(crate) use self::{
     grants::{Grants, name_of},
     venue::Venue,
 };
-use crate::runner::Runners;
+use crate::{Courier, runner::Runners};
 
 /// The agents of all of an engine's environments. Clones share it.
 #[derive(Debug, Clone)]
@@ -66,6 +66,7 @@ struct Shared {
     engine: Engine,
     venues: Mutex<HashMap<EnvironmentName, Site>>,
     runners: Runners,
+    courier: OnceLock<Arc<dyn Courier>>,
     child_runs: OnceLock<Box<dyn ChildRuns>>,
 }
 
@@ -76,6 +77,7 @@ impl Gateway {
             engine,
             venues: Mutex::default(),
             runners: Runners::default(),
+            courier: OnceLock::new(),
             child_runs: OnceLock::new(),
         }))
     }
@@ -89,24 +91,47 @@ impl Gateway {
         let _ = self.0.child_runs.set(runs);
     }
 
+    /// Names who sends what is in the outbox. The first stands.
+    pub fn serve_outbox(&self, courier: Arc<dyn Courier>) {
+        let _ = self.0.courier.set(courier);
+    }
+
+    pub(crate) fn courier(&self) -> Option<Arc<dyn Courier>> {
+        self.0.courier.get().cloned()
+    }
+
     pub(crate) fn runners(&self) -> &Runners {
         &self.0.runners
     }
 
     /// Takes up the episodes that another engine left live: now, and whenever this one takes environments over.
     pub async fn resume(&self) -> Result<(), Error> {
-        let (gateway, mut adoptions) = (self.clone(), self.engine().adoptions());
-        self.take_up().await?;
+        let gateway = self.clone();
+        let take_up = move || {
+            let gateway = gateway.clone();
+            async move { gateway.take_up().await }
+        };
+        self.at_each_adoption("agents", take_up).await
+    }
+
+    /// Awaits `take_up` now, and again, until it succeeds, whenever the engine takes environments over.
+    pub async fn at_each_adoption<F: Future<Output = Result<(), Error>> + Send>(
+        &self,
+        what: &'static str,
+        take_up: impl Fn() -> F + Send + Sync + 'static,
+    ) -> Result<(), Error> {
+        let (engine, mut adoptions) = (self.engine().clone(), self.engine().adoptions());
+        take_up().await?;
         tokio::spawn(async move {
             loop {
                 tokio::select! {
-                    () = gateway.engine().shutting_down() => return,
+                    () = engine.shutting_down() => return,
                     _ = adoptions.changed() => {}
                 }
-                while let Err(error) = gateway.take_up().await
-                    && !gateway.engine().is_shutting_down()
+                while let Err(error) = take_up().await
+                    && !engine.is_shutting_down()
                 {
-                    tracing::warn!("cannot look for agents to take up: {error}");
+                    tracing::warn!("cannot look for {what} to take up: {error}");
                     tokio::time::sleep(lifetime::RETRY_PAUSE).await;
                 }
             }

@@ -2,7 +2,10 @@
 
 use reeve_contracts::Json;
 use reeve_engine::{Error, now};
-use reeve_sdl::{Scenario, side_file::Participant};
+use reeve_sdl::{
+    Scenario,
+    side_file::{Participant, WebhookEvent},
+};
 use reeve_store::Write;
 use reeve_wire::{
     gateway::{Refusal, RefusalCode},
@@ -96,6 +99,7 @@ pub(crate) async fn deliver(call: &mut Call, recipient: &str, letter: Letter) ->
     let to = Addressing { sender: agent.name(), recipient, origin: None };
     let Posting { envelope, write, turn } = agent.venue().post(agent.scene().scenario(), to, letter).await?;
     call.write(write);
+    agent.announce_mail(&envelope)?.into_iter().for_each(|write| call.write(write));
     call.hold(turn);
     Ok(envelope)
 }
@@ -118,9 +122,18 @@ impl Agent {
             (Some(to.id.clone()), to.source.clone(), to.contact.clone());
         let recipient = if to.source.is_some() { inbound::HUMAN } else { &to.sender };
         let to = Addressing { sender: self.name(), recipient, origin: None };
-        let Posting { write, turn: _turn, .. } = self.venue().post(self.scene().scenario(), to, letter).await?;
+        let Posting { envelope, write, turn: _turn } = self.venue().post(self.scene().scenario(), to, letter).await?;
         writes.push(write);
+        writes.extend(self.announce_mail(&envelope)?);
         Ok(self.write(writes).await?)
+    }
+
+    /// Only what is for people leaves the environment.
+    fn announce_mail(&self, envelope: &Envelope) -> Result<Vec<Write>, Error> {
+        if envelope.recipient != inbound::HUMAN {
+            return Ok(Vec::new());
+        }
+        self.gateway().announce((self.environment(), self.scene()), WebhookEvent::Mail, || json!(envelope))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod access;
 mod agents;
+mod builds;
 mod exec;
 mod files;
 mod gateway;
@@ -20,6 +21,7 @@ mod server;
 mod tools;
 mod upkeep;
 mod views;
+mod webhooks;
 
 pub use self::scenario::preview_without_state;
 use crate::route::Routes;
@@ -41,6 +43,8 @@ pub(crate) fn of_environment() -> Routes {
         mail::routes(),
         runner::routes(),
         pipelines::routes(),
+        builds::routes(),
+        webhooks::routes(),
         exec::routes(),
         files::routes(),
         ports::routes(),
@@ -58,6 +62,11 @@ pub(crate) fn of_server() -> Routes {
 /// What takes an agent's token, and no other.
 pub(crate) fn of_agents() -> Routes {
     gateway::routes()
+}
+
+/// What addresses one environment, with a signature in place of a token.
+pub(crate) fn signed() -> Routes {
+    webhooks::signed()
 }
 
 /// What needs no token.

@@ -1,6 +1,6 @@
 //! Runs of the pipelines of the scenario that is up.
 
-use axum::{Json, extract::State, http::StatusCode};
+use axum::{Json, extract::State};
 use reeve_wire::pipelines::{
     NewPipelineRun, PipelineEvents, PipelineHistory, PipelineReceipt, PipelineRun, PipelineRunQuery, PipelineRuns,
     PipelineSummary, ResumePipelineRun,
@@ -15,7 +15,7 @@ use crate::{
     error::{Answer, BACKEND_FAILURES},
     extract::{Document, OptionalDocument, Path, Query},
     mutation::Mutation,
-    reply::{Format, Formatted},
+    reply::Accepted,
     route::Routes,
 };
 
@@ -49,19 +49,6 @@ pub(super) fn routes() -> Routes {
         .at_owner()
 }
 
-struct Started;
-
-impl Format for Started {
-    const STATUS: u16 = 202;
-    const MEDIA_TYPE: Option<&str> = Some("application/json");
-    const DESCRIPTION: &str = "The run is durable, and goes on";
-    type Item = PipelineReceipt;
-}
-
-fn started(receipt: PipelineReceipt) -> Formatted<Started> {
-    Formatted::new((StatusCode::ACCEPTED, Json(receipt)))
-}
-
 #[derive(Deserialize, JsonSchema)]
 struct Named {
     /// The run's id.
@@ -73,8 +60,8 @@ async fn start(
     Caller { actor, environment, .. }: Caller<may::Enter>,
     how: Mutation,
     Document(run): Document<NewPipelineRun>,
-) -> Answer<Formatted<Started>> {
-    Ok(started(server.pipelines.start(&actor, &environment, run, how.key()).await?))
+) -> Answer<Accepted<PipelineReceipt>> {
+    Ok(Accepted(server.pipelines.start(&actor, &environment, run, how.key()).await?))
 }
 
 async fn resume(
@@ -83,8 +70,8 @@ async fn resume(
     Path(Named { id }): Path<Named>,
     how: Mutation,
     OptionalDocument(resumption): OptionalDocument<ResumePipelineRun>,
-) -> Answer<Formatted<Started>> {
-    Ok(started(server.pipelines.resume(&actor, &environment, &id, resumption, how.key()).await?))
+) -> Answer<Accepted<PipelineReceipt>> {
+    Ok(Accepted(server.pipelines.resume(&actor, &environment, &id, resumption, how.key()).await?))
 }
 
 async fn cancel(

@@ -135,6 +135,16 @@ async fn call_everything(client: &Client) {
         client.retention();
         client.set_retention(minute * 60 * 24 * 30);
 
+        client.set_build("b", &builds::BuildSpec::default());
+        client.preview_build("b", &builds::BuildSpec::default());
+        client.build_plan("b");
+        client.apply_build("b", &builds::ApplyBuild::default());
+        client.cancel_build("b");
+        client.build("b", None);
+        client.build_contract("b", "absent");
+        client.build_files("b", None);
+        client.webhook_deliveries();
+
         client.create_token(&NewToken::new(Role::Auditor));
         client.tokens();
         client.whoami();
@@ -159,6 +169,7 @@ async fn call_the_gateway(client: &Client) {
         client.call_tool("exec", &json!({}), None).await.map(drop),
         client.await_call("absent", None).await.map(drop),
         client.heartbeat().await.map(drop),
+        client.send_webhook("absent", ("x-signature", "00"), Vec::new()).await.map(drop),
     ];
     for refusal in refusals {
         assert!(matches!(&refusal, Err(Error::Refused { status, .. }) if status.as_u16() == 401), "{refusal:?}");

@@ -13,8 +13,8 @@ const SOME_NAME: &str = "provision.node.web";
 /// The only routes that anyone may call, and those that show any token only what it reaches.
 const OPEN: [&str; 2] = ["GET /health/live", "GET /health/ready"];
 const FILTERED: [&str; 3] = ["GET /environments", "GET /openapi.json", "GET /whoami"];
-/// These take an agent's token and no role's, and have tests of their own.
-const AGENTS_OWN: &str = " /gateway/";
+/// These take an agent's token or a signature, and no role's token. They have tests of their own.
+const WITHOUT_ROLES: [&str; 2] = [" /gateway/", " /webhooks/"];
 
 /// All that the role `backend` may do beyond reading: RAES's mutations, and carrying out what an operator planned.
 const FOR_BACKENDS: [&str; 6] =
@@ -71,7 +71,9 @@ fn guarded_routes() -> Vec<Route> {
             }));
         }
     }
-    routes.retain(|route| !OPEN.contains(&route.line.as_str()) && !route.line.contains(AGENTS_OWN));
+    routes.retain(|route| {
+        !OPEN.contains(&route.line.as_str()) && !WITHOUT_ROLES.iter().any(|it| route.bare.contains(it))
+    });
     assert!(routes.len() > 40);
     routes
 }

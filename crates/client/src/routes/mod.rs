@@ -2,6 +2,7 @@
 
 mod access;
 mod agents;
+mod builds;
 pub(crate) mod exec;
 pub(crate) mod files;
 pub(crate) mod gateway;
@@ -20,3 +21,4 @@ mod server;
 mod tools;
 mod upkeep;
 mod views;
+mod webhooks;

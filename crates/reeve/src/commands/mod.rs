@@ -5,6 +5,7 @@ pub(crate) mod apply;
 pub(crate) mod audit;
 pub(crate) mod authoring;
 pub(crate) mod bridge;
+pub(crate) mod builds;
 mod completions;
 pub(crate) mod conformance;
 pub(crate) mod cp;
@@ -29,6 +30,7 @@ pub(crate) mod token;
 pub(crate) mod tools;
 mod up;
 mod validate;
+pub(crate) mod webhook;
 
 use crate::{
     cli::{Cli, Command, Place},
@@ -64,6 +66,8 @@ pub(crate) fn run(Cli { command, place }: Cli) -> Outcome {
         Command::Agent(command) => agent::run(place, command),
         Command::Pipeline(command) => pipeline::run(place, command),
         Command::Model(command) => as_client(async |interrupt| runner::model(place, command, interrupt).await),
+        Command::Build(command) => as_client(async |interrupt| builds::run(place, command, interrupt).await),
+        Command::Webhook(command) => as_client(async |_| webhook::run(place, command).await),
         Command::Inbox(args) => as_client(async |_| agent::inbox::run(place, args).await),
         Command::Operating(command) => operating::run(place, command),
         Command::Running(command) => running::run(place, command),

@@ -5,6 +5,8 @@ mod agent_tools;
 mod archives;
 mod authoring;
 mod building;
+#[cfg(target_os = "linux")]
+mod builds;
 mod conformance;
 mod cost;
 mod damage;
@@ -46,3 +48,5 @@ mod stateless;
 mod streams;
 mod tools;
 mod traces;
+#[cfg(target_os = "linux")]
+mod webhooks;

@@ -109,7 +109,7 @@ record! {
     }
 }
 
-fn empty_if_null(tree: &mut Tree) -> Result<(), String> {
+pub(super) fn empty_if_null(tree: &mut Tree) -> Result<(), String> {
     if tree.is_null() {
         tree.value = Value::Map(Box::default());
     }

@@ -1,6 +1,7 @@
 //! The project folder beside a scenario: agents' prompts, declared tools and skills, in Studio's file formats.
 
 mod files;
+mod integration;
 mod names;
 mod reading;
 
@@ -8,7 +9,11 @@ pub use files::{
     Agent, Command, Constraints, Execute, ExecuteKind, Output, Pack, PackFile, Parameter, ParameterType, Plugin,
     Section,
 };
+pub use integration::{
+    Expectation, Hmac, Integration, IntegrationConfig, IntegrationEvents, IntegrationWebhook, TestRequest,
+};
 pub use names::{Builtin, GATEWAY_TOOLS, canonical};
+pub use reading::prefix;
 pub(crate) use reading::{gather, is_folder, set_aside_unknown};
 
 use crate::{
@@ -36,6 +41,8 @@ pub struct Project {
     pub contracts: Map<Contract>,
     /// `scripts/NAME.sh`, `.py` and `.js`, by that path.
     pub scripts: Map<String>,
+    /// `integrations/NAME.integration.yaml`.
+    pub integrations: Map<Integration>,
     pub(crate) claims: Claims,
 }
 

@@ -30,6 +30,7 @@ enum Kind {
     Pipeline,
     Contract,
     Script,
+    Integration,
 }
 
 /// Each kind's folder, and how its files' names end.
@@ -41,6 +42,7 @@ const KINDS: &[(Kind, &str, &str)] = &[
     (Kind::Pipeline, "pipelines", ".pipeline.yaml"),
     (Kind::Contract, "contracts", ".contract.yaml"),
     (Kind::Script, "scripts", ""),
+    (Kind::Integration, "integrations", ".integration.yaml"),
 ];
 
 pub(crate) fn is_folder(path: &str) -> bool {
@@ -50,8 +52,8 @@ pub(crate) fn is_folder(path: &str) -> bool {
         && path.split('/').all(|part| part != "..")
 }
 
-/// What the paths of the folder's files start with.
-fn prefix(folder: Option<&str>) -> String {
+/// What the paths of a project's files start with, given the side file's `project`.
+pub fn prefix(folder: Option<&str>) -> String {
     let parts = folder.unwrap_or(DEFAULT_FOLDER).split('/').filter(|part| !["", "."].contains(part));
     parts.flat_map(|part| [part, "/"]).collect()
 }
@@ -143,6 +145,11 @@ impl Project {
                         .hint("keep it in the workspace instead");
                 }
                 Kind::Script => _ = project.scripts.insert(name, prose()),
+                Kind::Integration => {
+                    let Some((integration, tree)) = read(text, file, usage, findings) else { continue };
+                    super::integration::warn_of_unused(&tree, findings);
+                    project.integrations.insert(name, integration);
+                }
                 Kind::Plugin => {
                     let Some((plugin, tree)) = read::<Plugin>(text, file, usage, findings) else { continue };
                     refuse_taken_names(&tree, &mut commands, findings);

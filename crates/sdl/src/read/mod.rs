@@ -1,5 +1,6 @@
 //! From one file's text to a tree in today's spelling.
 
+pub(crate) mod json;
 mod keys;
 mod legacy;
 mod migrated;

@@ -1,5 +1,5 @@
 reeve_contracts::vocabulary! {
-    /// The kind of a problem. `docs/scenarios.md` explains each.
+    /// The kind of a problem. `docs/scenarios.md` explains each, and `docs/builds.md` those of contracts.
     pub(crate) enum Code {
         Parse = "sdl.parse",
         Directive = "sdl.directive",
@@ -29,5 +29,17 @@ reeve_contracts::vocabulary! {
         AddressClash = "sdl.lint.address_clash",
         NetworkFull = "sdl.lint.network_full",
         DependencyCycle = "sdl.lint.dependency_cycle",
+        BadContract = "build.malformed",
+        BadId = "build.bad-id",
+        DuplicateId = "build.duplicate-id",
+        UnknownDependency = "build.unknown-dependency",
+        ContractCycle = "build.cycle",
+        TestWithoutTarget = "build.test-without-target",
+        TooManyContracts = "build.too-large",
+        UnknownContractKey = "build.unknown-key",
+        PrivateExport = "build.private-export",
+        UntypedExport = "build.untyped-export",
+        WideGlue = "build.wide-glue",
+        EmptyContract = "build.promises-nothing",
     }
 }

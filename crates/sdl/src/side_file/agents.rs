@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use super::{LONGEST, duration};
+use super::{
+    LONGEST, duration,
+    webhooks::{URL, VARIABLE},
+};
 use crate::{model::prelude::*, project::canonical, template::Template};
 
 const HOUR: i64 = 3600;
@@ -34,10 +37,10 @@ record! {
     /// An endpoint that serves a language model.
     pub struct Model {
         api: ModelApi,
-        base_url: String [pattern!("https?://[^/@\\s]+(?:/\\S*)?", "an `http` or `https` URL with no password in it")],
+        base_url: String [URL],
         model: String [non_blank()],
         /// The variable in the engine's environment that holds the key.
-        key_env?: Option<String> [pattern!("[A-Za-z_][A-Za-z0-9_]*", "the name of an environment variable")],
+        key_env?: Option<String> [VARIABLE],
         context_tokens: i64 [min(256), max(MOST)] = 32_768,
         /// The most that one reply may take.
         max_tokens?: Option<i64> [min(1), max(MOST)],

@@ -1,6 +1,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod assist;
+mod build;
 mod format;
 mod imports;
 mod legacy;
@@ -19,4 +20,5 @@ mod support;
 mod template;
 mod transform;
 mod variables;
+mod webhooks;
 mod yaml;

@@ -63,7 +63,8 @@ const OUTDATED: [&str; 2] = [
      WHERE environment = $1 AND revision < (SELECT earliest_revision FROM environments WHERE name = $1)",
 ];
 
-const EXPIRE: [&str; 6] = [
+const EXPIRE: [&str; 7] = [
+    "DELETE FROM webhook_outbox WHERE due_at IS NULL AND queued_at < $1",
     "DELETE FROM audit WHERE at < $1",
     "DELETE FROM drift WHERE ended_at < $1",
     "DELETE FROM plan_forms WHERE recorded_at < $1",

@@ -1,0 +1,3 @@
+name: contract-answer
+schema:
+  required_fields: [summary]
