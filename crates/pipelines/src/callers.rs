@@ -86,9 +86,13 @@ impl Pipelines {
         let (is_fault, problem, evidence) = match ended.await {
             Ok(PipelineRun { summary, reason, .. }) => {
                 let (subject, finding) = (format!("the pipeline `{}`", summary.pipeline), summary.status.to_string());
-                let problem = reason.map(|reason| format!("{subject} ended as {finding}: {}", scene.mask(&reason)));
+                let is_fault = summary.error.is_some_and(PipelineError::is_fault);
+                // Any role reads a run's notes, and any other reason may quote a model or a node.
+                let cause =
+                    |reason: String| if is_fault { format!(": {}", scene.mask(&reason)) } else { String::new() };
+                let problem = reason.map(|reason| format!("{subject} ended as {finding}{}", cause(reason)));
                 let evidence = Evidence::Work { subject, finding, references: vec![id] };
-                (summary.error.is_some_and(PipelineError::is_fault), problem, Some(evidence))
+                (is_fault, problem, Some(evidence))
             }
             Err(error) if is_passing(&error) => return Err(error),
             Err(error) => (true, Some(format!("its pipeline cannot run: {error}")), None),

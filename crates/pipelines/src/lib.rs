@@ -25,6 +25,7 @@ use reeve_agents::Gateway;
 use reeve_contracts::Json;
 use reeve_engine::{EnvironmentName, Error};
 use reeve_store::Store;
+use serde_json::{Map, Value};
 
 use self::{callers::Callers, conductor::Leash};
 
@@ -33,6 +34,9 @@ const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 /// Of a run's input, and of a stage's output.
 const MAX_VALUE_BYTES: usize = 1 << 20;
+
+/// A run's records hold such a value some levels down, and JSON is read back only to a depth of 128.
+const MAX_VALUE_DEPTH: usize = 64;
 
 /// The pipeline runs of all of an engine's environments. Clones share it.
 #[derive(Debug, Clone)]
@@ -83,6 +87,24 @@ impl Pipelines {
         }
         Ok(())
     }
+}
+
+/// The error completes the sentence "the value …".
+fn check_extent(value: &Value) -> Result<(), String> {
+    fn is_deeper(value: &Value, levels: usize) -> bool {
+        let mut inner =
+            value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(Map::values));
+        inner.any(|inner| levels == 0 || is_deeper(inner, levels - 1))
+    }
+    if is_deeper(value, MAX_VALUE_DEPTH) {
+        return Err(format!("nests more than {MAX_VALUE_DEPTH} deep"));
+    }
+    check_size(Json::new(value).as_str().len())
+}
+
+/// Likewise.
+fn check_size(bytes: usize) -> Result<(), String> {
+    (bytes <= MAX_VALUE_BYTES).then_some(()).ok_or_else(|| format!("is larger than {} MiB", MAX_VALUE_BYTES >> 20))
 }
 
 /// Whether it says nothing about a run, which goes on once the store is back or another engine has it.

@@ -11,7 +11,7 @@ use reeve_wire::pipelines::{PipelineRun, PipelineStatus, PipelineSummary, Pipeli
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::MAX_VALUE_BYTES;
+use crate::check_extent;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Request {
@@ -131,9 +131,7 @@ impl Request {
 
 /// The error completes the sentence "the input …".
 fn complete(fields: &[InputField], input: Value) -> Result<Value, String> {
-    if Json::new(&input).as_str().len() > MAX_VALUE_BYTES {
-        return Err(format!("is larger than {} MiB", MAX_VALUE_BYTES >> 20));
-    }
+    check_extent(&input)?;
     let is_needed = |field: &&InputField| field.required && field.default.is_null();
     let mut given = match (input, fields.iter().find(is_needed)) {
         (Value::Object(given), _) => given,

@@ -10,8 +10,9 @@ use reeve_wire::pipelines::{PipelineError, PipelineRun, PipelineStatus};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::{Attempt, Halt, check_size};
+use super::{Attempt, Halt, unfit_output};
 use crate::{
+    check_extent,
     conductor::Stand,
     is_passing,
     machine::{Briefing, Rejection},
@@ -95,7 +96,7 @@ impl Attempt<'_> {
             return Err(Halt::Failed(error, format!("item {index}: {why}")));
         }
         self.outcome.output = tally(children.into_iter().map(|(_, child, _)| child).collect());
-        check_size(self.outcome.output["outputs"].to_string().len())
+        check_extent(&self.outcome.output["outputs"]).map_err(unfit_output)
     }
 
     fn cite(&mut self, child: &Child) {

@@ -18,7 +18,7 @@ use reeve_wire::{gateway::RefusalCode, pipelines::PipelineError};
 use serde_json::{Value, json};
 
 use crate::{
-    MAX_VALUE_BYTES,
+    MAX_VALUE_BYTES, check_extent,
     conductor::Stand,
     contract,
     graph::{Point, Work},
@@ -118,9 +118,8 @@ fn succeeded(subject: &str, ran: Ran) -> Result<Ran, Halt> {
     }
 }
 
-fn check_size(bytes: usize) -> Result<(), Halt> {
-    let too_large = || Halt::Missed(format!("the output is larger than {} MiB", MAX_VALUE_BYTES >> 20));
-    (bytes <= MAX_VALUE_BYTES).then_some(()).ok_or_else(too_large)
+fn unfit_output(why: String) -> Halt {
+    Halt::Missed(format!("the output {why}"))
 }
 
 struct Attempt<'a> {
@@ -184,7 +183,7 @@ impl<'a> Attempt<'a> {
     }
 
     async fn judge(&mut self, stage: &Stage, output: Value) -> Result<(), Halt> {
-        check_size(output.to_string().len())?;
+        check_extent(&output).map_err(unfit_output)?;
         if let Some(contract) = self.contract(stage) {
             self.outcome.problems.extend(contract::check_output(contract, &output));
             self.check_in_node(&self.stand.request.shell_of(stage), contract, &output).await?;

@@ -6,8 +6,8 @@ use reeve_agents::Job;
 use reeve_sdl::pipeline::{Runtime, Stage};
 use serde_json::Value;
 
-use super::{Attempt, Halt, check_size, succeeded};
-use crate::machine::Briefing;
+use super::{Attempt, Halt, succeeded, unfit_output};
+use crate::{check_size, machine::Briefing};
 
 /// Runs the file `$2` with the program `$1`. With a `$3`, it first writes the file, in a directory of its own.
 /// A shell script that has a first line of `#!` gets the interpreter that it names.
@@ -43,7 +43,7 @@ impl Attempt<'_> {
         (job.stdin, job.env) =
             (Value::from(context).to_string().into(), vec![("REEVE_ATTEMPT".into(), self.number.to_string())]);
         let ran = succeeded("the script", self.run(&shell, job).await?)?;
-        check_size(ran.stdout.bytes.try_into().unwrap_or(usize::MAX))?;
+        check_size(ran.stdout.bytes.try_into().unwrap_or(usize::MAX)).map_err(unfit_output)?;
         serde_json::from_slice(&ran.stdout.kept)
             .map_err(|why| Halt::Missed(format!("what the script printed is not JSON: {why}")))
     }

@@ -55,7 +55,8 @@ fn line(PipelineEvent { kind, stage, text, .. }: &PipelineEvent) -> String {
         _ => style::DIM,
     };
     let said: Vec<_> = stage.iter().chain(text).map(|it| words::harmless(it).replace('\n', " ")).collect();
-    format!("{:<18} {}", kind.as_str().paint(style), said.join(": ")).trim_end().to_owned()
+    let width = if said.is_empty() { 0 } else { 19 };
+    format!("{:<width$}{}", kind.as_str().paint(style), said.join(": "))
 }
 
 /// Says what happens to a run's stages until it ends.

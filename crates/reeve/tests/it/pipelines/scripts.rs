@@ -197,3 +197,18 @@ stages: [{name: only, executor: script, script: scripts/echo.sh}]";
     assert_eq!(lab.json("pipeline status --format json")["runs"], json!([]));
     assert_eq!(lab.json("status --format json")["scenario_name"], json!(null));
 }
+
+#[test]
+fn an_output_that_is_too_deep_or_too_large_fails_its_attempt() {
+    let tries = r#"repeat() { head -c "$1" /dev/zero | tr '\0' "$2"; }
+case $REEVE_ATTEMPT in
+1) repeat 126 [; repeat 126 ] ;;
+2) repeat 1048577 1 ;;
+*) repeat 64 [; printf 1; repeat 64 ] ;;
+esac"#;
+    let pipeline = "stages: [{name: try, executor: script, script: scripts/try.sh, ralph: {retry_strategy: none}}]";
+    let lab = project(&[("scripts/try.sh", tries), ("pipelines/main.pipeline.yaml", pipeline)]);
+    let run = ended(&lab, "run main", 0);
+    assert_eq!(course(&run), "try success 3");
+    assert_has(&run["stages"][0]["attempts"], &["nests more than 64 deep", "is larger than 1 MiB"]);
+}
