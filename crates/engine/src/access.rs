@@ -32,6 +32,8 @@ reeve_contracts::vocabulary! {
         /// A node's output may hold secrets, so reading it takes as much as running a command there.
         Enter = "enter nodes",
         Administer = "administer the server",
+        /// Whoever may could have any variable of the server's sent anywhere.
+        NameEndpoints = "name a model's endpoint, or any other URL or variable for the server to use",
     }
 }
 
@@ -40,8 +42,13 @@ impl Permission {
         match self {
             Self::Read => true,
             Self::Submit => matches!(role, Role::Operator | Role::Backend),
-            Self::Plan | Self::Enter | Self::Administer => role == Role::Operator,
+            Self::Plan | Self::Enter | Self::Administer | Self::NameEndpoints => role == Role::Operator,
         }
+    }
+
+    /// Whether it is a power over the whole server, in whichever environment it is used.
+    fn is_server_wide(self) -> bool {
+        matches!(self, Self::Administer | Self::NameEndpoints)
     }
 }
 
@@ -110,12 +117,18 @@ impl Actor {
 
     /// Why they may not do this there, if they may not.
     fn objection(&self, permission: Permission, environment: Option<&EnvironmentName>) -> Option<Error> {
+        if permission.is_server_wide() {
+            if let Some(only) = self.confinement() {
+                let why = format!("a token that holds only for the environment `{only}` may not {permission}");
+                return Some(Error::Denied(why));
+            }
+            // It could make itself a token that has none.
+            if self.quota().is_some() {
+                return Some(Error::Denied(format!("a token that has a quota may not {permission}")));
+            }
+        }
         if !self.reaches(environment.map(EnvironmentName::as_str)) {
             return Some(Error::Denied(format!("the token holds only for the environment `{}`", self.confinement()?)));
-        }
-        // It could make itself a token that has none.
-        if permission == Permission::Administer && self.quota().is_some() {
-            return Some(Error::Denied("a token that has a quota may not administer the server".into()));
         }
         (!permission.is_granted_to(self.role)).then_some(Error::Forbidden { role: self.role, permission })
     }

@@ -115,7 +115,7 @@ impl Environment {
         if generation.scenario().side_file().reaches_beyond_nodes()
             && desired != Some(self.store().seal(&Json::new(&generation.desired))?.digest())
         {
-            self.engine.authorize(actor, Permission::Administer, None, "name-endpoints").await?;
+            self.authorize(actor, Permission::NameEndpoints, "name-endpoints").await?;
         }
         Ok((draft, generation))
     }
