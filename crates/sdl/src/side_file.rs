@@ -3,6 +3,7 @@
 mod actions;
 mod agent_names;
 mod agents;
+mod hook_values;
 mod webhooks;
 
 use std::{collections::HashSet, time::Duration};

@@ -25,6 +25,8 @@ use crate::{
 #[derive(Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Project {
+    /// A file of it has an error and is left out, so a name that is not found may well be declared.
+    pub(crate) is_partial: bool,
     /// `agents/NAME.agent.yaml`.
     pub agents: Map<Agent>,
     /// `tools/NAME.tool.yaml`.

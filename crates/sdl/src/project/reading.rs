@@ -94,6 +94,12 @@ pub(crate) fn gather<E>(mut bundle: Bundle, supplier: &mut dyn Supplier<Error = 
 }
 
 impl Project {
+    /// Whether a file of a bundle is named as only a project's are. A pack's name could be a module's.
+    pub(crate) fn owns(path: &str) -> bool {
+        let start = path.rmatch_indices('/').nth(1).map_or(0, |(slash, _)| slash + 1);
+        classify(&path[start..]).is_some_and(|(kind, _)| !matches!(kind, Kind::Pack))
+    }
+
     /// `named` is the side file's `project`. A file with an error is reported, and left out.
     pub(crate) fn read(
         named: Option<(&str, Span)>,
@@ -158,6 +164,7 @@ impl Project {
                 }
             }
         }
+        project.is_partial = findings.errors() > errors;
         if let Some((folder, span)) = named.filter(|_| count == 0 && project.invariants.is_none()) {
             findings
                 .error(Code::Project, span, format!("there are no agents, tools or skills in `{folder}`"))

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use crate::{name, sources::Source};
+use crate::{name, project::Project, sources::Source};
 
 const MASK: &str = "***";
 
@@ -16,6 +16,9 @@ const DATA_FIELDS: &[&str] = &["allowed_values", "default", "material", "paramet
 
 /// The fields beside a secret that are safe to show.
 const LABEL_FIELDS: &[&str] = &["classification", "reference_id"];
+
+/// The same for a tool's parameter.
+const SHAPE_FIELDS: &[&str] = &["description", "items", "required", "type"];
 
 const SECRET_ENDINGS: &[&str] = &["key", "pass", "passphrase", "passwd", "password", "pwd", "secret", "token"];
 
@@ -26,7 +29,14 @@ static KEY: LazyLock<Regex> =
 /// Line `number` of `source`, cut off where a secret may begin.
 pub(super) fn line(source: &Source, number: usize) -> String {
     let line = source.line(number);
-    let start = if is_inside_data(source, number) { Some(data_start(line)) } else { secret_start(line) };
+    let opens_data = |above: &str| has_key(above, |key| is_data(key) || (opens_block(above) && is_secret(key)));
+    let start = if Project::owns(&source.path) {
+        project_secret_start(source, number)
+    } else if enclosing(source, number).any(opens_data) {
+        Some(data_start(line))
+    } else {
+        secret_start(line)
+    };
     match start.map(|start| line.split_at(start)) {
         Some((shown, hidden)) if !hidden.is_empty() => format!("{shown}{MASK}"),
         _ => line.to_owned(),
@@ -51,22 +61,47 @@ fn data_start(line: &str) -> usize {
     }
 }
 
-/// Whether a data field opens on a line that encloses this one.
-fn is_inside_data(source: &Source, number: usize) -> bool {
-    let mut depth = indent(source.line(number));
-    for above in (1..number).rev().map(|number| source.line(number)).filter(|above| !above.trim().is_empty()) {
-        if depth == 0 {
-            break;
-        }
-        if indent(above) < depth && !above.trim_start().starts_with('#') {
-            let opens_block = above.trim_end().trim_end_matches(['-', '+']).ends_with(['|', '>']);
-            if KEY.captures_iter(above).any(|found| is_data(&found[1]) || (opens_block && is_secret(&found[1]))) {
-                return true;
-            }
-            depth = indent(above);
+/// A project's files declare things, so `parameters` and `text` are names there. Only the values of what is named
+/// like a secret are hidden, such as the `default` of a parameter `api_key`.
+fn project_secret_start(source: &Source, number: usize) -> Option<usize> {
+    let (line, mut is_of_a_secret) = (source.line(number), false);
+    for above in enclosing(source, number) {
+        is_of_a_secret |= has_key(above, is_secret);
+        if has_key(above, |key| is_secret(key) && opens_block(above)) {
+            return Some(indent(line));
         }
     }
-    false
+    if is_of_a_secret && KEY.find(line).is_none_or(|key| key.start() != indent(line)) {
+        return Some(indent(line));
+    }
+    KEY.captures_iter(line).find_map(|found| {
+        let (key, end) = (&found[1], found.get(0)?.end());
+        let is_a_value = is_secret(key) && !line[end..].starts_with('{');
+        let is_hidden = is_a_value || (is_of_a_secret && !SHAPE_FIELDS.contains(&key));
+        is_of_a_secret |= is_secret(key);
+        is_hidden.then_some(end)
+    })
+}
+
+/// The lines that enclose this one, innermost first.
+fn enclosing(source: &Source, number: usize) -> impl Iterator<Item = &str> {
+    let mut depth = indent(source.line(number));
+    let above = (1..number).rev().map(|number| source.line(number)).filter(|above| !above.trim().is_empty());
+    let steps = above.map_while(move |above| {
+        let encloses = indent(above) < depth && !above.trim_start().starts_with('#');
+        let is_inside_any = depth > 0;
+        depth = if encloses { indent(above) } else { depth };
+        is_inside_any.then_some(encloses.then_some(above))
+    });
+    steps.flatten()
+}
+
+fn has_key(line: &str, is_it: impl Fn(&str) -> bool) -> bool {
+    KEY.captures_iter(line).any(|found| is_it(&found[1]))
+}
+
+fn opens_block(line: &str) -> bool {
+    line.trim_end().trim_end_matches(['-', '+']).ends_with(['|', '>'])
 }
 
 /// The column of a line's first key: after its spaces, and the dash of a list item.

@@ -61,7 +61,7 @@ pub(super) fn check(
                     format!("`{tool}` already carries out `{first}`"),
                 );
             }
-            let mut listed = table.select("tools/*").into_iter().map(|(_, entry)| entry);
+            let mut listed = table.select("tools").into_iter().map(|(_, entry)| entry);
             if bound.is_empty()
                 && document.has_action_contracts(name)
                 && project.acts_in_node(tool)
@@ -80,7 +80,7 @@ pub(super) fn check(
 }
 
 fn check_preconditions(action: &str, binding: &ActionBinding, ids: &[&str], table: &Tree, findings: &mut Findings) {
-    let assumed = table.select("assume/*").into_iter().filter_map(|(_, id)| Some((id.text()?, id.span)));
+    let assumed = table.select("assume").into_iter().filter_map(|(_, id)| Some((id.text()?, id.span)));
     let checked =
         table.get("check").and_then(Tree::entries).into_iter().flatten().map(|(id, it)| (id.as_str(), it.key_span));
     for (id, span) in assumed.chain(checked).filter(|(id, _)| !ids.contains(id)) {

@@ -1,6 +1,6 @@
 //! Holds the names in the tables about agents to the scenario and its project.
 
-use super::{Participant, SideFile, find, fits};
+use super::{Participant, SideFile, find, fits, hook_values};
 use crate::{
     model::Document,
     project::Project,
@@ -40,7 +40,10 @@ pub(super) fn check(
             findings.error(Code::SideFile, model.span, format!("there is no `[model.{name}]`")).suggest(meant);
         }
     }
-    check_project(tree, side_file, project, findings);
+    if !project.is_partial {
+        check_project(tree, side_file, project, findings);
+        hook_values::check(tree, side_file, project, findings);
+    }
     let hooks = tree.select("hook/node").into_iter().map(|(_, node)| node);
     for node in of_participants(tree, "shell/node").into_iter().chain(hooks) {
         let name = node.text().unwrap_or_default();

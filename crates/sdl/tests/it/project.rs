@@ -75,3 +75,56 @@ fn a_mistake_is_reported_at_its_place() {
         assert_eq!(only(&reeve_sdl::validate(&bundle), Severity::Error, words).place.file, "range.reeve.toml");
     }
 }
+
+#[test]
+fn an_excerpt_hides_only_the_values_of_what_is_named_like_a_secret() {
+    for (parameter, shown) in [
+        ("n: {type: integer, default: 2}", "n: {type: integer, default: 2}"),
+        ("text: {type: string, requird: true}", "text: {type: string, requird: true}"),
+        ("n:\n        default: 2", "default: 2"),
+        ("api_key: {type: integer, default: x8675309}", "api_key: {type: integer, default: ***"),
+        ("api_key: {defualt: x8675309}", "api_key: {defualt: ***"),
+        ("api_key: x8675309", "api_key: ***"),
+        ("token:\n        default: 8675309", "default: ***"),
+        ("token:\n        default:\n          - !odd x8675309", "- ***"),
+    ] {
+        let bundle = bundle(&TOOLS.replacen("book: {", &format!("{parameter}\n      book: {{"), 1), AGENT);
+        let rendered = reeve_sdl::validate(&bundle).render(&bundle, false);
+        assert!(rendered.contains(shown) && !rendered.contains("8675309"), "{rendered}");
+    }
+}
+
+#[test]
+fn what_a_broken_file_declares_is_not_said_to_be_missing() {
+    let side_file = "project = 'crew'\n[[hook]]\non = 'pre_tool'\nmatch = 'ledger-check'\nrun = 'true'";
+    let broken = bundle(&TOOLS.replace("type: string", "type: integer"), AGENT).with_side_file(side_file);
+    only(&reeve_sdl::validate(&broken), Severity::Error, "`type` must be");
+}
+
+#[test]
+fn a_hook_names_only_what_its_event_has() {
+    let report = |on: &str, tools: &str, path: &str| {
+        let hook = format!("project = 'crew'\n[[hook]]\non = '{on}'\nmatch = '{tools}'\nrun = 'test {{{{{path}}}}}'");
+        reeve_sdl::validate(&bundle(TOOLS, AGENT).with_side_file(hook))
+    };
+    for (on, tools, path, words) in [
+        ("pre_tool", "exec", "tool.comand", "did you mean `command`?"),
+        ("pre_tool", "*", "arguments.comand", "did you mean `command`?"),
+        ("pre_tool", "read_file", "tool.command", "takes the argument `command`"),
+        ("pre_tool", "ledger", "tool.bok", "did you mean `book`?"),
+        ("pre_tool", "exec", "tol.command", "did you mean `tool`?"),
+        ("pre_tool", "exec", "output.stdout", "a `pre_tool` hook has no `output`"),
+        ("post_tool", "exec", "output.stdot", "did you mean `stdout`?"),
+        ("pre_model", "*", "tool.command", "has no `tool`"),
+    ] {
+        only(&report(on, tools, path), Severity::Error, words);
+    }
+    for (on, tools, path) in [
+        ("pre_tool", "*", "tool.book"),
+        ("pre_tool", "shell", "tool.env.HOME"),
+        ("post_tool", "*", "output.content"),
+        ("pre_inbound", "cli", "payload.anything"),
+    ] {
+        assert!(report(on, tools, path).is_empty(), "{path}");
+    }
+}
