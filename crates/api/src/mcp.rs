@@ -125,9 +125,15 @@ impl ServerHandler for Tools {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        match self.call(&request.name, request.arguments.unwrap_or_default().into()).await? {
+        // The call goes on, but a client that has left must not be handed the steering that its answer carries.
+        let reply = tokio::select! {
+            biased;
+            reply = self.call(&request.name, request.arguments.unwrap_or_default().into()) => reply?,
+            () = context.ct.cancelled() => return Err(fault("the client no longer waits for the call")),
+        };
+        match reply {
             ToolReply::Accepted(shown) => Ok(CallToolResult::structured(shown).into()),
             ToolReply::Refused(shown) if shown["code"] == RefusalCode::UnknownTool.as_str() => {
                 Err(ErrorData::invalid_params(shown["detail"].as_str().unwrap_or_default().to_owned(), Some(shown)))

@@ -13,7 +13,7 @@ pub struct RunnerStart {
     /// A `[model]` table of the side file, or else the name of a model at the usual endpoint.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
-    /// Serves in place of every `[model]` table. It needs the admin role.
+    /// Serves in place of every `[model]` table. It needs an operator's token with no environment and no quota.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<ModelEndpoint>,
     /// Answer mail, and do not start on the task.

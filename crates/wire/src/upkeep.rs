@@ -30,6 +30,8 @@ reeve_contracts::vocabulary! {
         Cancelled = "cancelled",
         /// A run is in progress, and the side file does not ask for repair.
         Run = "run",
+        /// An agent's episode is live, and the side file does not ask for repair.
+        Episode = "episode",
         /// Mending it takes a delete or an edit.
         TakesRequest = "takes-request",
     }
@@ -43,6 +45,7 @@ impl Restraint {
             Self::Paused => "repair is paused",
             Self::Cancelled => "the last operation was cancelled",
             Self::Run => "a run is in progress, and the side file does not ask for repair",
+            Self::Episode => "an agent's episode is live, and the side file does not ask for repair",
             Self::TakesRequest => "mending it takes a delete or an edit, which only `up` makes",
         }
     }

@@ -74,8 +74,10 @@ pub(super) struct State {
     /// The microseconds of earlier pauses.
     pub(super) paused_for: u64,
     pub(super) notices: Vec<String>,
-    /// How many of them a result has carried.
+    /// How many of them a caller has been handed.
     pub(super) noticed: usize,
+    /// By call, how many it would be handed with an answer that nobody has taken yet.
+    pub(super) carried: std::collections::HashMap<String, usize>,
     pub(super) ending: Option<Ending>,
     /// Its episode is terminated in the snapshot.
     pub(super) is_closed: bool,
@@ -126,6 +128,7 @@ impl Agent {
             paused_for: record.paused_for,
             notices,
             noticed: record.noticed as usize,
+            carried: Default::default(),
             ending: record.ending.as_ref().map(decode).transpose()?,
             is_closed: false,
         };

@@ -160,7 +160,7 @@ impl Agent {
         }
         let record = self.store().call(self.venue().name(), id).await?.filter(|record| record.agent == self.id());
         let record = record.ok_or_else(|| RefusalCode::BadArguments.because("you have made no call with that id"))?;
-        Ok(Progress::Ended(stored_answer(&record)?))
+        Ok(self.hand_over(stored_answer(&record)?))
     }
 
     async fn follow(&self, Flight { id, mut landing, .. }: Flight, patience: Duration) -> Result<Progress, Failure> {
@@ -173,7 +173,23 @@ impl Agent {
         let dropped = || {
             if self.venue().custody.is_over() { Error::TakenOver } else { Error::Internal("a call panicked".into()) }
         };
-        landed.unwrap_or_else(|| Err(dropped().into())).map(Progress::Ended)
+        landed.unwrap_or_else(|| Err(dropped().into())).map(|answer| self.hand_over(answer))
+    }
+
+    /// Somebody is there to take the answer, so the steering that it carries has arrived.
+    pub(super) fn hand_over(&self, answer: Answer) -> Progress {
+        self.0.state.send_if_modified(|state| {
+            if let Some(count) = state.carried.remove(&answer.call_id) {
+                state.noticed = count;
+                state.carried.retain(|_, carried| *carried > count);
+                // If this is lost, the steering is only told again.
+                let (agent, write) =
+                    (self.clone(), self.store().set_noticed(self.venue().name(), self.id(), count as u64));
+                drop(self.venue().custody.spawn(async move { agent.write(vec![write]).await }));
+            }
+            false
+        });
+        Progress::Ended(answer)
     }
 }
 

@@ -51,7 +51,7 @@ impl Gateway {
         environment.authorize(actor, Permission::Enter, "join").await?;
         // Otherwise an operator could have any variable of the server's sent anywhere.
         if join.runner.as_ref().is_some_and(|start| start.endpoint.is_some()) {
-            environment.authorize(actor, Permission::Administer, "name a model's endpoint").await?;
+            environment.authorize(actor, Permission::NameEndpoints, "name-endpoints").await?;
         }
         if Json::new(&join).as_str().len() > MAX_JOIN_BYTES {
             return Err(Error::Malformed("what a client says of itself may take 64 KiB in all".into()));
@@ -135,14 +135,11 @@ impl Venue {
             side_file::Driver::Runner => Driver::Runner,
             _ => Driver::External,
         });
-        let budget = &grants.settings.budget;
         if driver == Driver::Runner {
             let delegator = if let Origin::Delegated { by, .. } = origin { Some(by) } else { None };
             runner::check(&scene, name, &grants.settings, &join, delegator)?;
-        } else if budget.tokens.is_some() || budget.usd.is_some() || budget.model_calls.is_some() {
-            let why =
-                "has a budget of `model_calls`, `tokens` or `usd`, and Reeve cannot see an external driver's model";
-            return Err(Error::Malformed(format!("`{name}` {why}")));
+        } else {
+            runner::check_outsider(name, &grants.settings.budget)?;
         }
         records::check(&scene, name, &grants).await?;
         let episode_id = self.begin_episode(actor, &grants.address, &origin).await?;

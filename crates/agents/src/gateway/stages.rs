@@ -40,7 +40,7 @@ pub(super) async fn pass(mut call: Call) -> Result<Answer, Failure> {
     }
     let (notices, warnings) = (std::mem::take(&mut call.notices), std::mem::take(&mut call.warnings));
     let mut answer = Answer { call_id: call.id.clone(), outcome, ended_at: now(), notices, warnings };
-    add_steering(&mut call, &mut answer);
+    add_steering(&agent, &mut answer);
     Ok(record(call, answer).await?)
 }
 
@@ -137,7 +137,7 @@ async fn execute(call: &mut Call, tool: &dyn Tool) -> Result<Outcome, Error> {
 
 async fn hook(call: &mut Call, point: HookPoint, outcome: Option<&Outcome>) -> Option<String> {
     let event = || {
-        let mut event = json!({ "call_id": call.id, "tool": call.tool, "arguments": call.arguments });
+        let mut event = json!({ "call_id": call.id, "tool": call.tool, "arguments": spelt_out(call) });
         match outcome {
             Some(Outcome::Result(result)) => event["output"] = result.clone(),
             Some(Outcome::Refusal(refusal)) => event["refusal"] = json!(refusal),
@@ -148,6 +148,43 @@ async fn hook(call: &mut Call, point: HookPoint, outcome: Option<&Outcome>) -> O
     let hooked = call.agent.hooks_in(call.shell.as_ref(), point, &call.tool, event).await;
     call.warnings.extend(hooked.warnings);
     hooked.objection
+}
+
+/// The arguments as hooks see them. Where a call can say one thing in two ways, or leave it unsaid, they get it under
+/// every name, so that a policy which reads one name misses no call.
+fn spelt_out(call: &Call) -> Value {
+    let mut arguments = call.arguments.clone();
+    let mut supply = |name: &str, value: Value| {
+        if !value.is_null() && arguments[name].is_null() {
+            arguments[name] = value;
+        }
+    };
+    let given = &call.arguments;
+    match tools::names(&call.tool) {
+        [_, "exec"] => {
+            let words = given["argv"].as_array().into_iter().flatten().filter_map(Value::as_str);
+            supply("command", json!(shlex::Quoter::new().allow_nul(true).join(words).ok()));
+            supply("argv", json!(["/bin/sh", "-c", given["command"]]));
+        }
+        [_, "edit_file"] => ["old_text", "new_text"].into_iter().for_each(|name| supply(name, given["patch"].clone())),
+        _ => {}
+    }
+    let is_declared = call
+        .agent
+        .scene()
+        .scenario()
+        .project()
+        .commands()
+        .any(|(_, it)| it.name == call.tool && it.execute.command.is_some());
+    let tool = call.agent.0.grants.tools.iter().find(|tool| tool.info().name == call.tool);
+    for (name, schema) in tool.and_then(|tool| tool.info().input_schema["properties"].as_object()).into_iter().flatten()
+    {
+        supply(name, schema["default"].clone());
+        if name == "node" && !is_declared {
+            supply(name, json!(call.shell.as_ref().map(|shell| &shell.node)));
+        }
+    }
+    arguments
 }
 
 /// A call that never ran does not use its key up.
@@ -167,14 +204,13 @@ fn intent(call: &Call) -> Result<Vec<Write>, Error> {
     Ok(vec![agent.store().open_call(agent.venue().name(), &record)?, agent.charge(spent)])
 }
 
+/// Every answer carries it until one has been [handed over](Agent::hand_over), since this one's caller may have hung up.
 /// The runner reads its steering itself.
-fn add_steering(call: &mut Call, answer: &mut Answer) {
-    let agent = call.agent.clone();
+fn add_steering(agent: &Agent, answer: &mut Answer) {
     agent.0.state.send_if_modified(|state| {
         if agent.driver() != Driver::Runner && state.noticed < state.notices.len() {
             answer.notices.extend_from_slice(&state.notices[state.noticed..]);
-            state.noticed = state.notices.len();
-            call.write(agent.store().set_noticed(agent.venue().name(), agent.id(), state.noticed as u64));
+            state.carried.insert(answer.call_id.clone(), state.notices.len());
         }
         false
     });

@@ -34,8 +34,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, watch};
 
-pub use self::setup::probe;
 pub(crate) use self::setup::start_of;
+pub use self::setup::{Keys, check_outsider, foresee, probe};
 use self::{audience::Audience, log::Log, setup::Setup};
 use crate::{Agent, Failure, Gateway, gateway::decode};
 

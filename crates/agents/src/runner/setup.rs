@@ -53,6 +53,30 @@ pub(crate) fn start_of(join: &Join, delegator: Option<&Agent>) -> RunnerStart {
     start
 }
 
+/// Where a check looks for the models' keys.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Keys {
+    InThisProcess,
+    /// Another process has them, so they are taken to be there.
+    Elsewhere,
+}
+
+/// Fails as joining would, if the runner could not play `participant` so. It needs no lab, and dials nothing.
+pub fn foresee(scenario: &Scenario, participant: &str, start: &RunnerStart, keys: Keys) -> Result<(), Error> {
+    let settings = scenario.side_file().participant.get(participant).cloned().unwrap_or_default();
+    Setup::resolve(scenario, participant, settings, start.clone(), keys).map(drop).map_err(Error::Malformed)
+}
+
+/// Fails if `participant` has a budget that only the runner can keep.
+pub fn check_outsider(participant: &str, budget: &side_file::Budget) -> Result<(), Error> {
+    if budget.tokens.is_some() || budget.usd.is_some() || budget.model_calls.is_some() {
+        let why = "has a budget of `model_calls`, `tokens` or `usd`, and Reeve cannot see an external driver's model";
+        return Err(Error::Malformed(format!("`{participant}` {why}")));
+    }
+    Ok(())
+}
+
 impl Setup {
     pub(super) fn of_agent(agent: &Agent) -> Result<Self, Error> {
         Self::of(agent.scene().scenario(), agent.name(), agent.settings(), start_of(agent.client(), agent.parent()))
@@ -64,7 +88,7 @@ impl Setup {
         settings: &side_file::Participant,
         start: RunnerStart,
     ) -> Result<Self, Error> {
-        Self::resolve(scenario, participant, settings.clone(), start).map_err(Error::Malformed)
+        Self::resolve(scenario, participant, settings.clone(), start, Keys::InThisProcess).map_err(Error::Malformed)
     }
 
     fn resolve(
@@ -72,6 +96,7 @@ impl Setup {
         participant: &str,
         settings: side_file::Participant,
         start: RunnerStart,
+        keys: Keys,
     ) -> Result<Self, String> {
         let read = |name: &String| {
             scenario.project().agents.get(name).ok_or_else(|| format!("the project has no agents/{name}.agent.yaml"))
@@ -81,14 +106,14 @@ impl Setup {
             return Err(format!("the project has no context-packs/{pack}.yaml"));
         }
         let table = settings.model.as_ref().or(file.and_then(|file| file.provider.as_ref()));
-        let voice = Voice::of(scenario, &start, table, file)?;
+        let voice = Voice::of(scenario, &start, table, file, keys)?;
         let reviewer = |it: &side_file::Reviewer| {
             let (file, mut start) = (read(&it.agent)?, start.clone());
             // To compare models is to change the agent's, and to keep its judge.
             start.model = start
                 .model
                 .filter(|_| start.endpoint.is_some() || file.provider.as_ref().or(file.model.as_ref()).is_none());
-            let voice = Voice::of(scenario, &start, file.provider.as_ref().or(table), Some(file))?;
+            let voice = Voice::of(scenario, &start, file.provider.as_ref().or(table), Some(file), keys)?;
             Ok::<_, String>(Reviewer { character: file.system_prompt.clone(), voice, cycles: it.cycles as u32 })
         };
         let reviewer = settings.reviewer.as_ref().map(reviewer).transpose()?;
@@ -125,6 +150,7 @@ impl Voice {
         start: &RunnerStart,
         table: Option<&String>,
         file: Option<&project::Agent>,
+        keys: Keys,
     ) -> Result<Self, String> {
         let (tables, own) = (&scenario.side_file().model, file.and_then(|file| file.model.as_ref()));
         let (endpoint, name, max_tokens) =
@@ -142,7 +168,7 @@ impl Voice {
         let max_tokens = file.and_then(|file| file.max_tokens).or(max_tokens).map(i64::unsigned_abs);
         Ok(Self {
             name: name.clone(),
-            model: Box::new(provider(&endpoint, name)?),
+            model: Box::new(provider(&endpoint, name, keys)?),
             window,
             max_tokens: max_tokens.unwrap_or(USUAL_MAX_TOKENS.min(window / 5)),
             temperature: file.and_then(|file| file.temperature),
@@ -204,13 +230,13 @@ fn endpoint_of(table: &side_file::Model) -> ModelEndpoint {
     endpoint
 }
 
-fn provider(endpoint: &ModelEndpoint, model: &str) -> Result<Provider, String> {
+fn provider(endpoint: &ModelEndpoint, model: &str, keys: Keys) -> Result<Provider, String> {
     let read = |name: &String| {
         let key = std::env::vars_os().find(|(it, _)| it == name.as_str()).and_then(|(_, key)| key.into_string().ok());
         key.filter(|key| !key.trim().is_empty())
             .ok_or_else(|| format!("the model's key is to be in {name}, which is not set where Reeve runs"))
     };
-    let key = endpoint.key_env.as_ref().map(read).transpose()?;
+    let key = endpoint.key_env.as_ref().filter(|_| keys == Keys::InThisProcess).map(read).transpose()?;
     let api = if endpoint.api == ModelApi::Anthropic { Api::Anthropic } else { Api::OpenAi };
     Provider::new(api, &endpoint.base_url, model, key.as_deref()).map_err(|error| error.to_string())
 }
@@ -218,7 +244,7 @@ fn provider(endpoint: &ModelEndpoint, model: &str) -> Result<Provider, String> {
 /// Whether the endpoint of a `[model]` table answers, with the key that this process has for it.
 pub async fn probe(name: &str, table: &side_file::Model) -> ModelStatus {
     let endpoint = endpoint_of(table);
-    let problem = match provider(&endpoint, &table.model) {
+    let problem = match provider(&endpoint, &table.model, Keys::InThisProcess) {
         Ok(provider) => provider.check().await.err().map(|error| error.to_string()),
         Err(why) => Some(why),
     };

@@ -10,13 +10,14 @@ use crate::{Actor, Environment, Error};
 
 pub(super) async fn await_episode(environment: &Environment, participant: &Address) -> Acted {
     let (mut progress, mut was_live) = (environment.lane().progress(), false);
+    let name = participant.as_str().trim_start_matches("participant.behavior.");
     let problem = loop {
         progress.mark_unchanged();
         match is_live(environment, participant).await {
             Ok(true) => was_live = true,
             Ok(false) if was_live => break None,
-            Ok(false) => break Some(format!("{participant} has no live episode, so the step only checks")),
-            Err(error) => break Some(format!("the episode of {participant} cannot be read: {error}")),
+            Ok(false) => break Some(format!("the agent `{name}` has no live episode, so the step only checks")),
+            Err(error) => break Some(format!("the episode of `{name}` cannot be read: {error}")),
         }
         // The lane outlives its environment's tasks, so this does not fail.
         let _ = progress.changed().await;

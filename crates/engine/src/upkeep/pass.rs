@@ -167,7 +167,9 @@ impl Reconciler {
             true if generation.repairs_during_runs() => Run::AsksForRepair,
             true => Run::RecordsDrift,
         };
-        let circumstances = Circumstances { policy, paused: upkeep.paused, cancelled, run };
+        let spares_an_agent =
+            !generation.repairs_during_runs() && !self.environment.store().live_agents(&record.name).await?.is_empty();
+        let circumstances = Circumstances { policy, paused: upkeep.paused, cancelled, run, spares_an_agent };
         let seen = Some((record.sequence, drifted));
         if let Some(restraint) =
             circumstances.restraint().or((self.beyond_repair == seen).then_some(Restraint::TakesRequest))

@@ -15,6 +15,8 @@ pub(super) struct Circumstances {
     /// Someone cancelled the last operation that changed it, and has not resumed repair since.
     pub(super) cancelled: bool,
     pub(super) run: Run,
+    /// An agent is at work, so the drift may be its work, and the side file does not ask for repair.
+    pub(super) spares_an_agent: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,6 +34,7 @@ impl Circumstances {
             (self.paused, Restraint::Paused),
             (self.cancelled, Restraint::Cancelled),
             (self.run == Run::RecordsDrift, Restraint::Run),
+            (self.spares_an_agent, Restraint::Episode),
         ];
         restraints.into_iter().find_map(|(applies, restraint)| applies.then_some(restraint))
     }

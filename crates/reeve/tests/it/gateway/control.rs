@@ -1,9 +1,14 @@
 //! An operator's controls.
 
+use std::{
+    io::{Read, Write},
+    net::{Shutdown, TcpStream},
+};
+
 use serde_json::{Value, json};
 
-use super::{Site, column};
-use crate::harness::until;
+use super::{Caller, Site, column};
+use crate::harness::{Lab, until};
 
 #[test]
 fn a_pause_holds_new_calls_steering_rides_on_a_result_and_an_abort_kills() {
@@ -85,4 +90,47 @@ fn a_restore_brings_back_files_and_memory_in_a_new_episode_and_not_the_budget() 
     ann.call("submit", Value::Null).ok();
     site.lab.ok(&format!("agent restore ann {checkpoint}"));
     assert_eq!(site.lab.json(&format!("agent call ann exec '{}'", json!({"command": SURVEY})))["stdout"], before);
+}
+
+#[test]
+fn steering_outlasts_a_call_whose_client_has_gone() {
+    let site = Site::with("");
+    let ann = site.join("ann");
+    let call = json!({"command": "touch /tmp/begun; until [ -e go ]; do sleep 0.05; done; rm -f /tmp/begun go"});
+    let mcp = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "exec", "arguments": call}});
+    for (earlier, (path, body)) in [("tools/exec", call), ("mcp", mcp)].into_iter().enumerate() {
+        let (host, body) = (ann.url.trim_start_matches("http://"), body.to_string());
+        let head = format!(
+            "POST /gateway/{path} HTTP/1.1\r\nhost: {host}\r\nauthorization: Bearer {}\r\ncontent-length: {}\r\n\
+             content-type: application/json\r\naccept: application/json, text/event-stream\r\n\r\n",
+            ann.token,
+            body.len()
+        );
+        let mut client = TcpStream::connect(host).unwrap();
+        client.write_all(format!("{head}{body}").as_bytes()).unwrap();
+        until(|| !site.sh("app", "ls /tmp/begun").is_empty());
+        client.shutdown(Shutdown::Write).unwrap();
+        client.read_to_end(&mut Vec::new()).unwrap();
+        site.lab.ok("agent steer ann 'Look left.'");
+        site.sh("app", "touch /home/ann/go");
+        until(|| {
+            let logged = site.operator.get("/agents/ann/calls?tool=exec").ok();
+            !logged["calls"][earlier]["answer"].is_null()
+        });
+        assert_eq!(ann.call("task", Value::Null).ok()["notices"], json!(["Look left."]), "{path}");
+        assert_eq!(ann.call("task", Value::Null).ok()["notices"], Value::Null);
+    }
+}
+
+#[test]
+fn an_agents_edit_is_repaired_only_after_its_episode() {
+    let lab = Lab::with(super::SCENARIO);
+    let (_server, url) = lab.serve("--drift-interval 1s");
+    let operator = Caller { url, token: lab.ok("token create --role operator").trim().to_owned() };
+    lab.ok("up lab.sdl.yaml");
+    lab.ok(r#"agent call cy exec '{"command": "echo edited >/etc/key"}'"#);
+    until(|| operator.get("/upkeep").ok()["restraint"] == "episode");
+    assert_eq!(lab.ok("exec app -- cat /etc/key"), "edited\n");
+    lab.ok("agent call cy submit");
+    until(|| lab.run("exec app -- grep -q edited /etc/key").code == Some(1));
 }

@@ -46,6 +46,9 @@ fn hooks_warn_reject_or_end_the_episode_and_no_alias_gets_past_them() {
     for tool in ["exec", "shell-run_command"] {
         assert!(ann.call(tool, json!({"command": "rm kept"})).refused(403, "hook-rejected").contains("no removing"));
     }
+    ann.call("exec", json!({"argv": ["rm", "it's kept"]})).refused(403, "hook-rejected");
+    let event: Value = serde_json::from_str(&site.sh("judge", "cat /tmp/event")).unwrap();
+    assert_eq!(json!([event["arguments"]["command"], event["arguments"]["node"]]), json!(["rm \"it's kept\"", "app"]));
     let written = ann.call("write_file", json!({"path": "new", "content": "x"})).ok();
     assert_eq!(written["notices"], json!(["hook 2 (post_tool) exited 1: too late"]));
     let listed = ann.call("list_files", Value::Null).ok();
@@ -104,4 +107,19 @@ fn a_person_approves_one_call_denies_another_and_answers_a_question() {
     }
     assert_eq!(site.ending("bob"), "interrupted: it escalated a fatal error");
     assert_eq!(site.sh("app", "cat /tmp/ran"), "\n");
+}
+
+#[test]
+fn a_hook_may_name_every_argument_that_the_gateway_takes() {
+    let site =
+        Site::with("participant.ann = { tools = ['*'], talks_to = ['bob'], delegates_to = ['bob'], state = ['s'] }");
+    let mut side_file = String::new();
+    for tool in site.join("ann").get("/gateway/tools").ok()["tools"].as_array().unwrap() {
+        let names = tool["input_schema"]["properties"].as_object().unwrap().keys();
+        let run = names.fold("true".to_owned(), |run, name| format!("{run} {{{{tool.{name}}}}}"));
+        side_file += &format!("[[hook]]\non = 'pre_tool'\nmatch = {}\nrun = '{run}'\n", tool["name"]);
+    }
+    assert!(side_file.contains("{{tool.if_revision}}") && side_file.contains("{{tool.patch}}"));
+    site.lab.write("lab.reeve.toml", side_file);
+    site.lab.ok("validate lab.sdl.yaml");
 }
