@@ -15,7 +15,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::{
     Result,
-    cluster::Clusters,
+    cluster::{Clusters, Locator},
     design::{self, Node, Shared},
     enforcement,
     lab::{Common, Lab},
@@ -54,6 +54,11 @@ impl KubernetesBackend {
     /// Sets options for every scenario. Those that come with one are laid on top.
     pub fn with_options(self, options: &BTreeMap<String, String>) -> Result<Self, Error> {
         Ok(Self { settings: self.settings.with(options)?, ..self })
+    }
+
+    /// Fails if the configuration names no cluster for new environments. It dials nothing.
+    pub async fn check_configuration(&self) -> Result<(), Error> {
+        Locator::usual(self.settings.context.clone()).check().await
     }
 
     async fn lab_in(&self, scope: &Scope, context: Option<&str>) -> Result<Lab> {

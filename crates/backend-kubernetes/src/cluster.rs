@@ -4,7 +4,7 @@ use std::{collections::HashMap, fmt, path::PathBuf, sync::Arc, time::Duration};
 
 use kube::{
     Client, Config,
-    config::{KubeConfigOptions, Kubeconfig},
+    config::{KubeConfigOptions, Kubeconfig, KubeconfigError},
 };
 use reeve_backend::Error;
 use serde::{Deserialize, Serialize};
@@ -42,13 +42,11 @@ impl Locator {
             let config = Config::incluster().map_err(|_| "there is no kubeconfig, and this is no pod")?;
             return Ok((config, self.clone()));
         }
-        // What a parser says may quote a credential.
         let mut merged = Kubeconfig::default();
         for file in &self.files {
             let unread = |why: &dyn fmt::Display| format!("the kubeconfig {} cannot be read: {why}", file.display());
             std::fs::File::open(file).map_err(|error| unread(&error))?;
-            merged =
-                Kubeconfig::read_from(file).and_then(|it| merged.merge(it)).map_err(|_| unread(&"it is not valid"))?;
+            merged = Kubeconfig::read_from(file).and_then(|it| merged.merge(it)).map_err(|it| unread(&flaw(&it)))?;
         }
         let context = self.context.clone().or(merged.current_context.clone());
         if let Some(name) = context.as_ref().filter(|name| merged.contexts.iter().all(|it| it.name != **name)) {
@@ -57,6 +55,26 @@ impl Locator {
         let options = KubeConfigOptions { context: context.clone(), ..Default::default() };
         let config = Config::from_custom_kubeconfig(merged, &options).await.map_err(|error| error.to_string())?;
         Ok((config, Self { files: self.files.clone(), context }))
+    }
+
+    /// It reads the configuration, and dials nothing.
+    pub(crate) async fn check(&self) -> Result<()> {
+        self.resolve().await.map(drop).map_err(lost)
+    }
+}
+
+fn lost(why: String) -> Error {
+    Error::host(format!("cannot find a Kubernetes cluster: {why}"), REMEDY).without_effect()
+}
+
+/// What a parser says may quote a credential, so only its place is kept.
+fn flaw(error: &KubeconfigError) -> String {
+    match error {
+        KubeconfigError::Parse(cause) => match cause.location() {
+            Some(place) => format!("it is not valid at line {}, column {}", place.line(), place.column()),
+            None => "it is not valid".into(),
+        },
+        other => other.to_string(),
     }
 }
 
@@ -84,7 +102,6 @@ impl Clusters {
         if let Some(cluster) = self.0.lock().await.get(locator) {
             return Ok(cluster.clone());
         }
-        let lost = |why| Error::host(format!("cannot find a Kubernetes cluster: {why}"), REMEDY).without_effect();
         let (mut config, locator) = locator.resolve().await.map_err(lost)?;
         if let Some(cluster) = self.0.lock().await.get(&locator) {
             return Ok(cluster.clone());

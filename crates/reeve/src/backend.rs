@@ -17,6 +17,7 @@ use crate::{
     cli::Place,
     exit::{Exit, Failure},
     patience::awaiting,
+    terminal,
 };
 
 pub(crate) const LOCAL: &str = "local";
@@ -160,6 +161,13 @@ impl BackendArgs {
         };
         // A program that cannot start should stop the server now, and not its first request.
         awaiting("the backend to start", registry.open(&name)).await.map_err(unable)?;
+        // It is read again for each new environment, so it may still be mended.
+        if name == KUBERNETES
+            && let Err(error) = self.kubernetes()?.check_configuration().await
+        {
+            terminal::warn(format!("{error}; nothing can be built until that is mended"));
+            error.hint().into_iter().for_each(terminal::hint);
+        }
         Ok(with_every_backend(registry, self.local()?, self.docker()?, self.kubernetes()?, self.sim()?)
             .with_default(&name))
     }

@@ -58,6 +58,8 @@ impl Host {
         let unable = |error: &dyn std::error::Error| Failure::because(Exit::Unable, &cannot, error);
         let socket = SocketPlace::in_directory(directory.path()).map_err(|error| unable(&error))?;
         let listener = socket.listen().map_err(|error| unable(&error))?;
+        let cannot = if config.postgres.is_some() { "cannot use the database" } else { &cannot };
+        let unable = |error: &dyn std::error::Error| Failure::because(Exit::Unable, cannot, error);
         let engine = Engine::open(directory, config).await.map_err(|error| unable(&error))?;
         if let Err(error) = super::reserve::keep(engine.directory()) {
             tracing::debug!(%error, "cannot set disk space aside for `down`");

@@ -75,6 +75,16 @@ fn a_running_lab_moves_to_postgres_and_back_with_its_history_and_tokens() {
 }
 
 #[test]
+fn a_user_who_may_not_make_tables_is_told_what_to_change() {
+    let Some(schema) = Schema::new() else { return };
+    // This role comes with PostgreSQL, and may only read.
+    let run =
+        Lab::new().run(&format!("serve --listen 0 --database-url '{}%20-crole%3Dpg_read_all_data'", schema.url()));
+    assert!(run.stderr.starts_with("error: cannot use the database: PostgreSQL refuses Reeve's user"), "{run}");
+    assert!(run.stderr.contains("permission denied for schema") && !run.stderr.contains("at line"), "{run}");
+}
+
+#[test]
 fn the_url_is_never_shown() {
     // It is no server, and closes each connection.
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();

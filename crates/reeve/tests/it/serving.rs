@@ -136,3 +136,11 @@ fn a_bare_port_is_on_loopback_and_a_file_is_no_state_directory() {
     assert!(run.stderr.contains(&format!("cannot listen on {address}")), "{run}");
     assert!(lab.run("up lab.sdl.yaml --state lab.sdl.yaml").stderr.contains("not a directory"));
 }
+
+#[test]
+fn a_server_says_at_once_where_its_kubeconfig_is_broken() {
+    let lab = Lab::new().with_variable("KUBECONFIG", "kubeconfig");
+    lab.write("kubeconfig", "apiVersion: v1\nusers: open-sesame\n");
+    let warning = lab.start("serve --listen 127.0.0.1:0 --backend kubernetes").wait_for("warning");
+    assert!(warning.contains("is not valid at line 2, column 8") && !warning.contains("sesame"), "{warning}");
+}

@@ -163,6 +163,7 @@ fn reword(error: Error) -> Error {
 /// The failures that pass, or that an operator can do something about, by their SQLSTATE.
 pub(crate) fn diagnose(error: &sqlx::Error) -> Option<Error> {
     const DISK_FULL: &str = "53100";
+    const NOT_PERMITTED: &str = "42501";
     /// The connection failed; the server is going or coming; the write was abandoned; it is a standby; it is full.
     const AWAY: [&str; 5] = ["08", "57P", "25P03", "25006", "53300"];
     let is_away = match error {
@@ -171,6 +172,10 @@ pub(crate) fn diagnose(error: &sqlx::Error) -> Option<Error> {
             let code = refusal.try_downcast_ref::<sqlx::postgres::PgDatabaseError>()?.code();
             if code == DISK_FULL {
                 return Some(Error::Full);
+            }
+            if code == NOT_PERMITTED {
+                let remedy = "make the URL's user the owner of the database, or of a schema on its search path";
+                return Some(Error::Setup(format!("PostgreSQL refuses Reeve's user: {}; {remedy}", refusal.message())));
             }
             AWAY.iter().any(|class| code.starts_with(class))
         }
