@@ -61,6 +61,11 @@ impl Request {
         self.loaded.generated_artifacts.values().any(|it| it.regeneration_scope == Some(RegenerationScope::PerRun))
     }
 
+    /// Whether it may have commands, hooks or rights, which are part of no resource.
+    pub(crate) fn has_rules(&self) -> bool {
+        self.scenario.side_file.is_some() || !self.loaded.agents.is_empty()
+    }
+
     pub(crate) fn warnings(&self) -> &Report {
         self.loaded.warnings()
     }
@@ -118,6 +123,11 @@ pub(crate) fn describe(preview: &Preview) -> String {
         Some(waivers) => format!("{changes}\n\n{waivers}"),
         None => changes,
     }
+}
+
+/// Whether what would be in force is new, although no resource would show it.
+pub(crate) fn changes_only_rules(preview: &Preview) -> bool {
+    preview.revision > 0 && !preview.is_desired && !preview.is_targeted && news(preview).next().is_none()
 }
 
 /// RAES calls every account that has credentials an update; one that is not touched is no news.

@@ -6,11 +6,15 @@ mod program;
 mod relay;
 pub(crate) mod transcript;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use futures_util::future::try_join_all;
-use reeve_client::Client;
-use reeve_contracts::{Timestamp, run::RunReport, workflow::StepLifecycle};
+use reeve_agents::runner::{self, Keys};
+use reeve_client::{Client, wire::agents::AgentInfo};
+use reeve_contracts::{Digest, Json, Timestamp, run::RunReport, workflow::StepLifecycle};
 use reeve_sdl::{Scenario, side_file::Driver};
 use tokio_util::sync::CancellationToken;
 
@@ -21,6 +25,8 @@ use crate::{
 };
 
 const RUNNER: &str = "runner";
+/// The name under which a part joins. Its version is the part's `signature`.
+const CLIENT: &str = "reeve-run";
 const USUAL_TIMEOUT: Duration = Duration::from_secs(3600);
 
 #[derive(Debug, clap::Args)]
@@ -45,6 +51,8 @@ pub(crate) struct Cast {
     cues: Vec<(String, String)>,
     /// Whether the scenario has nothing that would keep a run going while they work.
     plays_before_the_run: bool,
+    /// The agents for which a step would wait, and which nobody plays.
+    pub(crate) uncast: BTreeSet<String>,
     /// By objective, the agent whose it is.
     pub(crate) owners: BTreeMap<String, String>,
 }
@@ -55,6 +63,16 @@ struct Part {
     /// None for the runner.
     command: Option<String>,
     timeout: Option<Duration>,
+    /// A digest of its command or model, by which a later command knows whether an episode is its own to take up.
+    signature: String,
+}
+
+impl Part {
+    fn plays(&self, episode: &AgentInfo) -> bool {
+        episode.participant == self.name
+            && episode.name.as_deref() == Some(CLIENT)
+            && episode.version.as_ref() == Some(&self.signature)
+    }
 }
 
 /// Whether each turn is told as it happens.
@@ -65,8 +83,8 @@ pub(crate) enum Voice {
 }
 
 impl Cast {
-    /// Finds what is wrong before anything is built. A server may have models of its own, which are not known here.
-    pub(crate) async fn gather(args: &Args, scenario: &Scenario, has_server: bool) -> Result<Self, Failure> {
+    /// Finds what is wrong before anything is built.
+    pub(crate) async fn gather(args: &Args, scenario: &Scenario) -> Result<Self, Failure> {
         let side_file = scenario.side_file();
         let owners: BTreeMap<_, _> = scenario
             .objectives
@@ -91,24 +109,66 @@ impl Cast {
         }
 
         let model = args.model.settle().await?;
-        let has_model = has_server || model.start.endpoint.is_some() || !side_file.model.is_empty();
+        let has_model = model.start.endpoint.is_some() || !side_file.model.is_empty();
         if let Some((name, _)) = players.iter().find(|(_, player)| **player == RUNNER && !has_model) {
             return Err(Failure::new(Exit::Usage, format!("the runner has no model with which to play `{name}`"))
                 .with_hint(model::HOW_TO_NAME));
         }
         let steps = scenario.workflows.iter().flat_map(|(name, it)| it.steps.iter().map(move |step| (name, step)));
-        let cues = steps
-            .filter(|(_, (_, step))| owners.get(&step.objective).is_some_and(|it| players.contains_key(it.as_str())))
+        let (cued, uncued): (Vec<_>, Vec<_>) = steps
             .filter(|(workflow, (step, _))| side_file.step.get(*workflow).is_none_or(|it| !it.contains_key(*step)))
-            .map(|(workflow, (step, _))| (workflow.clone(), step.clone()))
-            .collect();
+            .filter_map(|(workflow, (name, step))| {
+                Some((owners.get(&step.objective)?, (workflow.clone(), name.clone())))
+            })
+            .partition(|(owner, _)| players.contains_key(owner.as_str()));
+        let cues = cued.into_iter().map(|(_, cue)| cue).collect();
+        let uncast = uncued.into_iter().map(|(owner, _)| owner.clone()).collect();
         let part = |(name, player): (&str, &str)| {
             let has_budget = side_file.participant.get(name).is_some_and(|it| it.budget.seconds.is_some());
             let timeout = args.agent_timeout.or((!has_budget).then_some(USUAL_TIMEOUT));
-            Part { name: name.to_owned(), command: (player != RUNNER).then(|| player.to_owned()), timeout }
+            let command = (player != RUNNER).then(|| player.to_owned());
+            let who = Json::new(&(player, command.is_none().then(|| model.identity())));
+            let signature = format!("{:.12}", Digest::of(who.as_str().as_bytes()).hex());
+            Part { name: name.to_owned(), command, timeout, signature }
         };
         let plays_before_the_run = scenario.workflows.is_empty() && scenario.stories.is_empty();
-        Ok(Self { parts: players.into_iter().map(part).collect(), model, cues, plays_before_the_run, owners })
+        let cast =
+            Self { parts: players.into_iter().map(part).collect(), model, cues, plays_before_the_run, uncast, owners };
+        cast.check(scenario, Keys::Elsewhere).map(|()| cast)
+    }
+
+    /// Fails as joining would, but with no lab.
+    pub(crate) fn check(&self, scenario: &Scenario, keys: Keys) -> Result<(), Failure> {
+        self.parts.iter().try_for_each(|Part { name, command, .. }| {
+            let checked = match (command, scenario.side_file().participant.get(name)) {
+                (None, _) => runner::foresee(scenario, name, &self.model.start, keys),
+                (Some(_), Some(settings)) => runner::check_outsider(name, &settings.budget),
+                (Some(_), None) => Ok(()),
+            };
+            checked.map_err(|error| Failure::because(Exit::Refused, format!("`{name}` cannot begin"), &error))
+        })
+    }
+
+    /// Whether a command with the same player and model began that episode.
+    pub(crate) fn plays(&self, episode: &AgentInfo) -> bool {
+        self.parts.iter().any(|part| part.plays(episode))
+    }
+
+    /// Of a run that began then, the episode of each part. The error names a part that had another player, or none.
+    pub(crate) fn episodes_in<'a>(
+        &self,
+        episodes: &'a [AgentInfo],
+        started_at: Timestamp,
+    ) -> Result<Vec<&'a AgentInfo>, &str> {
+        let is_of_the_run =
+            |it: &&AgentInfo| self.plays_before_the_run || it.ending.as_ref().is_none_or(|end| end.at >= started_at);
+        let mut own = Vec::new();
+        for part in &self.parts {
+            let mut of_the_run = episodes.iter().filter(is_of_the_run);
+            let latest = of_the_run.rfind(|it| it.participant == part.name && it.parent.is_none());
+            own.push(latest.filter(|it| part.plays(it)).ok_or(part.name.as_str())?);
+        }
+        Ok(own)
     }
 
     pub(crate) fn is_empty(&self) -> bool {

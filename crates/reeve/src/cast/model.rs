@@ -59,6 +59,12 @@ impl Chosen {
     pub(crate) fn is_scripted(&self) -> bool {
         self.server.is_some()
     }
+
+    /// What tells it from another model. A scripted one has a new port each time.
+    pub(super) fn identity(&self) -> (Option<&str>, Option<&str>) {
+        let endpoint = self.start.endpoint.as_ref().filter(|_| !self.is_scripted());
+        (self.start.model.as_deref(), endpoint.map(|it| it.base_url.as_str()))
+    }
 }
 
 impl Choice {

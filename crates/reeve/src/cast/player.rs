@@ -13,7 +13,7 @@ use reeve_client::{
 use reeve_contracts::episode::{Request, TerminalReason, Terminate};
 use tokio_util::sync::CancellationToken;
 
-use super::{Part, Voice, program::Program, relay::Relay, transcript};
+use super::{CLIENT, Part, Voice, program::Program, relay::Relay, transcript};
 use crate::{
     exit::{Exit, Failure},
     terminal::{
@@ -37,6 +37,7 @@ impl<'a> Player<'a> {
         join.unattended = !terminal::is_attended();
         join.driver = Some(if part.command.is_some() { Driver::External } else { Driver::Runner });
         join.runner = Some(start.clone());
+        (join.name, join.version) = (Some(CLIENT.into()), Some(part.signature.clone()));
         let cannot_begin = |error: Error| {
             let failure = Failure::from(error);
             let why = format!("`{}` cannot begin: {}", part.name, failure.message.as_deref().unwrap_or_default());

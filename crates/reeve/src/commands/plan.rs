@@ -24,6 +24,12 @@ pub(crate) async fn run(place: &Place, args: Plan) -> Outcome {
         Format::Json => drop(terminal::document(&envelope(&preview))?),
         Format::Text => drop(terminal::result(build::describe(&preview))?),
     }
+    if args.report.format == Format::Text && request.has_rules() && build::changes_only_rules(&preview) {
+        terminal::result(
+            "No resource differs, but the files or options do. `up` puts them in force for later runs and episodes; \
+             a live episode keeps its old rules.",
+        )?;
+    }
     // A mistake that RAES lets pass has been shown as a warning, and stops only `up`.
     if preview.obstacles.iter().any(|obstacle| !obstacle.is_warning) {
         return Err(

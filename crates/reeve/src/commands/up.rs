@@ -38,6 +38,9 @@ pub(crate) async fn run(place: &Place, args: &Up, interrupt: &Interrupt) -> Outc
         request.scenario.base_revision = consent(&session.client, &request).await?;
     }
 
+    let is_told = args.report.format == Format::Text && request.has_rules();
+    let has_only_new_rules = is_told && changes_only_rules(&session.client, &request).await?;
+
     let (started, interrupted) = (Instant::now(), interrupt.defer());
     let receipt = progress::admitted("the plan", session.client.up(&request.scenario), interrupted).await;
     let receipt = receipt.map_err(|error| request.explain_refusal(error, "nothing was changed"))?;
@@ -54,7 +57,23 @@ pub(crate) async fn run(place: &Place, args: &Up, interrupt: &Interrupt) -> Outc
         started,
         on_failure: "running the same command again does only what is left",
     };
-    see_through(place, &session.client, receipt, interrupted, goal).await
+    let exit = see_through(place, &session.client, receipt, interrupted, goal).await?;
+    if has_only_new_rules {
+        terminal::say(
+            "No resource differed, but the files or options did. They are in force for later runs and episodes; \
+             a live episode keeps its old rules.",
+        );
+    }
+    Ok(exit)
+}
+
+/// If the request is refused, that is for `up` itself to explain.
+async fn changes_only_rules(client: &Client, request: &Request) -> Result<bool, Failure> {
+    if client.standing().await?.scenario_name.is_none() {
+        return Ok(false);
+    }
+    let preview = awaiting("the plan", client.preview(&request.scenario, PreviewDetail::Changes)).await;
+    Ok(preview.is_ok_and(|preview| build::changes_only_rules(&preview)))
 }
 
 /// The scenario that an operation is to make ready, and how to tell of it.

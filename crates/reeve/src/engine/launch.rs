@@ -39,6 +39,10 @@ impl Hold {
         }
     }
 
+    pub(super) fn has_launched(&self) -> bool {
+        self.candidate.is_some()
+    }
+
     fn dismissing(self, mut candidate: Child) -> Self {
         candidate.stdin = None;
         Self { candidate: Some(candidate), ..self }

@@ -34,6 +34,11 @@ pub(crate) struct Session {
 }
 
 impl Session {
+    /// Whether this command started the engine, which therefore has its environment variables.
+    pub(crate) fn has_launched(&self) -> bool {
+        self.hold.as_ref().is_some_and(Hold::has_launched)
+    }
+
     /// Ends the session so that an engine that was started for it has gone when the command returns.
     pub(crate) async fn close(self) {
         if let Some(hold) = self.hold {

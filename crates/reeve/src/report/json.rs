@@ -35,6 +35,7 @@ fn run(record: &Record) -> Value {
     let details = json!({
         "environment": record.environment,
         "backend": ground.map(|ground| &ground.backend),
+        "caveats": record.caveats,
         "not_realized": ground.map(|ground| &ground.not_realized),
         "run": report.summary,
         "objectives": objectives,

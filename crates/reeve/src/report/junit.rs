@@ -29,6 +29,9 @@ fn suite(name: &str, sheet: &Sheet) -> TestSuite {
     // A run that was stopped, or a step without a verdict, shows in no other case.
     let mut whole = case(&class("run"), "outcome", sheet.outcome, &sheet.reasons.join("\n"));
     whole.set_time(sheet.took);
+    if !sheet.caveats.is_empty() {
+        whole.set_system_out(harmless(&sheet.caveats.join("\n")));
+    }
     suite.set_time(sheet.took).add_test_cases(checks.chain([whole]));
     suite
 }

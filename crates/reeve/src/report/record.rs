@@ -34,6 +34,8 @@ pub(crate) struct Record {
     /// Those that the report and `log` cite, and `evidence` lacks.
     pub(super) records_left_out: usize,
     pub(crate) episodes: Vec<Episode>,
+    /// How the lab was not as new, if the command that made the run says so.
+    pub(super) caveats: Vec<String>,
 }
 
 /// What a run ran on.
@@ -80,8 +82,12 @@ impl Record {
         let cited: Vec<_> = cited.filter(|digest| seen.insert(*digest)).collect();
         let evidence = as_much_as_fits(client, &cited).await?;
         let records_left_out = cited.len() - evidence.len();
-        let (environment, episodes) = (environment.into(), Vec::new());
-        Ok(Self { report, environment, ground, log, lines_left_out, evidence, records_left_out, episodes })
+        let (environment, episodes, caveats) = (environment.into(), Vec::new(), Vec::new());
+        Ok(Self { report, environment, ground, log, lines_left_out, evidence, records_left_out, episodes, caveats })
+    }
+
+    pub(crate) fn with_caveats(self, caveats: Vec<String>) -> Self {
+        Self { caveats, ..self }
     }
 
     /// Adds the agents' episodes of the run, and any that ended between `since` and its start.

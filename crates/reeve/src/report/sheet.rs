@@ -29,6 +29,7 @@ pub(crate) struct Sheet {
     pub(crate) took: Duration,
     pub(super) checks: Vec<Check>,
     pub(super) episodes: Vec<Episode>,
+    pub(super) caveats: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,7 +61,15 @@ pub(super) struct Score {
 impl Sheet {
     pub(crate) fn unrun(scenario: &str, reasons: Vec<String>) -> Self {
         let (scenario, outcome) = (scenario.to_owned(), Some(RunOutcome::NoVerdict));
-        Self { scenario, outcome, reasons, took: Duration::ZERO, checks: Vec::new(), episodes: Vec::new() }
+        Self {
+            scenario,
+            outcome,
+            reasons,
+            took: Duration::ZERO,
+            checks: Vec::new(),
+            episodes: Vec::new(),
+            caveats: Vec::new(),
+        }
     }
 
     pub(super) fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Check> {
@@ -143,6 +152,7 @@ impl Record {
             took: self.since_start(self.until()),
             checks: workflows.chain(events).chain(objectives).collect(),
             episodes: self.episodes.clone(),
+            caveats: self.caveats.clone(),
         }
     }
 
@@ -209,7 +219,13 @@ impl Record {
             }
             _ => None,
         })?;
-        Some(self.quoting(note.as_ref()?, evidence))
+        // The attempt cites its probes too, and what they print is no word on the action.
+        let of_probes: Vec<_> =
+            self.report.objectives.iter().flat_map(|it| &it.findings).flat_map(|it| &it.evidence).collect();
+        let went_wrong = |digest: &Digest| matches!(self.evidence.get(digest), Some(Evidence::Command(it)) if it.exit_code != Some(0));
+        let of_action: Vec<_> =
+            evidence.iter().copied().filter(|it| went_wrong(it) && !of_probes.contains(&it)).collect();
+        Some(self.quoting(note.as_ref()?, &of_action))
     }
 
     fn event(&self, firing: &Firing) -> Check {

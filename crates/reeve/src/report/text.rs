@@ -47,6 +47,8 @@ fn run(record: &Record) -> String {
         record.report.summary.number,
         words::duration(sheet.took),
     );
+    let verdict =
+        [verdict].into_iter().chain(sheet.caveats.iter().map(|it| words::harmless(it))).collect::<Vec<_>>().join("\n");
     let agents = agent_table(Episode::HEADINGS, sheet.episodes.iter().map(Episode::cells));
     let notes = reasons(sheet.episodes.iter().flat_map(Episode::notes));
     paragraphs(

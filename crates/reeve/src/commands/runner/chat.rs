@@ -34,7 +34,7 @@ pub(crate) struct Args {
 pub(super) async fn run(place: &Place, client: &Client, args: Args) -> Outcome {
     let mut chosen = args.model.settle().await?;
     chosen.start.listen = true;
-    let agent = client.run_agent(&args.agent, &chosen.start).await?;
+    let agent = super::start(place, client, &args.agent, &chosen.start).await?;
     let mut query = TranscriptQuery::of(&agent.id, true);
     transcript::read(client, &agent, |entry| {
         query.after = entry.sequence;

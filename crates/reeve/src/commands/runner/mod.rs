@@ -4,7 +4,10 @@ mod chat;
 mod model;
 
 use clap::{Subcommand, ValueEnum};
-use reeve_client::Client;
+use reeve_client::{
+    Client, Error,
+    wire::{agents::AgentInfo, runner::RunnerStart},
+};
 use reeve_contracts::episode::TerminalReason;
 
 pub(crate) use self::model::{Model, run as model};
@@ -75,12 +78,25 @@ pub(crate) async fn run(place: &Place, command: Runner, interrupt: &Interrupt) -
     outcome
 }
 
+/// Has the runner play `agent`, or says how to end the episode that is in the way.
+async fn start(place: &Place, client: &Client, agent: &str, start: &RunnerStart) -> Result<AgentInfo, Failure> {
+    match client.run_agent(agent, start).await {
+        Err(error @ Error::Refused { status, .. })
+            if status == 409 && client.agent(agent).await.is_ok_and(|it| it.ending.is_none()) =>
+        {
+            let abort = place.command("agent abort", &words::quoted(agent));
+            Err(Failure::from(error).with_hint(format!("`{abort}` ends that episode")))
+        }
+        other => Ok(other?),
+    }
+}
+
 async fn carry_out(place: &Place, client: &Client, command: Runner, interrupt: &Interrupt) -> Outcome {
     match command {
         Runner::Run { agent, instructions, detach, model } => {
             let mut chosen = model.settle().await?;
             chosen.start.instructions = instructions;
-            let agent = awaiting("the episode to begin", client.run_agent(&agent, &chosen.start)).await?;
+            let agent = awaiting("the episode to begin", start(place, client, &agent, &chosen.start)).await?;
             if detach {
                 return terminal::result(&agent.id).map(|_| Exit::Done);
             }

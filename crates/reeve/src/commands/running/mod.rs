@@ -5,6 +5,7 @@ mod export;
 mod follow;
 mod lab;
 mod output;
+mod past;
 mod repeat;
 mod run;
 mod runs;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use reeve_agents::runner::Keys;
 use reeve_client::Client;
 use reeve_contracts::{
     OperationId, OperationState,
@@ -44,6 +45,9 @@ pub(crate) struct Args {
     /// Leave up what was built
     #[arg(long)]
     pub(super) keep: bool,
+    /// Score agents in a lab that is up even if earlier episodes have acted there
+    #[arg(long, conflicts_with = "repeat")]
+    pub(super) as_is: bool,
     /// Take the lab down after this long, whatever becomes of this command
     #[arg(long, value_name = "TIME", value_parser = cli::lifetime)]
     pub(super) ttl: Option<Duration>,
@@ -72,13 +76,16 @@ fn speed(text: &str) -> Result<f64, String> {
 pub(super) async fn run(place: &Place, args: &Args, interrupt: &Interrupt) -> Outcome {
     let mut request = Request::gather(&args.build)?;
     request.check_buildable()?;
-    let cast = Cast::gather(&args.cast, &request.loaded, place.server.is_some()).await?;
+    let cast = Cast::gather(&args.cast, &request.loaded).await?;
     if cast.is_empty() {
         warn_without_side_file(&request);
     }
     request.scenario.directions = args.aim.directions(&args.patience);
     let choice = args.build.backend.choice(place)?;
     let session = place.connect().await?;
+    if session.has_launched() {
+        cast.check(&request.loaded, Keys::InThisProcess)?;
+    }
     request.scenario.backend = choice.name_for(place, &session.client).await?;
     let outcome = match args.repeat {
         Some(copies) => repeat::run(place, &session.client, request, &cast, args, copies.into(), interrupt).await,
@@ -116,9 +123,9 @@ async fn once(
     interrupt: &Interrupt,
 ) -> Outcome {
     let turn = Turn::take(place).await?;
-    let footing = lab::survey(place, client, &request, args, &turn).await?;
+    let (footing, caveats) = lab::survey(place, client, &request, cast, args, &turn).await?;
     let mut sitting = Sitting { place, client, request, cast, args, turn, interrupted: defer(interrupt)? };
-    let ran = sitting.build_and_run(footing).await;
+    let ran = sitting.build_and_run(footing).await.map(|record| record.with_caveats(caveats));
 
     // The report is safe before the lab goes, however that turns out.
     let unrun;
@@ -154,7 +161,16 @@ async fn once(
     })?;
     sitting.turn.settle().and(fate).and(written)?;
     let outcome = record.report.summary.outcome.unwrap_or(RunOutcome::NoVerdict);
+    if outcome == RunOutcome::Failed {
+        hint_at_players(cast, &record);
+    }
     Ok(if sitting.interrupted.is_cancelled() { Exit::Interrupted } else { outcome.into() })
+}
+
+fn hint_at_players(cast: &Cast, record: &Record) {
+    for name in cast.uncast.iter().filter(|name| record.episodes.iter().all(|it| it.agent.participant != **name)) {
+        terminal::hint(format_args!("nobody played `{name}`; add --agent {name}=runner or --agent {name}=COMMAND"));
+    }
 }
 
 /// One run in one lab.

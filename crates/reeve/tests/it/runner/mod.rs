@@ -4,6 +4,7 @@ mod budgets;
 mod context;
 mod crashes;
 mod directing;
+mod fairness;
 mod playing;
 mod programs;
 

@@ -1,0 +1,45 @@
+//! What agents have done in a lab since it was built. A score must not be another episode's work.
+
+use std::collections::BTreeSet;
+
+use reeve_client::{
+    Client,
+    wire::{
+        HistoryEntry, Request as Verb,
+        agents::{AgentInfo, AgentQuery},
+    },
+};
+use reeve_contracts::{OperationState, Timestamp};
+
+use super::lab;
+use crate::exit::Failure;
+
+/// Its episodes, oldest first.
+#[derive(Debug, Default)]
+pub(super) struct Past(pub(super) Vec<AgentInfo>);
+
+impl Past {
+    pub(super) async fn read(client: &Client) -> Result<Self, Failure> {
+        let clears = |it: &HistoryEntry| it.request == Verb::Down && it.status.state == OperationState::Succeeded;
+        let cleared = lab::latest(client, clears).await?.map(|down| down.status.submitted_at);
+        let mut query = AgentQuery::default();
+        query.since = Some(cleared.unwrap_or(Timestamp::from_micros(0)));
+        let mut episodes = client.agents(query).await?.agents;
+        episodes.retain(|it| Some(it.joined_at) > cleared);
+        Ok(Self(episodes))
+    }
+
+    pub(super) fn live(&self) -> impl Iterator<Item = &AgentInfo> {
+        self.0.iter().filter(|it| it.ending.is_none())
+    }
+
+    /// The agents that made a call in any episode but `own` and their delegates', in words. None if there are none.
+    pub(super) fn others_at_work(&self, own: &[&AgentInfo]) -> Option<String> {
+        let is_own = |episode: &AgentInfo| {
+            own.iter().any(|it| it.id == episode.id || (episode.parent.is_some() && episode.joined_at >= it.joined_at))
+        };
+        let others = self.0.iter().filter(|it| it.usage.calls > 0 && !is_own(it));
+        let names: BTreeSet<_> = others.map(|it| format!("`{}`", it.participant)).collect();
+        (!names.is_empty()).then(|| Vec::from_iter(names).join(", "))
+    }
+}
