@@ -74,7 +74,7 @@ impl Builds {
         let (spec, input) = load(spec).await?;
         // Otherwise an upload could have someone else's apply send the server's keys anywhere.
         if input.side_file.reaches_beyond_nodes() {
-            self.engine().authorize(actor, Permission::Administer, None, "name-endpoints").await?;
+            self.engine().authorize(actor, Permission::NameEndpoints, None, "name-endpoints").await?;
         }
         let (_claim, store, key) =
             (self.claim(environment, name, None).await?, self.engine().store(), key(environment, name));
@@ -180,7 +180,7 @@ impl Builds {
         options: ApplyBuild,
     ) -> Result<BuildProgress, Error> {
         // Its workshops are other environments.
-        let needed = if options.endpoint.is_some() { Permission::Administer } else { Permission::Plan };
+        let needed = if options.endpoint.is_some() { Permission::NameEndpoints } else { Permission::Plan };
         self.engine().authorize(actor, needed, None, "apply-build").await?;
         let jobs = Some(options.jobs.unwrap_or(USUAL_JOBS)).filter(|jobs| (1..=MOST_JOBS).contains(jobs));
         let jobs = jobs.ok_or_else(|| Error::Malformed(format!("`jobs` is from 1 to {MOST_JOBS}")))?;

@@ -146,7 +146,7 @@ async fn authorize(
     environment.authorize(actor, Permission::Enter, action).await?;
     // Otherwise an operator could have any variable of the server's sent anywhere.
     if endpoint.is_some() {
-        environment.authorize(actor, Permission::Administer, "name a model's endpoint").await?;
+        environment.authorize(actor, Permission::NameEndpoints, "name-endpoints").await?;
     }
     Ok(())
 }

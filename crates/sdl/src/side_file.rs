@@ -255,7 +255,7 @@ fn check_pipeline(
     findings: &mut Findings,
 ) {
     let name = named.text().unwrap_or_default();
-    if !project.pipelines.contains_key(name) {
+    if !project.pipelines.contains_key(name) && !project.is_partial {
         let meant = findings.nearest(name, project.pipelines.keys().map(String::as_str));
         let message = format!("the project has no `pipelines/{name}.pipeline.yaml`");
         findings.error(Code::SideFile, named.span, message).suggest(meant);

@@ -64,7 +64,7 @@ pub struct ApplyBuild {
     pub force: bool,
     /// A `[model]` table of the side file, or else the name of a model at the usual endpoint.
     pub model: Option<String>,
-    /// Serves in place of every `[model]` table. It needs the admin role.
+    /// Serves in place of every `[model]` table. It needs an operator's token with no environment and no quota.
     pub endpoint: Option<ModelEndpoint>,
     /// What the nodes are built on. By default the server's.
     pub backend: Option<String>,

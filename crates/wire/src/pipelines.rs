@@ -27,7 +27,7 @@ pub struct NewPipelineRun {
     pub directory: Option<String>,
     /// A `[model]` table of the side file, or else the name of a model, for every agent.
     pub model: Option<String>,
-    /// Serves in place of every `[model]` table. It needs the admin role.
+    /// Serves in place of every `[model]` table. It needs an operator's token with no environment and no quota.
     pub endpoint: Option<ModelEndpoint>,
 }
 

@@ -131,6 +131,9 @@ pub(super) fn settle(
         let place = |key| table.nearest(key).focus();
         let integration = project.integrations.get_key_value(webhook.integration.as_ref().unwrap_or(name));
         if let Some(name) = webhook.integration.as_ref().filter(|_| integration.is_none()) {
+            if project.is_partial {
+                continue;
+            }
             let meant = findings.nearest(name, project.integrations.keys().map(String::as_str));
             let message = format!("the project has no `integrations/{name}.integration.yaml`");
             findings.error(Code::SideFile, place("integration"), message).suggest(meant);
