@@ -86,7 +86,7 @@ def operations(context: Context) -> None:
             late += batches(old, 1, 200)
     work = "a durable operation, from one HTTP client"
     report.faster(work, first, "raes, its best", [theirs], 25)
-    print(f"  {'a second':<16}{report.figure(1 / report.median(first))}, against {report.figure(1 / theirs.seconds)}")
+    print(f"  {'a second':<18}{report.figure(1 / report.median(first))}, against {report.figure(1 / theirs.seconds)}")
     # A tenth is the noise between two equal servers.
     report.within(f"the same, after {context.operations:,}", "after", late, "at first", first, 1.1)
 
@@ -99,9 +99,10 @@ def idle(context: Context) -> None:
         time.sleep(IDLE_SECONDS)
         used = [server.process.cpu_seconds() - then for server, then in zip((ours, theirs), before, strict=True)]
         sizes = [server.process.mib() for server in (ours, theirs)]
+        owned = [server.process.mib("RssAnon") for server in (ours, theirs)]
     work = f"the idle daemon, over {IDLE_SECONDS} s"
     print(work)
-    for name, size, cpu in zip(("reeve", "raes"), sizes, used, strict=True):
-        print(f"  {name:<16}{report.figure(size)} MiB, CPU {cpu * 1000:.1f} ms")
+    for name, size, own, cpu in zip(("reeve", "raes"), sizes, owned, used, strict=True):
+        print(f"  {name:<18}{report.figure(size)} MiB, of which {report.figure(own)} are not files; CPU {cpu * 1000:.1f} ms")
     report.memory(work, sizes[0], sizes[1], 0.2)
     report.verdict(work, f"{used[0] * 1000:.1f} ms of CPU; the target is none", used[0] < 0.001)

@@ -8,12 +8,13 @@ from .measure import Sample, run
 from .servers import Client
 
 CALLS = 100
+SHELL = {"target_ref": "box", "channel": "ssh", "account_ref": "worker"}
 SCENARIO = {
     "name": "bench",
     "nodes": {"box": {"type": "compute"}},
     "entities": {"crew": {"role": "blue"}},
     "accounts": {"worker": {"node": "box", "username": "worker"}},
-    "agents": {"ann": {"entity": "crew", "starting_accounts": ["worker"]}},
+    "agents": {"ann": {"entity": "crew", "starting_accounts": ["worker"], "interactive_access": {"shell": SHELL}}},
 }
 ARGV = ["echo", "done"]
 

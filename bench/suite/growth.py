@@ -67,10 +67,10 @@ def clients(context: Context, count: int, state: str) -> Sample:
     samples, together = list[Sample](), threading.Barrier(count)
     with servers.reeve(context, state) as server:
 
-        def work(_: int) -> None:
-            client = server.client()
+        def work(number: int) -> None:
+            client, lab = server.client(), f"/environments/lab-{number}"
             together.wait()
-            client.outcome([client.operate() for _ in range(20)][-1])
+            client.outcome([client.operate(lab) for _ in range(20)][-1], lab)
 
         with ThreadPoolExecutor(count) as pool, server.process.timed(samples):
             list(pool.map(work, range(count)))
@@ -81,10 +81,10 @@ TRIALS: dict[str, tuple[Trial, int]] = {
     "nodes in plan --format json": (plan, 1000),
     "nodes in up on sim": (up(inputs.layers), 1000),
     "nodes in one chain of dependencies": (up(inputs.chain), 100),
-    "revisions, each made and read": (history, 100),
+    "revisions, each made and read": (history, 50),
     "steps in a workflow that is run on local": (workflow, 100),
-    "environments of 10 nodes": (environments, 50),
-    "clients at once, with 20 operations each": (clients, 16),
+    "environments of 10 nodes": (environments, 30),
+    "clients at once, each with 20 operations in a lab of its own": (clients, 16),
 }
 
 

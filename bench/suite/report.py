@@ -27,11 +27,11 @@ def side(name: str, samples: Sequence[Sample]) -> None:
         words.append(f"CPU {figure(statistics.median(cpu) * 1000)} ms")
     if peak(samples):
         words.append(f"peak {figure(peak(samples))} MiB")
-    print(f"  {name:<16}{', '.join(words)}", flush=True)
+    print(f"  {name:<18}{', '.join(words)}", flush=True)
 
 
 def verdict(work: str, result: str, is_met: bool) -> None:
-    print(f"  {'met' if is_met else 'MISSED':<16}{result}", flush=True)
+    print(f"  {'met' if is_met else 'MISSED':<18}{result}", flush=True)
     if not is_met:
         misses.append(f"{work}: {result}")
 

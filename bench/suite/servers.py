@@ -15,7 +15,12 @@ from .context import Context, expect
 from .inputs import Json
 from .measure import Process, run
 
-EMPTY_PLAN = b'{"operations": [], "diagnostics": []}'
+EMPTY_PLAN = b'{"operations": [], "realization_authority": []}'
+
+
+def compact(document: Json) -> bytes:
+    """RAES takes at most 1 MB, which the plan of 30 nodes nearly fills."""
+    return json.dumps(document, separators=(",", ":")).encode()
 
 
 class Client:
@@ -27,7 +32,7 @@ class Client:
 
     def call(self, method: str, path: str, body: bytes | Json | None = None) -> Json:
         self.connection.request(
-            method, path, json.dumps(body).encode() if isinstance(body, dict) else body, self.headers
+            method, path, compact(body) if isinstance(body, dict) else body, self.headers
         )
         reply = self.connection.getresponse()
         text = reply.read()

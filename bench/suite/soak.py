@@ -50,7 +50,7 @@ def soak(context: Context) -> None:
         for _ in range(STRETCHES):
             stretches.append(it := stretch(server, numbers, context.soak_seconds / STRETCHES))
             figures = f"{it.round_ms:.1f} ms a round, {it.mib:.1f} MiB, {it.descriptors} descriptors"
-            print(f"  {f'{it.rounds} rounds':<16}{figures}", flush=True)
+            print(f"  {f'{it.rounds} rounds':<18}{figures}", flush=True)
     # The first stretch fills the caches.
     warm, last = stretches[1], stretches[-1]
     report.verdict(work, f"memory goes from {warm.mib:.1f} to {last.mib:.1f} MiB", last.mib <= warm.mib * 1.1)
