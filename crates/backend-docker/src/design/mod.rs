@@ -73,6 +73,8 @@ pub(crate) struct NodePart {
     pub scripted: bool,
     /// Whether Reeve writes files in it.
     pub furnished: bool,
+    /// Whether it is not furnished and never was, so that nothing of an earlier design can be left in it.
+    pub is_bare: bool,
 }
 
 /// This backend's part of the binding of content that it cannot place.
@@ -101,6 +103,12 @@ pub(crate) async fn prepare(lab: &Lab, proposal: &Proposal<'_>, settings: &Setti
         }
         let shortfalls = &mut Shortfalls::new(address, &mut survey.prepared.shortfalls);
         let (image, image_id, image_digest) = catalogue.review(node, shortfalls);
+        let is_furnished = furnished.contains(address)
+            || survey.peopled.contains(address)
+            || survey.unmounted.contains(address)
+            || node.runtime().is_some_and(|runtime| !runtime.filesystem_inventory.is_empty());
+        let mut earlier = proposal.held.get(address).into_iter().flat_map(|holding| holding.intents());
+        let was_bare = earlier.all(|intent| reeve_blueprint::own_part(intent).is_ok_and(|part: NodePart| part.is_bare));
         let part = NodePart {
             image,
             is_built: catalogue.builds(address),
@@ -112,10 +120,8 @@ pub(crate) async fn prepare(lab: &Lab, proposal: &Proposal<'_>, settings: &Setti
             joins: Joined::by(node, &survey.layout, shortfalls),
             is_joined: owners.contains(node.name.as_str()),
             scripted: survey.scripted.contains(address),
-            furnished: furnished.contains(address)
-                || survey.peopled.contains(address)
-                || survey.unmounted.contains(address)
-                || node.runtime().is_some_and(|runtime| !runtime.filesystem_inventory.is_empty()),
+            furnished: is_furnished,
+            is_bare: was_bare && !is_furnished,
         };
         container::review(node, &part, lab.engine.abilities(Limits::of(node)).await?, shortfalls);
         survey.add_own_part(address, &part);

@@ -157,12 +157,16 @@ impl Guest<'_> {
         }
         let limits = node.limits_difference(self.lab, &self.container).await?;
         let limits = limits.or(self.check_process_limits(node).await?);
+        if node.is_only_its_image() {
+            return Ok(limits);
+        }
         Ok(limits.or(self.interior().difference(node.design, &node.design.workload_of(instance)).await?))
     }
 
     /// Its processes, and with `sockets` what they listen on.
     async fn activity(&self, sockets: bool) -> Result<Activity> {
-        let memory = self.interior().memory().await?.clone();
+        // Reeve starts no program beside an image's own.
+        let memory = if self.has_main() { Default::default() } else { self.interior().memory().await?.clone() };
         let mut activity = self.interior().program_states(&memory, sockets).await?;
         activity.idle = self.container.state().running != Some(true);
         if self.has_main() {
@@ -175,6 +179,7 @@ impl Guest<'_> {
         }
         for program in &mut activity.programs {
             if let Some(failure) = &mut program.failure {
+                let memory = self.interior().memory().await?.clone();
                 failure.stderr = self.last_complaints(&memory, &program.name).await?;
             }
         }

@@ -45,6 +45,12 @@ impl<'a> Node<'a> {
         Ok(Self { design, own: ContainerDesign::of(intent, design)?, context: intent.inputs.build.as_ref() })
     }
 
+    /// Whether its container's settings are all there is to it. Looking inside one takes the Engine a mount.
+    fn is_only_its_image(&self) -> bool {
+        let Self { design, own, .. } = self;
+        own.has_main && own.part.is_bare && design.environment.is_empty() && design.deliveries.is_empty()
+    }
+
     async fn is_orphan(&self, lab: &Lab, container: &Container) -> Result<bool> {
         let Some(joined) = &self.own.part.joins else { return Ok(false) };
         sharing::is_orphan(lab, &joined.owner, container).await
