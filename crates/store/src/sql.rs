@@ -95,7 +95,7 @@ macro_rules! row {
 }
 pub(crate) use row;
 
-/// Runs `head`, a `VALUES` list and `tail`, in as few statements as the rows allow.
+/// Runs `head`, a `VALUES` list and `tail`, in a few statements.
 pub(crate) async fn with_values<const N: usize>(
     connection: &mut AnyConnection,
     head: &'static str,
@@ -104,7 +104,8 @@ pub(crate) async fn with_values<const N: usize>(
 ) -> Result<(), Error> {
     let mut rows = rows.into_iter();
     while rows.len() > 0 {
-        let count = rows.len().min(ROWS_PER_STATEMENT);
+        // A connection keeps 100 prepared statements, so they come in few sizes.
+        let count = if rows.len() < 4 { rows.len() } else { 1 << rows.len().min(ROWS_PER_STATEMENT).ilog2() };
         // Only placeholders are generated; every value is bound.
         let values = Dialect::of(connection).placeholders(count, N);
         let statement = sqlx::query(AssertSqlSafe(format!("{head} VALUES {values} {tail}")));

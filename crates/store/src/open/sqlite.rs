@@ -12,6 +12,9 @@ use crate::{
     writer::{Queue, Writer},
 };
 
+/// What undoes a single statement is kept in memory. A crash needs only the log.
+const WRITER_SETTINGS: &str =
+    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -8192";
 const READERS: u32 = 4;
 /// SQLite's 512, less the longest suffix that it adds.
 const MAX_PATH_BYTES: usize = 504;
@@ -21,7 +24,7 @@ impl Store {
     pub async fn open(directory: &Path) -> Result<Self, Error> {
         let url = url(directory, "rwc")?;
         let mut connection = AnyConnection::connect(&url).await?;
-        sqlx::raw_sql("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL").execute(&mut connection).await?;
+        sqlx::raw_sql(WRITER_SETTINGS).execute(&mut connection).await?;
         Dialect::Sqlite.migrations().run_direct(None, &mut connection, false).await?;
         let (id, keys) = identify(&mut connection, &directory.join(KEY_FILE)).await?;
 
