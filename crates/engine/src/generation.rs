@@ -69,6 +69,22 @@ impl fmt::Debug for Desired {
     }
 }
 
+/// A scenario that has been read. That needs no backend and no state, so it can be done while those are found.
+pub(crate) struct Loaded {
+    pub(crate) desired: Desired,
+    scenario: Result<Scenario, Error>,
+}
+
+impl Loaded {
+    pub(crate) async fn of(desired: Desired) -> Result<Self, Error> {
+        off_thread(move || {
+            let scenario = reeve_sdl::load(&desired.bundle, &desired.parameters);
+            Ok(Self { scenario: scenario.map_err(|report| Error::InvalidScenario(report.into())), desired })
+        })
+        .await
+    }
+}
+
 /// All that follows from a [`Desired`] alone and, once it is [stocked](Self::stocked), its generated values.
 pub(crate) struct Generation {
     /// It names its backend.
@@ -82,15 +98,14 @@ pub(crate) struct Generation {
 impl Generation {
     /// `earlier` is the scope of the values that the environment holds.
     pub(crate) async fn compile(
-        mut desired: Desired,
+        Loaded { mut desired, scenario }: Loaded,
         backend: &str,
         target: Target,
         earlier: PlanScope,
     ) -> Result<Self, Error> {
         desired.backend = Some(backend.to_owned());
+        let scenario = scenario?;
         off_thread(move || {
-            let scenario = reeve_sdl::load(&desired.bundle, &desired.parameters);
-            let scenario = scenario.map_err(|report| Error::InvalidScenario(report.into()))?;
             sources::check(&desired)?;
             artifacts::complete_scope(&mut desired.scope, &scenario, &earlier);
             let compiled = reeve_planner::compile(&scenario, &target, &desired.scope).into();
@@ -219,7 +234,8 @@ impl Environment {
         let desired = self.sealed_scenario(scenario).await?;
         let backend = desired.backend.clone().unwrap_or_default();
         let target = self.engine.config().backend(&backend).await?.target();
-        let generation = Generation::compile(desired, &backend, target, PlanScope::default()).await?;
+        let generation =
+            Generation::compile(Loaded::of(desired).await?, &backend, target, PlanScope::default()).await?;
         if generation.generates() { generation.stocked(&self.stored().await?).await } else { Ok(generation) }
     }
 }

@@ -18,8 +18,12 @@ use super::{
     waivers::{self, Waivers},
 };
 use crate::{
-    Actor, Directions, Environment, Error, Order, Permission, artifacts, audit::audit_record, drift,
-    generation::Generation, stored::Stored, substrate::Substrate,
+    Actor, Directions, Environment, Error, Order, Permission, artifacts,
+    audit::audit_record,
+    drift,
+    generation::{Generation, Loaded},
+    stored::Stored,
+    substrate::Substrate,
 };
 
 /// How much of a scenario an operation is for.
@@ -95,12 +99,12 @@ pub(crate) struct Draft {
 impl Environment {
     /// The draft for a scenario that a caller has just sent.
     pub(crate) async fn draft_request(&self, actor: &Actor, order: Order) -> Result<(Draft, Arc<Generation>), Error> {
-        let stored = self.stored().await?;
-        let substrate = self.substrate(&stored, order.desired.backend.as_deref()).await?;
+        let (loaded, stored) = tokio::try_join!(Loaded::of(order.desired), self.stored())?;
+        let substrate = self.substrate(&stored, loaded.desired.backend.as_deref()).await?;
         // An allowance hands a node the host, which is more than any role gives.
         let is_operators = |key: &&String| *key == "allow" || substrate.operator_options().contains(&key.as_str());
         if let Some(key) =
-            order.desired.backend_options.keys().find(is_operators).filter(|_| actor.token_id().is_some())
+            loaded.desired.backend_options.keys().find(is_operators).filter(|_| actor.token_id().is_some())
         {
             let why = match key.as_str() {
                 "allow" => "only the server's own operator can allow a privilege, with `reeve serve --allow`".into(),
@@ -110,7 +114,7 @@ impl Environment {
             return Err(Error::Denied(why));
         }
         let desired = stored.record.as_ref().and_then(|record| record.desired);
-        let (draft, generation) = Draft::of_request(order, substrate, stored).await?;
+        let (draft, generation) = Draft::of_request(loaded, order.directions, substrate, stored).await?;
         // Otherwise an upload could send the server's keys anywhere. What is desired already was allowed before.
         if generation.scenario().side_file().reaches_beyond_nodes()
             && desired != Some(self.store().seal(&Json::new(&generation.desired))?.digest())
@@ -123,12 +127,13 @@ impl Environment {
 
 impl Draft {
     pub(super) async fn of_request(
-        Order { desired, directions }: Order,
+        loaded: Loaded,
+        directions: Directions,
         substrate: Substrate,
         stored: Stored,
     ) -> Result<(Self, Arc<Generation>), Error> {
         let earlier = artifacts::Held::among(&stored.held).scope();
-        let generation = Arc::new(Generation::compile(desired, substrate.name(), substrate.target(), earlier).await?);
+        let generation = Arc::new(Generation::compile(loaded, substrate.name(), substrate.target(), earlier).await?);
         if !(directions.targets.is_empty() && directions.replace.is_empty()) && substrate.applies_whole_plans() {
             let why = format!("{} applies only whole plans, so no resource can be singled out", substrate.name());
             return Err(Error::Conflict(why));

@@ -8,8 +8,10 @@ use reeve_wire::Cause;
 
 use super::{Draft, Obstacle, Plans, Step, fields};
 use crate::{
-    Actor, Config, Environment, EnvironmentName, Error, Order, Permission, directory, generation::Generation,
-    stored::Stored, substrate::Substrate,
+    Actor, Config, Environment, EnvironmentName, Error, Order, Permission, directory,
+    generation::{Generation, Loaded},
+    stored::Stored,
+    substrate::Substrate,
 };
 
 #[derive(Debug, Clone)]
@@ -59,7 +61,8 @@ pub async fn preview(
     let scope = Scope::new("0", environment.as_str(), reeve_store::FIRST_FENCE, directory);
     let substrate =
         Substrate::new(config, stored.backend_for(order.desired.backend.as_deref(), config)?, scope).await?;
-    let (draft, generation) = Draft::of_request(order, substrate, stored).await?;
+    let (draft, generation) =
+        Draft::of_request(Loaded::of(order.desired).await?, order.directions, substrate, stored).await?;
     Ok(draft.preview(&generation))
 }
 
