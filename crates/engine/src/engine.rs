@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Config, Contractor, Environment, EnvironmentName, Error, StateDirectory, directory,
-    lane::{Progress, lock},
+    lane::{Progress, lock, prune},
     ownership::{Replica, Tenure},
     upkeep::Caretaker,
     worker,
@@ -196,7 +196,9 @@ impl Engine {
     }
 
     pub(crate) fn progress(&self, name: &EnvironmentName) -> Progress {
-        lock(&self.0.progress).entry(name.clone()).or_default().clone()
+        let mut all = lock(&self.0.progress);
+        prune(&mut all, |progress| progress.sender_count() > 1 || progress.receiver_count() > 0);
+        all.entry(name.clone()).or_default().clone()
     }
 
     pub(crate) fn wake_watchers_of(&self, name: &EnvironmentName) {

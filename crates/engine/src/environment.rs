@@ -9,7 +9,7 @@ use reeve_wire::HistoryEntry;
 use crate::{
     Actor, Engine, Error, Event, Permission,
     job::Job,
-    lane::{Lane, lock},
+    lane::{Lane, lock, prune},
     ownership::Tenure,
 };
 
@@ -141,7 +141,9 @@ impl Environment {
 
     pub(crate) fn lane(&self) -> Arc<Lane> {
         let open = || Arc::new(Lane::new(self.engine.progress(&self.name), self.tenure.is_sole()));
-        lock(&self.tenure.lanes).entry(self.name.clone()).or_insert_with(open).clone()
+        let mut lanes = lock(&self.tenure.lanes);
+        prune(&mut lanes, Lane::is_in_use);
+        lanes.entry(self.name.clone()).or_insert_with(open).clone()
     }
 
     pub(crate) async fn record(&self, id: OperationId) -> Result<OperationRecord, Error> {
@@ -159,7 +161,8 @@ impl Environment {
         F: Future<Output = Result<Option<T>, Error>>,
     {
         // A name that a caller made up gets no lane.
-        if let Some(answer) = look(self.record(id).await?).await? {
+        let has_lane = lock(&self.tenure.lanes).contains_key(&self.name);
+        if !has_lane && let Some(answer) = look(self.record(id).await?).await? {
             return Ok(answer);
         }
         let mut progress = self.lane().progress();

@@ -3,15 +3,15 @@
 //! The queue itself is the store. Nothing here is needed after a crash: it only says when to look, and when to stop.
 
 use std::{
-    collections::BTreeSet,
-    sync::{Mutex, MutexGuard, OnceLock, PoisonError},
+    collections::{BTreeSet, HashMap},
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
 use reeve_contracts::OperationId;
 use reeve_store::{EnvironmentRecord, Lease, OperationNumber};
 use tokio::sync::watch;
 
-use crate::{Error, job::Queue, planning::Draft};
+use crate::{EnvironmentName, Error, job::Queue, planning::Draft};
 
 /// Changes after every commit in an environment. It holds the error that stopped the worker, if one did.
 pub(crate) type Progress = watch::Sender<Option<Error>>;
@@ -63,9 +63,26 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Forgets what is not in use, when a table is about to grow. So environments that come and go take no more memory than
+/// those that are at work, and the search costs each of them a constant.
+pub(crate) fn prune<T>(table: &mut HashMap<EnvironmentName, T>, is_in_use: impl Fn(&T) -> bool) {
+    const NOT_WORTH_IT: usize = 200;
+    if table.len() > NOT_WORTH_IT && table.len() == table.capacity() {
+        table.retain(|_, entry| is_in_use(entry));
+        table.shrink_to_fit();
+        table.reserve(table.len());
+    }
+}
+
 impl Lane {
     pub(crate) fn new(progress: Progress, is_sole: bool) -> Self {
         Self { progress, is_sole, ..Self::default() }
+    }
+
+    /// Whether a new lane would not do as well. A claimed lease is known only here.
+    pub(crate) fn is_in_use(self: &Arc<Self>) -> bool {
+        let is_needed = !self.is_sole || lock(&self.draft).is_some() || self.stall().is_some();
+        is_needed || Arc::strong_count(self) > 1 || self.runs.is_in_use()
     }
 
     /// Says that there is work. Returns whether a worker must be started for it.
@@ -92,6 +109,10 @@ impl Lane {
     pub(crate) fn lease(&self, record: &EnvironmentRecord) -> Lease {
         let lease = if self.is_sole { Some(self.lease.get_or_init(|| record.lease())) } else { self.lease.get() };
         lease.cloned().unwrap_or_else(|| record.void_lease())
+    }
+
+    pub(crate) fn known_lease(&self) -> Option<Lease> {
+        self.lease.get().cloned()
     }
 
     pub(crate) fn grant(&self, lease: Lease) {

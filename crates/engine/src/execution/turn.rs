@@ -57,6 +57,9 @@ impl From<reeve_store::Error> for Unfit {
 
 impl<'a> Turn<'a> {
     pub(crate) async fn new(environment: &'a Environment, record: OperationRecord) -> Result<Self, Error> {
+        if let Some(lease) = environment.lane().known_lease() {
+            return Ok(Self { environment, lease, job: Job::of(&record)?, record });
+        }
         let owner = environment.store().environment(&record.environment).await?;
         let owner = owner.ok_or_else(|| Error::Store("an operation has lost its environment".into()))?;
         Ok(Self { environment, lease: environment.lane().lease(&owner), job: Job::of(&record)?, record })

@@ -31,6 +31,10 @@ const SETTLING: Duration = Duration::from_secs(1);
 pub(super) struct Monitor(Mutex<Option<AbortOnDropHandle<()>>>);
 
 impl Monitor {
+    pub(super) fn is_probing(&self) -> bool {
+        !self.0.try_lock().is_ok_and(|task| task.as_ref().is_none_or(|task| task.is_finished()))
+    }
+
     /// Once this returns, it writes nothing more.
     pub(super) async fn halt(&self) {
         if let Some(task) = self.0.lock().await.take() {

@@ -55,6 +55,11 @@ pub(crate) struct Stand {
 }
 
 impl Stand {
+    pub(crate) fn is_in_use(&self) -> bool {
+        let is_vacant = Arc::strong_count(&self.driver) == 1 && self.driver.try_lock().is_ok_and(|it| it.is_none());
+        !is_vacant || self.monitor.is_probing() || self.faults.load(Ordering::Relaxed) > 0
+    }
+
     fn count_fault(&self) -> u32 {
         self.faults.fetch_add(1, Ordering::Relaxed).saturating_add(1)
     }

@@ -62,16 +62,30 @@ impl Keeper {
     }
 
     pub(super) fn policy(&self, own: Option<RepairPolicy>) -> RepairPolicy {
-        let attended = lock(&self.attended_until).is_some_and(|until| Instant::now() < until);
-        policy::in_force(own, attended, self.config.policy)
+        policy::in_force(own, self.is_attended(), self.config.policy)
+    }
+
+    fn is_attended(&self) -> bool {
+        lock(&self.attended_until).is_some_and(|until| Instant::now() < until)
+    }
+
+    /// Takes the wake-up, if there is one.
+    pub(super) fn was_woken(&self) -> bool {
+        self.bell.notified().now_or_never().is_some()
     }
 
     pub(super) async fn run(self: Arc<Self>, environment: Environment) {
         let span = tracing::info_span!("reconciler", environment = %environment.name);
-        let mut reconciler = Reconciler::new(environment, self.clone());
+        let mut reconciler = Reconciler::new(environment.clone(), self.clone());
         loop {
             let breathed = Instant::now() + BREATH;
             match reconciler.pass().instrument(span.clone()).await {
+                // An engine that stands guard starts another at the next change.
+                Next::WhenWoken if self.config.policy.is_some() && !self.is_attended() => {
+                    if environment.dismiss(&self) {
+                        return;
+                    }
+                }
                 Next::WhenWoken => self.bell.notified().await,
                 Next::AfterOperation => _ = timeout(self.config.interval, self.bell.notified()).await,
                 Next::AtHint => tokio::select! {
@@ -85,7 +99,7 @@ impl Keeper {
                 },
             }
             sleep_until(breathed).await;
-            self.bell.notified().now_or_never();
+            self.was_woken();
             if let Some(hints) = reconciler.hints() {
                 (0..MOST_MERGED).map_while(|_| hints.next().now_or_never()?).for_each(drop);
             }

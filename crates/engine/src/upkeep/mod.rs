@@ -110,7 +110,9 @@ impl Environment {
     /// Says that something has changed, so that the reconciler looks again, if one looks at all.
     pub(crate) fn reconsider(&self) {
         let stands_guard = self.engine.caretaker().config.get().is_some_and(|config| config.policy.is_some());
-        if let Some(keeper) = if stands_guard { self.appoint_keeper() } else { self.keeper() } {
+        if stands_guard {
+            self.tell_keeper(Keeper::wake);
+        } else if let Some(keeper) = self.keeper() {
             keeper.wake();
         }
     }
@@ -119,16 +121,22 @@ impl Environment {
         lock(&self.tenure.keepers.0).get(&self.name).cloned()
     }
 
-    /// The environment's one keeper, which is started if need be. Only an owner has one, once upkeep has started.
-    fn appoint_keeper(&self) -> Option<Arc<Keeper>> {
-        let config = *self.engine.caretaker().config.get().filter(|_| self.is_owned())?;
+    /// Tells the environment's one keeper, which is started if need be. Only an owner has one, once upkeep has started.
+    fn tell_keeper(&self, tell: fn(&Keeper)) {
+        let Some(&config) = self.engine.caretaker().config.get().filter(|_| self.is_owned()) else { return };
         let start = || {
             let keeper = Arc::new(Keeper::new(config));
             let (environment, keep) = (self.clone(), Box::pin(keeper.clone().run(self.clone())));
             self.engine.in_background(async move { _ = environment.while_owned(keep).await });
             keeper
         };
-        Some(lock(&self.tenure.keepers.0).entry(self.name.clone()).or_insert_with(start).clone())
+        tell(lock(&self.tenure.keepers.0).entry(self.name.clone()).or_insert_with(start));
+    }
+
+    /// Lets go of a keeper that has nothing to keep, unless it has been told something since. Returns whether it did.
+    fn dismiss(&self, keeper: &Keeper) -> bool {
+        let mut keepers = lock(&self.tenure.keepers.0);
+        !keeper.was_woken() && keepers.remove(&self.name).is_some()
     }
 }
 

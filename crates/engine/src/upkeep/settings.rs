@@ -67,10 +67,8 @@ impl Environment {
     pub async fn attend(&self, actor: &Actor) -> Result<Upkeep, Error> {
         self.authorize(actor, Permission::Plan, "attend").await?;
         // A name that a caller made up gets no keeper.
-        if self.store().environment(self.name.as_str()).await?.is_some()
-            && let Some(keeper) = self.appoint_keeper()
-        {
-            keeper.attend();
+        if self.store().environment(self.name.as_str()).await?.is_some() {
+            self.tell_keeper(super::Keeper::attend);
         }
         self.upkeep().await
     }
