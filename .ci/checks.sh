@@ -173,6 +173,8 @@ slow_docker_tests() { cargo test --workspace --locked --test it -- --ignored doc
 
 backend_guide() { python3 .ci/guide.py "$scratch/reeve"; }
 
+manual() { .ci/manual.py "$scratch/reeve"; }
+
 published_lab_on_docker() {
     /usr/bin/python3 .ci/as-authored.py "$scratch/reeve" reeve-test:latest \
         "$suite/scenarios/aptl/aptl-lab-topology.sdl.yaml"
