@@ -141,7 +141,7 @@ impl Job {
         let mut dependencies = self.sources_below(unit).await?;
         dependencies.iter_mut().for_each(|(path, text)| _ = mended.get(path).map(|it| text.clone_from(it)));
         let brief = Brief { input, ledger: &self.ledger, unit, task, own, dependencies: &dependencies };
-        let ran = self.workshop.run(&self.site, &brief).await;
+        let ran = Box::pin(self.workshop.run(&self.site, &brief)).await;
         let cleared = self.workshop.clear(actor).await;
         let ran = ran?;
         usage.lock().unwrap_or_else(PoisonError::into_inner).add(&ran.summary.usage);

@@ -183,30 +183,34 @@ impl Environment {
     }
 
     /// Admits an [act](crate::act). `objection` is awaited only for a request that is no retry, and refuses it.
-    pub(crate) async fn petition(
+    pub(crate) fn petition(
         &self,
         actor: &Actor,
         petition: Petition<'_>,
         key: Option<&str>,
         objection: impl Future<Output = Result<Option<Diagnostic>, Error>>,
-    ) -> Result<Receipt, Error> {
-        let Petition { act, action, permission, kind, request, run_id, parent } = petition;
-        self.authorize(actor, permission, action).await?;
-        let commitment = request_commitment(kind, request)?;
-        let mut context = self.context(actor, run_id, kind, commitment);
-        context.parent_operation_id = parent;
-        let candidate = self.candidate(actor, action, context, key, commitment)?;
-        if let Some(first) = self.replay(&candidate).await? {
-            return Ok(first);
-        }
-        let Some(objection) = objection.await.transpose() else {
-            return self.admit(candidate, Job::Act(act).into()).await;
-        };
-        // What is objected to may be the work of a twin that was admitted since the key was looked up.
-        match self.replay(&candidate).await? {
-            Some(first) => Ok(first),
-            None => self.refuse(candidate, objection?).await,
-        }
+    ) -> impl Future<Output = Result<Receipt, Error>> {
+        // An `async fn` holds a future that it is given twice, and each caller that passes one on would double that.
+        let objection = Box::pin(objection);
+        Box::pin(async move {
+            let Petition { act, action, permission, kind, request, run_id, parent } = petition;
+            self.authorize(actor, permission, action).await?;
+            let commitment = request_commitment(kind, request)?;
+            let mut context = self.context(actor, run_id, kind, commitment);
+            context.parent_operation_id = parent;
+            let candidate = self.candidate(actor, action, context, key, commitment)?;
+            if let Some(first) = self.replay(&candidate).await? {
+                return Ok(first);
+            }
+            let Some(objection) = objection.await.transpose() else {
+                return self.admit(candidate, Job::Act(act).into()).await;
+            };
+            // What is objected to may be the work of a twin that was admitted since the key was looked up.
+            match self.replay(&candidate).await? {
+                Some(first) => Ok(first),
+                None => self.refuse(candidate, objection?).await,
+            }
+        })
     }
 
     /// Refuses a request of a kind that Reeve does not carry out. No key is used up, so none is looked at.
@@ -326,7 +330,7 @@ impl Environment {
         } else {
             Room::Below(self.engine.config().queue_depth)
         };
-        self.admit_into(room, candidate, work).await
+        Box::pin(self.admit_into(room, candidate, work)).await
     }
 
     async fn admit_into(&self, room: Room, candidate: Candidate<'_>, work: Work) -> Result<Receipt, Error> {

@@ -229,7 +229,7 @@ impl Engine {
             }
         }
         self.0.tasks.send_modify(|tasks| *tasks += 1);
-        let counted = Counted(self.0.tasks.clone());
+        let (counted, task) = (Counted(self.0.tasks.clone()), Box::pin(task));
         tokio::spawn(async move {
             // Dropped after the task and its handles on the engine, so that an idle engine can be released.
             let _counted = counted;
