@@ -82,6 +82,11 @@ impl Backend for DockerBackend {
         target::target()
     }
 
+    /// The tools image, which by default is made from `image`, runs with the right to change links and rules.
+    fn operator_options(&self) -> &[&str] {
+        &["image", "tools-image"]
+    }
+
     async fn prepare(&self, scope: &Scope, proposal: &Proposal<'_>) -> Result<Prepared> {
         let settings = self.settings.clone().with(proposal.options)?;
         design::prepare(&self.lab(scope).await?, proposal, &settings).await.map_err(Error::without_effect)

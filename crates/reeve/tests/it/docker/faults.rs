@@ -13,7 +13,7 @@ use rustix::process::{Signal, kill_process};
 
 use super::{Dock, IMAGE, UP};
 use crate::{
-    harness::until,
+    harness::{Lab, Run, until},
     local_network::{reached, scenario},
 };
 
@@ -125,4 +125,16 @@ fn an_engine_out_of_reach_is_a_clear_error_and_never_taken_for_an_empty_one() {
     let dock = dock.with_variable("DOCKER_HOST", "unix:///nowhere");
     dock.ok("down");
     assert_eq!(dock.objects(&prefix), [""; 0]);
+}
+
+#[test]
+fn a_token_cannot_choose_the_image_that_wires_nodes() {
+    let lab = Lab::with("name: lab\nnodes: {box: {type: compute}}\n");
+    let token = lab.ok("token create --role operator");
+    let (_server, url) = lab.serve("--backend docker");
+    for option in ["image", "tools-image"] {
+        let mut up = lab.command(&format!("--server {url} up lab.sdl.yaml --backend-option {option}=mine:1"));
+        let run = Run::from(up.env("REEVE_TOKEN", &token).output().unwrap());
+        assert!(run.stderr.contains(&format!("only the server's own operator can set `{option}`")), "{run}");
+    }
 }
