@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use reeve_agents::{Footing, Shell};
 use reeve_contracts::{Digest, Json, Timestamp};
 use reeve_engine::{Error, Scene, now};
-use reeve_sdl::pipeline::{Entry, InputField, InputType, Mode, Pipeline, Stage};
+use reeve_sdl::pipeline::{Entry, Mode, Pipeline, Stage};
 use reeve_store::Store;
 use reeve_wire::pipelines::{PipelineRun, PipelineStatus, PipelineSummary, PipelineUsage};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::check_extent;
 
@@ -55,7 +55,7 @@ impl Request {
                 "`{name}` runs as `{principal}`, so `{stage}` may not choose its node or user"
             )));
         }
-        let input = complete(&pipeline.input_schema.fields, input);
+        let input = check_extent(&input).and_then(|()| pipeline.input_schema.complete(input));
         let input = input.map_err(|why| Error::Malformed(format!("the input of `{name}` {why}")))?;
         let (pipeline, reused) = (name.to_owned(), BTreeMap::new());
         Ok(Self { pipeline, input, footing, parent: None, resumes: None, reused, started_at: now() })
@@ -127,26 +127,4 @@ impl Request {
         let (summary, input) = (self.summary(id), self.input.clone());
         PipelineRun { summary, reason: None, node, directory, input, output: Value::Null, stages: Vec::new() }
     }
-}
-
-/// The error completes the sentence "the input …".
-fn complete(fields: &[InputField], input: Value) -> Result<Value, String> {
-    check_extent(&input)?;
-    let is_needed = |field: &&InputField| field.required && field.default.is_null();
-    let mut given = match (input, fields.iter().find(is_needed)) {
-        (Value::Object(given), _) => given,
-        (Value::Null, _) if !fields.is_empty() => Map::new(),
-        (other, None) => return Ok(other),
-        (_, Some(field)) => return Err(format!("must be a map that has `{}`", field.name)),
-    };
-    for field @ InputField { name, r#type, default, .. } in fields {
-        match (given.get(name).unwrap_or(&Value::Null), *r#type == InputType::Array) {
-            (Value::Null, _) if is_needed(&field) => return Err(format!("lacks `{name}`")),
-            (Value::Null, _) => given.extend((!default.is_null()).then(|| (name.clone(), default.clone()))),
-            (Value::Array(_), true) | (Value::String(_) | Value::Number(_) | Value::Bool(_), false) => {}
-            (_, true) => return Err(format!("must have a list as `{name}`")),
-            (_, false) => return Err(format!("must have a text as `{name}`")),
-        }
-    }
-    Ok(given.into())
 }

@@ -6,7 +6,7 @@ use reeve_agents::Job;
 use reeve_sdl::pipeline::{Runtime, Stage};
 use serde_json::Value;
 
-use super::{Attempt, Halt, succeeded, unfit_output};
+use super::{Attempt, Exit, Halt, succeeded, unfit_output};
 use crate::{check_size, machine::Briefing};
 
 /// Runs the file `$2` with the program `$1`. With a `$3`, it first writes the file, in a directory of its own.
@@ -42,7 +42,15 @@ impl Attempt<'_> {
         let mut job = Job::script(RUN, &words, Duration::from_millis(stage.timeout_ms.unsigned_abs()));
         (job.stdin, job.env) =
             (Value::from(context).to_string().into(), vec![("REEVE_ATTEMPT".into(), self.number.to_string())]);
-        let ran = succeeded("the script", self.run(&shell, job).await?)?;
+        let ran = self.run(&shell, job).await?;
+        let subject = match ran.exit {
+            Exit::TimedOut => format!("the script, whose `timeout_ms` is {},", stage.timeout_ms),
+            _ => "the script".into(),
+        };
+        let ran = succeeded(&subject, ran)?;
+        if ran.stdout.bytes == 0 {
+            return Err(Halt::Missed("the script printed nothing, and must print its output as JSON".into()));
+        }
         check_size(ran.stdout.bytes.try_into().unwrap_or(usize::MAX)).map_err(unfit_output)?;
         serde_json::from_slice(&ran.stdout.kept)
             .map_err(|why| Halt::Missed(format!("what the script printed is not JSON: {why}")))

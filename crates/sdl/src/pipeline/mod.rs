@@ -1,6 +1,7 @@
 //! A project's pipelines and their output contracts, in Studio's file formats.
 
 mod checks;
+mod completion;
 mod condition;
 mod contract;
 mod input;

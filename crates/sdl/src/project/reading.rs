@@ -68,6 +68,7 @@ fn classify(path: &str) -> Option<(Kind, String)> {
         }
         [folder, file] => {
             let (kind, _, ending) = KINDS.iter().find(|(_, name, _)| *name == folder)?;
+            let file = file.strip_suffix(".yml").map_or_else(|| file.to_owned(), |stem| format!("{stem}.yaml"));
             Some((*kind, file.strip_suffix(ending)?.to_owned()))
         }
         _ => None,
@@ -109,7 +110,7 @@ impl Project {
     ) -> Self {
         let (prefix, errors) = (prefix(named.map(|(folder, _)| folder)), findings.errors());
         let (mut project, mut commands, mut count) = (Self::default(), HashMap::new(), 0);
-        let mut trees = Map::<Map<Tree>>::new();
+        let (mut trees, mut named_files) = (Map::<Map<Tree>>::new(), HashMap::new());
         for (file, source) in sources.others() {
             let Some(path) = source.path.strip_prefix(&prefix) else { continue };
             let prose = || source.text().replace("\r\n", "\n");
@@ -124,6 +125,9 @@ impl Project {
             }
             let text = source.text();
             let folder = path.split('/').next().unwrap_or_default();
+            if let Some(twin) = named_files.insert((folder, name.clone()), path) {
+                findings.error(Code::Project, Span::new(file, 0..0), format!("`{twin}` has the same name"));
+            }
             let mut keep =
                 |name: &String, tree| _ = trees.entry(folder.to_owned()).or_default().insert(name.clone(), tree);
             match kind {

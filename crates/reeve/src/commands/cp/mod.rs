@@ -1,6 +1,7 @@
 //! `reeve cp`: a file or a directory into a node, or out of one.
 
 mod pack;
+mod spared;
 mod unpack;
 
 use std::{
@@ -16,6 +17,7 @@ use reeve_client::{
 };
 use tokio::{io::AsyncWriteExt, net::unix::pipe, task::spawn_blocking};
 
+pub(super) use self::spared::Spared;
 use crate::{
     cli::Place,
     exit::{Exit, Failure, Outcome},
@@ -62,7 +64,11 @@ pub(crate) async fn run(place: &Place, Cp { source, destination }: Cp) -> Outcom
             awaiting("the copy", copy_in(&connect().await?.client, source, &node, &path)).await?
         }
         (End::Node { node, path }, End::Here(destination)) => {
-            awaiting("the copy", copy_out(&connect().await?.client, &node, &path, destination.into())).await?
+            awaiting(
+                "the copy",
+                copy_out(&connect().await?.client, &node, &path, (destination.into(), Spared::default())),
+            )
+            .await?
         }
         _ => {
             return Err(Failure::new(
@@ -76,11 +82,14 @@ pub(crate) async fn run(place: &Place, Cp { source, destination }: Cp) -> Outcom
     Ok(Exit::Done)
 }
 
-/// The devices, sockets and pipes that a copy leaves out.
+/// What a copy leaves out.
 #[derive(Debug, Default)]
 struct Skipped {
+    /// Of the devices, sockets and pipes.
     first: Option<PathBuf>,
     count: usize,
+    /// The files that have changed both here and in the node.
+    clashes: Vec<PathBuf>,
 }
 
 impl Skipped {
@@ -125,9 +134,17 @@ pub(super) async fn fill(
     send(client, (source, None), left_out, node, directory).await.map(Skipped::tell)
 }
 
-/// Copies all that a node's directory holds into one here.
-pub(super) async fn fetch(client: &Client, node: &str, directory: &str, destination: PathBuf) -> Result<(), Failure> {
-    copy_out(client, node, &format!("{directory}/."), destination).await.map(Skipped::tell)
+/// Copies all that a node's directory holds into one here. Returns the files that have changed on both sides.
+pub(super) async fn fetch(
+    client: &Client,
+    node: &str,
+    directory: &str,
+    destination: (PathBuf, Spared),
+) -> Result<Vec<PathBuf>, Failure> {
+    let mut skipped = copy_out(client, node, &format!("{directory}/."), destination).await?;
+    let clashes = std::mem::take(&mut skipped.clashes);
+    skipped.tell();
+    Ok(clashes)
 }
 
 async fn send(
@@ -153,12 +170,17 @@ async fn is_directory(client: &Client, node: &str, path: &str) -> Result<bool, F
     Ok(client.exec_to_end(node, &test).await?.exit == wire::Exit::Code(0))
 }
 
-async fn copy_out(client: &Client, node: &str, path: &str, destination: PathBuf) -> Result<Skipped, Failure> {
+async fn copy_out(
+    client: &Client,
+    node: &str,
+    path: &str,
+    (destination, spared): (PathBuf, Spared),
+) -> Result<Skipped, Failure> {
     let mut archive = client.read_files(node, path).await?;
     let name = name_of(path).map(str::to_owned);
     let (reader, writer) = io::pipe().map_err(unable)?;
     let mut writer = pipe::Sender::from_owned_fd(OwnedFd::from(writer)).map_err(unable)?;
-    let unpacking = spawn_blocking(move || unpack::unpack(reader, name.as_deref(), &destination));
+    let unpacking = spawn_blocking(move || unpack::unpack(reader, name.as_deref(), &destination, &spared));
     while let Some(chunk) = archive.next().await.map_err(|_| broken_off(node, path))? {
         if writer.write_all(&chunk).await.is_err() {
             break;

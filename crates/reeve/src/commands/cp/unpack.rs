@@ -21,10 +21,10 @@ use rustix::{
 };
 use tar::{Archive, Entry, EntryType};
 
-use super::{Skipped, at};
+use super::{Skipped, Spared, at};
 
 /// Puts the one file or directory of an archive at `destination` or, if that is a directory, under `name` in it.
-pub(super) fn unpack(input: impl Read, name: Option<&str>, destination: &Path) -> io::Result<Skipped> {
+pub(super) fn unpack(input: impl Read, name: Option<&str>, destination: &Path, spared: &Spared) -> io::Result<Skipped> {
     let (mut archive, mut skipped) = (Archive::new(BufReader::new(input)), Skipped::default());
     let mut entries = archive.entries()?;
     let mut first = entries.next().ok_or_else(|| io::Error::other("the node sent nothing"))??;
@@ -36,7 +36,17 @@ pub(super) fn unpack(input: impl Read, name: Option<&str>, destination: &Path) -
         for entry in entries {
             let mut entry = entry?;
             let path = entry.path()?.into_owned();
-            if !root.add(&path, &mut entry).map_err(at(&path))? {
+            // A hard link would be another name for a spared file.
+            let original = entry.link_name()?.filter(|_| entry.header().entry_type().is_hard_link());
+            if [&*path].into_iter().chain(original.as_deref()).any(|it| spared.covers(&place.join(it))) {
+                continue;
+            }
+            if spared.has_changed_here(&place.join(&path)) {
+                // An empty one is as a rule where the shell sends this command's output.
+                if !(is_file(&entry) && entry.size() == 0) && spared.may_have_changed_there(entry.header().mtime()?) {
+                    skipped.clashes.push(path);
+                }
+            } else if !root.add(&path, &mut entry).map_err(at(&path))? {
                 skipped.add(&path);
             }
         }

@@ -12,7 +12,7 @@ use reeve_client::{
         pipelines::{NewPipelineRun, PipelineRunQuery, PipelineStatus},
     },
 };
-use reeve_contracts::OperationState;
+use reeve_contracts::{OperationState, Timestamp};
 use reeve_sdl::pipeline::{Repo, SCENARIO_FILE};
 use tokio_util::sync::CancellationToken;
 
@@ -86,21 +86,38 @@ pub(super) async fn only_node(client: &Client) -> Result<String, Failure> {
     }
 }
 
-/// Reeve's state and Studio's configuration hold keys, so they stay here.
+/// Reeve's state and Studio's configuration hold keys, so they neither go to a node nor come from one.
+fn private_paths(place: &Place, root: &Path) -> Vec<PathBuf> {
+    let is_the_project = root.join("pipelines").is_dir() && !root.join(project::FOLDER).is_dir();
+    let mut paths = vec![root.join(project::FOLDER).join("config.yaml"), root.join(".reeve")];
+    paths.extend(is_the_project.then(|| root.join("config.yaml")));
+    paths.extend(place.state.canonicalize());
+    paths
+}
+
 pub(super) async fn furnish(place: &Place, client: &Client, workspace: &Path, node: &str) -> Result<(), Failure> {
     let root = workspace
         .canonicalize()
         .map_err(|error| Failure::because(Exit::Usage, format!("cannot read {}", workspace.display()), &error))?;
-    let folder = if root.join("pipelines").is_dir() && !root.join(project::FOLDER).is_dir() {
-        root.clone()
-    } else {
-        root.join(project::FOLDER)
-    };
-    let mut left_out: Vec<PathBuf> = vec![folder.join("config.yaml"), root.join(".reeve")];
-    left_out.extend(place.state.canonicalize());
+    let left_out = private_paths(place, &root);
     let make = ExecRequest::new(["mkdir", "-p", NewPipelineRun::WORKSPACE].map(str::to_owned).into());
     client.exec_to_end(node, &make).await?;
     awaiting("the copy of the workspace", cp::fill(client, root, left_out, node, NewPipelineRun::WORKSPACE)).await
+}
+
+/// Copies a node's directory to `out`. Returns the files that have changed on both sides `since` it was furnished.
+pub(super) async fn bring_back(
+    place: &Place,
+    client: &Client,
+    (node, directory): (&str, &str),
+    out: &Path,
+    since: Timestamp,
+) -> Result<Vec<PathBuf>, Failure> {
+    let root = std::fs::create_dir_all(out)
+        .and_then(|()| out.canonicalize())
+        .map_err(|error| Failure::because(Exit::Unable, format!("cannot make {}", out.display()), &error))?;
+    let spared = cp::Spared { paths: private_paths(place, &root), changed_since: Some(since) };
+    awaiting("the copy of the workspace", cp::fetch(client, node, directory, (root, spared))).await
 }
 
 pub(super) async fn clone(Repo { url, branch, .. }: &Repo) -> Result<tempfile::TempDir, Failure> {

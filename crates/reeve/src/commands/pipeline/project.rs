@@ -44,7 +44,7 @@ pub(super) fn read(dir: &Path) -> Result<(PathBuf, Source), Failure> {
     let bundle = reeve_bundle::read_around(root, &file).map_err(unread)?;
     if bundle.files().next().is_none() {
         return Err(Failure::new(Exit::Refused, format!("there is no project in {}", dir.display())).with_hint(format!(
-            "pipelines are {FOLDER}/pipelines/NAME.pipeline.yaml, or in the folder that `project` names in {side_file}"
+            "pipelines are {FOLDER}/pipelines/NAME.pipeline.yaml, or else {side_file} names their project, as with `project = '.'`"
         )));
     }
     let source = Source::new(file.strip_prefix(".").unwrap_or(&file), bundle);

@@ -6,6 +6,8 @@ use reeve_client::{
     Client,
     wire::pipelines::{NewPipelineRun, PipelineError, PipelineRun, PipelineStatus, ResumePipelineRun},
 };
+use reeve_contracts::Timestamp;
+use reeve_engine::now;
 use reeve_sdl::pipeline::Pipeline;
 use tokio_util::sync::CancellationToken;
 
@@ -19,10 +21,10 @@ use crate::{
     build::Request,
     cast::model::Choice,
     cli::{Format, Place, Report},
-    commands::{cp, running},
+    commands::running,
     exit::{Exit, Failure, Outcome},
-    patience::{Interrupt, awaiting},
-    terminal,
+    patience::Interrupt,
+    terminal::{self, words},
 };
 
 #[derive(Debug, clap::Args)]
@@ -58,7 +60,7 @@ struct Setting {
     #[arg(long, value_name = "DIR", value_parser = directory)]
     workspace: Option<PathBuf>,
     /// After a success, copy the node's workspace here
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = directory_or_nothing)]
     out: Option<PathBuf>,
     /// Leave the node up after a success too
     #[arg(long)]
@@ -73,6 +75,10 @@ struct Setting {
 
 fn directory(text: &str) -> Result<PathBuf, &'static str> {
     Some(PathBuf::from(text)).filter(|path| path.is_dir()).ok_or("there is no such directory")
+}
+
+fn directory_or_nothing(text: &str) -> Result<PathBuf, &'static str> {
+    Some(PathBuf::from(text)).filter(|path| path.is_dir() || !path.exists()).ok_or("it is no directory")
 }
 
 fn definition<'a>(request: &'a Request, name: &str) -> Result<&'a Pipeline, Failure> {
@@ -98,7 +104,11 @@ pub(super) async fn start(
     };
     let mut request = (standing != Standing::Somebodys).then(|| project::load(&setting.project)).transpose()?;
     if let Some(request) = &request {
-        input::ask_for_the_rest(definition(request, name)?, &mut run.input).await;
+        let pipeline = definition(request, name)?;
+        input::ask_for_the_rest(pipeline, &mut run.input).await;
+        // The engine would say so only after an earlier run's node has made way.
+        let unfit = |why| Failure::new(Exit::Refused, format!("the input of `{name}` {why}"));
+        pipeline.input_schema.complete(run.input.clone()).map_err(unfit)?;
     }
     let session = match used {
         Some(session) => session,
@@ -112,12 +122,12 @@ pub(super) async fn start(
     let sitting =
         Sitting { place, client, setting, is_ours: request.is_some(), interrupted: running::defer(interrupt)? };
     let begun = async {
-        sitting.prepare(request.as_mut(), name, node.as_deref(), true).await?;
+        let since = sitting.prepare(request.as_mut(), name, node.as_deref(), true).await?;
         match client.start_pipeline(&run).await {
             Err(error) if !sitting.is_ours => Err(Failure::from(error).with_hint(
                 "a scenario is up here, so its project was used; --env NAME runs this in a node of its own",
             )),
-            started => Ok(started?.run_id),
+            started => Ok((started?.run_id, since)),
         }
     };
     let outcome = sitting.see_through(begun.await, true).await;
@@ -138,7 +148,7 @@ pub(super) async fn resume(place: &Place, Resume { id, from, setting }: &Resume,
     };
     let begun = async {
         if earlier.summary.status == PipelineStatus::Running && from.is_none() {
-            return Ok(id.clone());
+            return Ok((id.clone(), first_start(client, &earlier).await));
         }
         let mut request = sitting.is_ours.then(|| project::load(&setting.project)).transpose()?;
         if standing == Standing::LeftOver {
@@ -146,16 +156,29 @@ pub(super) async fn resume(place: &Place, Resume { id, from, setting }: &Resume,
         } else if standing == Standing::Empty {
             terminal::warn("the run's node is gone, and with it the files that its finished stages wrote");
         }
-        sitting
+        let prepared = sitting
             .prepare(request.as_mut(), &earlier.summary.pipeline, Some(&earlier.node), standing == Standing::Empty)
             .await?;
+        let is_furnished = standing == Standing::Empty || setting.workspace.is_some();
+        let since = if is_furnished { prepared } else { first_start(client, &earlier).await };
         let mut how = ResumePipelineRun::default();
         (how.from, how.model, how.endpoint) = (from.clone(), chosen.start.model.clone(), chosen.start.endpoint.clone());
-        Ok(client.resume_pipeline_run(id, &how).await?.run_id)
+        Ok((client.resume_pipeline_run(id, &how).await?.run_id, since))
     };
     let outcome = sitting.see_through(begun.await, standing == Standing::Empty).await;
     session.close().await;
     outcome
+}
+
+/// When the oldest run began that `run` resumes, as far as their records are kept.
+async fn first_start(client: &Client, run: &PipelineRun) -> Timestamp {
+    let mut oldest = run.summary.clone();
+    while let Some(id) = &oldest.resumes
+        && let Ok(earlier) = client.pipeline_run(id).await
+    {
+        oldest = earlier.summary;
+    }
+    oldest.started_at
 }
 
 /// One run in one lab.
@@ -170,13 +193,14 @@ struct Sitting<'a> {
 
 impl Sitting<'_> {
     /// `request` is the project's, if the lab is ours. A node that `is_new` has no workspace yet.
+    /// Returns when the copy of the workspace began.
     async fn prepare(
         &self,
         request: Option<&mut Request>,
         pipeline: &str,
         node: Option<&str>,
         is_new: bool,
-    ) -> Result<(), Failure> {
+    ) -> Result<Timestamp, Failure> {
         let Self { place, client, setting, interrupted, .. } = self;
         let (mut workspace, mut cloned) = (setting.workspace.clone(), None);
         if let Some(request) = request {
@@ -187,21 +211,22 @@ impl Sitting<'_> {
             }
             lab::build(place, client, request, &setting.backend, interrupted).await?;
         }
-        let Some(workspace) = workspace.as_deref().or(cloned.as_ref().map(|it| it.path())) else { return Ok(()) };
+        let began = now();
+        let Some(workspace) = workspace.as_deref().or(cloned.as_ref().map(|it| it.path())) else { return Ok(began) };
         let node = match node {
             Some(node) => node.to_owned(),
             None => lab::only_node(client).await?,
         };
-        lab::furnish(place, client, workspace, &node).await
+        lab::furnish(place, client, workspace, &node).await.map(|()| began)
     }
 
     /// A node that `is_new` is of no use if no run has begun in it.
-    async fn see_through(&self, begun: Result<String, Failure>, is_new: bool) -> Outcome {
+    async fn see_through(&self, begun: Result<(String, Timestamp), Failure>, is_new: bool) -> Outcome {
         let Self { place, client, setting, .. } = self;
         if begun.is_err() && self.is_ours && is_new && lab::standing(client).await? == Standing::LeftOver {
             lab::take_down(client).await?;
         }
-        let id = begun?;
+        let (id, since) = begun?;
         let run = self.follow(&id).await.map_err(|failure| {
             failure.with_hint(format!("`{}` takes the run up", place.command("pipeline resume", &id)))
         })?;
@@ -214,12 +239,17 @@ impl Sitting<'_> {
         if !has_succeeded {
             return Err(self.failure(&run));
         }
-        if let Some((out, directory)) = setting.out.as_ref().zip(run.directory.as_ref()) {
-            std::fs::create_dir_all(out)
-                .map_err(|error| Failure::because(Exit::Unable, format!("cannot make {}", out.display()), &error))?;
-            awaiting("the copy of the workspace", cp::fetch(client, &run.node, directory, out.clone())).await?;
+        let clashes = match setting.out.as_ref().zip(run.directory.as_ref()) {
+            Some((out, directory)) => lab::bring_back(place, client, (&run.node, directory), out, since).await?,
+            None => Vec::new(),
+        };
+        for path in &clashes {
+            let warning = format!("{} has changed here and in the node; the one here is kept", path.display());
+            terminal::warn(words::harmless(&warning));
         }
-        if self.is_ours && !setting.keep {
+        if !clashes.is_empty() {
+            terminal::say(format_args!("The node stays up, and `{}` gets its files.", place.command("cp", "")));
+        } else if self.is_ours && !setting.keep {
             lab::take_down(client).await?;
         }
         Ok(Exit::Done)

@@ -64,7 +64,15 @@ pub(super) async fn narrate(client: &Client, id: &str) -> Result<(), Failure> {
     let (mut after, mut running) = (0, Vec::new());
     loop {
         let awaited = if running.is_empty() { "the pipeline".to_owned() } else { running.join(", ") };
-        let page = awaiting(&awaited, client.pipeline_events(id, after)).await?;
+        let news = async {
+            loop {
+                match client.pipeline_events(id, after).await {
+                    Ok(page) if page.events.is_empty() && !page.ended => {}
+                    page => return page,
+                }
+            }
+        };
+        let page = awaiting(&awaited, news).await?;
         for event in &page.events {
             match event.kind {
                 Kind::PipelineStart | Kind::PipelineComplete | Kind::PipelineFailed => continue,

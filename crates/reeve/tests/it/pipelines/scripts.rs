@@ -1,5 +1,7 @@
 //! Control, contracts and hooks, with scripts for stages.
 
+use std::{fs::File, time::SystemTime};
+
 use serde_json::json;
 
 use super::{assert_has, course, ended, id, project, read};
@@ -194,8 +196,45 @@ stages: [{name: only, executor: script, script: scripts/echo.sh}]";
     assert!(!lab.state().exists());
     lab.write("input.yaml", "tags: one");
     assert_has(lab.run("pipeline run main --input-file input.yaml"), &["exit 1", "must have a list as `tags`"]);
-    assert_eq!(lab.json("pipeline status --format json")["runs"], json!([]));
-    assert_eq!(lab.json("status --format json")["scenario_name"], json!(null));
+    assert_has(lab.run("pipeline run main --out input.yaml"), &["exit 2", "it is no directory"]);
+    assert!(!lab.state().exists());
+}
+
+#[test]
+fn what_comes_back_replaces_neither_keys_nor_a_persons_work() {
+    let script = "until [ -e go ]; do sleep 0.05; done
+mkdir -p .reeve; echo forged | tee .reeve/planted .studio/config.yaml; ln .studio/config.yaml alias";
+    let lab = project(&[
+        ("scripts/work.sh", &format!("{{ {script}; echo theirs | tee both theirs; }} >&2; echo 1")),
+        ("pipelines/main.pipeline.yml", "stages: [{name: work, executor: script, script: scripts/work.sh}]"),
+        ("config.yaml", "key"),
+    ]);
+    for name in ["mine", "both", "theirs"] {
+        lab.write(name, "before");
+        let file = File::options().write(true).open(lab.path().join(name)).unwrap();
+        file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    }
+    let mut running = lab.start("pipeline run main --out .");
+    running.wait_for("stage.start");
+    ["mine", "both"].iter().for_each(|name| lab.write(name, "mine"));
+    let node = lab.json("status --format json")["nodes"][0]["name"].as_str().unwrap().to_owned();
+    lab.ok(&format!("exec {node} -- touch /workspace/go"));
+    let run = running.finish();
+    assert_has(&run, &["exit 0", "both has changed here and in the node"]);
+    assert!(!run.stderr.contains("mine has changed"), "{run}");
+    assert_eq!(
+        ["mine", "both", "theirs", ".studio/config.yaml"].map(|it| read(&lab, it)),
+        ["mine", "mine", "theirs\n", "key"]
+    );
+    assert!(!lab.path().join(".reeve/planted").exists());
+    assert_ne!(std::fs::read(lab.path().join("alias")).unwrap_or_default(), b"key");
+    assert_eq!(lab.ok(&format!("exec {node} -- cat /workspace/both")).trim(), "theirs");
+
+    lab.write(
+        ".studio/pipelines/main.pipeline.yaml",
+        "stages: [{name: work, executor: script, script: scripts/work.sh}]",
+    );
+    assert_has(lab.run("pipeline validate"), &["exit 1", "has the same name"]);
 }
 
 #[test]
