@@ -38,10 +38,16 @@ impl Cost {
         let log = server.finish().stderr;
 
         let mut cost = Self { backend_calls: effects() - effects_before, ..Self::default() };
+        let mut looks = 0;
         for entry in log.split("summary=\"").skip(1) {
             let (words, rest) = entry.split_once('"').unwrap();
             // How often a client looks for news depends on who is faster.
             if ["SELECT * FROM operations", "SELECT * FROM journal"].iter().any(|poll| words.starts_with(poll)) {
+                continue;
+            }
+            // So does how many of the reconciler's wake-ups merge.
+            if ["SELECT * FROM environments", "SELECT * FROM upkeep"].iter().any(|look| words.starts_with(look)) {
+                looks += 1;
                 continue;
             }
             let (runs, rows) = cost.statements.entry(words.into()).or_default();
@@ -51,6 +57,7 @@ impl Cost {
                 *rows += affected.parse::<u64>().unwrap();
             }
         }
+        assert!(looks < 30, "the environment's row was read {looks} times");
         cost
     }
 
