@@ -10,7 +10,12 @@ use opentelemetry_sdk::{
     trace::{SdkTracerProvider, SpanData, SpanExporter},
 };
 use tracing::{Level, Metadata, level_filters::LevelFilter};
-use tracing_subscriber::{Layer, filter::filter_fn, layer::SubscriberExt, util::SubscriberInitExt};
+use tracing_subscriber::{
+    Layer,
+    filter::{Targets, filter_fn},
+    layer::SubscriberExt,
+    util::SubscriberInitExt,
+};
 
 /// How long an engine that is leaving waits for a receiver to take its last spans.
 const LAST_EXPORT: Duration = Duration::from_secs(2);
@@ -32,7 +37,9 @@ impl Telemetry {
             let layer = layer.with_location(false).with_threads(false).with_tracked_inactivity(false);
             layer.with_filter(filter_fn(is_traced).with_max_level_hint(Level::DEBUG))
         });
-        tracing_subscriber::registry().with(log.with_filter(level)).with(traces).init();
+        // It warns of every reply that has only tool calls.
+        let levels = Targets::new().with_default(level).with_target("genai", level.min(LevelFilter::ERROR));
+        tracing_subscriber::registry().with(log.with_filter(levels)).with(traces).init();
         // These variables are often set for other programs, so a fault in them stops no lab.
         Self(provider.inspect_err(|why| tracing::warn!("no traces are sent: {why}")).ok().flatten())
     }
