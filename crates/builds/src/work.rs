@@ -78,7 +78,9 @@ pub(crate) struct Job {
 impl Job {
     /// The contract's own outcome comes last. An error is no verdict on it.
     pub(crate) async fn work_on(&self, unit: &Unit, is_refresh: bool) -> Result<Vec<Outcome>, Error> {
-        let protected = unit.paths.iter().find(|path| !self.may_replace(unit, path));
+        // A file that moves would leave a person's text behind.
+        let earlier = self.ledger.built(unit.id()).into_iter().flat_map(|built| built.unit.paths.iter());
+        let protected = unit.paths.iter().chain(earlier).find(|path| !self.may_replace(unit, path));
         if let Some(path) = protected.filter(|_| !is_refresh) {
             return Ok(vec![failed(unit, None, format!("{path} {NEEDS_FORCE}"))]);
         }

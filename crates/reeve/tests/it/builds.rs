@@ -194,6 +194,11 @@ fn a_persons_edit_is_tested_and_kept_unless_it_fails_and_is_forced() {
     assert_eq!(states(&apply(&lab, "", 0)), "double built (retested)");
     assert_eq!(published(&lab, "app/double.py"), sum);
 
+    let child = json!({"node_id": "double.twice", "deps": ["double"], "exports": ["twice(n: int) -> int"]});
+    lab.write("contracts.json", json!([double(), child]).to_string());
+    assert!(apply(&lab, "", 5).to_string().contains("app/double.py holds a person's text"));
+    lab.write("contracts.json", double().to_string());
+
     lab.write("out/app/double.py", "double = abs");
     assert_eq!(states(&apply(&lab, &model.options(), 5)), "double failed (failed)");
     assert_eq!((published(&lab, "app/double.py").as_str(), model.requests().len()), ("double = abs", 4));
@@ -295,6 +300,10 @@ fn an_apply_that_is_cut_short_gives_no_verdict_and_leaves_no_node() {
     running.signal(Signal::INT);
     assert_eq!(running.finish().code, Some(130));
     assert!(nothing_is_up(&lab));
+
+    let running = start();
+    lab.ok("build cancel");
+    assert_eq!(running.finish().code, Some(4));
 
     let running = start();
     kill_process(lab.engine(), Signal::KILL).unwrap();

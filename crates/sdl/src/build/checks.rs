@@ -54,6 +54,10 @@ pub(super) fn link(written: Written, language: &Language, findings: &mut Finding
             let message = format!("the test contract `{}` has nothing to test", contract.node_id);
             findings.error(Code::TestWithoutTarget, *place, message).hint("name what it tests in `deps`");
         }
+        if let Some(word) = language.reserved_word(&contract.node_id).filter(|_| contract.r#type != Kind::Test) {
+            let message = format!("`{word}` is a keyword of Python, so no `import` statement can name this contract");
+            findings.warning(Code::BadId, *place, message);
+        }
         lint(contract, tree, findings);
     }
     let paths = language.lay_out(&contracts);

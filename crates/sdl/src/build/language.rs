@@ -10,6 +10,8 @@ use crate::{model::prelude::*, side_file::Budget, template::Template};
 const PYTHON_SOURCE: &str = "app/{{path}}.py";
 /// A module would hide the folder of the same name, where the contracts below it are.
 const PYTHON_PACKAGE: &str = "app/{{path}}/__init__.py";
+const PYTHON_KEYWORDS: &str = "False None True and as assert async await break class continue def del elif else except \
+    finally for from global if import in is lambda nonlocal not or pass raise return try while with yield";
 const PATH: &str =
     "be a relative path of letters, digits, `_`, `-` and `.`, with `{{path}}`, `{{flat}}` or `{{id}}` in it";
 const COMMAND_VALUES: [&str; 3] = ["id", "source", "tests"];
@@ -62,6 +64,10 @@ impl Language {
         let is_described = self.test.is_some() && self.exports.is_some() && self.instructions.is_some();
         let message = "a language other than Python needs `instructions`, `test` and `exports`";
         check.require(is_python || is_described, "source", message);
+    }
+
+    pub(super) fn reserved_word<'a>(&self, id: &'a str) -> Option<&'a str> {
+        id.split('.').find(|word| self.source == PYTHON_SOURCE && PYTHON_KEYWORDS.split(' ').any(|it| it == *word))
     }
 
     pub(super) fn lay_out(&self, contracts: &[Contract]) -> Vec<Paths> {

@@ -95,6 +95,7 @@ fn what_is_doubtful_draws_a_warning() {
         assert_eq!(warned(json!({"id": "a", "exports": [export]})), codes, "{export}");
     }
     assert_eq!(warned(json!({"id": "a", "type": "glue", "exports": ["a: int", "b: int"]})), "build.wide-glue");
+    assert_eq!(warned(json!({"id": "tax.class", "exports": ["a: int"]})), "build.bad-id");
     assert_eq!(warned(json!({"id": "a", "guarantes": ["x"]})), "build.promises-nothing build.unknown-key");
 }
 

@@ -77,7 +77,8 @@ pub(super) async fn run(place: &Place, args: Apply, interrupt: &Interrupt) -> Ou
     match apply.state {
         ApplyState::Succeeded => Ok(Exit::Done),
         ApplyState::Failed => Ok(Exit::No),
-        ApplyState::Cancelled => Ok(Exit::Interrupted),
+        ApplyState::Cancelled if interrupt.defer().is_cancelled() => Ok(Exit::Interrupted),
+        ApplyState::Cancelled => Err(Failure::new(Exit::Failed, "somebody has cancelled the apply")),
         _ => Err(Failure::new(Exit::Failed, apply.problem.clone().unwrap_or_default())
             .with_hint("this is no verdict on any contract; the same command goes on from here")),
     }

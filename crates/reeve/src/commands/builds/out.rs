@@ -64,7 +64,11 @@ impl Out {
             let file = inside(&self.folder, path)?;
             match read(&file)?.map(|bytes| Digest::of(&bytes)) {
                 Some(found) if found == *digest => {}
-                Some(found) if ![before.get(path), forced.get(path)].contains(&Some(&found)) => continue,
+                Some(found) if ![before.get(path), forced.get(path)].contains(&Some(&found)) => {
+                    let warning = format!("{} was edited, so the text that passed is not published", file.display());
+                    terminal::warn(words::harmless(&warning));
+                    continue;
+                }
                 _ => {
                     let text = client.build_files(build, Some(contract)).await?.files.remove(path);
                     // Another apply has moved on, and publishes for itself.
