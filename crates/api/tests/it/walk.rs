@@ -116,7 +116,8 @@ fn the_document_grants_no_role_more_than_its_due() {
         let (method, path) = route.bare.split_once(' ').unwrap();
         let private = ["/tokens", "/logs", "/nodes/", "/evidence/"].iter().any(|start| path.starts_with(start));
         let reads = method == "GET" && !private;
-        let submits = method == "POST" && FOR_BACKENDS.iter().any(|start| path.starts_with(start));
+        let stops_a_pipeline = path.starts_with("/pipeline-runs/") && path.ends_with("/cancel");
+        let submits = method == "POST" && (stops_a_pipeline || FOR_BACKENDS.iter().any(|it| path.starts_with(it)));
         assert!(route.allows(Role::Operator), "{}", route.line);
         assert!(reads || !route.allows(Role::Auditor), "an auditor may {}", route.line);
         assert!(reads || submits || !route.allows(Role::Backend), "a backend may {}", route.line);
