@@ -88,7 +88,7 @@ struct Skipped {
     /// Of the devices, sockets and pipes.
     first: Option<PathBuf>,
     count: usize,
-    /// The files that have changed both here and in the node.
+    /// The files that are kept here, though the node's may be wanted too.
     clashes: Vec<PathBuf>,
 }
 
@@ -134,7 +134,7 @@ pub(super) async fn fill(
     send(client, (source, None), left_out, node, directory).await.map(Skipped::tell)
 }
 
-/// Copies all that a node's directory holds into one here. Returns the files that have changed on both sides.
+/// Copies all that a node's directory holds into one here. Returns the clashes.
 pub(super) async fn fetch(
     client: &Client,
     node: &str,

@@ -7,15 +7,25 @@ use std::{
 };
 
 use reeve_contracts::Timestamp;
+use tar::Header;
 
 const MICROS: i64 = 1_000_000;
 
+/// By default, nothing.
 #[derive(Debug, Default)]
 pub(crate) struct Spared {
     /// These, and all below them.
     pub(crate) paths: Vec<PathBuf>,
-    /// When the node got its copy. A file that has changed here since then is somebody's work.
-    pub(crate) changed_since: Option<Timestamp>,
+    /// When the node got its copy. With it, what is newer here than there is somebody's work.
+    pub(crate) since: Option<Timestamp>,
+}
+
+pub(super) enum Fate {
+    Copied,
+    /// Only the one here has changed.
+    Kept,
+    /// The one here is kept, and the node's may be wanted too.
+    Clash,
 }
 
 impl Spared {
@@ -23,14 +33,27 @@ impl Spared {
         self.paths.iter().any(|spared| path.starts_with(spared))
     }
 
-    pub(super) fn has_changed_here(&self, path: &Path) -> bool {
-        let Some(since) = self.changed_since else { return false };
-        let changed_at = |it: &fs::Metadata| it.ctime().saturating_mul(MICROS).saturating_add(it.ctime_nsec() / 1000);
-        fs::symlink_metadata(path).is_ok_and(|it| !it.is_dir() && changed_at(&it) > since.as_micros())
-    }
-
-    /// An archive has only whole seconds, so this errs towards yes.
-    pub(super) fn may_have_changed_there(&self, modified: u64) -> bool {
-        self.changed_since.is_some_and(|since| modified >= (since.as_micros() / MICROS).unsigned_abs())
+    /// An archive has only whole seconds, so what was written in the second of `since` counts as changed there.
+    pub(super) fn fate(&self, path: &Path, there: &Header) -> Fate {
+        let (Some(since), Ok(here)) = (self.since.map(Timestamp::as_micros), fs::symlink_metadata(path)) else {
+            return Fate::Copied;
+        };
+        match (here.is_dir(), there.entry_type().is_dir()) {
+            (true, true) => return Fate::Copied,
+            (false, false) => {}
+            _ => return Fate::Clash,
+        }
+        let modified = there.mtime().ok().and_then(|it| i64::try_from(it).ok()).unwrap_or(i64::MAX);
+        let changed_here = here.ctime().saturating_mul(MICROS).saturating_add(here.ctime_nsec() / 1000) > since;
+        let is_alike = here.mtime() == modified && there.size().is_ok_and(|size| size == here.len());
+        // Not every copy keeps a link's time.
+        let is_same_link = fs::read_link(path).is_ok_and(|it| there.link_name().is_ok_and(|to| to == Some(it.into())));
+        match (changed_here, modified >= since / MICROS) {
+            _ if is_same_link => Fate::Kept,
+            (true, true) => Fate::Clash,
+            (true, false) => Fate::Kept,
+            (false, changed_there) if changed_there || is_alike || modified > here.mtime() => Fate::Copied,
+            (false, _) => Fate::Clash,
+        }
     }
 }

@@ -11,7 +11,7 @@ use std::{
         fd::OwnedFd,
         unix::fs::{DirBuilderExt, OpenOptionsExt},
     },
-    path::{Component, Path},
+    path::{Component, Path, PathBuf},
     time::{Duration, UNIX_EPOCH},
 };
 
@@ -21,7 +21,7 @@ use rustix::{
 };
 use tar::{Archive, Entry, EntryType};
 
-use super::{Skipped, Spared, at};
+use super::{Skipped, Spared, at, spared::Fate};
 
 /// Puts the one file or directory of an archive at `destination` or, if that is a directory, under `name` in it.
 pub(super) fn unpack(input: impl Read, name: Option<&str>, destination: &Path, spared: &Spared) -> io::Result<Skipped> {
@@ -41,13 +41,14 @@ pub(super) fn unpack(input: impl Read, name: Option<&str>, destination: &Path, s
             if [&*path].into_iter().chain(original.as_deref()).any(|it| spared.covers(&place.join(it))) {
                 continue;
             }
-            if spared.has_changed_here(&place.join(&path)) {
-                // An empty one is as a rule where the shell sends this command's output.
-                if !(is_file(&entry) && entry.size() == 0) && spared.may_have_changed_there(entry.header().mtime()?) {
-                    skipped.clashes.push(path);
-                }
-            } else if !root.add(&path, &mut entry).map_err(at(&path))? {
-                skipped.add(&path);
+            // An archive has a directory's files right after it.
+            if skipped.clashes.last().is_some_and(|clash| path.starts_with(clash)) {
+                continue;
+            }
+            match spared.fate(&place.join(&path).components().collect::<PathBuf>(), entry.header()) {
+                Fate::Copied if !root.add(&path, &mut entry).map_err(at(&path))? => skipped.add(&path),
+                Fate::Copied | Fate::Kept => {}
+                Fate::Clash => skipped.clashes.push(path),
             }
         }
     } else if is_file(&first) {

@@ -105,7 +105,7 @@ pub(super) async fn furnish(place: &Place, client: &Client, workspace: &Path, no
     awaiting("the copy of the workspace", cp::fill(client, root, left_out, node, NewPipelineRun::WORKSPACE)).await
 }
 
-/// Copies a node's directory to `out`. Returns the files that have changed on both sides `since` it was furnished.
+/// Copies a node's directory to `out`, and spares what was done there `since`. Returns the clashes.
 pub(super) async fn bring_back(
     place: &Place,
     client: &Client,
@@ -116,7 +116,7 @@ pub(super) async fn bring_back(
     let root = std::fs::create_dir_all(out)
         .and_then(|()| out.canonicalize())
         .map_err(|error| Failure::because(Exit::Unable, format!("cannot make {}", out.display()), &error))?;
-    let spared = cp::Spared { paths: private_paths(place, &root), changed_since: Some(since) };
+    let spared = cp::Spared { paths: private_paths(place, &root), since: Some(since) };
     awaiting("the copy of the workspace", cp::fetch(client, node, directory, (root, spared))).await
 }
 

@@ -1,6 +1,6 @@
 //! `reeve pipeline run` and `resume`.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use reeve_client::{
     Client,
@@ -73,6 +73,28 @@ struct Setting {
     model: Choice,
 }
 
+impl Setting {
+    /// One repository laid over another would take its branches. `pipeline` is known if the node is built for it.
+    fn check_out(&self, pipeline: Option<&Pipeline>) -> Result<(), Failure> {
+        let Some(out) = self.out.as_ref().filter(|out| out.join(".git").exists()) else { return Ok(()) };
+        let home = pipeline.filter(|it| it.repo.is_none()).map(|_| project::home(&self.project));
+        if self.workspace.as_deref().or(home).is_some_and(|it| it.canonicalize().ok() == out.canonicalize().ok()) {
+            return Ok(());
+        }
+        let why = format!("{} is a git repository, and the workspace does not come from it", out.display());
+        Err(Failure::new(Exit::Refused, why).with_hint("name another --out, or give this one as --workspace too"))
+    }
+
+    /// Archives have whole seconds. A copy that begins on one is told from all that a node writes after it.
+    async fn time_of_copy(&self) -> Timestamp {
+        if self.out.as_ref().is_some_and(|out| out.read_dir().is_ok_and(|mut files| files.next().is_some())) {
+            // Files' times come from a clock that is a tick behind.
+            tokio::time::sleep(Duration::from_micros(1_020_000 - now().as_micros().unsigned_abs() % 1_000_000)).await;
+        }
+        now()
+    }
+}
+
 fn directory(text: &str) -> Result<PathBuf, &'static str> {
     Some(PathBuf::from(text)).filter(|path| path.is_dir()).ok_or("there is no such directory")
 }
@@ -103,8 +125,9 @@ pub(super) async fn start(
         None => Standing::Empty,
     };
     let mut request = (standing != Standing::Somebodys).then(|| project::load(&setting.project)).transpose()?;
-    if let Some(request) = &request {
-        let pipeline = definition(request, name)?;
+    let pipeline = request.as_ref().map(|request| definition(request, name)).transpose()?;
+    setting.check_out(pipeline)?;
+    if let Some(pipeline) = pipeline {
         input::ask_for_the_rest(pipeline, &mut run.input).await;
         // The engine would say so only after an earlier run's node has made way.
         let unfit = |why| Failure::new(Exit::Refused, format!("the input of `{name}` {why}"));
@@ -151,6 +174,11 @@ pub(super) async fn resume(place: &Place, Resume { id, from, setting }: &Resume,
             return Ok((id.clone(), first_start(client, &earlier).await));
         }
         let mut request = sitting.is_ours.then(|| project::load(&setting.project)).transpose()?;
+        let pipeline = request.as_ref().map(|request| definition(request, &earlier.summary.pipeline)).transpose()?;
+        let is_furnished = standing == Standing::Empty || setting.workspace.is_some();
+        if is_furnished || pipeline.is_some_and(|it| it.repo.is_some()) {
+            setting.check_out(pipeline)?;
+        }
         if standing == Standing::LeftOver {
             lab::require_idle(place, client).await?;
         } else if standing == Standing::Empty {
@@ -159,7 +187,6 @@ pub(super) async fn resume(place: &Place, Resume { id, from, setting }: &Resume,
         let prepared = sitting
             .prepare(request.as_mut(), &earlier.summary.pipeline, Some(&earlier.node), standing == Standing::Empty)
             .await?;
-        let is_furnished = standing == Standing::Empty || setting.workspace.is_some();
         let since = if is_furnished { prepared } else { first_start(client, &earlier).await };
         let mut how = ResumePipelineRun::default();
         (how.from, how.model, how.endpoint) = (from.clone(), chosen.start.model.clone(), chosen.start.endpoint.clone());
@@ -211,7 +238,7 @@ impl Sitting<'_> {
             }
             lab::build(place, client, request, &setting.backend, interrupted).await?;
         }
-        let began = now();
+        let began = setting.time_of_copy().await;
         let Some(workspace) = workspace.as_deref().or(cloned.as_ref().map(|it| it.path())) else { return Ok(began) };
         let node = match node {
             Some(node) => node.to_owned(),
@@ -244,7 +271,7 @@ impl Sitting<'_> {
             None => Vec::new(),
         };
         for path in &clashes {
-            let warning = format!("{} has changed here and in the node; the one here is kept", path.display());
+            let warning = format!("{} may hold your work, so it is kept in place of the node's", path.display());
             terminal::warn(words::harmless(&warning));
         }
         if !clashes.is_empty() {

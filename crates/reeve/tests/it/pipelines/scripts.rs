@@ -1,7 +1,5 @@
 //! Control, contracts and hooks, with scripts for stages.
 
-use std::{fs::File, time::SystemTime};
-
 use serde_json::json;
 
 use super::{assert_has, course, ended, id, project, read};
@@ -203,25 +201,22 @@ stages: [{name: only, executor: script, script: scripts/echo.sh}]";
 #[test]
 fn what_comes_back_replaces_neither_keys_nor_a_persons_work() {
     let script = "until [ -e go ]; do sleep 0.05; done
-mkdir -p .reeve; echo forged | tee .reeve/planted .studio/config.yaml; ln .studio/config.yaml alias";
+mkdir -p .reeve; echo forged | tee .reeve/planted .studio/config.yaml; ln .studio/config.yaml alias
+rm turned; mkdir turned; touch turned/inner";
     let lab = project(&[
         ("scripts/work.sh", &format!("{{ {script}; echo theirs | tee both theirs; }} >&2; echo 1")),
         ("pipelines/main.pipeline.yml", "stages: [{name: work, executor: script, script: scripts/work.sh}]"),
         ("config.yaml", "key"),
     ]);
-    for name in ["mine", "both", "theirs"] {
-        lab.write(name, "before");
-        let file = File::options().write(true).open(lab.path().join(name)).unwrap();
-        file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
-    }
+    ["mine", "both", "theirs", "turned"].iter().for_each(|name| lab.write(name, "before"));
     let mut running = lab.start("pipeline run main --out .");
     running.wait_for("stage.start");
     ["mine", "both"].iter().for_each(|name| lab.write(name, "mine"));
     let node = lab.json("status --format json")["nodes"][0]["name"].as_str().unwrap().to_owned();
     lab.ok(&format!("exec {node} -- touch /workspace/go"));
     let run = running.finish();
-    assert_has(&run, &["exit 0", "both has changed here and in the node"]);
-    assert!(!run.stderr.contains("mine has changed"), "{run}");
+    assert_has(&run, &["exit 0", "both may hold your work", "turned"]);
+    assert!(!run.stderr.contains("mine may hold"), "{run}");
     assert_eq!(
         ["mine", "both", "theirs", ".studio/config.yaml"].map(|it| read(&lab, it)),
         ["mine", "mine", "theirs\n", "key"]
@@ -235,6 +230,22 @@ mkdir -p .reeve; echo forged | tee .reeve/planted .studio/config.yaml; ln .studi
         "stages: [{name: work, executor: script, script: scripts/work.sh}]",
     );
     assert_has(lab.run("pipeline validate"), &["exit 1", "has the same name"]);
+}
+
+#[test]
+fn another_folder_gets_the_output_again_and_keeps_its_own_newer_files_and_its_repository() {
+    let lab = project(&[
+        ("scripts/work.sh", "cat >made; echo 1"),
+        ("pipelines/main.pipeline.yaml", "stages: [{name: work, executor: script, script: scripts/work.sh}]"),
+    ]);
+    lab.write("work/given", "as given");
+    let run = |input: &str| lab.run(&format!("pipeline run main --workspace work --out out --input {input}"));
+    assert_has(run("first"), &["exit 0"]);
+    lab.write("out/given", "mine");
+    assert_has(run("second"), &["exit 0", "given may hold your work"]);
+    assert!(read(&lab, "out/given") == "mine" && read(&lab, "out/made").contains("second"));
+    lab.write("out/.git/HEAD", "mine");
+    assert_has(run("third"), &["exit 1", "out is a git repository"]);
 }
 
 #[test]
