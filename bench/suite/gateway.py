@@ -26,8 +26,9 @@ def gateway(context: Context) -> None:
     try:
         with servers.reeve(context, "state", "local") as server:
             try:
-                server.client().up(json.dumps(SCENARIO))
-                agent = Client(server.url, server.client().call("POST", "/agents/ann/join", {})["token"])
+                client, side_file = server.client(), f"[participant.ann]\nbudget.calls = {context.runs * CALLS + 1}"
+                client.outcome(client.call("PUT", "/scenario", {"sdl": json.dumps(SCENARIO), "side_file": side_file}))
+                agent = Client(server.url, client.call("POST", "/agents/ann/join", {})["token"])
                 for _ in range(context.runs):
                     for _ in range(CALLS):
                         with server.process.timed(ours):
