@@ -85,8 +85,7 @@ impl Served {
     }
 
     fn judge(&self, url: &str, options: &str) -> Run {
-        let mut command = self.lab.command(&format!("conformance --url {url} {options}"));
-        command.env("REEVE_TOKEN", &self.token).output().unwrap().into()
+        self.lab.run_as(&self.token, &format!("conformance --url {url} {options}"))
     }
 }
 

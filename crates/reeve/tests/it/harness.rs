@@ -153,6 +153,10 @@ impl Lab {
         self.command(line).output().unwrap().into()
     }
 
+    pub(crate) fn run_as(&self, token: &str, line: &str) -> Run {
+        self.command(line).env("REEVE_TOKEN", token).output().unwrap().into()
+    }
+
     pub(crate) fn run_with_input(&self, line: &str, input: &[u8]) -> Output {
         let mut child = self.command(line).stdin(Stdio::piped()).spawn().unwrap();
         let mut stdin = child.stdin.take().unwrap();

@@ -6,7 +6,7 @@ use crate::harness::{LAB, Lab, Run, assert_shows, until};
 
 fn holder<'a>(lab: &'a Lab, url: &'a str, limits: &str) -> impl Fn(&str) -> Run + use<'a> {
     let token = lab.ok(&format!("token create --role operator {limits}"));
-    move |line| lab.command(&format!("{line} --server {url}")).env("REEVE_TOKEN", token.trim()).output().unwrap().into()
+    move |line| lab.run_as(token.trim(), &format!("{line} --server {url}"))
 }
 
 #[test]

@@ -55,9 +55,7 @@ fn an_engine_that_is_running_takes_a_program_from_its_owner_and_never_from_the_n
     script(&lab, "trap", "touch sprung; exec python3 notes.py");
     let token = lab.ok("token create --role operator");
     let (_server, url) = lab.serve(NOTES);
-    let over_tcp = |line: &str| {
-        Run::from(lab.command(&format!("{line} --server {url}")).env("REEVE_TOKEN", &token).output().unwrap())
-    };
+    let over_tcp = |line: &str| lab.run_as(&token, &format!("{line} --server {url}"));
     assert_eq!(over_tcp("up lab.sdl.yaml").code, Some(0));
     assert!(note(&lab, "provision.node.web@").is_some());
     assert_shows!(over_tcp("up lab.sdl.yaml --env other --backend remote:./trap"), @r"

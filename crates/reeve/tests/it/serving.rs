@@ -32,8 +32,7 @@ fn the_snapshot_the_history_and_tokens_survive_a_restart() {
     let (host, desk) = (Lab::new(), Lab::with(LAB));
     let token = host.ok("token create --role operator --name ada");
     let remote = |url: &str, command: &str| {
-        let run =
-            Run::from(desk.command(&format!("{command} --server {url}")).env("REEVE_TOKEN", &token).output().unwrap());
+        let run = desk.run_as(&token, &format!("{command} --server {url}"));
         assert_eq!(run.code, Some(0), "{run}");
         run.stdout
     };
@@ -56,9 +55,7 @@ fn a_client_is_told_what_is_wrong_with_its_token_or_its_server() {
     let lab = Lab::with(LAB);
     let auditor = lab.ok("token create --role auditor");
     let (server, url) = lab.serve("--backend sim");
-    let up = |token: &str| {
-        Run::from(lab.command(&format!("up lab.sdl.yaml --server {url}")).env("REEVE_TOKEN", token).output().unwrap())
-    };
+    let up = |token: &str| lab.run_as(token, &format!("up lab.sdl.yaml --server {url}"));
     assert_shows!(lab.run(&format!("status --server {url}")), @r"
     exit 2
     --- stderr
@@ -94,9 +91,7 @@ fn a_token_is_scoped_listed_and_revoked_and_its_use_is_audited() {
     assert!(listed[1]["environment"].is_null() && listed[1]["expires_at"].is_null());
 
     let (_server, url) = lab.serve("--backend sim");
-    let as_ci = |command: &str| {
-        Run::from(lab.command(&format!("{command} --server {url}")).env("REEVE_TOKEN", &token).output().unwrap())
-    };
+    let as_ci = |command: &str| lab.run_as(&token, &format!("{command} --server {url}"));
     assert_eq!(as_ci("snapshot").code, Some(0));
     assert!(as_ci("snapshot --env other").stderr.contains("holds only for the environment `default`"));
     lab.ok(&format!("token revoke {}", listed[0]["id"].as_str().unwrap()));
@@ -114,16 +109,11 @@ fn a_server_with_a_certificate_is_reached_only_by_those_who_trust_it() {
     assert!(lab.run("serve --tls-cert key.pem --tls-key cert.pem").stderr.contains("holds no certificate"));
     let token = lab.ok("token create --role auditor");
     let (_server, url) = lab.serve("--backend sim --tls-cert cert.pem --tls-key key.pem");
-    let snapshot = |options: &str| {
-        Run::from(
-            lab.command(&format!("snapshot --server {url}{options}")).env("REEVE_TOKEN", &token).output().unwrap(),
-        )
-    };
+    let snapshot = |options: &str| lab.run_as(&token, &format!("snapshot --server {url}{options}"));
     assert!(url.starts_with("https://") && snapshot(" --ca cert.pem").code == Some(0));
     let distrusted = snapshot("");
     assert!(distrusted.code == Some(3) && distrusted.stderr.contains("--ca FILE"), "{distrusted}");
-    let mut plain = lab.command(&format!("snapshot --server {}", url.replace("https", "http")));
-    let plain = Run::from(plain.env("REEVE_TOKEN", &token).output().unwrap());
+    let plain = lab.run_as(&token, &format!("snapshot --server {}", url.replace("https", "http")));
     assert!(plain.code == Some(2) && plain.stderr.contains("starts with https://"), "{plain}");
 }
 

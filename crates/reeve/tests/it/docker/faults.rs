@@ -13,7 +13,7 @@ use rustix::process::{Signal, kill_process};
 
 use super::{Dock, IMAGE, UP};
 use crate::{
-    harness::{Lab, Run, until},
+    harness::{Lab, until},
     local_network::{reached, scenario},
 };
 
@@ -133,9 +133,10 @@ fn a_token_cannot_choose_the_image_that_wires_nodes() {
     let token = lab.ok("token create --role operator");
     let (_server, url) = lab.serve("--backend docker");
     for option in ["image", "tools-image"] {
-        let mut up =
-            lab.command(&format!("--server {url} up lab.sdl.yaml --backend docker --backend-option {option}=mine:1"));
-        let run = Run::from(up.env("REEVE_TOKEN", &token).output().unwrap());
+        let run = lab.run_as(
+            &token,
+            &format!("--server {url} up lab.sdl.yaml --backend docker --backend-option {option}=mine:1"),
+        );
         assert!(run.stderr.contains(&format!("only the server's own operator can set `{option}`")), "{run}");
     }
 }

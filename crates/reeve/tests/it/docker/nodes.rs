@@ -201,7 +201,6 @@ fn a_privilege_needs_the_operators_allowance_which_no_token_can_give() {
     let token = dock.ok("token create --role operator");
     dock.wait_for_engine_to_leave();
     let (_server, url) = dock.serve("");
-    let mut remotely = dock.command(&format!("{allowed} --server {url}"));
-    let denied = crate::harness::Run::from(remotely.env("REEVE_TOKEN", token.trim()).output().unwrap());
+    let denied = dock.run_as(token.trim(), &format!("{allowed} --server {url}"));
     assert!(denied.code != Some(0) && denied.stderr.contains("server's own operator"), "{denied}");
 }

@@ -3,7 +3,7 @@
 use std::net::TcpListener;
 
 use super::{Kube, UP};
-use crate::harness::{Lab, Run};
+use crate::harness::Lab;
 
 const BOX: &str = "name: lab\nnodes: {box: {type: compute}}\n";
 
@@ -46,9 +46,8 @@ fn options_are_checked_and_a_token_cannot_choose_the_cluster() {
     let token = kube.ok("token create --role operator --name remote");
     let (_server, url) = kube.serve("--backend kubernetes --backend-option storage-class=fast");
     for option in ["context=production", "network-policy=unenforced"] {
-        let mut up =
-            kube.command(&format!("--server {url} up lab.sdl.yaml --backend kubernetes --backend-option {option}"));
-        let run = Run::from(up.env("REEVE_TOKEN", &token).output().unwrap());
+        let run = kube
+            .run_as(&token, &format!("--server {url} up lab.sdl.yaml --backend kubernetes --backend-option {option}"));
         assert!(run.stderr.contains("only the server's own operator can set"), "{run}");
     }
 }

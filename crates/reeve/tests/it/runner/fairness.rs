@@ -63,7 +63,7 @@ fn only_an_operator_of_the_whole_server_names_a_model_endpoint() {
     lab.write("other.reeve.toml", table);
     let as_holder = |limit: &str, line: &str| {
         let token = lab.ok(&format!("token create --role operator {limit}"));
-        crate::harness::Run::from(lab.command(line).env("REEVE_TOKEN", token.trim()).output().unwrap())
+        lab.run_as(token.trim(), line)
     };
     for limit in ["--env default", "--max-nodes 9"] {
         for line in [
