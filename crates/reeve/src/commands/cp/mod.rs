@@ -66,7 +66,7 @@ pub(crate) async fn run(place: &Place, Cp { source, destination }: Cp) -> Outcom
         (End::Node { node, path }, End::Here(destination)) => {
             awaiting(
                 "the copy",
-                copy_out(&connect().await?.client, &node, &path, (destination.into(), Spared::default())),
+                copy_out(&connect().await?.client, &node, &path, destination.into(), Spared::default()),
             )
             .await?
         }
@@ -93,7 +93,7 @@ struct Skipped {
 }
 
 impl Skipped {
-    fn tell(self) {
+    fn tell(&self) {
         if let Some(first) = &self.first {
             let more = if self.count > 1 { format!(", and so are {} more", self.count - 1) } else { String::new() };
             terminal::warn(harmless(&format!(
@@ -131,7 +131,7 @@ pub(super) async fn fill(
     node: &str,
     directory: &str,
 ) -> Result<(), Failure> {
-    send(client, (source, None), left_out, node, directory).await.map(Skipped::tell)
+    send(client, (source, None), left_out, node, directory).await.map(|skipped| skipped.tell())
 }
 
 /// Copies all that a node's directory holds into one here. Returns the clashes.
@@ -139,12 +139,12 @@ pub(super) async fn fetch(
     client: &Client,
     node: &str,
     directory: &str,
-    destination: (PathBuf, Spared),
+    destination: PathBuf,
+    spared: Spared,
 ) -> Result<Vec<PathBuf>, Failure> {
-    let mut skipped = copy_out(client, node, &format!("{directory}/."), destination).await?;
-    let clashes = std::mem::take(&mut skipped.clashes);
+    let skipped = copy_out(client, node, &format!("{directory}/."), destination, spared).await?;
     skipped.tell();
-    Ok(clashes)
+    Ok(skipped.clashes)
 }
 
 async fn send(
@@ -174,7 +174,8 @@ async fn copy_out(
     client: &Client,
     node: &str,
     path: &str,
-    (destination, spared): (PathBuf, Spared),
+    destination: PathBuf,
+    spared: Spared,
 ) -> Result<Skipped, Failure> {
     let mut archive = client.read_files(node, path).await?;
     let name = name_of(path).map(str::to_owned);

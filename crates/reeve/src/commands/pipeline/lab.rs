@@ -117,7 +117,7 @@ pub(super) async fn bring_back(
         .and_then(|()| out.canonicalize())
         .map_err(|error| Failure::because(Exit::Unable, format!("cannot make {}", out.display()), &error))?;
     let spared = cp::Spared { paths: private_paths(place, &root), since: Some(since) };
-    awaiting("the copy of the workspace", cp::fetch(client, node, directory, (root, spared))).await
+    awaiting("the copy of the workspace", cp::fetch(client, node, directory, root, spared)).await
 }
 
 pub(super) async fn clone(Repo { url, branch, .. }: &Repo) -> Result<tempfile::TempDir, Failure> {
