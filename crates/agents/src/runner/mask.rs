@@ -118,8 +118,10 @@ impl Mask {
 
     /// Reveals a stream word by word, so that neither a token nor a secret is split. `held` keeps the unfinished word.
     pub(super) fn reveal_piece(&self, held: &mut String, piece: &str) -> String {
+        // What is held has no break in it, and a long word must not be read again for each of its pieces.
+        let before_word = piece.trim_end_matches(|c: char| c.is_ascii_graphic()).len();
+        let certain = if before_word == 0 { 0 } else { held.len() + before_word };
         held.push_str(piece);
-        let certain = held.trim_end_matches(|c: char| c.is_ascii_graphic()).len();
         self.reveal(held.drain(..certain).as_str())
     }
 
