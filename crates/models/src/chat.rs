@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Request {
     pub system: String,
     pub messages: Vec<Message>,
@@ -19,7 +18,6 @@ pub struct Request {
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Message {
     User {
         text: String,
@@ -33,7 +31,6 @@ pub enum Message {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Tool {
     pub name: String,
     pub description: String,
@@ -49,7 +46,6 @@ impl Tool {
 
 /// What a model says in one turn.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Speech {
     pub reasoning: Vec<Reasoning>,
     pub text: String,
@@ -70,14 +66,12 @@ impl Speech {
 /// It has to go back to the model exactly as it came.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Reasoning {
     Text { text: String, signature: Option<String> },
     Opaque { block: Value },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Call {
     pub id: String,
     pub tool: String,
@@ -92,7 +86,6 @@ impl Call {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Reply {
     pub speech: Speech,
     /// `None` if the provider gave no count.
@@ -104,7 +97,6 @@ pub struct Reply {
 /// Tokens. Each is counted under one head only.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Usage {
     /// Neither read from a cache nor written to one.
     pub input: u64,

@@ -1,4 +1,5 @@
-//! Language models behind one trait, and a scripted server of them.
+//! Language models behind one trait, and a scripted server of them. It is a part of Reeve, and no interface for others.
+#![doc(hidden)]
 
 mod chat;
 mod fault;
@@ -22,7 +23,6 @@ pub trait Model: Send + Sync {
 pub type Watcher<'a> = dyn FnMut(Piece<'_>) + Send + 'a;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Piece<'a> {
     Text(&'a str),
     Thinking(&'a str),
@@ -35,7 +35,6 @@ pub enum Piece<'a> {
 
 /// None of these holds the key.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     #[error("{0}")]
     Configuration(String),

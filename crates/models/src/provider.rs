@@ -22,7 +22,6 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(600);
 const MOST_REPLY_BYTES: usize = 4 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Api {
     /// Chat completions.
     OpenAi,

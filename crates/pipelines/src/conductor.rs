@@ -251,8 +251,8 @@ impl Conductor<'_> {
         }
         self.commit(at, journaled, effects).await?;
         for (ticket, work, attempt) in starts {
-            let unit = if let Work::Stage(unit) | Work::Hook { unit, .. } = work { Some(unit) } else { None };
-            let performed = work::perform(self.stand.clone(), work, attempt, unit.map(|it| self.machine.briefing(it)));
+            let briefing = work.unit().map(|unit| self.machine.briefing(unit));
+            let performed = work::perform(self.stand.clone(), work, attempt, briefing);
             self.tasks.spawn(async move { (ticket, work, performed.await) });
         }
         Ok(goes_on)

@@ -75,6 +75,12 @@ pub(crate) enum Check {
     AllWell,
 }
 
+impl Work {
+    pub(crate) fn unit(self) -> Option<usize> {
+        if let Self::Stage(unit) | Self::Hook { unit, .. } = self { Some(unit) } else { None }
+    }
+}
+
 impl Unit {
     pub(crate) fn hooks(&self, point: Point) -> &[Hook] {
         match (self.step.as_stage().filter(|_| !self.is_reused), point) {

@@ -1,8 +1,9 @@
-//! Pipelines: episodes and scripts, checked and retried.
+//! Pipelines: episodes and scripts, checked and retried. It is a part of Reeve's server, and no interface for others.
 //!
 //! `graph` compiles a pipeline to workflows, and `machine` has `reeve-workflow` run them and answers its questions.
 //! Both are pure. A `conductor` journals what its machine is told, and only then has `work` done in the nodes.
 //! Start at [`Pipelines`].
+#![doc(hidden)]
 
 mod callers;
 mod conductor;

@@ -1,6 +1,8 @@
 //! Signed webhooks. A request that comes in starts a pipeline or becomes mail, and events go out from an outbox.
+//! It is a part of Reeve's server, and no interface for others.
 //!
 //! Start at [`Webhooks`]. The gateway writes the outbox, in the transaction of each event.
+#![doc(hidden)]
 
 mod inbound;
 mod outbound;

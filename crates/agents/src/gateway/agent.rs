@@ -101,7 +101,8 @@ pub(super) fn active_time(
     between(joined_at, paused_at.unwrap_or(at)).saturating_sub(Duration::from_micros(paused_for))
 }
 
-pub(super) fn between(earlier: Timestamp, later: Timestamp) -> Duration {
+/// Zero if `later` is not.
+pub(crate) fn between(earlier: Timestamp, later: Timestamp) -> Duration {
     Duration::from_micros(later.as_micros().saturating_sub(earlier.as_micros()).try_into().unwrap_or(0))
 }
 
@@ -163,24 +164,24 @@ impl Agent {
         &self.0.name
     }
 
-    pub fn address(&self) -> &Address {
+    pub(crate) fn address(&self) -> &Address {
         &self.0.grants.address
     }
 
-    pub fn episode_id(&self) -> &str {
+    pub(crate) fn episode_id(&self) -> &str {
         &self.0.enrolment.episode_id
     }
 
-    pub fn driver(&self) -> Driver {
+    pub(crate) fn driver(&self) -> Driver {
         self.0.enrolment.driver
     }
 
     /// What its client said of itself.
-    pub fn client(&self) -> &Join {
+    pub(crate) fn client(&self) -> &Join {
         &self.0.enrolment.join
     }
 
-    pub fn joined_at(&self) -> Timestamp {
+    pub(crate) fn joined_at(&self) -> Timestamp {
         self.0.joined_at
     }
 
@@ -193,17 +194,22 @@ impl Agent {
     }
 
     /// The agent that delegated to it.
-    pub fn parent(&self) -> Option<&Self> {
+    pub(crate) fn parent(&self) -> Option<&Self> {
         self.0.parent.as_ref()
     }
 
+    /// Itself, and then each delegator above it.
+    pub(crate) fn lineage(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |agent| agent.parent())
+    }
+
     /// Its table in the side file, as it was when it joined.
-    pub fn settings(&self) -> &Participant {
+    pub(crate) fn settings(&self) -> &Participant {
         &self.0.grants.settings
     }
 
     /// The first is the default.
-    pub fn shells(&self) -> &[Shell] {
+    pub(crate) fn shells(&self) -> &[Shell] {
         &self.0.grants.shells
     }
 
@@ -211,7 +217,7 @@ impl Agent {
         &self.0.scene
     }
 
-    pub fn gateway(&self) -> &Gateway {
+    pub(crate) fn gateway(&self) -> &Gateway {
         &self.venue().gateway
     }
 
@@ -219,7 +225,7 @@ impl Agent {
         self.venue().environment()
     }
 
-    pub fn store(&self) -> &Store {
+    pub(crate) fn store(&self) -> &Store {
         self.venue().store()
     }
 
@@ -228,12 +234,12 @@ impl Agent {
     }
 
     /// One transaction, under the environment's fence.
-    pub async fn write(&self, writes: Vec<Write>) -> Result<(), Error> {
+    pub(crate) async fn write(&self, writes: Vec<Write>) -> Result<(), Error> {
         self.venue().write(writes).await
     }
 
     /// Changes after each write of any agent of this environment. Subscribe before reading the store.
-    pub fn writes(&self) -> watch::Receiver<()> {
+    pub(crate) fn writes(&self) -> watch::Receiver<()> {
         self.venue().writes()
     }
 
@@ -244,12 +250,12 @@ impl Agent {
     }
 
     /// An operator's texts after the first `seen` of them. They are never taken back.
-    pub fn steering(&self, seen: usize) -> Vec<String> {
+    pub(crate) fn steering(&self, seen: usize) -> Vec<String> {
         self.0.state.borrow().notices.iter().skip(seen).cloned().collect()
     }
 
     /// Resolves once it is not paused.
-    pub async fn unpaused(&self) -> Result<(), Failure> {
+    pub(crate) async fn unpaused(&self) -> Result<(), Failure> {
         self.while_live(self.until(|state| state.paused_at.is_none())).await
     }
 

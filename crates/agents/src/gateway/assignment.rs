@@ -56,7 +56,7 @@ impl Gateway {
             let payer = match &assignment.footing.payer {
                 Some(id) => {
                     let gone = || Error::Conflict("the agent that started the pipeline has ended".into());
-                    Some(venue.live().await?.into_iter().find(|agent| agent.id() == id).ok_or_else(gone)?)
+                    Some(venue.agent_with_id(id).await?.ok_or_else(gone)?)
                 }
                 None => None,
             };
@@ -71,7 +71,7 @@ impl Gateway {
 
     /// The agent with this id, until its episode is closed.
     pub async fn live_agent(&self, environment: &Environment, id: &str) -> Result<Option<Agent>, Error> {
-        Ok(self.venue(environment).await?.live().await?.into_iter().find(|agent| agent.id() == id))
+        self.venue(environment).await?.agent_with_id(id).await
     }
 }
 
@@ -94,14 +94,13 @@ impl Agent {
 
     /// The terms of a pipeline that it starts. None if it has no shell.
     pub fn footing_of_child(&self) -> Option<Footing> {
-        let lineage = std::iter::successors(Some(self), |agent| agent.parent());
         let own = self.assignment().map(|it| &it.footing);
         let mut start = crate::runner::start_of(self.client(), self.parent());
         (start.listen, start.instructions) = (false, None);
         Some(Footing {
             shell: self.shells().first()?.clone(),
             start,
-            depth: own.map_or(lineage.count() as i64, |own| own.depth + 1),
+            depth: own.map_or(self.lineage().count() as i64, |own| own.depth + 1),
             principal: own.map_or_else(|| Some(self.name().to_owned()), |own| own.principal.clone()),
             payer: Some(self.id().to_owned()),
             series: None,

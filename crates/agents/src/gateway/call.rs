@@ -10,20 +10,19 @@ use serde_json::Value;
 use super::{Agent, Failure, Shell};
 
 /// One use of a tool, on its way through the gateway.
-#[non_exhaustive]
 pub struct Call {
     pub agent: Agent,
     /// `call-` and 16 hexadecimal digits.
     pub id: String,
-    pub tool: String,
-    pub arguments: Value,
-    pub started_at: Timestamp,
+    pub(crate) tool: String,
+    pub(crate) arguments: Value,
+    pub(crate) started_at: Timestamp,
     /// Where it acts, once it is routed, if that is in a node.
-    pub shell: Option<Shell>,
+    pub(crate) shell: Option<Shell>,
     /// Whether it counts against the budget.
-    pub is_paid: bool,
+    pub(crate) is_paid: bool,
     /// Whether the tool was started.
-    pub has_run: bool,
+    pub(crate) has_run: bool,
     pub(crate) trace: crate::records::Trace,
     pub(super) key: Option<String>,
     /// Whether its row is in the store.
@@ -59,12 +58,12 @@ impl Call {
     }
 
     /// Adds to the transaction that records the call, whatever its outcome.
-    pub fn write(&mut self, write: impl Into<Write>) {
+    pub(crate) fn write(&mut self, write: impl Into<Write>) {
         self.writes.push(write.into());
     }
 
     /// Keeps `guard` until that transaction has ended, so that nobody reads between a decision and its commit.
-    pub fn hold(&mut self, guard: impl Any + Send + Sync) {
+    pub(crate) fn hold(&mut self, guard: impl Any + Send + Sync) {
         self.guards.push(Box::new(guard));
     }
 
@@ -80,12 +79,16 @@ impl Call {
     }
 
     /// Ends the episode, in that transaction.
-    pub fn end(&mut self, ending: Ending) {
+    pub(crate) fn end(&mut self, ending: Ending) {
         self.ending.get_or_insert(ending);
     }
 
     /// Awaits something that may never come: `None` after `patience`, and a failure when the episode is ending.
-    pub async fn wait<T>(&self, patience: Duration, event: impl Future<Output = T>) -> Result<Option<T>, Failure> {
+    pub(crate) async fn wait<T>(
+        &self,
+        patience: Duration,
+        event: impl Future<Output = T>,
+    ) -> Result<Option<T>, Failure> {
         let mut event = std::pin::pin!(event);
         if let Some(ready) = futures_util::FutureExt::now_or_never(&mut event) {
             return Ok(Some(ready));

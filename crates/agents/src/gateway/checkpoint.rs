@@ -34,7 +34,7 @@ struct Saved {
 
 impl Agent {
     /// Saves its conversation, its memory, its place in its mail and its working directory.
-    pub async fn checkpoint(&self) -> Result<Checkpoint, Error> {
+    pub(crate) async fn checkpoint(&self) -> Result<Checkpoint, Error> {
         let _still = self.stand_still().await?;
         let (id, venue) = (new_id::<4>("checkpoint")?, self.venue());
         let saved = async {

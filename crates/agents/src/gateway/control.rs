@@ -93,9 +93,7 @@ impl Venue {
         let before = agent.hooks(HookPoint::PreControl, control.action(), event).await;
         report.notes.extend(before.warnings);
         before.objection.map_or(Ok(()), |objection| Err(Error::Conflict(objection)))?;
-        if !(agent.is_paused() && *control == Control::Pause {}) {
-            records::controlled(&agent, actor, control).await?;
-        }
+        records::controlled(&agent, actor, control).await?;
         match control {
             Control::Pause {} => agent.set_paused(true).await?,
             Control::Resume {} => agent.set_paused(false).await?,
@@ -122,7 +120,7 @@ impl Venue {
 
 impl Agent {
     /// Its next result carries `text` or, for the runner, its next prompt.
-    pub async fn steer(&self, text: &str) -> Result<(), Error> {
+    pub(crate) async fn steer(&self, text: &str) -> Result<(), Error> {
         let _helm = self.0.helm.lock().await;
         let (count, limit) = (self.0.state.borrow().notices.len(), self.settings().limits.items);
         if text.trim().is_empty() || count as i64 >= limit {

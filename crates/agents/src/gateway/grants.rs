@@ -15,7 +15,7 @@ use reeve_sdl::{
 use reeve_store::{AgentRecord, RecordField};
 use reeve_wire::gateway::{Refusal, RefusalCode};
 
-use super::{Agent, Assignment, Enrolment, Tool, decode, tools};
+use super::{Agent, Assignment, Enrolment, Tool, decode, quoted, tools};
 
 const PARTICIPANTS: &str = "participant.behavior.";
 const DEFAULT_CALLS: i64 = 1000;
@@ -27,7 +27,6 @@ const PAGER: &str = "read_output";
 
 /// Where, and as whom, commands run.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[non_exhaustive]
 pub struct Shell {
     pub node: String,
     pub user: String,
@@ -56,6 +55,11 @@ struct Cut {
 /// A participant's name in its scenario, given that or its address.
 pub(crate) fn name_of(participant: &str) -> &str {
     participant.strip_prefix(PARTICIPANTS).unwrap_or(participant)
+}
+
+/// Its table in the side file, or the defaults.
+pub(crate) fn settings_of(scenario: &Scenario, participant: &str) -> Participant {
+    scenario.side_file().participant.get(participant).cloned().unwrap_or_default()
 }
 
 impl Grants {
@@ -103,13 +107,13 @@ impl Grants {
     fn declared(scene: &Scene, name: &str) -> Result<Self, Error> {
         let scenario = scene.scenario();
         let unknown = || {
-            let names = scenario.agents.keys().take(20).map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+            let names = quoted(scenario.agents.keys().take(20));
             let others = if names.is_empty() { "none".into() } else { names };
             Error::NotFound(format!("the scenario has no agent `{name:.128}`; it has {others}"))
         };
         let declared = scenario.agents.get(name).ok_or_else(unknown)?;
         let address = format!("{PARTICIPANTS}{name}").parse().map_err(|_| unknown())?;
-        let mut settings = scenario.side_file().participant.get(name).cloned().unwrap_or_default();
+        let mut settings = settings_of(scenario, name);
         settings.limits.calls_at_once = crate::records::calls_at_once(scene, name, settings.limits.calls_at_once);
         let shells = match &settings.shell {
             None => entrances(scenario, declared),
@@ -210,16 +214,16 @@ impl Agent {
         Ok(self.0.grants.tools.iter().filter(|tool| is_kept(&tool.info().name)).collect())
     }
 
-    /// Whether it has this tool in any step.
-    pub(crate) fn has_tool(&self, name: &str) -> bool {
-        self.0.grants.tools.iter().any(|tool| tool.info().name == name)
+    /// One that it has in any step.
+    pub(crate) fn tool(&self, name: &str) -> Option<&Arc<dyn Tool>> {
+        self.0.grants.tools.iter().find(|tool| tool.info().name == name)
     }
 
     /// Its shell in `node`, or its first. A node that it may not enter answers as one that does not exist.
-    pub fn shell(&self, node: Option<&str>) -> Result<Shell, Refusal> {
+    pub(crate) fn shell(&self, node: Option<&str>) -> Result<Shell, Refusal> {
         let shells = self.shells();
         shells.iter().find(|shell| node.is_none_or(|node| shell.node == node)).cloned().ok_or_else(|| {
-            let nodes = shells.iter().map(|shell| format!("`{}`", shell.node)).collect::<Vec<_>>().join(", ");
+            let nodes = quoted(shells.iter().map(|shell| &shell.node));
             RefusalCode::NotGranted.because(match nodes.as_str() {
                 "" => "you have no shell in any node".to_owned(),
                 _ => format!("you have no shell in that node, only in {nodes}"),

@@ -1,28 +1,25 @@
 //! The side file's hooks. Each runs in a node, and one that cannot be run has failed.
 
 use reeve_contracts::episode::TerminalReason;
-use reeve_engine::{Exit, now};
 use reeve_sdl::side_file::{Hook, HookPoint, OnFailure, fits};
-use reeve_wire::agents::Ending;
 use serde_json::{Value, json};
 
-use super::{Agent, Job, Shell};
+use super::{Agent, Job, Shell, tools};
 
 const MAX_MESSAGE_CHARS: usize = 2000;
 
 /// What the hooks at one point made of an event.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
 #[must_use]
-pub struct Hooked {
+pub(crate) struct Hooked {
     /// The message of the hook that rejected it, or that ended the episode. Later hooks did not run.
-    pub objection: Option<String>,
-    pub warnings: Vec<String>,
+    pub(crate) objection: Option<String>,
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Agent {
     /// Runs the hooks at `point` that match `subject`, in order. `event` gives an object, and only if one matches.
-    pub async fn hooks(&self, point: HookPoint, subject: &str, event: impl FnOnce() -> Value) -> Hooked {
+    pub(crate) async fn hooks(&self, point: HookPoint, subject: &str, event: impl FnOnce() -> Value) -> Hooked {
         self.hooks_in(None, point, subject, event).await
     }
 
@@ -36,7 +33,7 @@ impl Agent {
         let scenario = self.scene().scenario();
         let matches = |entry: &str| {
             if point.is_about_tools() {
-                super::tools::names(subject).iter().any(|name| scenario.project().selects(entry, name))
+                tools::selects(scenario.project(), entry, subject)
             } else {
                 fits(entry, subject)
             }
@@ -65,7 +62,7 @@ impl Agent {
                 consequence => {
                     if consequence == OnFailure::Fail {
                         let detail = format!("hook {} ({point}) failed on `{subject}`", index + 1);
-                        self.begin_ending(Ending::new(TerminalReason::Interrupted, detail, now()));
+                        self.cut_short(TerminalReason::Interrupted, detail);
                     }
                     hooked.objection = Some(message);
                     break;
@@ -92,11 +89,6 @@ impl Agent {
         (job.env, job.stdin) = (script.env, event.to_string().into());
         let shell = Shell { node, user: hook.user.clone(), directory };
         let ran = self.run_in(&shell, job).await.map_err(|error| format!("could not run: {error}"))?;
-        let said = [ran.stdout.text(), ran.stderr.text()].map(|text| text.trim().to_owned());
-        match (ran.exit, said.join("\n").trim()) {
-            (Exit::SUCCESS, _) => Ok(()),
-            (exit, "") => Err(exit.to_string()),
-            (exit, said) => Err(format!("{exit}: {said}")),
-        }
+        ran.complaint().map_or(Ok(()), Err)
     }
 }

@@ -27,7 +27,7 @@ impl Drop for Withdrawal {
 
 impl Call {
     /// Opens an item and waits for its decision. `None` if nobody gives one.
-    pub async fn ask(&self, question: Question) -> Result<Option<Decision>, Failure> {
+    pub(crate) async fn ask(&self, question: Question) -> Result<Option<Decision>, Failure> {
         let (agent, opened_at) = (&self.agent, now());
         let is_moot = agent.client().unattended || matches!(question, Question::Escalation { is_fatal: true, .. });
         let item = InboxItem {

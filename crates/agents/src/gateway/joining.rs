@@ -124,8 +124,7 @@ impl Venue {
         join: Join,
         origin: Origin<'_>,
     ) -> Result<Recruit, Error> {
-        let nothing_up = || Error::NotFound(format!("nothing is up in the environment `{}`", self.name()));
-        let desired = self.custody.desired().await?.ok_or_else(nothing_up)?;
+        let desired = self.desired().await?;
         let (scene, assignment) = match &origin {
             Origin::Assigned { assignment, scene, .. } => (scene.clone(), Some(*assignment)),
             _ => (self.scene(desired).await?, None),
@@ -146,31 +145,21 @@ impl Venue {
 
         let (id, joined_at) = (new_id::<4>("agent")?, now());
         let (series, series_began_at) = self.series(&origin).await?.unwrap_or((id.clone(), joined_at));
-        let (mut enrolment, mut parent) = (
-            Enrolment {
-                episode_id,
-                driver,
-                join,
-                parent: None,
-                predecessor: None,
-                series_began_at,
-                assignment: assignment.cloned(),
-            },
-            None,
-        );
-        match origin {
-            Origin::Joined => {}
-            Origin::Assigned { payer, .. } => {
-                let of = |by: &Agent| Parent { id: by.id().into(), participant: by.name().into(), task: String::new() };
-                (enrolment.parent, parent) = (payer.map(of), payer);
-            }
-            Origin::Restored { after, micros } => enrolment.predecessor = Some((after.id.clone(), micros)),
-            Origin::Delegated { by, task } => {
-                enrolment.parent =
-                    Some(Parent { id: by.id().into(), participant: by.name().into(), task: task.into() });
-                parent = Some(by);
-            }
-        }
+        let (parent, task, predecessor) = match origin {
+            Origin::Joined => (None, "", None),
+            Origin::Assigned { payer, .. } => (payer, "", None),
+            Origin::Delegated { by, task } => (Some(by), task, None),
+            Origin::Restored { after, micros } => (None, "", Some((after.id.clone(), micros))),
+        };
+        let enrolment = Enrolment {
+            episode_id,
+            driver,
+            join,
+            parent: parent.map(|by| Parent { id: by.id().into(), participant: by.name().into(), task: task.into() }),
+            predecessor,
+            series_began_at,
+            assignment: assignment.cloned(),
+        };
         let record = AgentRecord {
             environment: self.name().to_owned(),
             id,

@@ -30,14 +30,14 @@ pub(super) fn refusal(Ending { reason, detail, .. }: &Ending) -> Refusal {
 
 impl Agent {
     /// Why its episode has ended, or is about to.
-    pub fn ending(&self) -> Option<Ending> {
+    pub(crate) fn ending(&self) -> Option<Ending> {
         self.0.state.borrow().ending.clone()
     }
 
     /// Refuses new calls from now on, and has the episode terminated. The first reason stands.
     ///
     /// Calls in flight are killed, unless a budget is spent: then those that were paid for finish.
-    pub fn begin_ending(&self, ending: Ending) {
+    pub(crate) fn begin_ending(&self, ending: Ending) {
         let kills = ending.reason != TerminalReason::Truncated;
         self.0.state.send_if_modified(|state| state.ending.is_none() && state.ending.replace(ending).is_none());
         if kills {
@@ -45,9 +45,14 @@ impl Agent {
         }
     }
 
-    /// Ends the episode, and waits until the snapshot says so. A tool uses [`Call::end`](super::Call::end).
-    pub async fn end(&self, reason: TerminalReason, detail: impl Into<String>) -> Result<Ending, Error> {
+    /// [Begins an ending](Self::begin_ending) that has no submission.
+    pub(crate) fn cut_short(&self, reason: TerminalReason, detail: impl Into<String>) {
         self.begin_ending(Ending::new(reason, detail, now()));
+    }
+
+    /// Ends the episode, and waits until the snapshot says so. A tool uses `Call::end`.
+    pub async fn end(&self, reason: TerminalReason, detail: impl Into<String>) -> Result<Ending, Error> {
+        self.cut_short(reason, detail);
         self.closed().await
     }
 
@@ -60,7 +65,7 @@ impl Agent {
         }
     }
 
-    pub fn check_live(&self) -> Result<(), Failure> {
+    pub(crate) fn check_live(&self) -> Result<(), Failure> {
         if self.venue().custody.is_over() {
             return Err(Error::ShuttingDown.into());
         }
@@ -119,11 +124,7 @@ impl Agent {
             let has_looked = self.venue().live().await.is_ok();
             let silence_left = self.silence_left(watched_since);
             if silence_left == Some(Duration::ZERO) {
-                self.begin_ending(Ending::new(
-                    TerminalReason::Interrupted,
-                    "it was silent for longer than `lost_after`",
-                    now(),
-                ));
+                self.cut_short(TerminalReason::Interrupted, "it was silent for longer than `lost_after`");
             }
             self.end_if_due();
             let is_paused = match &*state.borrow_and_update() {
@@ -142,9 +143,9 @@ impl Agent {
 
     fn end_if_due(&self) {
         if self.0.killed.is_cancelled() {
-            self.begin_ending(Ending::new(TerminalReason::Interrupted, "its delegator's episode ended", now()));
+            self.cut_short(TerminalReason::Interrupted, "its delegator's episode ended");
         } else if self.time_left() == Some(Duration::ZERO) {
-            self.begin_ending(Ending::new(TerminalReason::TimedOut, "the `seconds` budget is spent", now()));
+            self.cut_short(TerminalReason::TimedOut, "the `seconds` budget is spent");
         }
     }
 
@@ -155,8 +156,7 @@ impl Agent {
 
     /// How long ago it was last heard of. The runner, and whoever is in a call or paused, is heard all the time.
     pub(super) fn silence(&self) -> Duration {
-        let is_heard =
-            self.driver() == Driver::Runner || !self.0.flights.is_empty() || self.0.state.borrow().paused_at.is_some();
+        let is_heard = self.driver() == Driver::Runner || !self.0.flights.is_empty() || self.is_paused();
         if is_heard { Duration::ZERO } else { between(*lock(&self.0.seen_at), now()) }
     }
 

@@ -40,16 +40,15 @@ pub use self::{
     failure::Failure,
     flights::Progress,
     grants::Shell,
-    hooks::Hooked,
     inbox::mask_within,
     node::{Capture, Job, Ran},
-    spending::{Left, Reservation},
-    tool::{Builtin, Tool, builtin},
     tools::{ChildRuns, original_tool},
 };
 pub(crate) use self::{
-    agent::Enrolment,
-    grants::{Grants, name_of},
+    agent::{Enrolment, between},
+    grants::{Grants, name_of, settings_of},
+    spending::Reservation,
+    tool::{Builtin, Tool, builtin},
     venue::Venue,
 };
 use crate::{Courier, runner::Runners};
@@ -180,6 +179,11 @@ impl Gateway {
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A list for a message.
+pub(crate) fn quoted(names: impl Iterator<Item = impl std::fmt::Display>) -> String {
+    names.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
 }
 
 /// `kind`, a dash and `BYTES` random bytes in hexadecimal.

@@ -24,7 +24,6 @@ const ENTER: &str = r#"if [ -n "$1" ]; then cd -- "$1" || exit 126; else cd 2>/d
 [ -z "$2" ] || CDPATH= cd -- "$2" || exit 126; shift 2; exec "$@""#;
 
 /// A command, apart from where and as whom it runs.
-#[non_exhaustive]
 pub struct Job {
     pub argv: Vec<String>,
     pub env: Vec<(String, String)>,
@@ -35,7 +34,6 @@ pub struct Job {
 }
 
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Ran {
     pub exit: Exit,
     pub stdout: Capture,
@@ -46,7 +44,6 @@ pub struct Ran {
 
 /// The start of a stream and its end, however long it is.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Capture {
     /// At most `kept_bytes` of it.
     pub kept: Vec<u8>,
@@ -66,56 +63,6 @@ impl Job {
         Self::new(["/bin/sh", "-c", script, "sh"].iter().chain(words).map(|word| (*word).to_owned()).collect(), timeout)
     }
 
-    pub(crate) fn command(self, shell: &Shell) -> (Command, Vec<u8>) {
-        let places = [shell.directory.as_deref().unwrap_or_default(), self.cwd.as_deref().unwrap_or_default()];
-        let mut command = Command::new(Self::script(ENTER, &places, self.timeout).argv);
-        command.argv.extend(self.argv);
-        command.user = Some(shell.user.clone()).filter(|user| user != "root");
-        (command.environment, command.timeout) = (self.env, Some(self.timeout));
-        (command, self.stdin)
-    }
-
-    fn check(&self) -> Result<(), Failure> {
-        let variables = self.env.iter().map(|(name, value)| (name.len() + 1, value));
-        let words: Vec<_> = self.argv.iter().chain(&self.cwd).map(|word| (0, word)).chain(variables).collect();
-        let sizes = || words.iter().map(|(name, word)| name + word.len());
-        let why = if words.iter().any(|(_, word)| word.contains('\0')) {
-            "a command, a path or a variable cannot hold a NUL"
-        } else if sizes().any(|size| size > MAX_WORD_BYTES)
-            || sizes().map(|size| size + 9).sum::<usize>() > MAX_COMMAND_BYTES
-        {
-            "a command may take 128 KiB in one word and 1 MiB in all; pass long text on `stdin`"
-        } else {
-            return Ok(());
-        };
-        Err(RefusalCode::BadArguments.because(why).into())
-    }
-}
-
-impl Capture {
-    /// What was kept. Bytes that are not UTF-8 are replaced.
-    pub fn text(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(&self.kept)
-    }
-
-    pub(super) async fn of(mut stream: impl AsyncRead + Unpin, keep: usize, tail: usize) -> std::io::Result<Self> {
-        let mut capture = Self::default();
-        capture.bytes = (&mut stream).take(keep as u64).read_to_end(&mut capture.kept).await? as u64;
-        while capture.kept.len() == keep {
-            capture.tail.reserve(32 << 10);
-            match stream.read_buf(&mut capture.tail).await? {
-                0 => break,
-                count => capture.bytes += count as u64,
-            }
-            capture.tail.drain(..capture.tail.len().saturating_sub(tail));
-            // A stream that is always ready would keep this task from ever being cancelled.
-            tokio::task::consume_budget().await;
-        }
-        Ok(capture)
-    }
-}
-
-impl Job {
     /// Runs it to its end, and keeps `keep` bytes of the start of each stream and `tail` of its end.
     ///
     /// Dropping the future kills the command and its children.
@@ -146,11 +93,71 @@ impl Job {
         })?;
         Ok(Ran { exit, stdout, stderr, started_at, ended_at: now() })
     }
+
+    pub(crate) fn command(self, shell: &Shell) -> (Command, Vec<u8>) {
+        let places = [shell.directory.as_deref().unwrap_or_default(), self.cwd.as_deref().unwrap_or_default()];
+        let mut command = Command::new(Self::script(ENTER, &places, self.timeout).argv);
+        command.argv.extend(self.argv);
+        command.user = Some(shell.user.clone()).filter(|user| user != "root");
+        (command.environment, command.timeout) = (self.env, Some(self.timeout));
+        (command, self.stdin)
+    }
+
+    fn check(&self) -> Result<(), Failure> {
+        let variables = self.env.iter().map(|(name, value)| (name.len() + 1, value));
+        let words: Vec<_> = self.argv.iter().chain(&self.cwd).map(|word| (0, word)).chain(variables).collect();
+        let sizes = || words.iter().map(|(name, word)| name + word.len());
+        let why = if words.iter().any(|(_, word)| word.contains('\0')) {
+            "a command, a path or a variable cannot hold a NUL"
+        } else if sizes().any(|size| size > MAX_WORD_BYTES)
+            || sizes().map(|size| size + 9).sum::<usize>() > MAX_COMMAND_BYTES
+        {
+            "a command may take 128 KiB in one word and 1 MiB in all; pass long text on `stdin`"
+        } else {
+            return Ok(());
+        };
+        Err(RefusalCode::BadArguments.because(why).into())
+    }
+}
+
+impl Ran {
+    /// Unless it succeeded: how it ended, and what it printed. That completes the sentence "it …".
+    pub fn complaint(&self) -> Option<String> {
+        (self.exit != Exit::SUCCESS).then(|| {
+            match [self.stdout.text().trim(), self.stderr.text().trim()].join("\n").trim() {
+                "" => self.exit.to_string(),
+                said => format!("{}: {said}", self.exit),
+            }
+        })
+    }
+}
+
+impl Capture {
+    /// What was kept. Bytes that are not UTF-8 are replaced.
+    pub fn text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.kept)
+    }
+
+    pub(super) async fn of(mut stream: impl AsyncRead + Unpin, keep: usize, tail: usize) -> std::io::Result<Self> {
+        let mut capture = Self::default();
+        capture.bytes = (&mut stream).take(keep as u64).read_to_end(&mut capture.kept).await? as u64;
+        while capture.kept.len() == keep {
+            capture.tail.reserve(32 << 10);
+            match stream.read_buf(&mut capture.tail).await? {
+                0 => break,
+                count => capture.bytes += count as u64,
+            }
+            capture.tail.drain(..capture.tail.len().saturating_sub(tail));
+            // A stream that is always ready would keep this task from ever being cancelled.
+            tokio::task::consume_budget().await;
+        }
+        Ok(capture)
+    }
 }
 
 impl Agent {
     /// [Runs a job](Job::run) within its limits.
-    pub async fn run_in(&self, shell: &Shell, job: Job) -> Result<Ran, Failure> {
+    pub(crate) async fn run_in(&self, shell: &Shell, job: Job) -> Result<Ran, Failure> {
         let limits = &self.settings().limits;
         job.run(self.scene(), shell, limits.kept_bytes.max(limits.shown_bytes) as usize, limits.shown_bytes as usize)
             .await
@@ -178,7 +185,7 @@ impl Agent {
 
 impl Call {
     /// Runs a job where the call was routed. A timeout is a refusal, and if the node is gone the episode ends.
-    pub async fn run(&mut self, job: Job) -> Result<Ran, Failure> {
+    pub(crate) async fn run(&mut self, job: Job) -> Result<Ran, Failure> {
         let shell = self.shell.clone().map_or_else(|| self.agent.shell(None), Ok)?;
         let limit = job.timeout.as_secs_f64();
         let ran = self.agent.run_in(&shell, job).await;

@@ -89,7 +89,7 @@ impl Venue {
     }
 
     pub(super) async fn describe(&self, record: AgentRecord, reader: &Actor) -> Result<AgentInfo, Error> {
-        let mut info = match self.live().await?.iter().find(|agent| agent.id() == record.id) {
+        let mut info = match self.agent_with_id(&record.id).await? {
             Some(live) => live.info(),
             None => {
                 // It may have ended since `record` was read.

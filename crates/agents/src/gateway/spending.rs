@@ -5,10 +5,7 @@ use std::time::{Duration, Instant};
 use reeve_contracts::episode::TerminalReason;
 use reeve_engine::{Error, now};
 use reeve_store::{Spending, Write};
-use reeve_wire::{
-    agents::Ending,
-    gateway::{Refusal, RefusalCode},
-};
+use reeve_wire::gateway::{Refusal, RefusalCode};
 use serde::Serialize;
 
 use super::{Agent, Failure, agent::between, books::Shortfall, lock, new_id};
@@ -16,32 +13,31 @@ use crate::records;
 
 /// What an agent may still spend, given its own budget, its delegators' and the run's. `None` has no limit.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Left {
-    pub calls: Option<u64>,
-    pub model_calls: Option<u64>,
-    pub tokens: Option<u64>,
-    pub micro_usd: Option<u64>,
-    pub seconds: Option<f64>,
+pub(crate) struct Left {
+    pub(crate) calls: Option<u64>,
+    pub(crate) model_calls: Option<u64>,
+    pub(crate) tokens: Option<u64>,
+    pub(crate) micro_usd: Option<u64>,
+    pub(crate) seconds: Option<f64>,
 }
 
 /// Tokens and money that are set aside for one call of a model. Dropping it gives them back.
 #[derive(Debug)]
 #[must_use]
-pub struct Reservation {
+pub(crate) struct Reservation {
     agent: Agent,
     held: Spending,
     holds: Vec<records::Hold>,
 }
 
 impl Agent {
-    pub fn left(&self) -> Left {
+    pub(crate) fn left(&self) -> Left {
         let [calls, model_calls, tokens, micro_usd] = lock(&self.venue().books).left(self.id());
         Left { calls, model_calls, tokens, micro_usd, seconds: self.time_left().map(|left| left.as_secs_f64()) }
     }
 
     /// Spends one model call, durably, and sets the rest aside. If a budget is short, the episode ends `truncated`.
-    pub async fn reserve(&self, tokens: u64, micro_usd: u64) -> Result<Reservation, Failure> {
+    pub(crate) async fn reserve(&self, tokens: u64, micro_usd: u64) -> Result<Reservation, Failure> {
         self.check_live()?;
         let spent = Spending { model_calls: 1, ..Spending::default() };
         let held = Spending { tokens, micro_usd, ..Spending::default() };
@@ -72,7 +68,7 @@ impl Agent {
             Err(Shortfall::Spent { holder, kind }) => {
                 drop(books);
                 let detail = format!("the `{kind}` budget of {holder} is spent");
-                self.begin_ending(Ending::new(TerminalReason::Truncated, &detail, now()));
+                self.cut_short(TerminalReason::Truncated, &detail);
                 Err(RefusalCode::BudgetSpent.because(detail))
             }
         }
@@ -102,7 +98,7 @@ impl Agent {
 
 impl Reservation {
     /// Spends what was really used, which may be more, in one transaction with `writes`.
-    pub async fn commit(mut self, tokens: u64, micro_usd: u64, mut writes: Vec<Write>) -> Result<(), Error> {
+    pub(crate) async fn commit(mut self, tokens: u64, micro_usd: u64, mut writes: Vec<Write>) -> Result<(), Error> {
         let (agent, used) = (self.agent.clone(), Spending { tokens, micro_usd, ..Spending::default() });
         lock(&agent.venue().books).spend(agent.id(), used);
         writes.extend(records::settle_tokens(std::mem::take(&mut self.holds), Some(tokens)));

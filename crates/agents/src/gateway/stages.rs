@@ -59,12 +59,7 @@ async fn admit(call: &mut Call) -> Result<Arc<dyn Tool>, Failure> {
         return Err(RefusalCode::HookRejected.because(objection).into());
     }
     let project = agent.scene().scenario().project();
-    if agent
-        .settings()
-        .approve
-        .iter()
-        .any(|entry| tools::names(&call.tool).iter().any(|name| project.selects(entry, name)))
-    {
+    if agent.settings().approve.iter().any(|entry| tools::selects(project, entry, &call.tool)) {
         drop(slot);
         records::approve(call).await?;
         slot = take_slot(call).await?;
@@ -160,23 +155,18 @@ fn spelt_out(call: &Call) -> Value {
         }
     };
     let given = &call.arguments;
-    match tools::names(&call.tool) {
-        [_, "exec"] => {
+    match tools::original_tool(&call.tool) {
+        "exec" => {
             let words = given["argv"].as_array().into_iter().flatten().filter_map(Value::as_str);
             supply("command", json!(shlex::Quoter::new().allow_nul(true).join(words).ok()));
             supply("argv", json!(["/bin/sh", "-c", given["command"]]));
         }
-        [_, "edit_file"] => ["old_text", "new_text"].into_iter().for_each(|name| supply(name, given["patch"].clone())),
+        "edit_file" => ["old_text", "new_text"].into_iter().for_each(|name| supply(name, given["patch"].clone())),
         _ => {}
     }
-    let is_declared = call
-        .agent
-        .scene()
-        .scenario()
-        .project()
-        .commands()
-        .any(|(_, it)| it.name == call.tool && it.execute.command.is_some());
-    let tool = call.agent.0.grants.tools.iter().find(|tool| tool.info().name == call.tool);
+    let project = call.agent.scene().scenario().project();
+    let is_declared = project.commands().any(|(_, it)| it.name == call.tool && it.execute.command.is_some());
+    let tool = call.agent.tool(&call.tool);
     for (name, schema) in tool.and_then(|tool| tool.info().input_schema["properties"].as_object()).into_iter().flatten()
     {
         supply(name, schema["default"].clone());
@@ -265,8 +255,7 @@ impl Agent {
         for orphan in self.store().unsettled_calls(self.venue().name(), self.id()).await? {
             let answer = unknown_answer(&orphan.id);
             let mut call = Call::new(self.clone(), orphan.id, orphan.tool, decode(&orphan.request)?, orphan.started_at);
-            let tool = self.0.grants.tools.iter().find(|tool| tool.info().name == call.tool);
-            call.shell = tool.and_then(|tool| tool.route(self, &call.arguments).ok()).flatten();
+            call.shell = self.tool(&call.tool).and_then(|tool| tool.route(self, &call.arguments).ok()).flatten();
             (call.is_paid, call.has_run, call.is_open) = (true, true, true);
             record(call, answer).await?;
         }

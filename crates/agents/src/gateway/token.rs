@@ -18,7 +18,7 @@ impl Gateway {
         let environment = self.engine().environment(name);
         let live = match self.venue(&environment).await {
             Err(Error::NotFound(_)) => None,
-            venue => venue?.live().await?.into_iter().find(|agent| agent.id() == id),
+            venue => venue?.agent_with_id(id).await?,
         };
         if let Some(agent) = live {
             return Ok(agent);

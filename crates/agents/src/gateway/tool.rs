@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::{Agent, Call, Failure, Shell};
 
 /// Something that an agent can call. One whose arguments are a Rust type is better written as a [`Builtin`].
-pub trait Tool: Send + Sync {
+pub(crate) trait Tool: Send + Sync {
     fn info(&self) -> &ToolInfo;
 
     /// Checks the arguments, and that all they name is granted, before anything is spent. Says where it would act.
@@ -28,7 +28,7 @@ pub trait Tool: Send + Sync {
 }
 
 /// The arguments of one of Reeve's own tools. The type's doc comment is what a model is told of the tool.
-pub trait Builtin: DeserializeOwned + JsonSchema + Send + 'static {
+pub(crate) trait Builtin: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &str;
     /// See [`Tool::is_atomic`].
     const IS_ATOMIC: bool = false;
@@ -41,7 +41,7 @@ pub trait Builtin: DeserializeOwned + JsonSchema + Send + 'static {
     fn run(self, call: &mut Call) -> impl Future<Output = Result<Value, Failure>> + Send;
 }
 
-pub fn builtin<T: Builtin>() -> Arc<dyn Tool> {
+pub(crate) fn builtin<T: Builtin>() -> Arc<dyn Tool> {
     named::<T>(T::NAME)
 }
 

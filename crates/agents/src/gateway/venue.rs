@@ -6,9 +6,9 @@ use std::{
 };
 
 use reeve_contracts::{Digest, episode::TerminalReason, run::RunSummary};
-use reeve_engine::{Commits, Custody, Environment, Error, Scene, now};
+use reeve_engine::{Commits, Custody, Environment, Error, Scene};
 use reeve_store::{Store, Write};
-use reeve_wire::agents::{Driver, Ending};
+use reeve_wire::agents::Driver;
 use tokio::sync::watch;
 
 use super::{Agent, Gateway, Grants, agent::Enrolment, books::Books, decode, lock};
@@ -114,9 +114,23 @@ impl Venue {
         Ok(self.live().await?.into_iter().find(|agent| agent.name() == participant))
     }
 
+    pub(super) async fn agent_with_id(&self, id: &str) -> Result<Option<Agent>, Error> {
+        Ok(self.live().await?.into_iter().find(|agent| agent.id() == id))
+    }
+
+    /// The scenario that is up.
+    pub(crate) async fn desired(&self) -> Result<Digest, Error> {
+        let nothing_up = || Error::NotFound(format!("nothing is up in the environment `{}`", self.name()));
+        self.custody.desired().await?.ok_or_else(nothing_up)
+    }
+
+    pub(crate) async fn latest_run(&self) -> Result<Option<RunSummary>, Error> {
+        Ok(self.environment().runs(None, Some(1)).await?.runs.pop())
+    }
+
     /// The run that is going on, if one is.
     pub(super) async fn run(&self) -> Result<Option<RunSummary>, Error> {
-        Ok(self.environment().runs(None, Some(1)).await?.runs.pop().filter(|run| run.ended_at.is_none()))
+        Ok(self.latest_run().await?.filter(|run| run.ended_at.is_none()))
     }
 
     /// RAES's routes and a workflow's timeout end episodes too.
@@ -130,7 +144,7 @@ impl Venue {
                 None => return Ok(()),
             },
         };
-        agent.begin_ending(Ending::new(reason, detail, now()));
+        agent.cut_short(reason, detail);
         Ok(())
     }
 

@@ -13,7 +13,7 @@ use serde_json::json;
 use super::checked;
 use crate::{
     Agent,
-    gateway::{Venue, decode},
+    gateway::{Venue, decode, settings_of},
 };
 
 pub(super) struct Service<'a> {
@@ -59,11 +59,8 @@ impl<'a> Service<'a> {
 
     /// `cause` names what brought it there.
     pub(super) fn record(&self, lifecycle: Lifecycle, generation: u64, cause: &str) -> Option<Write> {
-        let settings = self
-            .participants
-            .iter()
-            .map(|name| self.scenario.side_file().participant.get(*name).cloned().unwrap_or_default());
-        let (settings, is_running): (Vec<_>, _) = (settings.collect(), lifecycle == Lifecycle::Running);
+        let settings: Vec<_> = self.participants.iter().map(|name| settings_of(self.scenario, name)).collect();
+        let is_running = lifecycle == Lifecycle::Running;
         let policy = self
             .scope
             .strip_prefix("participant.autonomous-execution.")

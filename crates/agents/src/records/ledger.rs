@@ -4,10 +4,7 @@ use std::sync::{Arc, OnceLock, atomic::AtomicU64};
 
 use reeve_contracts::{Json, participant::budget::BudgetState};
 use reeve_engine::Error;
-use reeve_sdl::{
-    model::{BudgetReset, ResourceKind},
-    project::Builtin,
-};
+use reeve_sdl::model::{BudgetReset, ResourceKind};
 use reeve_store::{RecordField, Write};
 use reeve_wire::{
     agents::Driver,
@@ -19,7 +16,7 @@ use super::{
     limits::Limit,
     meters::{Hold, Meter},
 };
-use crate::{Agent, Call, gateway::decode};
+use crate::{Agent, Call, gateway::decode, original_tool};
 
 /// The tools that store what they are given. What a command writes is not seen.
 const STORING: [&str; 5] = ["write_file", "edit_file", "send", "state_set", "remember"];
@@ -72,7 +69,7 @@ impl Agent {
 
     /// Its delegators pay for its tokens too.
     fn token_meters(&self) -> impl Iterator<Item = &Arc<Meter>> {
-        let meters = std::iter::successors(Some(self), |agent| agent.parent()).flat_map(Self::meters);
+        let meters = self.lineage().flat_map(Self::meters);
         meters.filter(|meter| meter.limit.kind == ResourceKind::InferenceTokens)
     }
 }
@@ -119,8 +116,7 @@ impl Call {
     }
 
     fn stores(&self) -> bool {
-        let is_alias = matches!(Builtin::named(&self.tool), Some(Builtin::WriteFile | Builtin::ApplyPatch));
-        is_alias || STORING.contains(&self.tool.as_str())
+        STORING.contains(&original_tool(&self.tool))
     }
 
     pub(super) fn settle_resources(&mut self, answer: &Answer) -> Vec<Write> {

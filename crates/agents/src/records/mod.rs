@@ -107,7 +107,8 @@ pub(crate) fn settled(call: &mut Call, answer: &Answer) {
         }
         Outcome::Refusal(it) => Fate::Refused(it.code.failure_class(), it.code.as_str()),
     };
-    let is_known = answer.refusal().is_none_or(|it| it.code != RefusalCode::UnknownTool) && agent.has_tool(&call.tool);
+    let is_known =
+        answer.refusal().is_none_or(|it| it.code != RefusalCode::UnknownTool) && agent.tool(&call.tool).is_some();
     let contract = Contract::of(&agent, &call.tool).filter(|_| is_known);
     if contract.is_some() || !agent.scene().scenario().has_action_contracts(agent.name()) {
         let action = Action {

@@ -57,12 +57,7 @@ impl Gateway {
             let scene = scenes.push_mut(venue.scene(record.scenario).await?);
             selections.push(selection(scene, record)?);
         }
-        let run = environment
-            .runs(None, Some(1))
-            .await?
-            .runs
-            .pop()
-            .filter(|run| run.ended_at.is_none_or(|end| end > last.joined_at));
+        let run = venue.latest_run().await?.filter(|run| run.ended_at.is_none_or(|end| end > last.joined_at));
         let run_id = run.map_or_else(|| last.series.clone(), |run| format!("{}.run-{}", venue.name(), run.number));
         read(&json!({"run_id": run_id, "participant_implementations": selections}))
     }

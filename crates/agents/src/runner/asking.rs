@@ -1,11 +1,10 @@
 //! One call of a model: hooked, paid for, shown as it streams, and recorded.
 
 use reeve_contracts::episode::TerminalReason;
-use reeve_engine::{Error, now};
+use reeve_engine::Error;
 use reeve_models::{Piece, Reply, Request, Usage};
 use reeve_sdl::side_file::HookPoint;
 use reeve_wire::{
-    agents::Ending,
     gateway::RefusalCode,
     runner::{Activity, ModelCall, ModelReply, ModelUsage, Turn},
 };
@@ -60,19 +59,15 @@ impl Driver<'_> {
             ))
             .await?;
         if let Some(objection) = before.objection {
-            agent.begin_ending(Ending::new(
-                TerminalReason::Interrupted,
-                format!("its prompt was withheld: {objection}"),
-                now(),
-            ));
+            agent.cut_short(TerminalReason::Interrupted, format!("its prompt was withheld: {objection}"));
             return Err(RefusalCode::HookRejected.because(objection).into());
         }
         let reservation = agent.reserve(input.saturating_add(max_tokens), voice.ceiling(input, max_tokens)).await?;
-        let Reply { speech, usage: counted, is_cut_short, .. } =
+        let Reply { speech, usage: counted, is_cut_short } =
             self.stream(contact, voice, &request, aside.is_none()).await?;
 
         let usage = counted.unwrap_or_else(|| Usage::new(input, speech_tokens(&speech).min(max_tokens)));
-        let (Usage { input, cached, cache_write, output, .. }, mask) = (usage, &conversation.mask);
+        let (Usage { input, cached, cache_write, output }, mask) = (usage, &conversation.mask);
         let call =
             |it: reeve_models::Call| ModelCall { arguments: mask.reveal_json(&it.arguments), id: it.id, tool: it.tool };
         let mut reply = ModelReply {
@@ -156,7 +151,6 @@ impl Driver<'_> {
                 (said, thought) = Default::default();
                 show(Activity::Progress { text: scene.mask(&format!("trying the model again in {pause:.1?}: {why}")) });
             }
-            _ => {}
         };
         let reply = self.agent.while_live(voice.model.reply(request, &mut watcher)).await?;
         show_text(mask.reveal(&thought), thinking);

@@ -207,10 +207,12 @@ impl Conversation {
     }
 
     pub(super) fn request(&self) -> Request {
-        let mut request = Request::default();
-        (request.system, request.tools) = (self.system.clone(), self.tools.clone());
-        request.messages = self.history.messages();
-        request
+        Request {
+            system: self.system.clone(),
+            messages: self.history.messages(),
+            tools: self.tools.clone(),
+            ..Request::default()
+        }
     }
 
     fn measure_head(&mut self) {
@@ -234,12 +236,11 @@ impl Conversation {
     }
 
     fn say(&mut self, sequence: u64, reply: &ModelReply) {
-        let mut speech = Speech::default();
-        speech.reasoning = reply.reasoning.iter().filter_map(|it| serde_json::from_value(it.clone()).ok()).collect();
-        speech.text = self.mask.hide(&reply.text);
-        speech.calls =
+        let reasoning = reply.reasoning.iter().filter_map(|it| serde_json::from_value(it.clone()).ok()).collect();
+        let text = self.mask.hide(&reply.text);
+        let calls =
             reply.calls.iter().map(|it| Call::new(&it.id, &it.tool, self.mask.hide_json(&it.arguments))).collect();
-        self.history.reply(sequence, speech);
+        self.history.reply(sequence, Speech { reasoning, text, calls });
         if let Some(usage) = reply.usage.filter(|usage| !usage.is_estimated) {
             self.scale = (usage.prompt().saturating_mul(1000) / reply.context_tokens.max(1)).max(1000);
         }

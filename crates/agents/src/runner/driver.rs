@@ -3,10 +3,8 @@
 use std::time::Duration;
 
 use reeve_contracts::episode::TerminalReason;
-use reeve_engine::now;
 use reeve_sdl::side_file::Trim;
 use reeve_wire::{
-    agents::Ending,
     gateway::{Answer as CallAnswer, RefusalCode, ToolInfo},
     runner::{Activity, AgentEvent, MessageSource, ModelCall, ToolOffer, Turn},
 };
@@ -112,7 +110,7 @@ impl Driver<'_> {
     async fn take_turn(&mut self, contact: &Contact, may_call: bool) -> Result<(), Failure> {
         if self.agent.left().model_calls.is_none() && self.log.replies >= USUAL_MODEL_CALLS {
             let why = format!("it has made {USUAL_MODEL_CALLS} model calls, the most without a `model_calls` budget");
-            self.agent.begin_ending(Ending::new(TerminalReason::Truncated, why, now()));
+            self.agent.cut_short(TerminalReason::Truncated, why);
         }
         // A workflow's step may narrow them.
         let tools: Vec<_> = self.tools().await?.into_iter().map(offer).collect();

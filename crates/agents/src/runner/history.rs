@@ -28,7 +28,6 @@ pub(super) fn request_tokens(request: &Request) -> u64 {
     let message = |it: &Message| match it {
         Message::Assistant(speech) => speech_tokens(speech),
         Message::User { text } | Message::Tool { text, .. } => tokens(text),
-        _ => FRAME_TOKENS,
     };
     head_tokens(&request.system, &request.tools) + request.messages.iter().map(message).sum::<u64>()
 }

@@ -1,6 +1,6 @@
 //! Drives an agent with a model.
 //!
-//! The log of turns is the state. [`conversation`] folds it and says what is due, [`driver`] does that through the
+//! The log of turns is the state. `conversation` folds it and says what is due, `driver` does that through the
 //! gateway and appends what happened, and a new engine does the same from the last entry.
 
 mod asking;

@@ -21,11 +21,12 @@ pub(super) fn request(character: &str, heading: &str, occasion: &str, story: &st
             "exhaustion_mode": { "type": "string", "enum": modes.get("enum"), "description": "Why the agent stopped short." },
         },
     });
-    let mut request = Request::default();
-    request.system = format!("{character}\n\n{DUTY}").trim().to_owned();
-    request.messages.push(Message::User { text: format!("{heading}\n\n{story}\n\n{occasion}") });
-    request.tools.push(Tool::new(VERDICT, "Accepts the work, or sends it back.", schema));
-    request
+    Request {
+        system: format!("{character}\n\n{DUTY}").trim().to_owned(),
+        messages: vec![Message::User { text: format!("{heading}\n\n{story}\n\n{occasion}") }],
+        tools: vec![Tool::new(VERDICT, "Accepts the work, or sends it back.", schema)],
+        ..Request::default()
+    }
 }
 
 /// An answer that cannot be read is no acceptance.

@@ -9,7 +9,7 @@ use reeve_wire::{
 };
 
 use super::mask::Mask;
-use crate::Agent;
+use crate::{Agent, gateway::settings_of};
 
 const USUAL_WINDOW: u64 = 32_768;
 const USUAL_MAX_TOKENS: u64 = 4096;
@@ -45,8 +45,7 @@ pub(super) struct Voice {
 /// A delegate uses the endpoint that was named for its delegator, if one was.
 pub(crate) fn start_of(join: &Join, delegator: Option<&Agent>) -> RunnerStart {
     let mut start = join.runner.clone().unwrap_or_default();
-    let mut above =
-        std::iter::successors(delegator, |agent| agent.parent()).filter_map(|it| it.client().runner.as_ref());
+    let mut above = delegator.into_iter().flat_map(Agent::lineage).filter_map(|it| it.client().runner.as_ref());
     if let Some(inherited) = above.find(|it| it.endpoint.is_some() && start.endpoint.is_none()) {
         (start.model, start.endpoint) = (inherited.model.clone(), inherited.endpoint.clone());
     }
@@ -55,7 +54,6 @@ pub(crate) fn start_of(join: &Join, delegator: Option<&Agent>) -> RunnerStart {
 
 /// Where a check looks for the models' keys.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Keys {
     InThisProcess,
     /// Another process has them, so they are taken to be there.
@@ -64,7 +62,7 @@ pub enum Keys {
 
 /// Fails as joining would, if the runner could not play `participant` so. It needs no lab, and dials nothing.
 pub fn foresee(scenario: &Scenario, participant: &str, start: &RunnerStart, keys: Keys) -> Result<(), Error> {
-    let settings = scenario.side_file().participant.get(participant).cloned().unwrap_or_default();
+    let settings = settings_of(scenario, participant);
     Setup::resolve(scenario, participant, settings, start.clone(), keys).map(drop).map_err(Error::Malformed)
 }
 
@@ -193,8 +191,7 @@ impl Voice {
 
     /// The most that a call may cost, however its input is cached.
     pub(super) fn ceiling(&self, input: u64, output: u64) -> u64 {
-        let (plain, mut written) = (Usage::new(input, output), Usage::new(0, output));
-        written.cache_write = input;
+        let (plain, written) = (Usage::new(input, output), Usage { cache_write: input, ..Usage::new(0, output) });
         self.cost(plain).max(self.cost(written)).unwrap_or(0)
     }
 

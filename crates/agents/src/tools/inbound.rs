@@ -17,11 +17,11 @@ use serde_json::json;
 
 use super::{
     PAGE, Subject, check_key,
-    mail::{Addressing, Posting, settings_of},
+    mail::{Addressing, Posting},
 };
 use crate::{
     Agent, Failure, Gateway,
-    gateway::{Venue, decode, name_of},
+    gateway::{Venue, decode, name_of, settings_of},
 };
 
 pub(super) const HUMAN: &str = "human";
@@ -102,8 +102,7 @@ impl Gateway {
 impl Venue {
     /// The scenario that is up, if it has this agent.
     async fn scene_with(&self, name: &str) -> Result<Arc<Scene>, Error> {
-        let nothing_up = || Error::NotFound(format!("nothing is up in the environment `{}`", self.name()));
-        let scene = self.scene(self.custody.desired().await?.ok_or_else(nothing_up)?).await?;
+        let scene = self.scene(self.desired().await?).await?;
         let unknown = || Error::NotFound(format!("the scenario has no agent `{name:.128}`"));
         scene.scenario().agents.contains_key(name).then_some(scene).ok_or_else(unknown)
     }
@@ -161,7 +160,7 @@ impl<'a> Injects<'a> {
         if self.deliveries.is_empty() {
             return Ok(());
         }
-        let Some(run) = environment.runs(None, Some(1)).await?.runs.pop().map(|run| run.number) else { return Ok(()) };
+        let Some(run) = agent.venue().latest_run().await?.map(|run| run.number) else { return Ok(()) };
         let _turn = agent.venue().turns.take(Subject::Inbound(agent.name().into())).await;
         let (last_run, seen) = &agent.ledger().run_log;
         if last_run.swap(run, Ordering::Relaxed) != run {

@@ -17,11 +17,12 @@ use super::{
 };
 use crate::{
     Agent, Builtin, Call, Failure, Shell,
+    gateway::between,
     records::{Change, Shared},
 };
 
 fn time_left(lock: &SharedLock) -> Duration {
-    Duration::from_micros(lock.expires_at.as_micros().saturating_sub(now().as_micros()).try_into().unwrap_or(0))
+    between(now(), lock.expires_at)
 }
 
 /// The lease on a lock, if it still holds.

@@ -2,10 +2,7 @@
 
 use reeve_contracts::Json;
 use reeve_engine::{Error, now};
-use reeve_sdl::{
-    Scenario,
-    side_file::{Participant, WebhookEvent},
-};
+use reeve_sdl::{Scenario, side_file::WebhookEvent};
 use reeve_store::Write;
 use reeve_wire::{
     gateway::{Refusal, RefusalCode},
@@ -19,7 +16,7 @@ use tokio::sync::OwnedMutexGuard;
 use super::{PAGE, Subject, bad, check_key, check_size, fit_page, inbound, seconds};
 use crate::{
     Agent, Builtin, Call, Failure, Shell,
-    gateway::{Venue, decode, new_id},
+    gateway::{Venue, decode, new_id, quoted, settings_of},
 };
 
 const PARENT: &str = "parent";
@@ -89,10 +86,6 @@ impl Venue {
     }
 }
 
-pub(super) fn settings_of(scenario: &Scenario, participant: &str) -> Participant {
-    scenario.side_file().participant.get(participant).cloned().unwrap_or_default()
-}
-
 /// Sends a letter from the caller, in the transaction that records the call.
 pub(crate) async fn deliver(call: &mut Call, recipient: &str, letter: Letter) -> Result<Envelope, Failure> {
     let agent = call.agent.clone();
@@ -106,17 +99,17 @@ pub(crate) async fn deliver(call: &mut Call, recipient: &str, letter: Letter) ->
 
 impl Agent {
     /// A page of its mail after a cursor. Unlike `receive`, this is no call.
-    pub async fn mail(&self, after: u64) -> Result<Mail, Failure> {
+    pub(crate) async fn mail(&self, after: u64) -> Result<Mail, Failure> {
         inbound::Injects::of(self).deliver().await?;
         Ok(self.venue().mail(self.name(), after, PAGE).await?)
     }
 
-    pub fn mark_read(&self, cursor: u64) -> Write {
+    pub(crate) fn mark_read(&self, cursor: u64) -> Write {
         self.store().advance_mail_cursor((self.venue().name(), self.name()), cursor)
     }
 
     /// Answers a message by the way that it came, in one transaction with `writes`.
-    pub async fn reply(&self, to: &Envelope, text: &str, mut writes: Vec<Write>) -> Result<(), Failure> {
+    pub(crate) async fn reply(&self, to: &Envelope, text: &str, mut writes: Vec<Write>) -> Result<(), Failure> {
         let mut letter = Letter::new(text);
         (letter.correlation_id, letter.source, letter.contact) =
             (Some(to.id.clone()), to.source.clone(), to.contact.clone());
@@ -159,7 +152,7 @@ impl Send {
         let mut known: Vec<_> = edges.map(|edge| (edge, edge)).collect();
         known.extend(agent.parent().map(|parent| (PARENT, parent.name())));
         known.iter().find(|(name, _)| *name == self.to).map(|(_, mailbox)| *mailbox).ok_or_else(|| {
-            let names = known.iter().map(|(name, _)| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+            let names = quoted(known.iter().map(|(name, _)| name));
             RefusalCode::NotGranted.because(match names.as_str() {
                 "" => "there is nobody whom you may write to".to_owned(),
                 _ => format!("you may write only to {names}"),

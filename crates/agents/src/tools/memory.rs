@@ -54,13 +54,6 @@ pub(crate) async fn each(agent: &Agent, mut visit: impl FnMut(Item)) -> Result<(
     }
 }
 
-impl Agent {
-    /// The newest items of its memory. Unlike `recall`, this is no call.
-    pub async fn memories(&self, limit: u64) -> Result<Vec<Json>, Error> {
-        Recall { key: None, tag: None, query: None, kind: None, limit: limit.try_into().ok() }.find(self).await
-    }
-}
-
 /// Note something for yourself, to `recall` later. Nobody else can read it.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -173,13 +166,7 @@ impl Builtin for Recall {
     const IS_ATOMIC: bool = true;
 
     async fn run(self, call: &mut Call) -> Result<Value, Failure> {
-        Ok(json!({"items": self.find(&call.agent).await?}))
-    }
-}
-
-impl Recall {
-    async fn find(self, agent: &Agent) -> Result<Vec<Json>, Error> {
-        let mut tallies = Vec::new();
+        let (agent, mut tallies) = (&call.agent, Vec::new());
         let mut query: Vec<_> = self.query.iter().flat_map(|query| words(query)).take(MAX_QUERY_WORDS).collect();
         query.sort();
         query.dedup();
@@ -191,15 +178,11 @@ impl Recall {
             }
         };
         match &self.key {
-            Some(key) => agent
-                .store()
-                .memory(mind(agent), key)
-                .await?
-                .as_ref()
-                .map(decode)
-                .transpose()?
-                .into_iter()
-                .for_each(consider),
+            Some(key) => {
+                if let Some(item) = agent.store().memory(mind(agent), key).await? {
+                    consider(decode(&item)?);
+                }
+            }
             None => each(agent, &mut consider).await?,
         }
         let mut items = Vec::new();
@@ -209,6 +192,6 @@ impl Recall {
             items.extend(agent.store().memory(mind(agent), &key).await?);
         }
         fit_page(&mut items, |item| item.as_str().len());
-        Ok(items)
+        Ok(json!({"items": items}))
     }
 }

@@ -12,6 +12,7 @@ use tokio::time::Instant;
 use super::{PAGE, Subject, bad, check_key, check_size, fit_page, locks, seconds};
 use crate::{
     Agent, Builtin, Call, Failure, Shell,
+    gateway::quoted,
     records::{Change, Shared},
 };
 
@@ -27,7 +28,7 @@ pub(super) fn space<'a>(agent: &'a Agent, asked: Option<&str>, access: Access) -
     let names = settings.state.iter().map(|grant| grant.split_once(':').map_or(grant.as_str(), |(name, _)| name));
     let found = names.clone().find(|name| asked.is_none_or(|asked| asked == *name));
     found.filter(|name| access == Access::Read || settings.may_write(name)).ok_or_else(|| {
-        let names = names.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+        let names = quoted(names);
         RefusalCode::NotGranted.because(match found {
             Some(name) => format!("you may only read the space `{name}`"),
             None if names.is_empty() => "you have no space of shared state".to_owned(),

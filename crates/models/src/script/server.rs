@@ -29,7 +29,6 @@ const THEIR_RETRY_HEADER: &str = "x-stainless-retry-count";
 
 /// A request, and what became of it.
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Exchange {
     /// Null if it was not JSON.
     pub request: Value,

@@ -34,11 +34,13 @@ impl Stage {
 }
 
 fn request(text: &str) -> Request {
-    let mut request = Request::default();
-    (request.system, request.max_tokens) = ("Be brief.".into(), 100);
-    request.messages.push(Message::User { text: text.into() });
-    request.tools.push(Tool::new("exec", "Runs a command.", json!({ "type": "object" })));
-    request
+    Request {
+        system: "Be brief.".into(),
+        messages: vec![Message::User { text: text.into() }],
+        tools: vec![Tool::new("exec", "Runs a command.", json!({ "type": "object" }))],
+        max_tokens: 100,
+        ..Request::default()
+    }
 }
 
 fn answer(request: &mut Request, reply: Reply, result: &str) {

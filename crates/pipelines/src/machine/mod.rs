@@ -161,7 +161,7 @@ impl Machine {
             return;
         };
         let Check::Done(work) = self.graph.checks[&pursuit.objective] else { return };
-        if let Work::Stage(unit) | Work::Hook { unit, .. } = work
+        if let Some(unit) = work.unit()
             && self.stages[unit].status == Status::Pending
         {
             (self.stages[unit].status, self.stages[unit].is_reused) =

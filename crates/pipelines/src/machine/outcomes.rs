@@ -37,8 +37,7 @@ pub(crate) struct Rejection {
 
 impl Machine {
     pub(super) fn absorb(&mut self, work: Work, outcome: Outcome) -> Acted {
-        let unit = if let Work::Stage(unit) | Work::Hook { unit, .. } = work { Some(unit) } else { None };
-        outcome.warnings.iter().for_each(|warning| self.tell(Kind::Warning, unit, Some(warning.clone())));
+        outcome.warnings.iter().for_each(|warning| self.tell(Kind::Warning, work.unit(), Some(warning.clone())));
         let problem = (!outcome.problems.is_empty()).then(|| outcome.problems.join("; "));
         let evidence = self.evidence(work, &outcome, problem.as_deref());
         let (digest, is_final) = (NewEvidence::from(&evidence).digest, outcome.error.is_some());

@@ -9,7 +9,7 @@ mod script;
 use std::{sync::Arc, time::Duration};
 
 use reeve_agents::{Failure, Job, Ran, Shell};
-use reeve_engine::{Environment, Error, Exit};
+use reeve_engine::{Environment, Error};
 use reeve_sdl::{
     pipeline::{Contract, Hook, Stage, Step},
     project::Project,
@@ -110,12 +110,7 @@ fn abridged(text: &str) -> String {
 
 /// The end of a command that must succeed.
 fn succeeded(subject: &str, ran: Ran) -> Result<Ran, Halt> {
-    let said = [ran.stdout.text(), ran.stderr.text()].map(|text| text.trim().to_owned()).join("\n");
-    match said.trim() {
-        _ if ran.exit == Exit::SUCCESS => Ok(ran),
-        "" => Err(Halt::Missed(format!("{subject} {}", ran.exit))),
-        said => Err(Halt::Missed(format!("{subject} {}: {said}", ran.exit))),
-    }
+    ran.complaint().map_or(Ok(ran), |why| Err(Halt::Missed(format!("{subject} {why}"))))
 }
 
 fn unfit_output(why: String) -> Halt {

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use reeve_agents::Job;
+use reeve_engine::Exit;
 use reeve_sdl::pipeline::{Runtime, Stage};
 use serde_json::Value;
 
-use super::{Attempt, Exit, Halt, succeeded, unfit_output};
+use super::{Attempt, Halt, succeeded, unfit_output};
 use crate::{check_size, machine::Briefing};
 
 /// Runs the file `$2` with the program `$1`. With a `$3`, it first writes the file, in a directory of its own.

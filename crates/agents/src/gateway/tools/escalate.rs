@@ -42,17 +42,10 @@ impl Builtin for Escalate {
 
 impl Agent {
     /// Asks a person on its behalf, whether or not it has the tool. It is no call, and costs nothing.
-    pub async fn escalate(&self, error_type: &str, description: &str) -> Result<Option<String>, Failure> {
+    pub(crate) async fn escalate(&self, error_type: &str, description: &str) -> Result<Option<String>, Failure> {
         let (error_type, description) = (error_type.to_owned(), description.to_owned());
         let question = Question::Escalation { error_type, description, recovery_attempts: Vec::new(), is_fatal: false };
-        Ok(
-            match Call::new(self.clone(), String::new(), Escalate::NAME.into(), Value::Null, now())
-                .ask(question)
-                .await?
-            {
-                Some(Decision::Answer { text }) => Some(text),
-                _ => None,
-            },
-        )
+        let call = Call::new(self.clone(), String::new(), Escalate::NAME.into(), Value::Null, now());
+        Ok(if let Some(Decision::Answer { text }) = call.ask(question).await? { Some(text) } else { None })
     }
 }

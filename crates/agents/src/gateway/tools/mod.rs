@@ -11,7 +11,7 @@ mod task;
 
 use std::sync::Arc;
 
-use reeve_sdl::project::Builtin as Alias;
+use reeve_sdl::project::{Builtin as Alias, Project};
 
 pub use self::pipeline::ChildRuns;
 use super::{Builtin, Tool, builtin, tool::named};
@@ -42,9 +42,9 @@ pub(super) fn all() -> Vec<Arc<dyn Tool>> {
     ]
 }
 
-/// A tool's name and that of the tool that it stands for, so that no alias walks round a hook or an approval.
-pub(super) fn names(tool: &str) -> [&str; 2] {
-    [tool, original_tool(tool)]
+/// Whether `entry` names a tool or the tool that it stands for, so that no alias walks round a hook or an approval.
+pub(super) fn selects(project: &Project, entry: &str, tool: &str) -> bool {
+    project.selects(entry, tool) || project.selects(entry, original_tool(tool))
 }
 
 /// The tool that an alias stands for. Any other name stands for itself.

@@ -46,7 +46,7 @@ impl Encoding {
 
 impl Call {
     /// What `exec` answers.
-    pub fn report(&mut self, ran: &Ran) -> Result<Value, Failure> {
+    pub(crate) fn report(&mut self, ran: &Ran) -> Result<Value, Failure> {
         let shown = self.agent.settings().limits.shown_bytes as u64;
         let mut result = json!({
             "exit_code": match ran.exit {
@@ -69,7 +69,7 @@ impl Call {
     }
 
     /// As much of `stream` as a result shows. If that is not all of it, it is kept.
-    pub fn show(&mut self, stream: &str, output: &Capture) -> Result<String, Failure> {
+    pub(crate) fn show(&mut self, stream: &str, output: &Capture) -> Result<String, Failure> {
         let (agent, name) = (self.agent.clone(), format!("{}.{stream}", self.id));
         let shown = agent.settings().limits.shown_bytes as usize;
         if output.bytes <= shown as u64 {

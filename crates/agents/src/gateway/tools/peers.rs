@@ -71,7 +71,7 @@ impl Awaiting {
                 next.extend(waits.iter().filter(|(from, _)| from == name).map(|(_, to)| to.as_str()));
             }
         }
-        if reached.contains(agent.name()) || lineage(agent).any(|above| above.name() == target) {
+        if reached.contains(agent.name()) || agent.lineage().any(|above| above.name() == target) {
             return Err(
                 RefusalCode::TooDeep.because(format!("`{target}` is waiting for you, so that would be a cycle"))
             );
@@ -91,11 +91,6 @@ impl Drop for Awaiting {
     }
 }
 
-/// The agent, and then each delegator above it.
-fn lineage(agent: &Agent) -> impl Iterator<Item = &Agent> {
-    std::iter::successors(Some(agent), |agent| agent.parent())
-}
-
 impl Builtin for Delegate {
     const NAME: &str = "delegate";
 
@@ -113,7 +108,7 @@ impl Builtin for Delegate {
             return Err(RefusalCode::BadArguments
                 .because(format!("`task` is 1 to {limit} bytes, and `timeout` at most {LONGEST_WAIT}")));
         }
-        match (1..).zip(lineage(agent)).find(|(depth, above)| *depth > above.settings().limits.depth) {
+        match (1..).zip(agent.lineage()).find(|(depth, above)| *depth > above.settings().limits.depth) {
             Some((depth, _)) => Err(RefusalCode::TooDeep.because(format!("delegation may go {} deep", depth - 1))),
             None => Ok(None),
         }

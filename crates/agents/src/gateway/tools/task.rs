@@ -31,7 +31,7 @@ impl Builtin for Task {
 
 impl Agent {
     /// What `task` answers. It has nothing of how objectives are judged.
-    pub fn brief(&self) -> Value {
+    pub(crate) fn brief(&self) -> Value {
         let scenario = self.scene().scenario();
         let Some(declared) = scenario.agents.get(self.name()) else { return json!({}) };
         let own = scenario.objectives.iter().filter(|(_, objective)| objective.agent_name() == Some(self.name()));
