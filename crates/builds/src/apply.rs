@@ -8,6 +8,7 @@ use std::{
 
 use reeve_contracts::{ChangeAction, Diagnostic, Json, OperationKind};
 use reeve_engine::{Error, now};
+use reeve_planner::Step;
 use reeve_store::Write;
 use reeve_wire::builds::{ApplyState, BuildProgress, BuildSpec, ContractOutcome, ContractResult, ContractState};
 use serde_json::json;
@@ -108,9 +109,11 @@ impl Apply {
     }
 
     async fn start_ready(&mut self, jobs: &mut JoinSet<Ended>, idle: &mut BTreeSet<u32>) -> Result<(), Error> {
-        let before = jobs.len();
+        let (before, site) = (jobs.len(), self.site.clone());
+        // To start a job changes no step.
+        let steps = plan::steps(&site.input, &self.ledger);
         while let Some(&number) = idle.first()
-            && let Some((position, is_refresh)) = self.next_ready()
+            && let Some((position, is_refresh)) = self.next_ready(&steps)
         {
             let (site, id) = (self.site.clone(), self.site.input.units[position].id().clone());
             let workshop = Workshop::new(site.pipelines.gateway().engine(), site.key(), number)?;
@@ -124,10 +127,9 @@ impl Apply {
     }
 
     /// The position of a contract that can be started now, and whether it is only refreshed.
-    fn next_ready(&self) -> Option<(usize, bool)> {
+    fn next_ready(&self, steps: &[Step<&Unit>]) -> Option<(usize, bool)> {
         let (input, ledger, building) = (&self.site.input, &*self.ledger, &self.progress.building);
-        let steps = plan::steps(input, ledger);
-        let states = status::states(input, ledger, &steps, building);
+        let states = status::states(input, ledger, steps, building);
         let is_due = |position: usize| {
             steps[position].action != ChangeAction::Unchanged && self.is_due(steps[position].resource)
         };

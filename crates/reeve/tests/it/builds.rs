@@ -341,3 +341,22 @@ fn contracts_are_added_and_planned_with_no_state_and_refused_at_their_place() {
     ");
     assert!(!lab.state().exists());
 }
+
+#[test]
+fn an_unbuilt_contract_has_no_files_and_an_unknown_one_is_not_found() {
+    let lab = Lab::new();
+    let (_server, url) = lab.serve("--backend sim");
+    let token = format!("Bearer {}", lab.ok("token create --role operator").trim());
+    let client = ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().new_agent();
+    let set = client.put(format!("{url}/builds/b")).header("authorization", &token).content_type("application/json");
+    let spec = json!({"contracts": {"contracts.json": double().to_string()}});
+    assert_eq!(set.send(spec.to_string()).unwrap().status().as_u16(), 200);
+    let files_of = |id: &str| {
+        let request = client.get(format!("{url}/builds/b/files?contract={id}")).header("authorization", &token);
+        let mut reply = request.call().unwrap();
+        (reply.status().as_u16(), reply.body_mut().read_to_string().unwrap())
+    };
+    assert_eq!(files_of("double"), (200, json!({"files": {}}).to_string()));
+    let (status, body) = files_of("triple");
+    assert!(status == 404 && body.contains("has no contract `triple`"), "{status} {body}");
+}
