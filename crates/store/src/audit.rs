@@ -91,7 +91,7 @@ impl AuditRecord {
             self.actor,
             self.action,
             self.allowed,
-            self.operation_id.map(|id| id.to_string()),
+            self.operation_id,
             self.reason,
         )
         .execute(connection)

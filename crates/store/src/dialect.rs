@@ -39,14 +39,6 @@ impl Dialect {
         format!("({})", rows.join("), ("))
     }
 
-    /// An expression for the database's clock, in microseconds since the Unix epoch.
-    pub(crate) const fn now(self) -> &'static str {
-        match self {
-            Self::Sqlite => "CAST(unixepoch('subsec') * 1000000 AS BIGINT)",
-            Self::Postgres => "CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)",
-        }
-    }
-
     /// Joins the rows of `table` that an index finds for each row of what precedes.
     pub(crate) fn join(self, table: &str, alias: &str, on: &str) -> String {
         match self {

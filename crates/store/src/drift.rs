@@ -27,7 +27,7 @@ impl DriftRecord {
             address: row.parsed("address")?,
             detail: row.text("detail")?,
             noticed_at: row.time("noticed_at")?,
-            ended_at: row.optional_integer("ended_at")?.map(Timestamp::from_micros),
+            ended_at: row.optional_time("ended_at")?,
         })
     }
 }
@@ -56,8 +56,7 @@ impl Store {
         noticed: BTreeMap<Address, String>,
         ended: Vec<Address>,
     ) -> Result<(), Error> {
-        let (name, lease) = (&lease.environment, lease.clone());
-        let write = self.writer.write_in(name, move |connection| {
+        let write = self.writer.write_under(lease, move |connection, lease| {
             Box::pin(async move {
                 let environment = lease.environment.as_str();
                 lease.take_numbers(connection, 0).await?;

@@ -35,10 +35,9 @@ impl Store {
         evidence: Vec<NewEvidence>,
         writes: Vec<ResultWrite>,
     ) -> Result<(), Error> {
-        let (name, lease) = (&lease.environment, lease.clone());
-        let write = self.writer.write_in(name, move |connection| {
+        let write = self.writer.write_under(lease, move |connection, lease| {
             Box::pin(async move {
-                results::publish(connection, &lease, &writes).await?;
+                results::publish(connection, lease, &writes).await?;
                 put(connection, &lease.environment, at, &evidence).await
             })
         });

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use reeve_contracts::{Address, ChangeAction, ResourceType};
-use sqlx::{AssertSqlSafe, any::AnyRow};
+use reeve_contracts::Address;
+use sqlx::AssertSqlSafe;
 
 use crate::{
     Error, OperationNumber, Store,
-    sql::{Columns, sql},
+    sql::{Columns, Statement, sql},
 };
 
 /// Ties the outcomes `h` to their operation `o`.
@@ -15,38 +15,30 @@ pub(crate) const OF_OPERATION: &str = "h.environment = o.environment AND h.opera
 /// The addresses that the operation `$2` of `$1` has changed.
 pub(crate) const CHANGED: &str = "SELECT address FROM history WHERE environment = $1 AND operation = $2";
 
-/// One resource that one operation changed.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct HistoryRecord {
-    pub address: Address,
-    pub resource_type: ResourceType,
-    pub action: ChangeAction,
-}
-
 impl Store {
-    /// An operation's outcomes so far, by address.
-    pub async fn outcomes(&self, environment: &str, operation: OperationNumber) -> Result<Vec<HistoryRecord>, Error> {
-        let find = sql!(
-            "SELECT address, resource_type, action FROM history WHERE environment = $1 AND operation = $2
-             ORDER BY address",
-            environment,
-            operation.0,
+    /// The addresses at which an operation has an outcome so far.
+    pub async fn outcomes(&self, environment: &str, operation: OperationNumber) -> Result<BTreeSet<Address>, Error> {
+        self.addresses(sql!(CHANGED, environment, operation.0)).await
+    }
+
+    /// The owed addresses that a running operation has settled. Their marks go only when it is published.
+    pub async fn paid(&self, environment: &str) -> Result<BTreeSet<Address>, Error> {
+        let join = self.dialect().join("history", "h", OF_OPERATION);
+        let find = format!(
+            "SELECT h.address FROM operations o {join} WHERE o.environment = $1 AND o.state IN ('accepted', 'running')
+             AND h.mark >= (SELECT owed.mark FROM owed WHERE owed.environment = $1 AND owed.address = h.address)"
         );
-        let read = |row: &AnyRow| {
-            Ok(HistoryRecord {
-                address: row.parsed("address")?,
-                resource_type: row.parsed("resource_type")?,
-                action: row.parsed("action")?,
-            })
-        };
-        find.fetch_all(&self.readers).await?.iter().map(read).collect()
+        self.addresses(sql!(AssertSqlSafe(find), environment)).await
     }
 
     /// The addresses that revisions after `revision` created, updated or deleted.
     pub async fn changed_since(&self, environment: &str, revision: u64) -> Result<BTreeSet<Address>, Error> {
         let join = self.dialect().join("history", "h", OF_OPERATION);
         let find = format!("SELECT h.address FROM operations o {join} WHERE o.environment = $1 AND o.revision > $2");
-        let find = sql!(AssertSqlSafe(find), environment, revision);
+        self.addresses(sql!(AssertSqlSafe(find), environment, revision)).await
+    }
+
+    async fn addresses(&self, find: Statement) -> Result<BTreeSet<Address>, Error> {
         find.fetch_all(&self.readers).await?.iter().map(|row| row.parsed("address")).collect()
     }
 }

@@ -134,11 +134,9 @@ impl Store {
         at: Timestamp,
         batch: Batch,
     ) -> Result<u64, Error> {
-        let (name, lease) = (&lease.environment, lease.clone());
-        let write = self.writer.write_in(name, move |connection| {
-            Box::pin(async move { append(connection, &lease, operation, at, batch).await })
-        });
-        write.await
+        self.writer
+            .write_under(lease, move |connection, lease| Box::pin(append(connection, lease, operation, at, batch)))
+            .await
     }
 
     /// An operation's records after the one numbered `after`, in order.

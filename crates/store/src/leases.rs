@@ -9,12 +9,12 @@ use sqlx::{
 
 use crate::{
     Error, Lease, Store,
-    dialect::Dialect,
     runs::HAS_CONDITIONS,
     sql::{Columns, sql},
 };
 
-const NOW: &str = Dialect::Postgres.now();
+/// The database's clock, which all replicas share, in microseconds since the Unix epoch.
+const NOW: &str = "CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)";
 /// The row of an ended lease is kept this long, so that a claim of its own that arrives late is still seen as vacant.
 const DAY_MICROS: i64 = 86_400_000_000;
 

@@ -3,7 +3,8 @@
 //! Each method that writes is one transaction, and what it wrote survives a crash once it has returned. Writes
 //! that arrive together share a commit. Reads never wait for a write, and each sees one instant.
 //!
-//! This crate serves `reeve-engine`, and is no interface for other programs.
+//! It is a part of Reeve, and no interface for others.
+#![doc(hidden)]
 
 mod agents;
 mod audit;
@@ -21,8 +22,6 @@ mod journal;
 mod keys;
 mod leases;
 mod lineage;
-mod mail;
-mod memories;
 mod open;
 mod operations;
 mod pipelines;
@@ -33,7 +32,6 @@ mod results;
 mod retention;
 mod runs;
 mod sealed;
-mod shared_state;
 mod snapshot;
 mod sql;
 mod state;
@@ -47,7 +45,10 @@ mod writer;
 
 use std::sync::Arc;
 
-pub use agents::{AgentRecord, CallFilter, CallRecord, CheckpointRecord, InboxRecord, Spending};
+pub use agents::{
+    AgentRecord, CallFilter, CallRecord, CheckpointRecord, InboxRecord, MailExtent, Mind, SharedChange, SharedLock,
+    Spending,
+};
 pub use audit::{AuditFilter, AuditRecord};
 pub use backup::{Attachments, Backup, BackupSummary, Succession, write_privately};
 pub use builds::BuildRecord;
@@ -56,11 +57,8 @@ pub use drift::DriftRecord;
 pub use environments::{EnvironmentRecord, FIRST_FENCE, Lease};
 pub use error::Error;
 pub use evidence::NewEvidence;
-pub use history::HistoryRecord;
 pub use journal::{Batch, JournalRecord, NewHolding, NewRecord, Outcome, Owed, Published};
 pub use leases::{Adoption, Claimant, Membership, Notice, Ownership, ReplicaRecord, Vacancies};
-pub use mail::MailExtent;
-pub use memories::Mind;
 pub use open::Postgres;
 pub use operations::{Admission, Claim, NewOperation, OperationFilter, OperationNumber, OperationRecord, Room};
 pub use pipelines::{PipelineLog, PipelineRecord};
@@ -72,7 +70,6 @@ pub use results::{HistoryField, RecordField, ResultEvent, ResultWrite};
 pub use retention::{Horizon, RetentionRecord};
 pub use runs::{RunInput, RunRecord, RunStep};
 pub use sealed::Sealed;
-pub use shared_state::{SharedChange, SharedLock};
 pub use state::{HoldingRecord, State};
 pub use summary::Counts;
 pub use tokens::TokenRecord;
@@ -105,12 +102,6 @@ impl Store {
 
     pub(crate) fn dialect(&self) -> dialect::Dialect {
         if self.is_shared() { dialect::Dialect::Postgres } else { dialect::Dialect::Sqlite }
-    }
-
-    /// The time by the database's clock, which is the one that all its users share.
-    pub async fn now(&self) -> Result<reeve_contracts::Timestamp, Error> {
-        let ask = sql::sql!(sqlx::AssertSqlSafe(format!("SELECT {} AS now", self.dialect().now())));
-        sql::Columns::time(&ask.fetch_one(&self.readers).await?, "now")
     }
 
     /// A digest that only the holder of this store's key can compute, so it may be taken of a secret.

@@ -40,8 +40,7 @@ impl Store {
 
     /// Whether this is the latest action that the audit log has for an operation.
     pub async fn was_audited(&self, operation: OperationId, action: &str) -> Result<bool, Error> {
-        let find =
-            sql!("SELECT action FROM audit WHERE operation_id = $1 ORDER BY id DESC LIMIT 1", operation.to_string());
+        let find = sql!("SELECT action FROM audit WHERE operation_id = $1 ORDER BY id DESC LIMIT 1", operation);
         Ok(find.fetch_optional(&self.readers).await?.map(|row| row.text("action")).transpose()?.as_deref()
             == Some(action))
     }

@@ -138,8 +138,7 @@ impl Store {
 
     /// [Admits](Self::admit) what an owner has decided on, unless it has been taken over since.
     pub async fn admit_as_owner(&self, lease: &Lease, operation: NewOperation) -> Result<Admission, Error> {
-        let (name, lease) = (operation.environment.clone(), lease.clone());
-        let write = self.writer.write_in(&name, move |connection| {
+        let write = self.writer.write_under(lease, move |connection, lease| {
             Box::pin(async move {
                 lease.revision(connection).await?;
                 admit(connection, operation).await
@@ -156,10 +155,9 @@ impl Store {
         to: OperationState,
         at: Timestamp,
     ) -> Result<Option<u64>, Error> {
-        let (name, lease) = (&lease.environment, lease.clone());
-        let write = self.writer.write_in(name, move |connection| {
+        let write = self.writer.write_under(lease, move |connection, lease| {
             Box::pin(async move {
-                let sequence = transition(connection, &lease, operation, OperationState::Accepted, to, at).await?;
+                let sequence = transition(connection, lease, operation, OperationState::Accepted, to, at).await?;
                 if to.is_terminal() {
                     charges::settle(connection, &lease.environment, operation, to).await?;
                 }
@@ -173,7 +171,7 @@ impl Store {
     }
 
     pub async fn operation(&self, environment: &str, id: OperationId) -> Result<Option<OperationRecord>, Error> {
-        let find = sql!("SELECT * FROM operations WHERE id = $2 AND environment = $1", environment, id.to_string());
+        let find = sql!("SELECT * FROM operations WHERE id = $2 AND environment = $1", environment, id);
         Ok(self.operations_where(find).await?.pop())
     }
 
@@ -265,7 +263,7 @@ pub(crate) async fn admit(connection: &mut AnyConnection, operation: NewOperatio
         "INSERT INTO operations (id, environment, number, actor, context, job, idempotency_key, request_digest,
                                  submitted_at, state, updated_at, diagnostics, changed_addresses, kind)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 'accepted', $9, '[]', '[]', $10)",
-        receipt.operation_id.to_string(),
+        receipt.operation_id,
         environment.as_str(),
         number.0,
         actor,

@@ -83,11 +83,11 @@ impl Store {
         at: Timestamp,
         commencement: Commencement,
     ) -> Result<u64, Error> {
-        let (name, lease) = (&lease.environment, lease.clone());
-        let write = self.writer.write_in(name, move |connection| {
-            Box::pin(async move { commence(connection, &lease, operation, at, commencement).await })
-        });
-        write.await
+        self.writer
+            .write_under(lease, move |connection, lease| {
+                Box::pin(commence(connection, lease, operation, at, commencement))
+            })
+            .await
     }
 }
 

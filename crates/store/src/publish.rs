@@ -67,11 +67,11 @@ impl Store {
         at: Timestamp,
         conclusion: Conclusion,
     ) -> Result<(), Error> {
-        let (name, lease) = (&lease.environment, lease.clone());
-        let write = self.writer.write_in(name, move |connection| {
-            Box::pin(async move { conclude(connection, &lease, operation, at, conclusion).await })
-        });
-        write.await
+        self.writer
+            .write_under(lease, move |connection, lease| {
+                Box::pin(conclude(connection, lease, operation, at, conclusion))
+            })
+            .await
     }
 }
 

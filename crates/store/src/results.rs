@@ -98,9 +98,8 @@ pub struct ResultEvent {
 impl Store {
     /// Writes results outside any operation. Returns the revision that this made, if it changed anything.
     pub async fn write_results(&self, lease: &Lease, writes: Vec<ResultWrite>) -> Result<Option<u64>, Error> {
-        let (name, lease) = (&lease.environment, lease.clone());
         self.writer
-            .write_in(name, move |connection| Box::pin(async move { publish(connection, &lease, &writes).await }))
+            .write_under(lease, |connection, lease| Box::pin(async move { publish(connection, lease, &writes).await }))
             .await
     }
 

@@ -7,7 +7,7 @@ use reeve_contracts::{
 use sqlx::{AnyConnection, any::AnyRow};
 
 use crate::{
-    Error, Lease, NewEvidence, ResultWrite, Store, evidence, results,
+    Error, Lease, NewEvidence, ResultWrite, Store, Write, evidence, results,
     sql::{Columns, row, sql, with_values},
 };
 
@@ -49,10 +49,7 @@ pub struct RunStep {
 impl Store {
     /// Begins a run, or takes it further.
     pub async fn advance_run(&self, lease: &Lease, at: Timestamp, step: RunStep) -> Result<(), Error> {
-        let (name, lease) = (&lease.environment, lease.clone());
-        self.writer
-            .write_in(name, move |connection| Box::pin(async move { advance(connection, &lease, at, step).await }))
-            .await
+        self.writer.write_under(lease, move |connection, lease| Box::pin(advance(connection, lease, at, step))).await
     }
 
     /// The run that is going on.
@@ -88,7 +85,7 @@ impl Store {
 
     pub async fn run_started_by(&self, environment: &str, operation: OperationId) -> Result<Option<RunSummary>, Error> {
         let find =
-            sql!("SELECT summary FROM runs WHERE environment = $1 AND operation_id = $2", environment, id(operation));
+            sql!("SELECT summary FROM runs WHERE environment = $1 AND operation_id = $2", environment, operation);
         find.fetch_optional(&self.readers).await?.map(|row| row.json("summary")).transpose()
     }
 
@@ -133,7 +130,7 @@ impl Store {
     /// Whether the run that is going on has had an input from an operation.
     pub async fn run_has_heard(&self, environment: &str, operation: OperationId) -> Result<bool, Error> {
         let find =
-            sql!("SELECT run FROM run_inputs WHERE environment = $1 AND operation_id = $2", environment, id(operation));
+            sql!("SELECT run FROM run_inputs WHERE environment = $1 AND operation_id = $2", environment, operation);
         Ok(find.fetch_optional(&self.readers).await?.is_some())
     }
 
@@ -157,11 +154,12 @@ impl Store {
 
     /// Records that what an operation creates or updates is to be started, once it has ended.
     pub async fn add_cue(&self, lease: &Lease, operation: OperationId) -> Result<(), Error> {
-        self.write_cue(lease, "INSERT INTO run_cues VALUES ($1, $2) ON CONFLICT DO NOTHING", operation).await
+        let add = sql!("INSERT INTO run_cues VALUES ($1, $2) ON CONFLICT DO NOTHING", &*lease.environment, operation);
+        self.write(lease, vec![Write::of(add)]).await
     }
 
     pub async fn drop_cue(&self, lease: &Lease, operation: OperationId) -> Result<(), Error> {
-        self.write_cue(lease, DROP_CUE, operation).await
+        self.write(lease, vec![Write::of(sql!(DROP_CUE, &*lease.environment, operation))]).await
     }
 
     pub async fn cues(&self, environment: &str) -> Result<Vec<OperationId>, Error> {
@@ -186,28 +184,12 @@ impl Store {
         let find = format!("SELECT name FROM environments e WHERE desired IS NOT NULL AND {HAS_CONDITIONS}");
         sql!(sqlx::AssertSqlSafe(find)).fetch_all(&self.readers).await?.iter().map(|row| row.text("name")).collect()
     }
-
-    async fn write_cue(&self, lease: &Lease, statement: &'static str, operation: OperationId) -> Result<(), Error> {
-        let (name, lease) = (&lease.environment, lease.clone());
-        let write = self.writer.write_in(name, move |connection| {
-            Box::pin(async move {
-                lease.revision(connection).await?;
-                sql!(statement, lease.environment.as_str(), id(operation)).execute(connection).await?;
-                Ok(())
-            })
-        });
-        write.await
-    }
 }
 
 /// Of the environment `e`.
 pub(crate) const HAS_CONDITIONS: &str = "EXISTS (SELECT 1 FROM snapshot WHERE environment = e.name
     AND address > 'evaluation.condition.' AND address < 'evaluation.condition/')";
 const DROP_CUE: &str = "DELETE FROM run_cues WHERE environment = $1 AND operation_id = $2";
-
-fn id(operation: OperationId) -> String {
-    operation.to_string()
-}
 
 async fn advance(connection: &mut AnyConnection, lease: &Lease, at: Timestamp, step: RunStep) -> Result<(), Error> {
     let RunStep { summary, entries_since, scenario, inputs, events, evidence, results, cues, report } = step;
@@ -223,7 +205,7 @@ async fn advance(connection: &mut AnyConnection, lease: &Lease, at: Timestamp, s
          report = excluded.report, scenario = COALESCE(excluded.scenario, runs.scenario), revision = excluded.revision",
         environment,
         run,
-        id(summary.operation_id),
+        summary.operation_id,
         &Json::new(&summary),
         entries_since,
         summary.started_at,
@@ -234,7 +216,7 @@ async fn advance(connection: &mut AnyConnection, lease: &Lease, at: Timestamp, s
     .execute(&mut *connection)
     .await?;
     for cue in cues {
-        sql!(DROP_CUE, environment, id(cue)).execute(&mut *connection).await?;
+        sql!(DROP_CUE, environment, cue).execute(&mut *connection).await?;
     }
     let events = events.iter().map(|event| row![environment, run, event.sequence, &Json::new(event)]).collect();
     with_values(connection, "INSERT INTO run_events (environment, run, sequence, event)", events, "").await?;
@@ -244,7 +226,7 @@ async fn advance(connection: &mut AnyConnection, lease: &Lease, at: Timestamp, s
             .await?;
         return Ok(());
     }
-    let inputs = inputs.iter().map(|it| row![environment, run, it.sequence, it.at, it.operation.map(id), &it.input]);
+    let inputs = inputs.iter().map(|it| row![environment, run, it.sequence, it.at, it.operation, &it.input]);
     let head = "INSERT INTO run_inputs (environment, run, sequence, at, operation_id, input)";
     with_values(connection, head, inputs.collect(), "").await
 }

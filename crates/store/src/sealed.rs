@@ -1,4 +1,5 @@
-//! Documents that may hold secret values. Other tables name them by keyed digest.
+//! Documents that may hold secret values. One is sealed either in the table `sealed`, where other tables name it by
+//! keyed digest, or in place, in a column of its own row.
 
 use reeve_contracts::{Digest, Json};
 use sqlx::{AnyConnection, Row, any::AnyRow};
@@ -38,6 +39,26 @@ impl Store {
         let ciphertext: Vec<u8> = row.try_get("ciphertext")?;
         let plain = self.keys.unseal(&row.text("digest")?, &ciphertext);
         plain.and_then(|bytes| serde_json::from_slice(&bytes).ok()).ok_or_else(|| damaged("ciphertext"))
+    }
+
+    /// The value for a sealed column. It opens only from a column of that name.
+    pub(crate) fn seal_cell(&self, column: &str, plain: impl AsRef<[u8]>) -> Result<Cell, Error> {
+        self.keys.seal(column, plain.as_ref()).map(Cell::Bytes)
+    }
+
+    pub(crate) fn open_cell(&self, row: &AnyRow, column: &str) -> Result<Option<Vec<u8>>, Error> {
+        let sealed: Option<Vec<u8>> = row.try_get(column)?;
+        sealed.map(|sealed| self.keys.unseal(column, &sealed).ok_or_else(|| damaged(column))).transpose()
+    }
+
+    pub(crate) fn open_optional_json(&self, row: &AnyRow, column: &str) -> Result<Option<Json>, Error> {
+        self.open_cell(row, column)?
+            .map(|plain| serde_json::from_slice(&plain).map_err(|_| damaged(column)))
+            .transpose()
+    }
+
+    pub(crate) fn open_json(&self, row: &AnyRow, column: &str) -> Result<Json, Error> {
+        self.open_optional_json(row, column)?.ok_or_else(|| damaged(column))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use reeve_contracts::{Address, Digest, Json, Timestamp};
+use reeve_contracts::{Address, Digest, Json, OperationId, Timestamp};
 use serde::de::DeserializeOwned;
 use sqlx::{
     Any, AnyConnection, AssertSqlSafe, Row,
@@ -76,6 +76,7 @@ cells! {
     Text from &str: |text| text.to_owned();
     Text from &Address: |address| address.to_string();
     Text from Digest: |digest| digest.to_string();
+    Text from OperationId: |id| id.to_string();
     Text from &Json: |json| json.as_str().to_owned();
 }
 
@@ -132,8 +133,12 @@ pub(crate) trait Columns {
         self.optional_number(column)?.ok_or_else(|| damaged(column))
     }
 
+    fn optional_time(&self, column: &str) -> Result<Option<Timestamp>, Error> {
+        Ok(self.optional_integer(column)?.map(Timestamp::from_micros))
+    }
+
     fn time(&self, column: &str) -> Result<Timestamp, Error> {
-        self.optional_integer(column)?.map(Timestamp::from_micros).ok_or_else(|| damaged(column))
+        self.optional_time(column)?.ok_or_else(|| damaged(column))
     }
 
     fn optional_parsed<T: FromStr>(&self, column: &str) -> Result<Option<T>, Error> {

@@ -32,8 +32,8 @@ impl TokenRecord {
             controls: row.optional_json("controls")?,
             quota: row.optional_json("quota")?,
             created_at: row.time("created_at")?,
-            expires_at: row.optional_integer("expires_at")?.map(Timestamp::from_micros),
-            revoked_at: row.optional_integer("revoked_at")?.map(Timestamp::from_micros),
+            expires_at: row.optional_time("expires_at")?,
+            revoked_at: row.optional_time("revoked_at")?,
         })
     }
 }

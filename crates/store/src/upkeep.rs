@@ -47,8 +47,8 @@ impl Store {
             policy: row.optional_text("policy")?,
             paused: row.number("paused")? != 0,
             resumed_after: row.number("resumed_after")?,
-            deadline: row.optional_integer("deadline")?.map(Timestamp::from_micros),
-            expires_at: row.optional_integer("expires_at")?.map(Timestamp::from_micros),
+            deadline: row.optional_time("deadline")?,
+            expires_at: row.optional_time("expires_at")?,
         })
     }
 

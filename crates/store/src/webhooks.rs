@@ -105,7 +105,7 @@ impl Store {
             event: row.text("event")?,
             queued_at: row.time("queued_at")?,
             attempts: row.number("attempts")?,
-            due_at: row.optional_integer("due_at")?.map(Timestamp::from_micros),
+            due_at: row.optional_time("due_at")?,
             problem: row.optional_text("problem")?,
             parcel: self.open_json(row, "parcel")?,
         })

@@ -52,12 +52,7 @@ impl fmt::Debug for Write {
 impl Store {
     /// Checks the fence and makes `writes` in order, all or none. Those of results are one snapshot revision.
     pub async fn write(&self, lease: &Lease, writes: Vec<Write>) -> Result<(), Error> {
-        let owned = lease.clone();
-        self.writer
-            .write_in(&lease.environment, move |connection| {
-                Box::pin(async move { make(connection, &owned, writes).await })
-            })
-            .await
+        self.writer.write_under(lease, |connection, lease| Box::pin(make(connection, lease, writes))).await
     }
 }
 

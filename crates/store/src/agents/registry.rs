@@ -165,10 +165,10 @@ impl Store {
                 seen_at: row.time("seen_at")?,
                 spent: spending(row)?,
                 noticed: row.number("noticed")?,
-                paused_at: row.optional_integer("paused_at")?.map(Timestamp::from_micros),
+                paused_at: row.optional_time("paused_at")?,
                 paused_for: row.number("paused_for")?,
                 ending: self.open_optional_json(row, "ending")?,
-                ended_at: row.optional_integer("ended_at")?.map(Timestamp::from_micros),
+                ended_at: row.optional_time("ended_at")?,
             })
         };
         find.fetch_all(&self.readers).await?.iter().map(read).collect()

@@ -103,7 +103,7 @@ impl Store {
         let row = sql!("SELECT retention, pruned_at FROM store").fetch_one(&self.readers).await?;
         Ok(RetentionRecord {
             period: row.optional_number("retention")?.map(Duration::from_secs),
-            pruned_at: row.optional_integer("pruned_at")?.map(Timestamp::from_micros),
+            pruned_at: row.optional_time("pruned_at")?,
         })
     }
 

@@ -9,7 +9,7 @@ use sqlx::{AnyConnection, Executor};
 use tokio::sync::oneshot;
 
 pub(crate) use self::{postgres::Queues, sqlite::Queue};
-use crate::Error;
+use crate::{Error, Lease};
 
 /// The most writes that share one commit.
 const DEPTH: usize = 256;
@@ -39,6 +39,16 @@ impl Writer {
         F: for<'c> FnOnce(&'c mut AnyConnection) -> BoxFuture<'c, Result<T, Error>> + Send + 'static,
     {
         Box::pin(self.submit(Some(environment.to_owned()), statements))
+    }
+
+    /// The same, in the environment of a lease. It is for `statements` to check the fence, as they take what they need.
+    pub(crate) fn write_under<T, F>(&self, lease: &Lease, statements: F) -> BoxFuture<'_, Result<T, Error>>
+    where
+        T: Send + 'static,
+        F: for<'c> FnOnce(&'c mut AnyConnection, &'c Lease) -> BoxFuture<'c, Result<T, Error>> + Send + 'static,
+    {
+        let owned = lease.clone();
+        self.write_in(&lease.environment, |connection| Box::pin(async move { statements(connection, &owned).await }))
     }
 
     /// The same, for what belongs to no one environment. Any write may run beside it, so each of its statements must

@@ -121,6 +121,7 @@ async fn an_outcome_is_published_only_when_its_operation_ends_and_then_settles_i
     run.append(success(run.intend("the one that worked").await)).await.unwrap();
     let before = store.state(LAB).await.unwrap();
     assert_eq!((before.entries.len(), before.holdings.len(), before.owed.len()), (0, 2, 1));
+    assert_eq!(store.paid(LAB).await.unwrap(), [web()].into());
 
     run.conclude(OperationState::Failed, Batch::default()).await.unwrap();
     let after = store.state(LAB).await.unwrap();
@@ -137,7 +138,9 @@ async fn a_success_does_not_clear_a_mark_that_is_newer_than_its_intent() {
     let run = Running::start(&store, 1).await;
     let intent = run.intend("first").await;
     run.append(Batch { owed: [(web(), "drifted".into())].into(), ..Batch::default() }).await.unwrap();
-    run.conclude(OperationState::Succeeded, success(intent)).await.unwrap();
+    run.append(success(intent)).await.unwrap();
+    assert_eq!(store.paid(LAB).await.unwrap(), [].into());
+    run.conclude(OperationState::Succeeded, Batch::default()).await.unwrap();
     assert_eq!(store.state(LAB).await.unwrap().owed, [(web(), "drifted".into())].into());
 }
 
@@ -151,7 +154,7 @@ async fn a_terminal_state_never_changes_and_a_refused_write_leaves_nothing() {
 
     assert!(matches!(run.conclude(OperationState::Succeeded, success(intent)).await, Err(Error::Moved)));
     assert_eq!(store.leave_queue(&run.lease, run.number, OperationState::Cancelled, NOW).await.unwrap(), None);
-    assert_eq!(store.outcomes(LAB, run.number).await.unwrap(), []);
+    assert_eq!(store.outcomes(LAB, run.number).await.unwrap(), [].into());
     let record = store.operation(LAB, 1.into()).await.unwrap().unwrap();
     assert_eq!((record.status.state, record.revision), (OperationState::Failed, None));
 }
