@@ -51,6 +51,8 @@ impl Replica {
                 Ok(site) if !site.is_empty() => Ok(site),
                 Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
                 _ => {
+                    // A crash or a full disk can leave it empty.
+                    let _ = fs::remove_file(&file);
                     let site = uuid::Uuid::now_v7().simple().to_string();
                     reeve_store::write_privately(&file, &site).map(|()| site)
                 }

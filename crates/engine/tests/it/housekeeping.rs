@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use sqlx::AssertSqlSafe;
 use tempfile::TempDir;
 
-use crate::lab::*;
+use crate::{home::Home, lab::*};
 
 const DAY: Duration = Duration::from_hours(24);
 
@@ -194,4 +194,17 @@ async fn a_backup_that_is_cut_or_changed_anywhere_is_refused_and_leaves_no_trace
     }
     assert_eq!(restore(state.path(), &backup).await.unwrap().replaced, None);
     StateDirectory::verify(state.path(), None).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_replica_starts_although_a_crash_left_its_site_unnamed() {
+    let Some(home) = Home::postgres().await else { return };
+    let site = StateDirectory::create(home.path()).unwrap().join("site");
+    fs::write(&site, "").unwrap();
+    let lab = Lab::open_with(home.path(), SimBackend::new(), |mut config| {
+        config.postgres = home.database();
+        config
+    });
+    lab.await.engine.shutdown().await;
+    assert_ne!(fs::read_to_string(site).unwrap(), "");
 }
