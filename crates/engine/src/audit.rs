@@ -3,7 +3,7 @@
 use reeve_store::{AuditFilter, AuditRecord};
 use reeve_wire::{AuditEntry, AuditQuery, AuditTrail};
 
-use crate::{Actor, Engine, EnvironmentName, Error, now, page::Page};
+use crate::{Actor, Engine, Environment, EnvironmentName, Error, now, views::Page};
 
 /// The audit record of a request that makes no operation. It is a denial if there is a `reason`.
 pub(crate) fn audit_record(
@@ -50,5 +50,13 @@ impl Engine {
             AuditEntry { number, at, environment, actor, action, allowed, operation_id, reason }
         };
         Ok(AuditTrail { records: records.into_iter().map(entry).collect(), next })
+    }
+}
+
+impl Environment {
+    /// Audits a denial, and returns the error to answer with: the denial, unless it could not be audited.
+    pub(crate) async fn deny(&self, actor: &Actor, action: &str, denial: Error) -> Error {
+        let audited = self.engine.record_denial(Some(actor), Some(&self.name), action, &denial.to_string()).await;
+        audited.err().unwrap_or(denial)
     }
 }

@@ -100,7 +100,7 @@ impl Config {
         &self.roaming
     }
 
-    pub fn default_backend(&self) -> &str {
+    pub(crate) fn default_backend(&self) -> &str {
         &self.default_backend
     }
 

@@ -1,9 +1,10 @@
-//! One environment, and the ways to look into it. Changing it is in `admission`.
+//! One environment, and the ways to follow its operations. Other modules add to it: `admission` changes it, and
+//! `views` and `nodes` look into it.
 
 use std::{fmt, str::FromStr, sync::Arc};
 
-use reeve_contracts::{OperationId, RuntimeSnapshot, Status, Waiver};
-use reeve_store::{OperationRecord, Store};
+use reeve_contracts::{Digest, OperationId, RuntimeSnapshot, Status, Waiver};
+use reeve_store::{EnvironmentRecord, OperationRecord, Store};
 use reeve_wire::HistoryEntry;
 
 use crate::{
@@ -96,7 +97,7 @@ impl Environment {
     }
 
     pub async fn revision(&self) -> Result<u64, Error> {
-        Ok(self.store().environment(self.name.as_str()).await?.map_or(0, |record| record.revision))
+        Ok(self.on_record().await?.map_or(0, |record| record.revision))
     }
 
     /// What the desired scenario asks for and does not get, by address and concern.
@@ -149,6 +150,20 @@ impl Environment {
     pub(crate) async fn record(&self, id: OperationId) -> Result<OperationRecord, Error> {
         let found = self.store().operation(self.name.as_str(), id).await?;
         found.ok_or_else(|| Error::NotFound(format!("the environment `{}` has no such operation", self.name)))
+    }
+
+    /// Its row in the store, which it has from its first operation on.
+    pub(crate) async fn on_record(&self) -> Result<Option<EnvironmentRecord>, Error> {
+        Ok(self.store().environment(self.name.as_str()).await?)
+    }
+
+    /// Names the sealed scenario that it should match. `None` if nothing is up.
+    pub(crate) async fn desired(&self) -> Result<Option<Digest>, Error> {
+        Ok(self.on_record().await?.and_then(|record| record.desired))
+    }
+
+    pub(crate) fn unknown(&self) -> Error {
+        Error::NotFound(format!("there is no environment `{}`", self.name))
     }
 
     pub(crate) fn nothing_up(&self) -> Error {

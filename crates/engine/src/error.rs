@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use reeve_contracts::{Role, canonical::NotCanonical};
+use reeve_contracts::{Diagnostic, Role, canonical::NotCanonical};
 use reeve_sdl::Report;
 
 use crate::{EnvironmentName, InvalidToken, Permission, Preview, UnknownBackend};
@@ -85,6 +85,11 @@ impl From<tokio::task::JoinError> for Error {
     fn from(error: tokio::task::JoinError) -> Self {
         if error.is_cancelled() { Self::ShuttingDown } else { Self::Internal(error.to_string()) }
     }
+}
+
+/// Why the engine itself, and no backend, refuses a request or fails an operation.
+pub(crate) fn rejected(address: &str, why: impl Into<String>) -> Diagnostic {
+    Diagnostic::error("runtime.control-plane.rejected", "runtime", address, why.into())
 }
 
 /// Reads a document that the engine stored. The parser's message could quote a secret, so only its place is kept.

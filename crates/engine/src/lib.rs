@@ -6,60 +6,58 @@
 //! the *gate*, and *publishes* the outcomes as one snapshot revision. What a crash interrupted is settled by
 //! observing, and a child operation does what is left.
 //!
-//! Start at [`Engine`] and [`Environment`].
+//! Start at [`Engine`] and [`Environment`]. It is a part of Reeve, and no interface for others.
+#![doc(hidden)]
 
-mod access;
-mod act;
-mod admission;
-mod artifacts;
-mod audit;
-mod backoff;
-mod backup;
+// The engine, its environments, and which engine works where.
 mod config;
-mod custody;
-mod directions;
 mod directory;
-mod drift;
 mod engine;
 mod environment;
-mod episodes;
-mod error;
+mod ownership;
+
+// From a request to an operation in a queue.
+mod access;
+mod admission;
+mod audit;
+mod directions;
+mod job;
+
+// An operation's turn.
+mod act;
 mod event;
 mod execution;
-mod files;
-mod generation;
-mod history;
-mod job;
 mod lane;
-mod orphans;
-mod ownership;
-mod page;
 mod planning;
-mod quota;
-mod reach;
 mod recovery;
-mod reports;
-mod resolution;
-mod runs;
-mod scene;
-mod secrets;
-mod sources;
-mod status;
-mod stored;
-mod substrate;
-mod summary;
-mod tokens;
-mod tools;
-mod upkeep;
-mod wording;
 mod worker;
 
-pub use access::{Actor, Permission};
-pub use backoff::Backoff;
-pub use backup::Restored;
+// What a turn works with: the scenario, the store's word, and the backend's.
+mod artifacts;
+mod generation;
+mod reports;
+mod secrets;
+mod stored;
+mod substrate;
+
+// What goes on in a lab that is up.
+mod custody;
+mod drift;
+mod episodes;
+mod nodes;
+mod runs;
+mod upkeep;
+mod views;
+
+mod clock;
+mod error;
+
+pub use access::{Actor, InvalidToken, Permission};
+pub use clock::{Backoff, now};
 pub use config::{Catalogue, Config, UnknownBackend};
+pub use custody::{Commits, Custody, Scene};
 pub use directions::Order;
-pub use directory::{ClaimError, StateDirectory};
+pub use directory::{ClaimError, Restored, StateDirectory};
 pub use engine::Engine;
 pub use environment::{Environment, EnvironmentName};
 pub use episodes::Wish;
@@ -69,7 +67,6 @@ pub use generation::Desired;
 pub use ownership::{Owner, Peer, ReplicaConfig};
 pub use planning::{Obstacle, PlannedChange, Plans, Position, Preview, Switch, preview};
 // What the signatures above mention, so that a caller needs no other crate.
-pub use custody::{Commits, Custody};
 pub use reeve_backend::{
     BuildContext, Command, Connection, Effect, ErrorKind as BackendErrorKind, Exit, Instance, Outage, Presence,
     Process, SourceFile, SourceFiles, Window,
@@ -80,14 +77,8 @@ pub use reeve_wire::{
     Cause, Directions, HistoryEntry, NewToken, Quota, RepairPolicy, Request, Resolution, Restraint, Stage, Upkeep,
 };
 pub use runs::{Contractor, Errand, ErrandDone, Steer};
-pub use scene::Scene;
-pub use status::{EnvironmentStatus, ResourceStatus};
-pub use tokens::InvalidToken;
 pub use upkeep::{LONGEST_TTL, UpkeepConfig};
-
-pub fn now() -> reeve_contracts::Timestamp {
-    jiff::Timestamp::now().into()
-}
+pub use views::{EnvironmentStatus, ResourceStatus};
 
 /// Runs work whose cost grows with the scenario where it cannot stall the requests of other environments.
 async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T, Error> + Send + 'static) -> Result<T, Error> {

@@ -34,14 +34,14 @@ pub(crate) async fn settle(turn: &Turn<'_>) -> Result<(), Error> {
         // No effect comes before the plan is stored, and no check has been passed, so the job is done over.
         None => ((Ledger::new(turn, None, Default::default()), OperationState::Failed), job),
     };
-    if state != OperationState::Succeeded && was_called_off(turn).await? {
-        if state == OperationState::Failed {
+    if state != OperationState::Succeeded {
+        if !was_called_off(turn).await? {
+            let message = "the engine stopped before this operation had ended; a later operation does what is left";
+            ledger.diagnose(Diagnostic::error("runtime.control-plane.interrupted", "runtime", "", message));
+            turn.leave_to_a_child(rest).await?;
+        } else if state == OperationState::Failed {
             state = OperationState::Cancelled;
         }
-    } else if state != OperationState::Succeeded {
-        let message = "the engine stopped before this operation had ended; a later operation does what is left";
-        ledger.diagnose(Diagnostic::error("runtime.control-plane.interrupted", "runtime", "", message));
-        turn.leave_to_a_child(rest).await?;
     }
     tracing::warn!(%state, "settled an operation that was interrupted");
     ledger.conclude(state).await

@@ -40,7 +40,7 @@ pub(crate) fn admit(
 
 /// Asks the backend's own components for news, and publishes what passes the gate. Returns what went wrong.
 pub(crate) async fn refresh(turn: &Turn<'_>) -> Result<Vec<Diagnostic>, Error> {
-    let (environment, substrate) = (turn.environment, turn.substrate().await?);
+    let (environment, substrate) = (turn.environment, turn.environment.current_substrate().await?);
     if !substrate.orchestrates() && !substrate.evaluates() {
         return Ok(Vec::new());
     }

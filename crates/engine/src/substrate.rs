@@ -192,6 +192,11 @@ impl fmt::Debug for Substrate {
 }
 
 impl Environment {
+    /// The backend that it is on, without reading what it holds.
+    pub(crate) async fn current_substrate(&self) -> Result<Substrate, crate::Error> {
+        self.substrate(&Stored { record: self.on_record().await?, ..Default::default() }, None).await
+    }
+
     /// The backend that a request for `asked` gets, under this engine's fence.
     pub(crate) async fn substrate(&self, stored: &Stored, asked: Option<&str>) -> Result<Substrate, crate::Error> {
         let config = self.engine.config();

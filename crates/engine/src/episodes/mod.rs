@@ -72,7 +72,7 @@ impl Move {
             Ok(transition) => transition,
             Err(rejected) => return Ok(failed(rejected.diagnostic(&self.participant))),
         };
-        let substrate = turn.substrate().await?;
+        let substrate = turn.environment.current_substrate().await?;
         let has_runtime = substrate.runs_episodes();
         if has_runtime && turn.was_interrupted() {
             return Ok(runtime::unobservable(&self.participant));

@@ -1,10 +1,13 @@
 //! RAES's execution services, which a layer above the engine provides and controls.
 
-use reeve_contracts::{Diagnostic, OperationKind, Receipt, participant::execution::ExecutionService};
+use reeve_contracts::{OperationKind, Receipt, participant::execution::ExecutionService};
 use reeve_store::RecordField;
 use serde_json::Value;
 
-use crate::{Actor, Environment, Error, error::decode};
+use crate::{
+    Actor, Environment, Error,
+    error::{decode, rejected},
+};
 
 impl Environment {
     /// The answer to a control of a service that nothing provides.
@@ -14,13 +17,7 @@ impl Environment {
         (action, kind, request): (&'static str, OperationKind, Value),
     ) -> Result<Receipt, Error> {
         let why = "this environment has no such execution service";
-        self.turn_away(
-            actor,
-            action,
-            (kind, request),
-            Diagnostic::error("runtime.control-plane.rejected", "runtime", "", why),
-        )
-        .await
+        self.turn_away(actor, action, (kind, request), rejected("", why)).await
     }
 
     /// The state of an execution service, and the latest revision before it was read.

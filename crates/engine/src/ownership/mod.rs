@@ -76,13 +76,8 @@ impl Environment {
     }
 
     /// The result of `work`, unless this engine is not the owner, or ceases to be: then `work` is dropped at once.
-    pub async fn while_owned<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+    pub(crate) async fn while_owned<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         if self.is_owned() { self.tenure.warrant.during(work).await } else { None }
-    }
-
-    /// Whether no other engine can have owned the environment between the making of the two handles.
-    pub fn same_tenure(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.tenure, &other.tenure)
     }
 
     pub(crate) fn require_ownership(&self) -> Result<(), Error> {

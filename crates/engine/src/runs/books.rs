@@ -12,9 +12,11 @@ pub(super) struct Books {
 
 impl Books {
     pub(super) async fn of(environment: &Environment) -> Result<Self, Error> {
-        let (store, name) = (environment.store().clone(), environment.name.to_string());
-        let record = store.environment(&name).await?;
-        let record = record.ok_or_else(|| Error::NotFound(format!("there is no environment `{name}`")))?;
-        Ok(Self { store, lease: environment.lane().lease(&record), environment: name })
+        let record = environment.on_record().await?.ok_or_else(|| environment.unknown())?;
+        Ok(Self {
+            store: environment.store().clone(),
+            lease: environment.lane().lease(&record),
+            environment: record.name,
+        })
     }
 }

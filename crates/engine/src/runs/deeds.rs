@@ -9,9 +9,8 @@ use reeve_backend::Command;
 use reeve_contracts::{Address, Resource, ResourceType, Waiver};
 use reeve_sdl::Scenario;
 use reeve_workflow::{Action, Probe, Terms};
-use serde::Deserialize;
 
-use crate::generation::Generation;
+use crate::generation::{Generation, name_of};
 
 /// What stands behind an action. Another way of doing a step is another variant.
 #[derive(Debug)]
@@ -45,14 +44,14 @@ pub(super) fn deeds(scenario: &Scenario, resources: &[Resource]) -> BTreeMap<Act
         let address = &resource.address;
         match resource.resource_type {
             ResourceType::Workflow => {
-                let workflow = name_of(resource);
+                let workflow = name_of(resource).unwrap_or_default();
                 for step in scenario.workflows.get(workflow.as_str()).into_iter().flat_map(|it| it.steps.keys()) {
                     let action = Action::Step { workflow: address.clone(), step: step.clone() };
                     deeds.extend(step_deed(scenario, &workflow, step).map(|deed| (action, deed)));
                 }
             }
             ResourceType::Inject => {
-                let inject = name_of(resource);
+                let inject = name_of(resource).unwrap_or_default();
                 let deed = inject_deed(scenario, &inject, &bound.remove(inject.as_str()).unwrap_or_default());
                 deeds.extend(deed.map(|deed| (Action::Inject(address.clone()), deed)));
             }
@@ -143,12 +142,12 @@ pub(crate) fn disclosures(generation: &Generation) -> Vec<Waiver> {
     for resource in generation.compiled.resources() {
         let (unrun, environment) = match resource.resource_type {
             ResourceType::ConditionBinding => {
-                let Some(condition) = scenario.conditions.get(&name_of(resource)) else { continue };
+                let Some(condition) = scenario.conditions.get(&name_of(resource).unwrap_or_default()) else { continue };
                 let why = "it names a package and has no command, so it is not probed and has no verdict";
                 (condition.source.is_some().then_some(why), &condition.environment)
             }
             ResourceType::Inject => {
-                let name = name_of(resource);
+                let name = name_of(resource).unwrap_or_default();
                 let Some(inject) = scenario.injects.get(&name) else { continue };
                 let is_unrun = inject.source.is_some() && !scenario.side_file().inject.contains_key(&name);
                 (is_unrun.then_some("it names a package, and the side file gives it no `run`"), &inject.environment)
@@ -165,13 +164,4 @@ pub(crate) fn disclosures(generation: &Generation) -> Vec<Waiver> {
         }
     }
     waivers
-}
-
-/// The name under which the scenario declares it.
-fn name_of(resource: &Resource) -> String {
-    #[derive(Deserialize)]
-    struct Named {
-        name: String,
-    }
-    resource.payload.parse::<Named>().map(|named| named.name).unwrap_or_default()
 }

@@ -16,7 +16,11 @@ use super::{
     publisher::Publisher,
     setting::Setting,
 };
-use crate::{Environment, Error, now};
+use crate::{
+    Environment, Error,
+    clock::{after, between},
+    now,
+};
 
 /// After a crash the scenario's clock goes on from the last input, so one is never longer ago than this.
 const HEARTBEAT: Duration = Duration::from_secs(60);
@@ -167,8 +171,7 @@ impl Driver {
     }
 
     fn time_to_tick(&self) -> Duration {
-        let heartbeat = self.latest_input.as_micros().saturating_add(HEARTBEAT.as_micros() as i64);
-        let due = self.run.wake_at().map_or(heartbeat, |due| due.as_micros().min(heartbeat));
-        Duration::from_micros(due.saturating_sub(now().as_micros()).try_into().unwrap_or(0))
+        let heartbeat = after(self.latest_input, HEARTBEAT);
+        between(now(), self.run.wake_at().map_or(heartbeat, |due| due.min(heartbeat)))
     }
 }

@@ -27,8 +27,7 @@ pub(crate) async fn make_way(turn: &Turn<'_>, draft: &Draft) -> Result<(), Error
         }
         // A repair or a reset takes the desired scenario through its plans again, and the run goes on.
         Job::Up { scenario, domain: None, .. } if draft.steps.iter().any(Step::is_change) => {
-            let record = store.environment(environment.name.as_str()).await?;
-            if record.and_then(|record| record.desired) == Some(*scenario) {
+            if environment.desired().await? == Some(*scenario) {
                 return Ok(());
             }
             "the scenario was changed"
@@ -93,7 +92,7 @@ impl Podium {
     async fn follow_plans(&mut self) -> Result<(), Error> {
         let environment = self.environment.clone();
         let (cues, cued) = ended_cues(&environment).await?;
-        let record = environment.store().environment(environment.name.as_str()).await?;
+        let record = environment.on_record().await?;
         let basis = record.and_then(|record| Some((record.desired?, record.entries_since)));
         let driver = self.driver().await?;
         let is_behind = driver.as_ref().is_some_and(|it| it.setting.as_ref().map(|setting| setting.basis) != basis);

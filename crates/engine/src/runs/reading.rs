@@ -9,10 +9,7 @@ use reeve_contracts::{
 use reeve_wire::{RunEvents, Runs};
 
 use super::Podium;
-use crate::{Actor, Environment, Error, Permission, page::Page};
-
-/// The most events that one read returns.
-const EVENT_PAGE: u64 = 1000;
+use crate::{Actor, Environment, Error, Permission, environment::EVENT_PAGE, views::Page};
 
 impl Environment {
     /// The runs numbered below `before`, newest first.

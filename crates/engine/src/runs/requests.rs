@@ -7,6 +7,7 @@ use super::{RunAct, Steer, act};
 use crate::{
     Actor, Environment, Error,
     act::{Act, Petition},
+    error::rejected,
 };
 
 impl Environment {
@@ -24,10 +25,7 @@ impl Environment {
             if !self.queue().await?.is_empty() {
                 return Ok(());
             }
-            let record = self.store().environment(self.name.as_str()).await?;
-            if record.is_none_or(|record| record.desired.is_none()) {
-                return Err(Error::NotFound(format!("nothing is up in the environment `{}`", self.name)));
-            }
+            self.desired().await?.ok_or_else(|| self.nothing_up())?;
             match self.store().live_run(self.name.as_str()).await? {
                 Some(live) => Err(Error::Conflict(format!("run {} is still going on", live.summary.number))),
                 None => Ok(()),
@@ -95,9 +93,7 @@ impl Steer {
 /// What is missing or in conflict refuses a request. Any other error is the engine's.
 async fn refusal(address: &str, check: impl Future<Output = Result<(), Error>>) -> Result<Option<Diagnostic>, Error> {
     match check.await {
-        Err(Error::NotFound(why) | Error::Conflict(why)) => {
-            Ok(Some(Diagnostic::error("runtime.control-plane.rejected", "runtime", address, why).portable()))
-        }
+        Err(Error::NotFound(why) | Error::Conflict(why)) => Ok(Some(rejected(address, why).portable())),
         other => other.map(|()| None),
     }
 }

@@ -64,8 +64,7 @@ impl Environment {
     pub(super) async fn setting(&self) -> Result<Arc<Setting>, Error> {
         let stored = self.stored().await?;
         let basis = stored.record.as_ref().and_then(|record| Some((record.desired?, record.entries_since)));
-        let basis =
-            basis.ok_or_else(|| Error::NotFound(format!("nothing is up in the environment `{}`", self.name)))?;
+        let basis = basis.ok_or_else(|| self.nothing_up())?;
         let (generation, substrate) = (Arc::new(self.generation(basis.0).await?), self.substrate(&stored, None).await?);
         off_thread(move || {
             // Between the plans that RAES's routes apply one by one, the entries are not all the desired scenario's.

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use reeve_store::Room;
 
-use super::between;
-use crate::{Engine, Error, job::Job, now};
+use crate::{Engine, Error, clock::between, job::Job, now};
 
 /// Timers stand still while a machine sleeps and the time of day does not, so that is read again this often.
 const LONGEST_NAP: Duration = Duration::from_secs(30);

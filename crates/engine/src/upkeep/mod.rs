@@ -18,7 +18,6 @@ use std::{
     time::Duration,
 };
 
-use reeve_contracts::Timestamp;
 use reeve_wire::RepairPolicy;
 pub use settings::LONGEST_TTL;
 use tokio::sync::{Semaphore, watch};
@@ -138,17 +137,4 @@ impl Environment {
         let mut keepers = lock(&self.tenure.keepers.0);
         !keeper.was_woken() && keepers.remove(&self.name).is_some()
     }
-}
-
-fn micros(time: Duration) -> i64 {
-    time.as_micros().try_into().unwrap_or(i64::MAX)
-}
-
-pub(crate) fn after(start: Timestamp, time: Duration) -> Timestamp {
-    Timestamp::from_micros(start.as_micros().saturating_add(micros(time)))
-}
-
-/// Zero if `end` is not the later.
-fn between(start: Timestamp, end: Timestamp) -> Duration {
-    Duration::from_micros(end.as_micros().saturating_sub(start.as_micros()).try_into().unwrap_or(0))
 }

@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
-use reeve_contracts::Timestamp;
 use reeve_store::Horizon;
 
-use super::{between, micros};
-use crate::{Actor, Engine, Error, Permission, audit::audit_record, now};
+use crate::{
+    Actor, Engine, Error, Permission,
+    audit::audit_record,
+    clock::{before, between},
+    now,
+};
 
 const DAY: Duration = Duration::from_hours(24);
 const DEFAULT_PERIOD: Duration = Duration::from_hours(24 * 30);
@@ -55,7 +58,6 @@ impl Engine {
 
     async fn prune(&self) -> Result<u64, Error> {
         let (period, at) = (self.retention().await?, now());
-        let before = Timestamp::from_micros(at.as_micros().saturating_sub(micros(period)));
-        Ok(self.store().prune(Horizon { before, newest: NEWEST_OPERATIONS }, at).await?)
+        Ok(self.store().prune(Horizon { before: before(at, period), newest: NEWEST_OPERATIONS }, at).await?)
     }
 }

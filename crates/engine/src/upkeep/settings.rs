@@ -6,7 +6,7 @@ use reeve_store::{UpkeepEdit, UpkeepRecord};
 use reeve_wire::{RepairPolicy, Upkeep};
 
 use super::{keeper::Account, policy};
-use crate::{Actor, Environment, Error, Permission, audit::audit_record, lane::lock, now};
+use crate::{Actor, Environment, Error, Permission, audit::audit_record, clock::after, lane::lock, now};
 
 pub const LONGEST_TTL: Duration = Duration::from_hours(24 * 3650);
 
@@ -58,7 +58,7 @@ impl Environment {
             self.require_lab().await?;
         }
         let action = ttl.map_or_else(|| "ttl off".into(), |ttl| format!("ttl {ttl:?}"));
-        let expiry = ttl.map(|ttl| super::after(now(), ttl));
+        let expiry = ttl.map(|ttl| after(now(), ttl));
         self.may_expire_at(actor, expiry).await?;
         self.edit_upkeep(actor, &action, UpkeepEdit::Expiry(expiry)).await
     }
@@ -67,7 +67,7 @@ impl Environment {
     pub async fn attend(&self, actor: &Actor) -> Result<Upkeep, Error> {
         self.authorize(actor, Permission::Plan, "attend").await?;
         // A name that a caller made up gets no keeper.
-        if self.store().environment(self.name.as_str()).await?.is_some() {
+        if self.on_record().await?.is_some() {
             self.tell_keeper(super::Keeper::attend);
         }
         self.upkeep().await
@@ -77,7 +77,7 @@ impl Environment {
     async fn require_lab(&self) -> Result<(), Error> {
         // The queue is read first, since an `up` leaves it only after it has set the scenario.
         let is_coming = !self.store().unfinished(self.name.as_str()).await?.is_empty();
-        let is_up = self.store().environment(self.name.as_str()).await?.is_some_and(|it| it.desired.is_some());
+        let is_up = self.desired().await?.is_some();
         if is_coming || is_up { Ok(()) } else { Err(self.nothing_up()) }
     }
 

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use reeve_backend_sim::{Call::Apply, Fault};
-use reeve_contracts::{Domain, Json, OperationState, Role};
+use reeve_contracts::{Domain, Json, OperationKind, OperationState, Role};
 use reeve_engine::{Actor, Error, NewToken};
 use serde_json::{Value, json};
 
@@ -220,4 +220,21 @@ async fn no_more_calls_are_in_flight_than_the_bound() {
     lab.until_called(id, Apply, nodes[1].as_str()).await;
     assert_eq!(lab.column("SELECT address FROM journal WHERE kind = 'begun'").await, names(&nodes[..2]));
     succeeded(lab.down().await);
+}
+
+#[tokio::test]
+async fn a_request_that_fails_behind_its_twin_gets_the_twins_receipt() {
+    let (lab, owner) = (Lab::new().await, Actor::owner());
+    lab.up(&shop()).await;
+    let request = || ("note", OperationKind::ParticipantAction, json!({}));
+    let mut twin = None;
+    let overtaken = async {
+        twin = Some(lab.env.attest(&owner, request(), Some("key"), async { Ok(()) }).await.unwrap());
+        Err(Error::Conflict("it is done already".into()))
+    };
+    let receipt = lab.env.attest(&owner, request(), Some("key"), Box::pin(overtaken)).await.unwrap();
+    assert_eq!(Some(receipt), twin);
+
+    let alone = lab.env.attest(&owner, request(), Some("other"), async { Err(Error::Busy) }).await;
+    assert!(matches!(alone, Err(Error::Busy)), "{alone:?}");
 }

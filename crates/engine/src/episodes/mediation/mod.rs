@@ -53,7 +53,8 @@ impl Environment {
     ) -> Result<Receipt, Error> {
         self.authorize(actor, Permission::Submit, ACTION).await?;
         let (Some(controller), Ok(participant)) = (actor.controller_of(participant), participant.parse()) else {
-            return Err(self.deny_control(actor, "this token is not bound to that participant").await?);
+            let why = "this token is not bound to that participant";
+            return Err(self.deny(actor, ACTION, Error::Denied(why.into())).await);
         };
         if Json::new(intent).as_str().len() > MAX_REQUEST_BYTES
             || intent.episode_id.chars().count() > MAX_EPISODE_CHARACTERS
@@ -80,7 +81,8 @@ impl Environment {
         let id = format!("{participant}.control.{}", past.controls.len() + 1);
         let (controller, intent) = wish.intent(policy, &past, &id, actor.id())?;
         if actor.controller_of(participant.as_str()).is_some_and(|bound| bound != controller) {
-            return Err(self.deny_control(actor, "another controller has the participant now").await?);
+            let why = "another controller has the participant now";
+            return Err(self.deny(actor, ACTION, Error::Denied(why.into())).await);
         }
         let receipt = self
             .propose(actor, Motion { participant: participant.clone(), controller, intent: intent.into() }, None)
@@ -88,11 +90,6 @@ impl Environment {
         let diagnostics =
             if receipt.accepted { self.wait(receipt.operation_id).await?.diagnostics } else { receipt.diagnostics };
         diagnostics.into_iter().next().map_or(Ok(()), |why| Err(Error::Conflict(why.message)))
-    }
-
-    async fn deny_control(&self, actor: &Actor, why: &str) -> Result<Error, Error> {
-        self.engine.record_denial(Some(actor), Some(&self.name), ACTION, why).await?;
-        Ok(Error::Denied(why.into()))
     }
 
     async fn propose(&self, actor: &Actor, motion: Motion, key: Option<&str>) -> Result<Receipt, Error> {

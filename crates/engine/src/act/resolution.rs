@@ -1,6 +1,6 @@
 //! An operator's word on an operation whose outcome is unknown. The operation itself never changes.
 
-use reeve_contracts::{Diagnostic, Json, OperationId, OperationKind, OperationState, Receipt};
+use reeve_contracts::{Json, OperationId, OperationKind, OperationState, Receipt};
 use reeve_store::Conclusion;
 use reeve_wire::Resolution;
 use serde_json::json;
@@ -8,6 +8,7 @@ use serde_json::json;
 use crate::{
     Actor, Environment, Error, Permission,
     act::{Act, Petition},
+    error::rejected,
     execution::Turn,
     job::Job,
 };
@@ -46,13 +47,10 @@ impl Environment {
 }
 
 /// Of two resolutions that were admitted together, the first stands.
-pub(crate) async fn perform(turn: &Turn<'_>, id: OperationId) -> Result<Conclusion, Error> {
+pub(super) async fn perform(turn: &Turn<'_>, id: OperationId) -> Result<Conclusion, Error> {
     Ok(match turn.environment.resolver_of(id).await?.filter(|first| *first != turn.record.status.operation_id) {
         None => Conclusion::unchanged(OperationState::Succeeded, Vec::new()),
-        Some(first) => {
-            let why = Diagnostic::error("runtime.control-plane.rejected", "runtime", "", resolved(first));
-            Conclusion::unchanged(OperationState::Failed, vec![why])
-        }
+        Some(first) => Conclusion::unchanged(OperationState::Failed, vec![rejected("", resolved(first))]),
     })
 }
 

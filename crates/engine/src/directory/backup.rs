@@ -9,9 +9,8 @@ use std::{
 
 use reeve_store::{Attachments, Backup, BackupSummary, Postgres, Store, Succession};
 
-use crate::{
-    Actor, EnvironmentName, Error, StateDirectory, audit::audit_record, directory::BACKENDS, now, ownership::Replica,
-};
+use super::BACKENDS;
+use crate::{Actor, EnvironmentName, Error, StateDirectory, audit::audit_record, now, ownership::Replica};
 
 /// Where a restore is put together, so that the store in use is untouched until the new one is known to be sound.
 const STAGING: &str = "restoring";

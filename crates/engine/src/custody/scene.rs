@@ -4,7 +4,7 @@ use reeve_backend::{Command, Observed, Presence, Process};
 use reeve_contracts::{Address, Digest};
 use reeve_sdl::{Bundle, Scenario};
 
-use crate::{Custody, Environment, Error, generation::Generation, stored::Stored, substrate::Substrate};
+use crate::{Custody, Environment, Error, generation::Generation, substrate::Substrate};
 
 /// It is costly to make and cheap to use. Nothing done through it is authorized or audited: its holder does that.
 #[derive(Debug)]
@@ -19,8 +19,7 @@ impl Custody {
     /// `scenario` is one that was [desired](Self::desired). The store keeps it while any table names it.
     pub async fn scene(&self, scenario: Digest) -> Result<Scene, Error> {
         let environment = self.environment().clone();
-        let record = self.store().environment(environment.name.as_str()).await?;
-        let substrate = environment.substrate(&Stored { record, ..Default::default() }, None).await?;
+        let substrate = environment.current_substrate().await?;
         Ok(Scene { digest: scenario, generation: environment.generation(scenario).await?, substrate, environment })
     }
 }

@@ -9,6 +9,7 @@ use reeve_wire::Quota;
 
 use crate::{
     Actor, Environment, Error, LONGEST_TTL,
+    clock::after,
     generation::Generation,
     job::{Job, Purpose},
     now,
@@ -17,7 +18,7 @@ use crate::{
 
 const MOST: u64 = 1_000_000_000;
 
-pub(crate) fn check(quota: &Quota) -> Result<(), Error> {
+pub(super) fn check(quota: &Quota) -> Result<(), Error> {
     let within = |limit: Option<u64>, most| limit.is_none_or(|limit| (1..=most).contains(&limit));
     let rule = if *quota == Quota::default() {
         "a quota limits at least one of environments, nodes and lifetime"
@@ -39,7 +40,7 @@ fn nodes_of(generation: &Generation) -> Result<Nodes, Error> {
 /// When what the actor brings up now must be gone.
 fn deadline(actor: &Actor) -> Option<Timestamp> {
     let lifetime = Duration::from_secs(actor.quota()?.lifetime_seconds?);
-    Some(crate::upkeep::after(now(), lifetime))
+    Some(after(now(), lifetime))
 }
 
 impl Environment {
@@ -87,7 +88,7 @@ impl Environment {
                 "its limit on nodes is {most}, and this environment would have {here} beside {elsewhere} in others"
             ),
         };
-        self.deny(actor, action, &why).await
+        self.deny_by_quota(actor, action, &why).await
     }
 
     /// Refuses an expiry that is later than the actor's quota allows.
@@ -97,20 +98,20 @@ impl Environment {
         if expiry.is_some_and(|expiry| expiry <= latest) {
             return Ok(());
         }
-        Err(self.deny(actor, "ttl", &format!("its limit on lifetime ends this environment by {latest}")).await)
+        Err(self.deny_by_quota(actor, "ttl", &format!("its limit on lifetime ends this environment by {latest}")).await)
     }
 
     /// A `down` ends the environment's expiry as it is admitted, so to cancel it would keep the lab for ever.
     pub(crate) async fn may_cancel(&self, actor: &Actor, job: &Job) -> Result<(), Error> {
         if deadline(actor).is_some() && matches!(job, Job::Down { .. }) {
-            return Err(self.deny(actor, "cancel", "with a limit on lifetime, it cannot cancel a `down`").await);
+            return Err(self
+                .deny_by_quota(actor, "cancel", "with a limit on lifetime, it cannot cancel a `down`")
+                .await);
         }
         Ok(())
     }
 
-    async fn deny(&self, actor: &Actor, action: &str, why: &str) -> Error {
-        let why = format!("the token's quota does not allow this: {why}");
-        let audited = self.engine.record_denial(Some(actor), Some(&self.name), action, &why).await;
-        audited.err().unwrap_or(Error::Denied(why))
+    async fn deny_by_quota(&self, actor: &Actor, action: &str, why: &str) -> Error {
+        self.deny(actor, action, Error::Denied(format!("the token's quota does not allow this: {why}"))).await
     }
 }

@@ -7,12 +7,14 @@ use reeve_store::{Conclusion, Removal};
 use serde_json::json;
 
 use crate::{
-    Actor, Environment, Error, Permission,
+    Actor, Environment, Error, Failure, Permission,
     act::{Act, Petition},
     audit::audit_record,
     stored::Stored,
     substrate::Substrate,
 };
+
+const MOST_FAILURES: usize = 100;
 
 impl Environment {
     /// What the backend has under this environment's labels, and no operation is known to have made.
@@ -35,10 +37,7 @@ impl Environment {
     ) -> Result<Receipt, Error> {
         let request = json!({ "orphans": addresses });
         let petition = Petition::new(Act::Collect { addresses }, "gc", OperationKind::Provisioning, request);
-        let exists = async {
-            let record = self.store().environment(self.name.as_str()).await?;
-            record.map(|_| None).ok_or_else(|| self.unknown())
-        };
+        let exists = async { self.on_record().await?.map(|_| None).ok_or_else(|| self.unknown()) };
         self.petition(actor, Petition { permission: Permission::Plan, ..petition }, key, exists).await
     }
 
@@ -60,10 +59,6 @@ impl Environment {
         }
     }
 
-    pub(crate) fn unknown(&self) -> Error {
-        Error::NotFound(format!("there is no environment `{}`", self.name))
-    }
-
     /// The backend that the environment was last built on, even if it is down.
     async fn last_substrate(&self, stored: &Stored) -> Result<Option<Substrate>, Error> {
         let Some(record) = &stored.record else { return Ok(None) };
@@ -72,7 +67,7 @@ impl Environment {
 }
 
 /// It takes its turn among the plans, so no address can gain a holding meanwhile.
-pub(crate) async fn discard(environment: &Environment, asked: &BTreeSet<Address>) -> Result<Conclusion, Error> {
+pub(super) async fn discard(environment: &Environment, asked: &BTreeSet<Address>) -> Result<Conclusion, Error> {
     let (orphans, stored) = (environment.orphans().await?, environment.stored().await?);
     let substrate = environment.last_substrate(&stored).await?.ok_or_else(|| environment.unknown())?;
     let mut doomed: Vec<_> = orphans.intersection(asked).cloned().collect();
@@ -83,7 +78,7 @@ pub(crate) async fn discard(environment: &Environment, asked: &BTreeSet<Address>
         match substrate.discard(&address).await {
             Ok(()) => removed.push(address),
             Err(error) => {
-                let failure = Diagnostic::error("runtime.backend-call-failed", "runtime", &address, error.to_string());
+                let failure = Diagnostic::error(Failure::CALL_FAILED, "runtime", &address, error.to_string());
                 diagnostics.push(failure.portable());
             }
         }
@@ -97,5 +92,3 @@ pub(crate) async fn discard(environment: &Environment, asked: &BTreeSet<Address>
     let state = if diagnostics.is_empty() { OperationState::Succeeded } else { OperationState::Failed };
     Ok(Conclusion { changed_addresses: removed, ..Conclusion::unchanged(state, diagnostics) })
 }
-
-const MOST_FAILURES: usize = 100;

@@ -4,6 +4,9 @@
 //! its own, so it never waits for a build. It decides in `perform`, and all that it decided is written in the
 //! transaction that ends it. So one that a crash interrupted has had no effect, and is performed again.
 
+mod orphans;
+mod resolution;
+
 use std::collections::BTreeSet;
 
 use reeve_contracts::{Address, Diagnostic, OperationId, OperationKind, OperationState};
@@ -11,10 +14,7 @@ use reeve_store::Conclusion;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{
-    Error, Permission, episodes, execution::Turn, job::Queue, now, orphans, runs::RunAct, stored::Stored,
-    substrate::Substrate,
-};
+use crate::{Error, Permission, episodes, error::rejected, execution::Turn, job::Queue, now, runs::RunAct};
 
 /// What an act is to do. It is stored in clear, so it holds no secret.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,7 +54,7 @@ impl Act {
         match self {
             Self::Collect { addresses } => orphans::discard(turn.environment, addresses).await,
             Self::Run(act) => act.perform(turn).await,
-            Self::Resolve { id } => crate::resolution::perform(turn, *id).await,
+            Self::Resolve { id } => resolution::perform(turn, *id).await,
             Self::Episode(asked) => asked.perform(turn).await,
             Self::Control(motion) => motion.perform(turn).await,
             Self::AttestFailure { why } => Ok(Conclusion::unchanged(OperationState::Failed, vec![why.clone()])),
@@ -87,12 +87,6 @@ impl Turn<'_> {
     pub(crate) fn was_interrupted(&self) -> bool {
         self.record.status.state == OperationState::Running
     }
-
-    /// The environment's backend, without reading what it holds.
-    pub(crate) async fn substrate(&self) -> Result<Substrate, Error> {
-        let record = self.environment.store().environment(&self.record.environment).await?;
-        self.environment.substrate(&Stored { record, ..Default::default() }, None).await
-    }
 }
 
 pub(crate) async fn take_up(turn: &Turn<'_>, act: &Act) -> Result<(), Error> {
@@ -109,10 +103,7 @@ pub(crate) async fn take_up(turn: &Turn<'_>, act: &Act) -> Result<(), Error> {
         Ok(conclusion) => conclusion,
         Err(error @ (Error::ShuttingDown | Error::StoreAway(_))) => return Err(error),
         // Left running, it would hold up every act behind it.
-        Err(error) => {
-            let why = Diagnostic::error("runtime.control-plane.rejected", "runtime", "", error.to_string());
-            Conclusion::unchanged(OperationState::Failed, vec![why])
-        }
+        Err(error) => Conclusion::unchanged(OperationState::Failed, vec![rejected("", error.to_string())]),
     };
     tracing::info!(state = %conclusion.state, "ended");
     store.conclude(lease, record.number, now(), conclusion).await?;

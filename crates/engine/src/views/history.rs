@@ -4,10 +4,10 @@ use reeve_contracts::{Address, OperationId};
 use reeve_store::{OperationFilter, OperationNumber, Version};
 use reeve_wire::{History, HistoryEntry, OperationQuery, PageQuery, ResourceHistory, ResourceVersion};
 
+use super::Page;
 use crate::{
     Environment, Error, Event,
     environment::{EVENT_PAGE, history_entry},
-    page::Page,
 };
 
 impl Environment {
@@ -47,7 +47,7 @@ impl Environment {
 
     /// The number after which to follow events: `seen`, which must have been, or else the latest.
     pub async fn resume_after(&self, seen: Option<u64>) -> Result<u64, Error> {
-        let latest = self.store().environment(self.name.as_str()).await?.map_or(0, |record| record.sequence);
+        let latest = self.on_record().await?.map_or(0, |record| record.sequence);
         match seen.unwrap_or(latest) {
             seen if seen > latest => {
                 Err(Error::Conflict(format!("there has been no event {seen}; the latest is {latest}")))

@@ -1,4 +1,6 @@
-//! Reaching into a node: its commands, its ports and its logs. None of it is an operation.
+//! Reaching into a node: its commands, its ports, its logs and its files. None of it is an operation.
+
+mod files;
 
 use std::sync::Arc;
 
@@ -48,7 +50,7 @@ impl Environment {
     }
 
     /// Arguments and paths may hold secrets, so the record says only who entered where.
-    pub(crate) async fn enter(&self, actor: &Actor, action: &str, place: &str) -> Result<Live, Error> {
+    async fn enter(&self, actor: &Actor, action: &str, place: &str) -> Result<Live, Error> {
         self.authorize(actor, Permission::Enter, action).await?;
         let live = self.live_backend().await?;
         let action = format!("{action} {place:.128}");
@@ -57,7 +59,7 @@ impl Environment {
     }
 
     async fn live_backend(&self) -> Result<Live, Error> {
-        let record = self.store().environment(self.name.as_str()).await?.filter(|record| record.desired.is_some());
+        let record = self.on_record().await?.filter(|record| record.desired.is_some());
         let record = record.ok_or_else(|| self.nothing_up())?;
         self.require_ownership()?;
         Ok((

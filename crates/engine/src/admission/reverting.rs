@@ -11,8 +11,7 @@ impl Environment {
     /// Deletes one node and makes it again, with all that is placed on it, as the desired scenario has it.
     pub async fn reset(&self, actor: &Actor, node: &str, key: Option<&str>) -> Result<Receipt, Error> {
         self.authorize(actor, Permission::Plan, "reset").await?;
-        let desired = self.store().environment(self.name.as_str()).await?.and_then(|record| record.desired);
-        let generation = self.generation(desired.ok_or_else(|| self.nothing_up())?).await?;
+        let generation = self.generation(self.desired().await?.ok_or_else(|| self.nothing_up())?).await?;
         let nodes = generation.compiled.resources().iter().filter(|it| it.resource_type == ResourceType::Node);
         let names = Names::of(nodes);
         let address = names.find(node, "node").map_err(|unknown| as_instance(&names, node).unwrap_or(unknown))?;

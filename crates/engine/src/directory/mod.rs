@@ -1,5 +1,7 @@
 //! The state directory, and the lock that gives it one engine.
 
+mod backup;
+
 use std::{
     fs::{self, File, OpenOptions, TryLockError},
     io::{self, Write},
@@ -8,9 +10,11 @@ use std::{
 
 use reeve_store::Store;
 
+pub use self::backup::Restored;
+
 const LOCK_FILE: &str = "engine.lock";
 /// Has a folder for each environment whose backend keeps files.
-pub(crate) const BACKENDS: &str = "environments";
+const BACKENDS: &str = "environments";
 
 /// A state directory that this process owns until this is dropped.
 ///

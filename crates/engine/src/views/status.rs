@@ -41,7 +41,7 @@ pub struct ResourceStatus {
 impl Environment {
     /// The part of the [status](Self::status) that is on record. It asks no backend, so it lists no resources.
     pub async fn standing(&self) -> Result<EnvironmentStatus, Error> {
-        let Some(record) = self.store().environment(self.name.as_str()).await? else { return Ok(Default::default()) };
+        let Some(record) = self.on_record().await? else { return Ok(Default::default()) };
         Ok(EnvironmentStatus {
             scenario_name: record.desired.and(record.scenario_name),
             backend: Some(record.backend),

@@ -4,7 +4,7 @@ use reeve_backend::SourceFiles;
 
 use crate::{Desired, Error};
 
-pub(crate) fn check(desired: &Desired) -> Result<(), Error> {
+pub(super) fn check(desired: &Desired) -> Result<(), Error> {
     for (name, files) in &desired.sources {
         let is_one_file = files.len() == 1 && is_file(files, "");
         if let Some(fault) = fault_in(files).filter(|_| !is_one_file) {

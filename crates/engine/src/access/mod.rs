@@ -1,10 +1,14 @@
 //! Who is asking, and what each may do where.
 
+mod quota;
+mod tokens;
+
 use std::sync::Arc;
 
 use reeve_contracts::Role;
 use reeve_wire::{ControlBinding, Quota, TokenInfo};
 
+pub use self::tokens::InvalidToken;
 use crate::{Engine, EnvironmentName, Error};
 
 const OWNER: &str = "owner";
@@ -89,7 +93,7 @@ impl Actor {
     }
 
     /// The controller that they act as for a participant, if their token is bound to it.
-    pub fn controller_of(&self, participant: &str) -> Option<&str> {
+    pub(crate) fn controller_of(&self, participant: &str) -> Option<&str> {
         self.binding().filter(|it| it.participant.as_str() == participant).map(|it| it.controller.as_str())
     }
 
@@ -134,7 +138,7 @@ impl Actor {
     }
 }
 
-pub(crate) fn control_scope(binding: &ControlBinding) -> String {
+fn control_scope(binding: &ControlBinding) -> String {
     format!("participant-control:{}:{}", binding.participant, binding.controller)
 }
 

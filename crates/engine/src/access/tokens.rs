@@ -6,7 +6,13 @@ use reeve_contracts::{Digest, Json, Timestamp};
 use reeve_store::{Charged, TokenRecord};
 use reeve_wire::{NewToken, QuotaUse, Token, TokenInfo, TokenState};
 
-use crate::{Actor, Engine, EnvironmentName, Error, Permission, audit::audit_record, error::decode, now};
+use crate::{
+    Actor, Engine, EnvironmentName, Error, Permission,
+    audit::audit_record,
+    clock::{after, between},
+    error::decode,
+    now,
+};
 
 /// The longest string of an admission context.
 const MAX_CONTEXT_CHARS: usize = 256;
@@ -66,11 +72,11 @@ fn check(token: &NewToken) -> Result<(), Error> {
     }
     if let Some(binding) = &token.controls {
         let rule = "a controller is printable, not empty, and at most 235 characters together with its participant";
-        require(!binding.controller.is_empty() && fits(&crate::access::control_scope(binding)), rule)?;
+        require(!binding.controller.is_empty() && fits(&super::control_scope(binding)), rule)?;
         require(Permission::Submit.is_granted_to(token.role), "a token that only reads cannot control a participant")?;
     }
     token.environment.as_deref().map(str::parse::<EnvironmentName>).transpose()?;
-    token.quota.as_ref().map(crate::quota::check).transpose()?;
+    token.quota.as_ref().map(super::quota::check).transpose()?;
     let lifetime = token.expires_in_seconds.unwrap_or(1);
     require((1..=MAX_LIFETIME_SECONDS).contains(&lifetime), "a token lasts from a second to 100 years, or for ever")
 }
@@ -102,8 +108,8 @@ impl Engine {
             if let Some(lapse) = lapse(&token, now) {
                 return lapse.into();
             }
-            let left = token.expires_at.map_or(u64::MAX, |at| at.as_micros().abs_diff(now.as_micros()));
-            let _ = tokio::time::timeout(Duration::from_micros(left), revocations.changed()).await;
+            let left = token.expires_at.map_or(Duration::MAX, |at| between(now, at));
+            let _ = tokio::time::timeout(left, revocations.changed()).await;
         }
     }
 
@@ -117,7 +123,6 @@ impl Engine {
         let digest = Digest::of(token.as_bytes());
         let id = format!("{:.ID_DIGITS$}", digest.hex());
         let audit = audit_record(Some(actor), None, &format!("create-token {id}"), None);
-        let after = |seconds: u64| audit.at.as_micros().saturating_add_unsigned(seconds * 1_000_000);
         let record = TokenRecord {
             actor: wanted.name.unwrap_or_else(|| format!("{}-{id}", wanted.role)),
             id,
@@ -126,7 +131,7 @@ impl Engine {
             controls: wanted.controls.as_ref().map(Json::new),
             quota: wanted.quota.as_ref().map(Json::new),
             created_at: audit.at,
-            expires_at: wanted.expires_in_seconds.map(after).map(Timestamp::from_micros),
+            expires_at: wanted.expires_in_seconds.map(|seconds| after(audit.at, Duration::from_secs(seconds))),
             revoked_at: None,
         };
         self.store().add_token(digest, &record, audit).await?;

@@ -1,5 +1,7 @@
 //! A scenario as it was asked for, and the same scenario compiled for its backend.
 
+mod sources;
+
 use std::{
     collections::BTreeMap,
     fmt,
@@ -18,7 +20,6 @@ use crate::{
     error::decode,
     off_thread,
     secrets::Secrets,
-    sources,
     stored::Stored,
 };
 
@@ -223,7 +224,7 @@ impl Environment {
 
     /// Compiles the scenario that the environment should match, if it has one.
     pub(crate) async fn desired_generation(&self) -> Result<Option<Generation>, Error> {
-        match self.store().environment(self.name.as_str()).await?.and_then(|record| record.desired) {
+        match self.desired().await? {
             Some(scenario) => self.generation(scenario).await.map(Some),
             None => Ok(None),
         }

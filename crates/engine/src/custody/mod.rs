@@ -1,10 +1,13 @@
 //! What the engine lends a layer above it: fenced writes, word of commits, and a place in the history.
 
+mod scene;
+
 use reeve_contracts::{Diagnostic, Digest, OperationKind, Receipt};
 use reeve_store::{Lease, Store, Write};
 use serde_json::Value;
 use tokio::sync::watch;
 
+pub use self::scene::Scene;
 use crate::{
     Actor, Environment, Error,
     act::{Act, Petition},
@@ -23,7 +26,7 @@ pub struct Commits(watch::Receiver<Option<Error>>);
 
 impl Environment {
     pub async fn custody(&self) -> Result<Custody, Error> {
-        let record = self.store().environment(self.name.as_str()).await?.ok_or_else(|| self.unknown())?;
+        let record = self.on_record().await?.ok_or_else(|| self.unknown())?;
         self.require_ownership()?;
         Ok(Custody { environment: self.clone(), lease: self.lane().lease(&record) })
     }
@@ -74,7 +77,7 @@ impl Custody {
 
     /// Names the scenario that the environment should match. `None` once it is taken down.
     pub async fn desired(&self) -> Result<Option<Digest>, Error> {
-        Ok(self.store().environment(self.environment.name.as_str()).await?.and_then(|record| record.desired))
+        self.environment.desired().await
     }
 
     /// Subscribe before reading the store, and no commit is missed.
