@@ -54,6 +54,8 @@ impl Environment {
 
     /// Asks the backend, once, about all that the environment holds.
     pub async fn status(&self) -> Result<EnvironmentStatus, Error> {
+        // First, so that an operation which is published between the two reads leaves no mark that it has paid.
+        let paid = self.store().paid(self.name.as_str()).await?;
         let stored = self.stored().await?;
         let Some(record) = &stored.record else { return Ok(EnvironmentStatus::default()) };
         let mut observed = self.substrate(&stored, None).await?.survey(&stored.held).await;
@@ -69,7 +71,7 @@ impl Environment {
         let resources = all.into_iter().map(|(address, resource_type)| {
             let Observed { presence, instances, .. } = observed.remove(address).unwrap_or(Presence::Absent.into());
             let unwanted = generation.as_ref().is_none_or(|generation| generation.compiled.resource(address).is_none());
-            let presence = match (presence, stored.owed.get(address)) {
+            let presence = match (presence, stored.owed.get(address).filter(|_| !paid.contains(address))) {
                 (Presence::Present(_), _) if unwanted => Presence::Different("it is no longer wanted".into()),
                 (Presence::Present(_), Some(why)) => Presence::Different(why.clone()),
                 (presence, _) => presence,

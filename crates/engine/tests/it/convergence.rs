@@ -255,3 +255,19 @@ async fn an_environment_keeps_its_backend_until_it_is_taken_down() {
     assert_eq!(lab.up(&shop()).await, []);
     assert_eq!(lab.env.status().await.unwrap().backend.as_deref(), Some("other"));
 }
+
+#[tokio::test]
+async fn while_an_up_runs_the_status_has_what_it_has_settled_as_present() {
+    let lab = Lab::new().await;
+    lab.sim.inject(Start, &at(WEB), Fault::HangAfter);
+    let id = lab.begin_up(&shop()).await;
+    // `web` starts only once `db` is settled.
+    while !lab.calls().contains(&(Start, WEB.into())) {
+        tokio::time::sleep(std::time::Duration::from_millis(1)).await;
+    }
+    let status = lab.env.status().await.unwrap();
+    assert_eq!(status.operations[0].status.operation_id, id);
+    let presence = |address| &status.resources.iter().find(|it| it.address == at(address)).unwrap().presence;
+    assert!(matches!(presence(DB), Presence::Present(_)), "{:?}", presence(DB));
+    assert!(matches!(presence(WEB), Presence::Different(_)), "{:?}", presence(WEB));
+}
