@@ -2,6 +2,9 @@
 //!
 //! A request is judged by its size, its token, its role, and then its body. What it may do and what it does are the
 //! engine's to decide; this crate only translates. Start at [`Server`].
+//!
+//! It is a part of Reeve, and no interface for others: what is promised is the routes.
+#![doc(hidden)]
 
 mod auth;
 mod connections;

@@ -1,6 +1,6 @@
 //! Replies that are more than a JSON document.
 
-use std::marker::PhantomData;
+use std::{future::ready, marker::PhantomData};
 
 use aide::{
     OperationOutput,
@@ -12,6 +12,7 @@ use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
 };
+use futures_util::{Stream, StreamExt, stream};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -92,4 +93,13 @@ impl<F: Format> OperationOutput for Formatted<F> {
             openapi::Response { description, content, ..Default::default() },
         )]
     }
+}
+
+/// `items`, unless `why` resolves first: they then end with that error, so that a part cannot pass for the whole.
+pub(crate) fn broken_off<T, E>(
+    items: impl Stream<Item = Result<T, E>>,
+    why: impl Future<Output = E>,
+) -> impl Stream<Item = Result<T, E>> {
+    let items = items.map(Some).chain(stream::once(ready(None)));
+    stream::select(items, stream::once(why).map(|why| Some(Err(why)))).scan((), |(), item| ready(item))
 }

@@ -1,7 +1,7 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::Router;
-use futures_util::{Stream, StreamExt, stream};
+use futures_util::Stream;
 use reeve_agents::Gateway;
 use reeve_builds::Builds;
 use reeve_engine::{Actor, Engine, Error};
@@ -9,7 +9,10 @@ use reeve_pipelines::Pipelines;
 use reeve_webhooks::Webhooks;
 use tokio::net::{TcpListener, UnixListener};
 
-use crate::{Limits, Tls, auth::Gate, connections::Connections, limits::Throttle, metrics::Traffic, router::router};
+use crate::{
+    Limits, Tls, auth::Gate, connections::Connections, limits::Throttle, metrics::Traffic, reply::broken_off,
+    router::router,
+};
 
 /// How long a shutdown waits for replies that are under way.
 const REPLY_PATIENCE: Duration = Duration::from_secs(5);
@@ -118,15 +121,13 @@ impl Server {
         }
     }
 
-    /// `items`, broken off with an error at the actor's [dismissal](Self::dismissal), so that they cannot pass for whole.
+    /// `items`, [broken off](broken_off) at the actor's [dismissal](Self::dismissal).
     pub(crate) fn until_dismissal<T>(
         self,
         actor: Actor,
         items: impl Stream<Item = Result<T, Error>>,
     ) -> impl Stream<Item = Result<T, Error>> {
-        let dismissal = stream::once(async move { Some(Err(self.dismissal(&actor).await)) });
-        let items = items.map(Some).chain(stream::once(async { None }));
-        stream::select(items, dismissal).scan((), |(), item| std::future::ready(item))
+        broken_off(items, async move { self.dismissal(&actor).await })
     }
 
     /// Awaits `work` for at most `patience`, and not past the server's closing.

@@ -15,7 +15,6 @@ use axum::{
     middleware::Next,
     response::Response,
 };
-use futures_util::{StreamExt, stream};
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 use reeve_engine::{Actor, Environment, EnvironmentName, Error, Owner, Peer};
@@ -26,6 +25,7 @@ pub(crate) use self::ticket::Ticket;
 use crate::{
     Server, auth,
     error::{Answer, ApiError},
+    reply::broken_off,
 };
 
 const REDIAL_PAUSE: Duration = Duration::from_millis(200);
@@ -122,12 +122,8 @@ async fn relay(server: Server, peer: Peer, mut link: Link, mut parts: Parts, bod
         return Ok(response.map(|_| Body::empty()));
     }
     drop_hop_headers(response.headers_mut());
-    Ok(response.map(|body| {
-        // It is broken off with an error, so that a part cannot pass for the whole.
-        let end = stream::once(async move { Some(Err(axum::Error::new(end_of_relay(&server, &peer).await))) });
-        let chunks = Body::new(body).into_data_stream().map(Some).chain(stream::once(async { None }));
-        Body::from_stream(stream::select(chunks, end).scan((), |(), chunk| std::future::ready(chunk)))
-    }))
+    let end = async move { axum::Error::new(end_of_relay(&server, &peer).await) };
+    Ok(response.map(|body| Body::from_stream(broken_off(Body::new(body).into_data_stream(), end))))
 }
 
 /// An owner that is paused or cut off closes no connection, so the end of its lease does that.

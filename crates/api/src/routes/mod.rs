@@ -13,12 +13,12 @@ mod outages;
 mod participants;
 mod pipelines;
 mod ports;
+mod reverting;
 mod runner;
 mod runs;
 mod saved_plans;
 mod scenario;
 mod server;
-mod tools;
 mod upkeep;
 mod views;
 mod webhooks;
@@ -34,7 +34,7 @@ pub(crate) fn of_environment() -> Routes {
         saved_plans::routes(),
         operations::routes(),
         runs::routes(),
-        tools::routes(),
+        reverting::routes(),
         views::routes(),
         upkeep::routes(),
         history::routes(),

@@ -138,6 +138,10 @@ async fn each_revision_and_each_version_of_an_address_stays_readable() {
     assert!(api.get("/snapshot?revision=x").await.refused(422).starts_with("the query is not valid: revision: "));
 
     let web = "provision.node.web";
+    let versions = async |limit: u64| api.get(&format!("/resources/{web}/history?limit={limit}")).await.ok();
+    // A limit that is out of range is taken for the nearest that is not.
+    assert_eq!(versions(0).await, versions(1).await);
+    assert_eq!(versions(1001).await, versions(1000).await);
     let first = api.get(&format!("/resources/{web}/history?limit=2")).await.ok();
     assert_eq!(column(&first["versions"], "action"), ["delete", "update"]);
     assert_eq!(column(&first["versions"], "entry"), [&Value::Null, &snapshots[2]["entries"][web]]);

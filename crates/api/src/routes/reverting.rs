@@ -1,10 +1,8 @@
 //! An operator's ways to go back: reset, rollback, and the resolution of an unknown outcome.
 
 use reeve_wire::{Preview, PreviewDetail, Resolution, Rollback};
-use schemars::JsonSchema;
-use serde::Deserialize;
 
-use super::operations::Operation;
+use super::{exec::Node, operations::Operation};
 use crate::{
     auth::{Caller, may},
     error::{Answer, BACKEND_FAILURES},
@@ -30,11 +28,6 @@ pub(super) fn routes() -> Routes {
             "resolve_operation",
             "Accept the snapshot after an indeterminate operation",
         ))
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Node {
-    node: String,
 }
 
 async fn reset(caller: Caller<may::Plan>, how: Mutation, Path(Node { node }): Path<Node>) -> Answer<Admitted> {
