@@ -7,7 +7,8 @@
 //! A [`Program`] is the structure that a run follows, and [`Measures`] say what a question's probes mean. Both are
 //! read from the payloads of compiled plans.
 //!
-//! This crate serves `reeve-engine` and `reeve-pipelines`, and is no interface for other programs.
+//! It is a part of Reeve, and no interface for others.
+#![doc(hidden)]
 
 mod desk;
 mod evaluation;
