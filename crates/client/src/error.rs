@@ -13,14 +13,15 @@ pub enum Error {
     Configuration(&'static str),
     /// Nothing was sent.
     #[error("cannot connect to {server}")]
+    #[non_exhaustive]
     Connect { server: String, source: std::io::Error },
-    /// The request may or may not have taken effect.
+    /// The request may or may not have taken effect. Under [a key](crate::Client::with_key) it is safe to repeat.
     #[error("the connection to the engine was lost")]
     Disconnected(#[source] Box<dyn StdError + Send + Sync>),
-    /// The server said no.
+    /// The server, or a proxy before it, answered with a status that is no success.
     #[error("{}", problem.detail)]
     Refused { status: StatusCode, problem: Box<Problem> },
-    /// What answered is not Reeve, or is a version that this client does not understand.
+    /// What answered is not Reeve, or is a later version that says what this client does not know.
     #[error("the server's answer is not one of Reeve's")]
     Malformed(#[source] serde_json::Error),
 }
@@ -28,5 +29,12 @@ pub enum Error {
 impl Error {
     pub(crate) fn disconnected(cause: impl Into<Box<dyn StdError + Send + Sync>>) -> Self {
         Self::Disconnected(cause.into())
+    }
+
+    /// `body` may be a proxy's page, and no [`Problem`].
+    pub(crate) fn refused(status: StatusCode, body: &[u8]) -> Self {
+        let problem =
+            serde_json::from_slice(body).unwrap_or_else(|_| Problem::new(format!("the server said {status}")));
+        Self::Refused { status, problem: Box::new(problem) }
     }
 }

@@ -16,7 +16,7 @@ use tokio::{
     net::{TcpStream, UnixStream},
 };
 
-use crate::{Error, Trust, tls::Tls, wire::Problem};
+use crate::{Error, Trust, tls::Tls};
 
 /// How long reaching a server may take, its TLS handshake included.
 const CONNECT_PATIENCE: Duration = Duration::from_secs(30);
@@ -38,7 +38,11 @@ impl Endpoint {
             (Some("http"), Some(_)) => return Err(Error::Configuration("an authority is of use only with https://")),
             _ => return Err(malformed()),
         };
-        let host_and_port = format!("{host}:{}", url.port_u16().unwrap_or(usual_port));
+        // `Uri` takes a port that is no `u16` for none at all, which would send the token to another service.
+        let after_host =
+            url.authority().and_then(|authority| authority.as_str().rsplit('@').next()?.strip_prefix(host));
+        let port = if matches!(after_host, Some("" | ":")) { Some(usual_port) } else { url.port_u16() };
+        let host_and_port = format!("{host}:{}", port.ok_or_else(malformed)?);
         Ok(Self::Http { host_and_port, base_path: url.path().trim_end_matches('/').to_owned(), tls })
     }
 
@@ -125,8 +129,7 @@ pub(crate) async fn accepted(response: Response<Incoming>) -> Result<Response<In
     if status.is_success() || status.is_informational() {
         return Ok(response);
     }
-    let problem = read_json(response).await.unwrap_or_else(|_| Problem::new(format!("the server said {status}")));
-    Err(Error::Refused { status, problem: Box::new(problem) })
+    Err(Error::refused(status, &read_body(response).await.unwrap_or_default()))
 }
 
 pub(crate) async fn read_json<T: DeserializeOwned>(response: Response<Incoming>) -> Result<T, Error> {
