@@ -102,6 +102,7 @@ pub struct TokenInfo {
 }
 
 reeve_contracts::vocabulary! {
+    /// Whether a token still opens anything.
     #[non_exhaustive]
     pub enum TokenState {
         Valid = "valid",

@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::gateway::Answer;
 
 reeve_contracts::vocabulary! {
+    /// Who plays an agent: a program that calls the gateway, or Reeve's own runner.
     #[non_exhaustive]
     pub enum Driver { External = "external", Runner = "runner" }
 }
@@ -35,6 +36,7 @@ pub struct Join {
     pub runner: Option<crate::runner::RunnerStart>,
 }
 
+/// The answer to `POST /agents/{agent}/join`.
 #[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Joined {
@@ -51,6 +53,7 @@ impl std::fmt::Debug for Joined {
 }
 
 reeve_contracts::vocabulary! {
+    /// A live agent is `unhealthy` after a silence of the side file's `healthy_seconds`.
     #[non_exhaustive]
     pub enum AgentStatus { Healthy = "healthy", Unhealthy = "unhealthy", Paused = "paused", Ended = "ended" }
 }
@@ -79,6 +82,7 @@ pub struct AgentInfo {
     pub ending: Option<Ending>,
 }
 
+/// What an episode has spent.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Usage {
@@ -113,7 +117,8 @@ impl Ending {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+/// Which episodes to list.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct AgentQuery {
@@ -162,6 +167,7 @@ pub struct Workspace {
     pub created_at: Timestamp,
 }
 
+/// Which of an agent's calls to list.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -206,8 +212,11 @@ pub struct Calls {
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
 #[non_exhaustive]
 pub enum Control {
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Pause {},
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Resume {},
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Abort {
         #[serde(default)]
         reason: Option<String>,
@@ -215,16 +224,51 @@ pub enum Control {
         #[serde(default)]
         no_verdict: bool,
     },
-    Steer {
-        text: String,
-    },
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
+    Steer { text: String },
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Checkpoint {},
-    Restore {
-        checkpoint: String,
-    },
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
+    Restore { checkpoint: String },
 }
 
 impl Control {
+    /// The calls in flight finish, and no other begins until the agent is [resumed](Self::resume).
+    pub const fn pause() -> Self {
+        Self::Pause {}
+    }
+
+    /// Ends a [pause](Self::pause).
+    pub const fn resume() -> Self {
+        Self::Resume {}
+    }
+
+    /// Ends the episode.
+    pub const fn abort(reason: Option<String>) -> Self {
+        Self::Abort { reason, no_verdict: false }
+    }
+
+    /// Ends the episode for what is not the agent's fault, so a run that is going on stops, and judges nothing.
+    pub const fn abort_without_verdict(reason: Option<String>) -> Self {
+        Self::Abort { reason, no_verdict: true }
+    }
+
+    /// Tells the agent something as it works. An outside one finds it among the [notices](Answer::notices) of a call.
+    pub fn steer(text: impl Into<String>) -> Self {
+        Self::Steer { text: text.into() }
+    }
+
+    /// Takes a [`Checkpoint`], which comes back in [`Controlled::checkpoint`].
+    pub const fn checkpoint() -> Self {
+        Self::Checkpoint {}
+    }
+
+    /// Begins a new episode from the checkpoint that has this [id](Checkpoint::id).
+    pub fn restore(checkpoint: impl Into<String>) -> Self {
+        Self::Restore { checkpoint: checkpoint.into() }
+    }
+
+    /// Its `action` on the wire.
     pub const fn action(&self) -> &'static str {
         match self {
             Self::Pause {} => "pause",
@@ -251,6 +295,7 @@ pub struct Controlled {
     pub notes: Vec<String>,
 }
 
+/// A point of an episode from which a new one can begin.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Checkpoint {
@@ -271,6 +316,7 @@ pub struct Archive {
     pub checksum: Digest,
 }
 
+/// The answer of `GET /agents/{agent}/checkpoints`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Checkpoints {
@@ -283,17 +329,10 @@ pub struct Checkpoints {
 #[non_exhaustive]
 pub enum Question {
     /// The approval covers exactly the arguments that have this digest.
-    Approval {
-        tool: String,
-        arguments: Value,
-        digest: Digest,
-    },
-    Escalation {
-        error_type: String,
-        description: String,
-        recovery_attempts: Vec<String>,
-        is_fatal: bool,
-    },
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
+    Approval { tool: String, arguments: Value, digest: Digest },
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
+    Escalation { error_type: String, description: String, recovery_attempts: Vec<String>, is_fatal: bool },
 }
 
 /// The body of `POST /inbox/{id}`.
@@ -301,16 +340,35 @@ pub enum Question {
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
 #[non_exhaustive]
 pub enum Decision {
-    Answer {
-        text: String,
-    },
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
+    Answer { text: String },
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Approve {},
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Deny {
         #[serde(default)]
         reason: Option<String>,
     },
 }
 
+impl Decision {
+    /// For a [`Question::Escalation`].
+    pub fn answer(text: impl Into<String>) -> Self {
+        Self::Answer { text: text.into() }
+    }
+
+    /// For a [`Question::Approval`]: the call goes ahead.
+    pub const fn approve() -> Self {
+        Self::Approve {}
+    }
+
+    /// For a [`Question::Approval`]: the call is refused, and the agent is told the reason.
+    pub const fn deny(reason: Option<String>) -> Self {
+        Self::Deny { reason }
+    }
+}
+
+/// A question of an agent's, and its decision once it has one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct InboxItem {
@@ -326,7 +384,8 @@ pub struct InboxItem {
     pub decided_by: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+/// Which items to list. By default, those that are open.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct InboxQuery {

@@ -40,6 +40,7 @@ pub struct BuildPlan {
     pub steps: Vec<BuildStep>,
 }
 
+/// What an apply would do about one contract.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct BuildStep {
@@ -74,6 +75,7 @@ pub struct ApplyBuild {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct BuildQuery {
     /// While an apply is going on, wait up to 25 seconds for a `revision` above this.
     pub after: Option<u64>,
@@ -95,6 +97,7 @@ pub struct BuildStatus {
 }
 
 reeve_contracts::vocabulary! {
+    /// How far the work on a contract has come.
     #[non_exhaustive]
     pub enum ContractState {
         Pending = "pending",
@@ -108,6 +111,7 @@ reeve_contracts::vocabulary! {
     }
 }
 
+/// One contract of a build, as the ledger has it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ContractStatus {
@@ -126,6 +130,7 @@ pub struct ContractStatus {
 }
 
 reeve_contracts::vocabulary! {
+    /// How an apply's work on a contract ended.
     #[non_exhaustive]
     pub enum ContractResult {
         /// An agent wrote it, and its tests pass.
@@ -138,6 +143,7 @@ reeve_contracts::vocabulary! {
     }
 }
 
+/// What one apply did about a contract.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ContractOutcome {
@@ -161,6 +167,7 @@ pub struct BuildRun {
     pub micro_usd: u64,
 }
 
+/// A file of the output folder, and the contract that owns it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct BuiltFile {
@@ -172,6 +179,7 @@ pub struct BuiltFile {
 }
 
 reeve_contracts::vocabulary! {
+    /// All but the first are ends.
     #[non_exhaustive]
     pub enum ApplyState {
         Running = "running",
@@ -208,6 +216,7 @@ pub struct BuildProgress {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct BuildFilesQuery {
     /// Only the files of this contract.
     pub contract: Option<String>,

@@ -52,12 +52,20 @@ impl Terminal {
 /// The size of a terminal, in characters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Window {
     pub rows: u16,
     pub columns: u16,
 }
 
+impl Window {
+    pub const fn new(rows: u16, columns: u16) -> Self {
+        Self { rows, columns }
+    }
+}
+
 impl ExecRequest {
+    /// A command that runs as root, with no input and no terminal. No shell reads `argv`.
     pub fn new(argv: Vec<String>) -> Self {
         Self { argv, user: None, timeout_seconds: None, stdin: String::new(), terminal: None }
     }
@@ -73,6 +81,7 @@ impl fmt::Debug for ExecRequest {
 /// How a command or a process ended: `{"code": 0}`, `{"signal": 9}` or `"timed_out"`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub enum Exit {
     Code(i32),
     Signal(i32),
@@ -93,9 +102,11 @@ pub struct ExecResult {
 /// The last message on an exec WebSocket.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum ExecEnd {
     Exit(Exit),
     /// The command could not be run or followed. `status` is what the plain route would have answered.
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Error {
         status: u16,
         problem: Problem,
@@ -112,11 +123,13 @@ pub enum Channel {
 
 impl Channel {
     /// The message that carries `output`.
+    #[doc(hidden)]
     pub fn frame(self, output: &[u8]) -> Bytes {
         [&[self as u8], output].concat().into()
     }
 
     /// The channel and the output of a message.
+    #[doc(hidden)]
     pub fn split(frame: &Bytes) -> Option<(Self, Bytes)> {
         let channel = [Self::Stdout, Self::Stderr].into_iter().find(|channel| frame.starts_with(&[*channel as u8]))?;
         Some((channel, frame.slice(1..)))

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// A tool, as a model is to be offered it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ToolInfo {
@@ -27,6 +28,7 @@ pub struct Tools {
 }
 
 reeve_contracts::vocabulary! {
+    /// Why the gateway gave a call no result. Each has its HTTP status and its class in RAES's records.
     #[non_exhaustive]
     pub enum RefusalCode {
         UnknownTool = "gateway.unknown-tool",
@@ -63,6 +65,7 @@ impl RefusalCode {
         self.meaning().0
     }
 
+    /// What RAES's record of the action calls it.
     pub const fn failure_class(self) -> FailureClass {
         self.meaning().1
     }
@@ -87,6 +90,7 @@ impl RefusalCode {
         }
     }
 
+    #[doc(hidden)]
     pub fn because(self, detail: impl Into<String>) -> Refusal {
         Refusal { code: self, detail: detail.into() }
     }
@@ -163,6 +167,7 @@ impl Answer {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct CallPatience {
     /// Seconds. If absent, it waits to the end.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,7 +1,21 @@
-//! The documents of the routes that Reeve adds to RAES's. Those that RAES defines are in `reeve_contracts`.
+//! The documents of the routes that Reeve adds to RAES's. Those that RAES defines are in [`reeve_contracts`].
 //!
-//! A request is closed: the server refuses a field that it does not know. A reply may gain fields, so it is
-//! `#[non_exhaustive]` to all but the server, which turns on the feature `exhaustive` to write it.
+//! Make a request with its constructor or its `Default`, and then set its fields:
+//!
+//! ```
+//! let mut scenario = reeve_wire::Scenario::new("name: lab\nnodes: {web: {type: compute}}");
+//! scenario.backend = Some("docker".into());
+//! scenario.directions.targets.insert("web".into());
+//! ```
+//!
+//! # Growth
+//!
+//! A later release may add fields and variants, so match with `..` and `_`. To make a reply for a test, read it from
+//! JSON. A server refuses a request with a field that it does not know. A client passes over a new field of a reply,
+//! but most words that it does not know are an error, so keep this crate as new as the server.
+//!
+//! The feature `exhaustive` is for Reeve's server alone, which writes replies as literals. It takes
+//! `#[non_exhaustive]` away for the whole build, so code that needs it may break with any release.
 
 mod access;
 pub mod agents;

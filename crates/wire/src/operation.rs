@@ -40,27 +40,35 @@ pub struct Event {
     pub happening: Happening,
 }
 
+/// What an event says, by its `kind`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Happening {
     /// The operation entered a state.
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Entered { state: OperationState },
     /// This many resources will end as settled, failed or skipped.
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Planned { changes: usize },
     /// The backend is about to be called.
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Begun { stage: Stage, action: ChangeAction, effect: Effect },
     /// A node is made, and waits for what is placed on it.
     Made,
     /// `note` completes "waiting …".
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Waiting { note: String },
     /// Its call failed as `reason` says, and is made again after a pause, for the `retry`th time of at most `of`.
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Retrying { retry: u32, of: u32, pause_ms: u64, reason: String },
     /// The resource is as planned.
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Settled { action: ChangeAction, effect: Effect },
     /// With no address, the whole operation could not go on.
     Failed(Fault),
     /// The resource was left undone, because of a failure or, with none, because the operation stopped.
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Skipped { because: Option<Address> },
     /// A kind that is newer than this crate.
     #[serde(other)]

@@ -32,6 +32,7 @@ pub struct NewPipelineRun {
 }
 
 impl NewPipelineRun {
+    /// The `directory` of a run that names none.
     pub const WORKSPACE: &str = "/workspace";
 
     pub fn new(pipeline: impl Into<String>, input: Value) -> Self {
@@ -51,6 +52,7 @@ pub struct ResumePipelineRun {
     pub endpoint: Option<ModelEndpoint>,
 }
 
+/// The answer to starting a pipeline, or to resuming a run of one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct PipelineReceipt {
@@ -76,6 +78,7 @@ reeve_contracts::vocabulary! {
 }
 
 reeve_contracts::vocabulary! {
+    /// Why a run or a stage failed.
     #[non_exhaustive]
     pub enum PipelineError {
         Configuration = "pipeline.configuration",
@@ -96,7 +99,7 @@ impl PipelineError {
     }
 }
 
-/// With that of child runs.
+/// What a run or an attempt has spent on models, with what its child runs have.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct PipelineUsage {
@@ -108,6 +111,7 @@ pub struct PipelineUsage {
 }
 
 impl PipelineUsage {
+    #[doc(hidden)]
     pub fn add(&mut self, more: &Self) {
         self.models.extend(more.models.iter().cloned());
         self.model_calls = self.model_calls.saturating_add(more.model_calls);
@@ -116,7 +120,7 @@ impl PipelineUsage {
     }
 }
 
-/// It has nothing that a model or a node said.
+/// A pipeline run in a list. It has nothing that a model or a node said.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct PipelineSummary {
@@ -143,6 +147,7 @@ pub struct PipelineRuns {
     pub next: Option<u64>,
 }
 
+/// Which pipeline runs to list.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -173,12 +178,13 @@ pub struct PipelineRun {
 }
 
 impl PipelineRun {
-    /// Of the latest iteration that reached it.
+    /// The report of a stage, from the latest iteration that reached it.
     pub fn stage(&self, name: &str) -> Option<&StageReport> {
         self.stages.iter().rfind(|stage| stage.name == name && stage.status != PipelineStatus::Pending)
     }
 }
 
+/// One stage, in one iteration of its group.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct StageReport {
@@ -200,6 +206,7 @@ pub struct StageReport {
     pub attempts: Vec<AttemptReport>,
 }
 
+/// One try at a stage.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct AttemptReport {
@@ -213,6 +220,7 @@ pub struct AttemptReport {
 }
 
 reeve_contracts::vocabulary! {
+    /// What a line of a pipeline run's log tells of.
     #[non_exhaustive]
     pub enum PipelineEventKind {
         PipelineStart = "pipeline.start",
@@ -263,6 +271,7 @@ pub struct PipelineHistory {
     pub workflows: Vec<PipelineWorkflow>,
 }
 
+/// One of the workflows that a pipeline is compiled to.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct PipelineWorkflow {

@@ -72,28 +72,27 @@ reeve_contracts::vocabulary! {
     }
 }
 
+/// Why a resource is updated.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Cause {
-    Edited {
-        fields: Vec<FieldChange>,
-    },
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
+    Edited { fields: Vec<FieldChange> },
     /// RAES plans an account with credentials as an update every time; the effect says whether they changed.
     Credentials,
     /// Something that it is refreshed by changes.
-    Refresh {
-        address: Address,
-    },
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
+    Refresh { address: Address },
     /// It has drifted, an earlier attempt did not finish, or an input outside its payload changed.
-    Owed {
-        reason: String,
-    },
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
+    Owed { reason: String },
     /// A kind that is newer than this crate.
     #[serde(other)]
     Other,
 }
 
+/// One field that an edit to the scenario changes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct FieldChange {
@@ -153,6 +152,7 @@ pub struct SavedPlan {
 }
 
 reeve_contracts::vocabulary! {
+    /// The version of a saved plan's file.
     #[non_exhaustive]
     pub enum PlanFormat {
         V1 = "reeve-plan/v1",

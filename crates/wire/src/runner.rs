@@ -23,6 +23,7 @@ pub struct RunnerStart {
     pub instructions: Option<String>,
 }
 
+/// Where a model is served, for a request that does not take it from the side file.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
@@ -36,6 +37,7 @@ pub struct ModelEndpoint {
     pub prices: Option<ModelPrices>,
 }
 
+/// The protocol that an endpoint speaks, whoever serves it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
@@ -56,6 +58,7 @@ pub struct ModelPrices {
     pub output: u64,
 }
 
+/// Which page of which episode's transcript to read.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -70,6 +73,7 @@ pub struct TranscriptQuery {
 }
 
 impl TranscriptQuery {
+    /// From the start of the episode that has this agent id.
     pub fn of(agent: &str, wait: bool) -> Self {
         Self { agent: Some(agent.to_owned()), after: 0, wait }
     }
@@ -85,6 +89,7 @@ pub struct Transcript {
     pub is_whole: bool,
 }
 
+/// A turn, with its place in the episode.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct TranscriptEntry {
@@ -104,18 +109,22 @@ pub struct TranscriptEntry {
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub enum Turn {
     /// The runner took the episode on.
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Started {
         model: String,
     },
     /// A conversation began, with these parts for its system prompt.
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Opened {
         parts: Vec<ContextPart>,
     },
     /// The tools that the model is offered from here on.
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Tools {
         tools: Vec<ToolOffer>,
     },
     /// What the model was told.
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Message {
         source: MessageSource,
         text: String,
@@ -125,6 +134,7 @@ pub enum Turn {
     },
     Reply(ModelReply),
     /// What the gateway answered to a call of the last reply.
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Result {
         call_id: String,
         tool: String,
@@ -132,6 +142,7 @@ pub enum Turn {
         result: Value,
     },
     /// The model sees less from here on. The numbers are those of entries.
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Trimmed {
         blanked_through: u64,
         dropped_through: u64,
@@ -144,6 +155,7 @@ pub enum Turn {
     Delivered,
     /// The entries so far are those of the episode whose checkpoint this one began from.
     Restored,
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Ended {
         reason: TerminalReason,
         detail: String,
@@ -152,11 +164,13 @@ pub enum Turn {
 }
 
 impl Turn {
+    #[doc(hidden)]
     pub fn message(source: MessageSource, text: impl Into<String>) -> Self {
         Self::Message { source, text: text.into(), cursor: None }
     }
 }
 
+/// One piece of a system prompt, and where it came from.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ContextPart {
@@ -167,6 +181,7 @@ pub struct ContextPart {
     pub text: String,
 }
 
+/// A tool, as the model was told of it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ToolOffer {
@@ -175,6 +190,7 @@ pub struct ToolOffer {
     pub schema: Value,
 }
 
+/// Where a message to the model came from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
@@ -188,6 +204,7 @@ pub enum MessageSource {
     Runner,
 }
 
+/// What one call of a model gave.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
@@ -222,6 +239,7 @@ impl ModelReply {
     }
 }
 
+/// A call of a tool that a model asked for.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ModelCall {
@@ -231,7 +249,7 @@ pub struct ModelCall {
     pub arguments: Value,
 }
 
-/// Each token is counted under one head only.
+/// The tokens of one call of a model, each counted under one head only.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ModelUsage {
@@ -246,11 +264,13 @@ pub struct ModelUsage {
 }
 
 impl ModelUsage {
+    /// All that the model read, from its cache or not.
     pub fn prompt(&self) -> u64 {
         self.input.saturating_add(self.cached).saturating_add(self.cache_write)
     }
 }
 
+/// A reviewer's judgement of the agent's work.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
@@ -294,22 +314,29 @@ pub struct AgentEvent {
     pub activity: Activity,
 }
 
+/// What an agent's event says, by its `event`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "event")]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub enum Activity {
     #[serde(rename = "agent.token")]
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Token { text: String },
     #[serde(rename = "agent.thinking")]
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Thinking { text: String },
     /// A milestone of the agent's, or a retry, which voids the tokens of that model call so far.
     #[serde(rename = "agent.progress")]
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Progress { text: String },
     #[serde(rename = "agent.model")]
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Model { model: String, text: String, usage: Option<ModelUsage> },
     #[serde(rename = "agent.tool_start")]
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     ToolStart { tool: String, arguments: Value },
     #[serde(rename = "agent.tool_complete")]
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     ToolComplete { tool: String, is_error: bool },
 }
 
@@ -320,6 +347,7 @@ pub struct Conversations {
     pub conversations: Vec<ConversationSummary>,
 }
 
+/// The size and the times of one conversation of a transcript.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ConversationSummary {
@@ -337,6 +365,7 @@ pub struct Models {
     pub models: Vec<ModelStatus>,
 }
 
+/// One `[model]` table of the side file, and whether its endpoint answers.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ModelStatus {

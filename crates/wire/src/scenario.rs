@@ -59,6 +59,7 @@ pub struct Scenario {
 }
 
 impl Scenario {
+    /// A scenario of one file, with no side file and no values for its variables.
     pub fn new(sdl: impl Into<String>) -> Self {
         Self {
             sdl: sdl.into(),

@@ -25,6 +25,7 @@ impl Problem {
 }
 
 reeve_contracts::vocabulary! {
+    /// `live` says that the server runs, and `ready` that it can take work.
     #[non_exhaustive]
     pub enum HealthStatus {
         Live = "live",
@@ -48,6 +49,7 @@ pub struct Environments {
     pub environments: Vec<EnvironmentSummary>,
 }
 
+/// What is on record about one environment. No backend is asked.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct EnvironmentSummary {

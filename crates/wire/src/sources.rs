@@ -22,6 +22,7 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
+    /// With no `bytes`, a directory.
     pub fn new(bytes: Option<Vec<u8>>, executable: bool) -> Self {
         Self { bytes, executable }
     }

@@ -55,6 +55,7 @@ reeve_contracts::vocabulary! {
     }
 }
 
+/// What the backend sees of one resource.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ResourceStatus {
@@ -64,6 +65,7 @@ pub struct ResourceStatus {
     pub note: Option<String>,
 }
 
+/// What the backend sees of one instance of a node.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Node {
@@ -81,6 +83,7 @@ pub struct Node {
     pub processes: Vec<Process>,
 }
 
+/// A node's address on one network.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Interface {
@@ -91,6 +94,7 @@ pub struct Interface {
     pub down: bool,
 }
 
+/// A port that the scenario declares, and whether anything listens on it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Service {
@@ -110,6 +114,7 @@ pub struct PublishedPort {
     pub port: u16,
 }
 
+/// A long-running program of a node.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Process {

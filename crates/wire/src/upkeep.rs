@@ -105,6 +105,7 @@ pub struct Drift {
     pub recorded: Vec<DriftSpell>,
 }
 
+/// A time for which one resource was not as it should be.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct DriftSpell {

@@ -10,17 +10,17 @@ use serde::{Deserialize, Serialize};
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub enum WebhookReceipt {
     /// A pipeline was started.
-    Started {
-        run_id: String,
-    },
-    Mailed {
-        mail_id: String,
-    },
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
+    Started { run_id: String },
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
+    Mailed { mail_id: String },
     /// A condition of `when` does not hold.
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Ignored {},
 }
 
 reeve_contracts::vocabulary! {
+    /// Whether an event has reached its URL.
     #[non_exhaustive]
     pub enum DeliveryState {
         Pending = "pending",

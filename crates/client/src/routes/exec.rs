@@ -1,5 +1,3 @@
-//! The client's end of a command that runs in a node. [`crate::wire::ExecRequest`] describes the protocol.
-
 use bytes::Bytes;
 use futures_util::{
     SinkExt, StreamExt,
@@ -19,6 +17,7 @@ use crate::{
 pub struct ExecInput(SplitSink<Socket, Message>);
 
 impl ExecInput {
+    /// Sends bytes, and waits while the command is slow to read them. Empty ones do not [close](Self::close) the input.
     pub async fn write(&mut self, bytes: Bytes) -> Result<(), Error> {
         if bytes.is_empty() { Ok(()) } else { self.send(Message::Binary(bytes)).await }
     }
@@ -41,6 +40,7 @@ impl ExecInput {
 /// What a command does next.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ExecEvent {
+    /// A chunk, which may end in the middle of a line or a character.
     Output(Channel, Bytes),
     /// Always the last.
     Exited(Exit),
@@ -51,6 +51,9 @@ pub enum ExecEvent {
 pub struct ExecOutput(SplitStream<Socket>);
 
 impl ExecOutput {
+    /// Waits for more output or for the end. After [`ExecEvent::Exited`] there is nothing to read.
+    ///
+    /// A command that could not be started is an [`Error::Refused`] here, and not in [`Client::exec`].
     pub async fn next(&mut self) -> Result<ExecEvent, Error> {
         loop {
             let message = self.0.next().await.ok_or_else(|| Error::disconnected("the command's end never came"))?;
@@ -63,10 +66,11 @@ impl ExecOutput {
                 Message::Text(text) => {
                     return match serde_json::from_str(&text).map_err(Error::Malformed)? {
                         ExecEnd::Exit(exit) => Ok(ExecEvent::Exited(exit)),
-                        ExecEnd::Error { status, problem } => Err(Error::Refused {
+                        ExecEnd::Error { status, problem, .. } => Err(Error::Refused {
                             status: StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR),
                             problem: Box::new(problem),
                         }),
+                        _ => Err(Error::disconnected("the command ended in a way that this client does not know")),
                     };
                 }
                 _ => {}
@@ -75,13 +79,17 @@ impl ExecOutput {
     }
 }
 
+/// # Commands in a node
 impl Client {
-    /// Runs a command in a node to its end. Use [`exec`](Self::exec) for output that is long, or is not text.
+    /// Runs a command in a node to its end, and gives the first MiB of each output as text.
+    ///
+    /// A command that fails is no error: see [`ExecResult::exit`]. Use [`exec`](Self::exec) for output that is long, or
+    /// is not text.
     pub async fn exec_to_end(&self, node: &str, command: &ExecRequest) -> Result<ExecResult, Error> {
         self.post(format!("/nodes/{}/exec", segment(node))).body(command).reply().await
     }
 
-    /// Starts a command in a node.
+    /// Starts a command in a node, and streams its input and output. [`ExecRequest`] describes the protocol.
     pub async fn exec(&self, node: &str, command: &ExecRequest) -> Result<(ExecInput, ExecOutput), Error> {
         let (sink, source) = self.get(format!("/nodes/{}/exec", segment(node))).websocket().await?.split();
         let mut input = ExecInput(sink);
