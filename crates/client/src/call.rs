@@ -27,6 +27,8 @@ use crate::{
 /// How long one request may ask the server to wait. Proxies commonly allow a minute.
 pub(crate) const WAIT_SECONDS: u64 = 25;
 const THROTTLED_RETRIES: u32 = 5;
+/// How much of an upload or a tunnel is read at a time.
+pub(crate) const CHUNK_BYTES: usize = 64 << 10;
 
 pub(crate) type Socket = WebSocketStream<TokioIo<Upgraded>>;
 

@@ -12,7 +12,7 @@ use crate::{
 /// A client of one environment of one server. Each call makes its own connection, so any may be dropped.
 ///
 /// Mutations return as soon as their operation is durable; follow it with [`events`](Self::events) or
-/// [`wait`](Self::wait).
+/// [`wait`](Self::wait). The [crate's page](crate) lists the methods to start from.
 #[derive(Debug, Clone)]
 pub struct Client {
     pub(crate) endpoint: Endpoint,
@@ -22,6 +22,9 @@ pub struct Client {
     pub(crate) idempotency_key: Option<String>,
 }
 
+/// # Choosing a server
+///
+/// Nothing is sent, and so no token is checked, until the first call.
 impl Client {
     /// A client of the engine behind a Unix socket, which knows its owner and needs no token.
     pub fn socket(path: impl Into<PathBuf>) -> Self {
@@ -67,6 +70,7 @@ impl Client {
     }
 
     /// Opens a connection that the server has answered on. An on-demand engine stays for as long as it is open.
+    #[doc(hidden)]
     pub async fn hold(&self) -> Result<Connection, Error> {
         let mut connection = self.endpoint.connect().await?;
         let request = self.get("/health/live").server_wide().into_request()?;

@@ -6,6 +6,7 @@ use crate::{Client, Error};
 
 const MAX_REPLY_BYTES: usize = 256 << 20;
 
+/// # Any other request
 impl Client {
     /// Sends any request and returns its reply whatever the status, for a caller who judges a server.
     ///
@@ -27,6 +28,7 @@ impl Client {
     }
 
     /// Passes on an agent's request to `/gateway`. Its own token names its environment, and this client's is not sent.
+    #[doc(hidden)]
     pub async fn relay(&self, request: Request<Bytes>) -> Result<Response<Bytes>, Error> {
         Self { authorization: None, scope: String::new(), ..self.clone() }.exchange(request).await
     }

@@ -4,16 +4,19 @@ use crate::{
     wire::{AuditQuery, AuditTrail, Identity, NewToken, Token, TokenInfo, Tokens},
 };
 
+/// # Tokens and the audit trail
 impl Client {
     /// Whom the server takes this client for.
     pub async fn whoami(&self) -> Result<Identity, Error> {
         self.get("/whoami").server_wide().reply().await
     }
 
+    /// Issues a token. Its secret is in this reply and in no later one.
     pub async fn create_token(&self, token: &NewToken) -> Result<Token, Error> {
         self.post("/tokens").server_wide().body(token).reply().await
     }
 
+    /// Every token that was issued, oldest first, without its secret.
     pub async fn tokens(&self) -> Result<Tokens, Error> {
         self.get("/tokens").server_wide().reply().await
     }

@@ -5,10 +5,12 @@ use hyper::body::Incoming;
 use tokio::io::AsyncRead;
 use tokio_util::io::ReaderStream;
 
-use crate::{Client, Error, call::segment};
+use crate::{
+    Client, Error,
+    call::{CHUNK_BYTES, segment},
+};
 
-const CHUNK_BYTES: usize = 64 << 10;
-
+/// # A node's files
 impl Client {
     /// One file of a node, or `./` and all that is below it if `path` is a directory.
     pub async fn read_files(&self, node: &str, path: &str) -> Result<Archive, Error> {
@@ -34,7 +36,7 @@ impl Client {
 pub struct Archive(BodyDataStream<Incoming>);
 
 impl Archive {
-    /// It is whole only once this has returned `None`.
+    /// The next chunk. The archive is whole only once this has returned `None`.
     pub async fn next(&mut self) -> Result<Option<Bytes>, Error> {
         self.0.try_next().await.map_err(Error::disconnected)
     }

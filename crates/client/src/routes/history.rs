@@ -6,6 +6,7 @@ use crate::{
     wire::{EnvironmentEvent, PageQuery, ResourceHistory},
 };
 
+/// # What happens in an environment
 impl Client {
     /// A page of what was published at an address, newest first.
     pub async fn history_of(&self, address: &Address, page: &PageQuery) -> Result<ResourceHistory, Error> {

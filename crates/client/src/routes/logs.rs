@@ -1,5 +1,6 @@
 use crate::{Client, Error, lines::Lines, wire::LogLine};
 
+/// # Logs
 impl Client {
     /// What the processes of one node, or of all, have written so far.
     pub async fn logs(&self, node: Option<&str>) -> Result<Logs, Error> {
@@ -17,6 +18,7 @@ impl Client {
 pub struct Logs(Lines);
 
 impl Logs {
+    /// `None` once the log has ended. It is safe to cancel.
     pub async fn next(&mut self) -> Result<Option<LogLine>, Error> {
         self.0.next().await?.map(|line| serde_json::from_str(&line).map_err(Error::Malformed)).transpose()
     }

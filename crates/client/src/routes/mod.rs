@@ -18,7 +18,6 @@ pub(crate) mod runner;
 mod runs;
 mod scenario;
 mod server;
-mod tools;
 mod upkeep;
 mod views;
 mod webhooks;

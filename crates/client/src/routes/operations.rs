@@ -4,15 +4,17 @@ use serde::Serialize;
 use crate::{
     Client, Error,
     call::WAIT_SECONDS,
-    wire::{Events, History, OperationQuery},
+    wire::{Events, History, OperationQuery, Resolution},
 };
 
+/// # Operations
 impl Client {
     /// Submits one of the plans that [`record_plans`](Self::record_plans) returned, as a RAES client does.
     pub async fn submit(&self, domain: Domain, plan: &impl Serialize) -> Result<Receipt, Error> {
         self.post(format!("/operations/{domain}")).body(plan).reply().await
     }
 
+    /// Where an operation stands now. To await its end, use [`wait`](Self::wait).
     pub async fn operation(&self, id: OperationId) -> Result<Status, Error> {
         self.get(format!("/operations/{id}")).reply().await
     }
@@ -22,7 +24,9 @@ impl Client {
         self.get(format!("/operations/{id}/events")).query([("after", after), ("wait", WAIT_SECONDS)]).reply().await
     }
 
-    /// Waits for an operation to end.
+    /// Waits for an operation to end, for however long that takes.
+    ///
+    /// An operation that fails is no error: see [`Status::state`]. Dropping the future leaves the operation running.
     pub async fn wait(&self, id: OperationId) -> Result<Status, Error> {
         loop {
             let status: Status = self.get(format!("/operations/{id}")).query([("wait", WAIT_SECONDS)]).reply().await?;
@@ -45,5 +49,10 @@ impl Client {
     /// A page of the operations that match, newest first.
     pub async fn operations(&self, query: &OperationQuery) -> Result<History, Error> {
         self.get("/operations").query(query).reply().await
+    }
+
+    /// Settles an `indeterminate` operation by a child of it. It needs [a key](Self::with_key).
+    pub async fn resolve(&self, id: OperationId, resolution: Resolution) -> Result<Receipt, Error> {
+        self.post(format!("/operations/{id}/resolution")).body(&resolution).reply().await
     }
 }

@@ -1,5 +1,3 @@
-//! Runs of the pipelines of the scenario that is up.
-
 use crate::{
     Client, Error,
     call::{WAIT_SECONDS, segment},
@@ -9,8 +7,11 @@ use crate::{
     },
 };
 
+/// # Pipelines
 impl Client {
-    /// It returns once the run is durable.
+    /// Starts a pipeline of the scenario that is up, and returns once the run is durable.
+    ///
+    /// Follow it with [`pipeline_events`](Self::pipeline_events).
     pub async fn start_pipeline(&self, run: &NewPipelineRun) -> Result<PipelineReceipt, Error> {
         self.post("/pipeline-runs").body(run).reply().await
     }
@@ -20,20 +21,22 @@ impl Client {
         self.post(format!("/pipeline-runs/{}/resume", segment(id))).body(how).reply().await
     }
 
-    /// It returns once the run has ended.
+    /// Ends a run with its children, and returns once it has ended.
     pub async fn cancel_pipeline_run(&self, id: &str) -> Result<PipelineSummary, Error> {
         self.post(format!("/pipeline-runs/{}/cancel", segment(id))).reply().await
     }
 
+    /// A page of runs, newest first: those with no parent, or the children of one.
     pub async fn pipeline_runs(&self, query: &PipelineRunQuery) -> Result<PipelineRuns, Error> {
         self.get("/pipeline-runs").query(query).reply().await
     }
 
-    /// It has what models and nodes said, so it needs the operator role.
+    /// A run's stages, attempts and output. It has what models and nodes said, so it needs the operator role.
     pub async fn pipeline_run(&self, id: &str) -> Result<PipelineRun, Error> {
         self.get(format!("/pipeline-runs/{}", segment(id))).reply().await
     }
 
+    /// A run as RAES's workflow states and histories.
     pub async fn pipeline_history(&self, id: &str) -> Result<PipelineHistory, Error> {
         self.get(format!("/pipeline-runs/{}/history", segment(id))).reply().await
     }

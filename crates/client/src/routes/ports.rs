@@ -6,11 +6,10 @@ use tokio_util::io::ReaderStream;
 
 use crate::{
     Client, Error,
-    call::{Socket, segment},
+    call::{CHUNK_BYTES, Socket, segment},
 };
 
-const CHUNK_BYTES: usize = 64 << 10;
-
+/// # A node's ports
 impl Client {
     /// Connects to a TCP port from inside its node.
     pub async fn connect_to_port(&self, node: &str, port: u16) -> Result<Tunnel, Error> {

@@ -1,5 +1,3 @@
-//! The runner, its models and its transcripts.
-
 use serde_json::Value;
 
 use crate::{
@@ -12,12 +10,14 @@ use crate::{
     },
 };
 
+/// # The runner, its models and its transcripts
 impl Client {
     /// Has the runner play an agent's live episode, or a new one. It does nothing if the runner is already at it.
     pub async fn run_agent(&self, agent: &str, start: &RunnerStart) -> Result<AgentInfo, Error> {
         self.post(format!("/agents/{}/run", segment(agent))).body(start).reply().await
     }
 
+    /// A page of what the runner's model was told and what it replied, in one episode.
     pub async fn transcript(&self, agent: &str, query: &TranscriptQuery) -> Result<Transcript, Error> {
         self.get(format!("/agents/{}/transcript", segment(agent))).query(query).reply().await
     }
@@ -27,6 +27,7 @@ impl Client {
         self.get(format!("/agents/{}/trajectory", segment(agent))).query([("agent", id)]).reply().await
     }
 
+    /// The runner's conversations as an agent: one on its task, and one with each contact.
     pub async fn conversations(&self, agent: &str) -> Result<Conversations, Error> {
         self.get(format!("/agents/{}/conversations", segment(agent))).reply().await
     }
@@ -36,12 +37,13 @@ impl Client {
         Ok(AgentEvents(self.get(format!("/agents/{}/events", segment(agent))).send().await?.into()))
     }
 
-    /// It dials each model.
+    /// The side file's models, and whether each answers. The server dials each of them.
     pub async fn models(&self) -> Result<Models, Error> {
         self.get("/models").reply().await
     }
 }
 
+/// A live view of the runner, from [`Client::agent_events`]. The [transcript](Client::transcript) is the record.
 #[derive(Debug)]
 pub struct AgentEvents(Lines);
 

@@ -1,5 +1,3 @@
-//! Runs, their evidence, and RAES's two workflow routes.
-
 use reeve_contracts::{
     Address, Digest, OperationId, Receipt,
     run::{Evidence, RunReport, RunSummary},
@@ -12,6 +10,7 @@ use crate::{
     wire::{NewRun, RunBasis, RunEvents, Runs, StopRun},
 };
 
+/// # Runs and their evidence
 impl Client {
     /// Admits the short operation that starts every story and root workflow, once the builds before it have ended.
     ///
@@ -20,6 +19,7 @@ impl Client {
         self.post("/runs").body(run).reply().await
     }
 
+    /// The run that an operation of [`start_run`](Self::start_run) began; `None` until it has.
     pub async fn run_started_by(&self, operation: OperationId) -> Result<Option<RunSummary>, Error> {
         Ok(self.get("/runs").query([("operation", operation)]).reply::<Runs>().await?.runs.pop())
     }
@@ -29,6 +29,7 @@ impl Client {
         self.get("/runs").query([("before", before), ("limit", Some(limit.into()))]).reply().await
     }
 
+    /// The report of the run with this [number](RunSummary::number), as it stands or as it ended.
     pub async fn run(&self, run: u64) -> Result<RunReport, Error> {
         self.get(format!("/runs/{run}")).reply().await
     }
@@ -58,21 +59,22 @@ impl Client {
         self.post(format!("/runs/{run}/pause")).reply().await
     }
 
+    /// Lets the scenario's clock go on after [`pause_run`](Self::pause_run).
     pub async fn resume_run(&self, run: u64) -> Result<Receipt, Error> {
         self.post(format!("/runs/{run}/resume")).reply().await
     }
 
     /// Fires an inject by its name. The operation ends once it is under way; the run's events say how it went.
     pub async fn fire_inject(&self, run: u64, inject: &str) -> Result<Receipt, Error> {
-        let path = format!("/runs/{run}/injects/{}/fire", segment(inject));
-        self.post(path).reply().await
+        self.post(format!("/runs/{run}/injects/{}/fire", segment(inject))).reply().await
     }
 
-    /// It holds a node's output, so it needs the operator role.
+    /// The record that a result cites by this digest. It holds a node's output, so it needs the operator role.
     pub async fn evidence(&self, digest: Digest) -> Result<Evidence, Error> {
         self.get(format!("/evidence/{digest}")).reply().await
     }
 
+    /// Admits the operation that cancels one workflow, by RAES's route. [`stop_run`](Self::stop_run) ends them all.
     pub async fn cancel_workflow(&self, workflow: &Address, request: &CancellationRequest) -> Result<Receipt, Error> {
         self.post(format!("/workflows/{workflow}/cancel")).body(request).reply().await
     }

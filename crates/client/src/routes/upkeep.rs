@@ -7,21 +7,24 @@ use crate::{
     wire::{Drift, Orphans, Period, PolicyChoice, Removed, RepairPolicy, Retention, Upkeep},
 };
 
+/// # Drift, repair, expiry and retention
 impl Client {
     /// Has the backend look now. Nothing is repaired or recorded.
     pub async fn drift(&self) -> Result<Drift, Error> {
         self.get("/drift").reply().await
     }
 
+    /// The repair policy, the expiry, and what holds repair back. No backend is asked.
     pub async fn upkeep(&self) -> Result<Upkeep, Error> {
         self.get("/upkeep").reply().await
     }
 
-    /// `None` leaves it to the server.
+    /// Says what is done about drift in this environment. `None` leaves it to the server.
     pub async fn set_repair_policy(&self, policy: Option<RepairPolicy>) -> Result<Upkeep, Error> {
         self.put("/upkeep/policy").body(&PolicyChoice::new(policy)).reply().await
     }
 
+    /// Has no repair begun until [`resume_repair`](Self::resume_repair).
     pub async fn pause_repair(&self) -> Result<Upkeep, Error> {
         self.post("/upkeep/pause").reply().await
     }
@@ -44,6 +47,7 @@ impl Client {
         }
     }
 
+    /// What carries the environment's labels and has no record. [`collect`](Self::collect) removes it.
     pub async fn orphans(&self) -> Result<Orphans, Error> {
         self.get("/orphans").reply().await
     }
@@ -58,11 +62,12 @@ impl Client {
         self.delete("/record").reply().await
     }
 
+    /// How long the server keeps operations, plans, idempotency keys and audit records.
     pub async fn retention(&self) -> Result<Retention, Error> {
         self.get("/server/retention").server_wide().reply().await
     }
 
-    /// What is older is forgotten at once.
+    /// Sets the [`retention`](Self::retention). What is older is forgotten at once.
     pub async fn set_retention(&self, period: Duration) -> Result<Retention, Error> {
         self.put("/server/retention").server_wide().body(&Period::from(period)).reply().await
     }

@@ -5,7 +5,9 @@ use crate::{
     wire::{EnvironmentStatus, Standing},
 };
 
+/// # What an environment holds
 impl Client {
+    /// RAES's record of what was built, and of its results. No backend is asked: [`status`](Self::status) does that.
     pub async fn snapshot(&self) -> Result<RuntimeSnapshot, Error> {
         self.get("/snapshot").reply().await
     }
@@ -25,7 +27,7 @@ impl Client {
         self.get("/scenario").reply().await
     }
 
-    /// Has the backend look at the environment now.
+    /// Has the backend look now at each node, with its addresses, services and processes, and at what else was built.
     pub async fn status(&self) -> Result<EnvironmentStatus, Error> {
         self.get("/status").reply().await
     }

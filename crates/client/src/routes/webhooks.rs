@@ -4,8 +4,11 @@ use crate::{
     wire::webhooks::{Deliveries, WebhookReceipt},
 };
 
+/// # Webhooks
 impl Client {
     /// Sends a body as it is, with its signature in the header that the webhook names.
+    ///
+    /// The signature is the HMAC-SHA256 of `body` under the webhook's secret, in hexadecimal.
     pub async fn send_webhook(
         &self,
         name: &str,
