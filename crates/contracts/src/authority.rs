@@ -14,6 +14,7 @@ use crate::{
 };
 
 crate::vocabulary! {
+    /// How much of one concern the author left to the backend.
     pub enum AuthorityMode {
         /// The author said nothing, and the backend may add nothing.
         Closed = "closed",
@@ -28,6 +29,7 @@ crate::vocabulary! {
 
 crate::vocabulary! {
     /// What decided an entry's mode.
+    #[non_exhaustive]
     pub enum AuthoritySource {
         AuthoredLeaf = "authored-leaf",
         AuthoredScope = "authored-scope",
@@ -39,6 +41,7 @@ crate::vocabulary! {
 
 crate::vocabulary! {
     /// Where a node's substrate constraint came from.
+    #[non_exhaustive]
     pub enum ConstraintOrigin {
         AuthorDeclared = "author-declared",
         LegacyNodeTypeVm = "legacy-node-type-vm",
@@ -258,6 +261,7 @@ impl SubstrateConstraint {
         }
     }
 
+    /// Whether the node may run on this substrate, such as `operating-system-container`.
     pub fn admits(&self, mechanism: &str) -> bool {
         self.value_domain.as_ref().is_none_or(|domain| domain.contains(&mechanism.into()))
     }

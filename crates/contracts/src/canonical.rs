@@ -69,6 +69,7 @@ pub struct Digest([u8; 32]);
 pub struct InvalidDigest;
 
 impl Digest {
+    /// Hashes `bytes` as they are. For JSON, [`digest`] takes the canonical form first.
     pub fn of(bytes: &[u8]) -> Self {
         Self(Sha256::digest(bytes).into())
     }

@@ -12,6 +12,7 @@ use crate::{
 constant!(Version = "time-runtime-state/v1");
 
 crate::vocabulary! {
+    /// Who moves a clock.
     #[non_exhaustive]
     pub enum ClockAuthority { Runtime = "runtime", Backend = "backend", System = "system", External = "external" }
 }
@@ -35,6 +36,7 @@ crate::vocabulary! {
 }
 
 record! {
+    /// Every clock of a time model, under its address.
     pub struct TimeState where validate {
         #[serde(default)]
         schema_version: Version,
@@ -42,6 +44,7 @@ record! {
         pub clocks: BTreeMap<Address, Clock>,
     }
 
+    /// What one clock shows, and the moves that led there.
     pub struct Clock where validate {
         pub clock_address: Address,
         pub time_domain_address: Address,

@@ -12,6 +12,7 @@ const ADDRESS_CHARS: usize = 4096;
 const MESSAGE_CHARS: usize = 512;
 
 crate::vocabulary! {
+    /// Only an error stops a plan or fails a report.
     #[derive(Default)]
     #[non_exhaustive]
     pub enum Severity {
@@ -37,6 +38,7 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
+    /// `code` is stable, such as `runtime.backend-contract-invalid`, and `domain` is the part that found the problem.
     pub fn error(code: &str, domain: &str, address: impl fmt::Display, message: impl Into<String>) -> Self {
         Self {
             code: code.to_owned(),

@@ -68,6 +68,7 @@ record! {
 
 /// What ties an observed value to one operation on one backend.
 #[derive(Debug, Clone, Copy)]
+#[doc(hidden)]
 pub struct Witness<'a> {
     pub operation_id: &'a str,
     pub envelope: &'a EnvelopeIdentity,
@@ -77,6 +78,7 @@ pub struct Witness<'a> {
 
 impl ObservationDisclosure {
     /// Discloses what a backend saw. Fails if RAES would not accept that, as a substrate with no value.
+    #[doc(hidden)]
     pub fn new(
         address: Address,
         field_path: &str,

@@ -12,6 +12,8 @@ use serde_json::{Value, value::RawValue};
 pub struct Json(Arc<RawValue>);
 
 impl Json {
+    /// Writes `value` as compact JSON.
+    ///
     /// # Panics
     /// If `value` has no JSON form, as a map with keys that are not strings has none. That is a bug in its type.
     pub fn new<T: Serialize + ?Sized>(value: &T) -> Self {
@@ -22,6 +24,7 @@ impl Json {
         Self::new(&crate::Details::new())
     }
 
+    /// Keeps `text` as it is written, once it is seen to be JSON.
     pub fn from_text(text: String) -> Result<Self, serde_json::Error> {
         Ok(Self(RawValue::from_string(text)?.into()))
     }
@@ -30,6 +33,7 @@ impl Json {
         self.0.get()
     }
 
+    /// Reads it as a `T`. The error may quote a value, which [`read`](Self::read) never does.
     pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, serde_json::Error> {
         serde_json::from_str(self.as_str())
     }

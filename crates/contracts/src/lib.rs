@@ -1,12 +1,34 @@
 //! The types that Reeve shares with RAES 5.0.0 on the wire, with their invariants.
 //!
-//! Nothing here does I/O, reads a clock or is async.
+//! Nothing here does I/O, reads a clock or is async. Read what comes from outside with [`strict`]:
+//!
+//! ```
+//! use reeve_contracts::{RuntimeSnapshot, strict};
+//!
+//! let snapshot: RuntimeSnapshot = strict::from_slice(br#"{"entries": {}}"#)?;
+//! assert!(snapshot.violations().is_empty());
+//! assert!(strict::from_slice::<RuntimeSnapshot>(br#"{"entry": {}}"#).is_err());
+//! # Ok::<(), reeve_contracts::InvalidDocument>(())
+//! ```
+//!
+//! | For | See |
+//! |---|---|
+//! | what a server answers | [`Receipt`], [`Status`], [`RuntimeSnapshot`], [`Diagnostic`] |
+//! | what is to be built | [`Plan`], [`Resource`], [`Address`] |
+//! | what a backend offers | [`Target`], [`manifest`], [`RealizationEnvelope`] |
+//! | what came of a scenario | [`run`], [`workflow`], [`evaluation`], [`truth`] |
+//! | what participants did | [`episode`], [`participant`] |
+//!
+//! An enum of words has `ALL`, `as_str`, `Display` and `FromStr`, all in the spelling of the wire. A record that has
+//! no constructor is made by reading it from JSON, which checks its rules.
 
 mod address;
 mod authority;
 pub mod canonical;
 pub mod clock;
+#[doc(hidden)]
 pub mod constraint;
+#[doc(hidden)]
 pub mod demand;
 mod diagnostic;
 pub mod disclosure;
@@ -41,6 +63,8 @@ pub use authority::{
     ValueDomain,
 };
 pub use canonical::Digest;
+#[doc(inline)]
+pub use constraint::ConstraintDocument;
 pub use diagnostic::{Diagnostic, Severity};
 pub use envelope::{EnvelopeIdentity, RealizationEnvelope};
 pub use json::Json;

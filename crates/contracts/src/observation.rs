@@ -67,6 +67,7 @@ crate::vocabulary! {
 
 crate::vocabulary! {
     /// Who chose a value.
+    #[non_exhaustive]
     pub enum Origin {
         AuthorDeclared = "author-declared",
         ProcessorDerived = "processor-derived",

@@ -16,19 +16,21 @@ crate::vocabulary! {
 
 impl Domain {
     /// The first segment of this domain's addresses.
-    pub const fn address_root(self) -> &'static str {
+    const fn address_root(self) -> &'static str {
         match self {
             Self::Provisioning => "provision",
             other => other.as_str(),
         }
     }
 
+    /// Whether `address` is under this domain's first segment, such as `provision`.
     pub fn owns(self, address: &Address) -> bool {
         address.as_str().split('.').next() == Some(self.address_root())
     }
 }
 
 crate::vocabulary! {
+    /// What a resource is. It decides the resource's [`Domain`] and the shape of its payload.
     #[non_exhaustive]
     pub enum ResourceType {
         Network = "network",

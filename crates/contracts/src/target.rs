@@ -67,6 +67,7 @@ impl Target {
         &self.manifest
     }
 
+    /// `None` if the manifest names none.
     pub fn envelope(&self) -> Option<&RealizationEnvelope> {
         self.envelope.as_deref()
     }

@@ -12,6 +12,7 @@ use crate::{
 constant!(Version = "proposition-truth-result/v1");
 
 crate::vocabulary! {
+    /// Only `true` and `false` are verdicts: `unknown` lacks evidence, and `unsupported` a way to get any.
     pub enum Truth { True = "true", False = "false", Unknown = "unknown", Unsupported = "unsupported" }
 }
 
@@ -38,10 +39,12 @@ impl From<bool> for Truth {
 }
 
 crate::vocabulary! {
+    /// Whether an assertion says that its proposition holds, or that it does not.
     pub enum Polarity { Positive = "positive", Negative = "negative" }
 }
 
 crate::vocabulary! {
+    /// Whether a proposition is judged by the plan, or by a look at what runs.
     pub enum Basis { DeclaredState = "declared_state", ObservedState = "observed_state" }
 }
 

@@ -76,11 +76,15 @@ crate::vocabulary! {
 pub struct ConstraintDocument {
     #[serde(default)]
     contract_id: Contract,
+    #[doc(hidden)]
     pub semantic_profile: String,
     #[serde(default)]
+    #[doc(hidden)]
     pub default_closure: Closure,
     #[serde(default)]
+    #[doc(hidden)]
     pub scopes: Vec<Scope>,
+    #[doc(hidden)]
     pub root: Constraint,
     #[serde(default)]
     definitions: NoDefinitions,
@@ -92,11 +96,13 @@ struct NoDefinitions {}
 
 impl ConstraintDocument {
     /// A document for the concern `kind`, with no scopes: all that a scalar needs.
+    #[doc(hidden)]
     pub fn new(kind: &str, root: Constraint) -> Self {
         Self::under_profile(&profile(kind), root)
     }
 
     /// The same for a value whose meaning another profile gives.
+    #[doc(hidden)]
     pub fn under_profile(profile: &str, root: Constraint) -> Self {
         Self {
             contract_id: Contract::V1,

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::canonical;
+use crate::{authority::yes, canonical};
 
 const AUTHORITY: &str = "https://openrae.org/semantics/versions";
 const MAX_VERSION_BYTES: usize = 256;
@@ -18,14 +18,10 @@ pub struct VersionRange {
     pub relation: VersionRelation,
     pub lower: Option<String>,
     pub upper: Option<String>,
-    #[serde(default = "closed")]
+    #[serde(default = "yes")]
     pub lower_closed: bool,
-    #[serde(default = "closed")]
+    #[serde(default = "yes")]
     pub upper_closed: bool,
-}
-
-const fn closed() -> bool {
-    true
 }
 
 /// Names an order of versions, and pins it by digest.

@@ -8,11 +8,14 @@ use crate::{
 constant!(pub(crate) Version = "participant-episode-state/v1");
 
 crate::vocabulary! {
+    #[non_exhaustive]
     pub enum EpisodeStatus { Initializing = "initializing", Running = "running", Terminated = "terminated" }
 }
 
 crate::vocabulary! {
+    /// Why an episode ended. None of these is a verdict on the participant's work.
     #[derive(Default)]
+    #[non_exhaustive]
     pub enum TerminalReason {
         /// The participant stopped, which does not say that it succeeded.
         Completed = "completed",
@@ -25,6 +28,7 @@ crate::vocabulary! {
 
 crate::vocabulary! {
     /// What began an episode.
+    #[non_exhaustive]
     pub enum ControlAction { Initialize = "initialize", Reset = "reset", Restart = "restart" }
 }
 
@@ -68,7 +72,7 @@ impl EpisodeEventType {
         TerminalReason::ALL.iter().copied().find(|reason| reason.event() == self)
     }
 
-    pub fn control_action(self) -> Option<ControlAction> {
+    fn control_action(self) -> Option<ControlAction> {
         ControlAction::ALL.iter().copied().find(|action| action.event() == self)
     }
 }

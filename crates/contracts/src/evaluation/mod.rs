@@ -15,6 +15,8 @@ use crate::{
 constant!(Version = "evaluation-result-state/v1");
 
 crate::vocabulary! {
+    /// Whether there is a verdict yet. The verdict itself is [`EvaluationResult::passed`].
+    #[non_exhaustive]
     pub enum EvaluationStatus {
         Pending = "pending",
         Running = "running",

@@ -11,6 +11,7 @@ use crate::authority::yes;
 
 crate::vocabulary! {
     /// How fully a participant feature is supported, from least to most.
+    #[non_exhaustive]
     pub enum SupportLevel {
         Unsupported = "unsupported",
         DisclosedWeak = "disclosed_weak",

@@ -49,6 +49,7 @@ record! {
         pub validator_version: Text,
     }
 
+    /// One value that an experiment may set.
     pub struct Setting where validate {
         pub target_id: Text,
         pub value_type: SettingType,

@@ -2,6 +2,7 @@
 
 use super::{
     BackendManifest, SupportLevel,
+    rules::has,
     terms::{BEHAVIOR_FEATURES, CONTRACTS, INTERACTION_FEATURES, Terms},
 };
 
@@ -75,8 +76,7 @@ impl BackendManifest {
             claims.push(("observation", EXPERIMENTS.split(' ').chain(evidence).collect()));
         }
         let gap = |(claim, needed): (&str, Vec<&str>)| {
-            let missing =
-                needed.into_iter().filter(|id| !self.supported_contract_versions.iter().any(|ours| ours == id));
+            let missing = needed.into_iter().filter(|id| !has(&self.supported_contract_versions, id));
             let missing = Vec::from_iter(missing.collect::<std::collections::BTreeSet<_>>());
             (!missing.is_empty()).then(|| format!("`{claim}` needs {}", missing.join(", ")))
         };
@@ -93,6 +93,6 @@ impl BackendManifest {
         };
         declared.support_level == SupportLevel::Exact
             && !(needs_evidence && declared.evidence_refs.is_empty())
-            && contracts_behind(feature).all(|id| self.supported_contract_versions.iter().any(|ours| ours == id))
+            && contracts_behind(feature).all(|id| has(&self.supported_contract_versions, id))
     }
 }

@@ -35,6 +35,8 @@ crate::vocabulary! {
 }
 
 crate::vocabulary! {
+    /// The loosest kind of demand that a backend takes.
+    #[non_exhaustive]
     pub enum SupportMode {
         ExactOnly = "exact-only",
         Constrained = "constrained",
@@ -65,6 +67,7 @@ pub struct BackendManifest {
     pub configuration_registry: Option<ConfigurationRegistry>,
 }
 
+/// The name and version of a backend, or of what plays a participant.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "ApparatusIdentity")]
@@ -74,6 +77,7 @@ pub struct Identity {
     pub version: String,
 }
 
+/// The planners whose plans a backend takes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]

@@ -10,6 +10,7 @@ use crate::{
 };
 
 crate::vocabulary! {
+    /// What an operation does, in RAES's terms. It decides the operation's [`Domain`].
     #[non_exhaustive]
     pub enum OperationKind {
         Provisioning = "provisioning",

@@ -33,6 +33,7 @@ impl OperationState {
         }
     }
 
+    /// Whether the operation has ended, well or not. Its status then never changes.
     pub const fn is_terminal(self) -> bool {
         !matches!(self, Self::Accepted | Self::Running)
     }

@@ -171,7 +171,7 @@ record! {
 
 impl CandidateKind {
     /// Whether it lies beyond what the participant's own history shows.
-    pub const fn is_outcome(self) -> bool {
+    pub(super) const fn is_outcome(self) -> bool {
         matches!(self, Self::DownstreamOutcome | Self::EvaluationResult | Self::ObjectiveResult)
     }
 }

@@ -66,6 +66,7 @@ plans! {
         pub run_id: Option<ScopeId>,
         pub instantiation_id: Option<ScopeId>,
         #[serde(default)]
+        #[doc(hidden)]
         pub observation_demands: Vec<ObservationDemand>,
         #[serde(skip_serializing_if = "Option::is_none")]
         pub preparation: Option<Value>,
@@ -92,6 +93,7 @@ plans! {
         #[serde(default)]
         pub diagnostics: Vec<Map<String, Value>>,
         #[serde(default)]
+        #[doc(hidden)]
         pub observation_demands: Vec<ObservationDemand>,
         #[serde(default, skip_serializing)]
         purpose: newer::Execution,
@@ -114,6 +116,7 @@ plans! {
         pub run_id: Option<ScopeId>,
         pub instantiation_id: Option<ScopeId>,
         #[serde(default)]
+        #[doc(hidden)]
         pub observation_demands: Vec<ObservationDemand>,
         #[serde(default, skip_serializing)]
         purpose: newer::Execution,
@@ -206,6 +209,7 @@ impl Plan {
 }
 
 /// Brings any part of a plan into normal form. Payloads, diagnostics and literal values are opaque: their nulls stay.
+#[doc(hidden)]
 pub fn drop_null_fields(part: &mut Value) {
     match part {
         Value::Array(items) => items.iter_mut().for_each(drop_null_fields),

@@ -16,6 +16,7 @@ pub enum Evidence {
     Work { subject: String, finding: String, references: Vec<String> },
 }
 
+/// A command that ran in a node, and what it wrote.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CommandEvidence {
     pub node: String,

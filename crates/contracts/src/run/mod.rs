@@ -17,6 +17,7 @@ use crate::{
 };
 
 crate::vocabulary! {
+    /// Whether a run goes on. How it went is its [`RunOutcome`].
     #[non_exhaustive]
     pub enum RunState {
         Running = "running",
@@ -37,6 +38,7 @@ impl RunState {
 }
 
 crate::vocabulary! {
+    /// The verdict on a whole run.
     pub enum RunOutcome {
         Passed = "passed",
         /// An objective is false, or a root workflow did not succeed.
@@ -46,6 +48,7 @@ crate::vocabulary! {
     }
 }
 
+/// A run in a list: when it ran, and how it ended.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RunSummary {
     /// Counts from 1 in each environment. The `run_id` of its results is `run-NUMBER`.
@@ -91,6 +94,7 @@ pub struct WorkflowReport {
 
 crate::vocabulary! {
     /// In a run that has ended, it is one of the last three.
+    #[non_exhaustive]
     pub enum FiringState {
         Pending = "pending",
         /// It is due, and its assertions are not all true.
@@ -126,6 +130,7 @@ impl Firing {
     }
 }
 
+/// The verdict on one objective, and what was found of its assertions.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ObjectiveReport {
     pub name: String,

@@ -11,6 +11,7 @@ const DOMAIN: &str = "artifact-transformation";
 const SDL_PROFILE: &str = "sdl-authoring-input/v1";
 
 crate::vocabulary! {
+    /// A transformation is done whole or not at all.
     pub enum Status { Success = "success", Refused = "refused" }
 }
 

@@ -10,6 +10,7 @@ use crate::{
 };
 
 record! {
+    /// What a transformation checked, renamed and lost, or why it was refused.
     pub struct Report where validate {
         #[serde(default = "version")]
         pub schema_version: String,
@@ -55,6 +56,7 @@ record! {
         pub declaration_kind: String,
     }
 
+    /// Whether the result was shown to mean what the source did.
     pub struct Preservation where validate {
         pub profile: String,
         pub outcome: PreservationOutcome,
@@ -64,6 +66,7 @@ record! {
         pub limitations: Vec<String>,
     }
 
+    /// What the source has and the result lacks.
     pub struct Loss {
         pub kind: LossKind,
         pub affected_identity: String,

@@ -6,11 +6,13 @@ use crate::{
 
 crate::vocabulary! {
     /// How much of a step's procedure its author prescribed.
+    #[non_exhaustive]
     pub enum ExecutionMode { Scripted = "scripted", Objective = "objective", Scaffolded = "scaffolded" }
 }
 
 crate::vocabulary! {
     #[derive(Default)]
+    #[non_exhaustive]
     pub enum AttemptOutcome {
         #[default]
         Undecided = "",

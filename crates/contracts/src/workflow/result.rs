@@ -11,6 +11,8 @@ use crate::{
 constant!(pub(super) Version = "workflow-step-state/v1");
 
 crate::vocabulary! {
+    /// Where a workflow stands. Its [compensation](CompensationStatus) may go on after it has ended.
+    #[non_exhaustive]
     pub enum WorkflowStatus {
         Pending = "pending",
         Running = "running",
@@ -39,6 +41,8 @@ impl WorkflowStatus {
 }
 
 crate::vocabulary! {
+    /// How far the undoing of a workflow's steps has come.
+    #[non_exhaustive]
     pub enum CompensationStatus {
         NotRequired = "not_required",
         Pending = "pending",
@@ -49,7 +53,9 @@ crate::vocabulary! {
 }
 
 crate::vocabulary! {
+    /// A step that is `completed` may have failed: see its [`StepOutcome`].
     #[derive(Default)]
+    #[non_exhaustive]
     pub enum StepLifecycle {
         #[default]
         Pending = "pending",
@@ -59,6 +65,8 @@ crate::vocabulary! {
 }
 
 crate::vocabulary! {
+    /// How a step ended. `exhausted` is that of a retry whose attempts are used up.
+    #[non_exhaustive]
     pub enum StepOutcome { Succeeded = "succeeded", Failed = "failed", Exhausted = "exhausted" }
 }
 
