@@ -1,7 +1,7 @@
 //! Finds an empty environment to work in, and learns what its backend offers.
 
 use reeve_client::Client;
-use reeve_contracts::{Target, strict};
+use reeve_contracts::{InvalidDocument, Target, strict};
 use serde_json::{Value, json};
 
 use super::http::{Http, Request};
@@ -35,8 +35,10 @@ impl Site {
         if is_scratch {
             http.client = http.client.in_environment(&format!("conformance-{:08x}", fastrand::u32(..)));
         }
-        let entries = read(&http, &Request::get("/snapshot")).await?["entries"].take();
-        let entries = entries.as_object().ok_or_else(|| Fault::WrongAnswer.because("its snapshot has no `entries`"))?;
+        let snapshot = read(&http, &Request::get("/snapshot")).await?;
+        let entries = snapshot["entries"]
+            .as_object()
+            .ok_or_else(|| Fault::WrongAnswer.because("its snapshot has no `entries`"))?;
         let summary = read(&http, &Request::get("/apparatus/operational-summary")).await?;
         let is_busy =
             ["accepted", "running"].iter().any(|state| summary["operations"]["by_state"][state].as_u64() > Some(0));
@@ -52,12 +54,9 @@ impl Site {
         }
 
         let reply = read(&http, &Request::post("/plans", &json!({ "sdl": "name: conformance" }))).await?;
-        let part = |name: &str| reply[name].to_string().into_bytes();
-        let target = strict::from_slice(&part("manifest"))
-            .and_then(|manifest| Target::new(manifest, strict::from_slice(&part("realization_envelope"))?));
         let invalid =
             |why| Fault::ContractBroken.because(format!("the manifest or the envelope of POST /plans: {why}"));
-        Ok(Self { http, target: target.map_err(invalid)?, is_reeve: standing.is_some(), is_scratch })
+        Ok(Self { http, target: target_of(&reply).map_err(invalid)?, is_reeve: standing.is_some(), is_scratch })
     }
 
     /// Has the server forget an environment that the suite made. Each case has already judged that it is empty.
@@ -67,6 +66,12 @@ impl Site {
             let _ = self.http.send(&Request::new(http::Method::DELETE, "/record")).await;
         }
     }
+}
+
+fn target_of(plans: &Value) -> Result<Target, InvalidDocument> {
+    let manifest = strict::from_slice(plans["manifest"].to_string().as_bytes())?;
+    let envelope = Some(&plans["realization_envelope"]).filter(|envelope| !envelope.is_null());
+    Target::new(manifest, envelope.map(|envelope| strict::from_slice(envelope.to_string().as_bytes())).transpose()?)
 }
 
 async fn read(http: &Http, request: &Request) -> Judged<Value> {

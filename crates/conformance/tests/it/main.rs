@@ -5,4 +5,5 @@ mod components;
 mod fixtures;
 mod flawed;
 mod runs;
+mod site;
 mod support;
