@@ -1,4 +1,4 @@
-//! Reads documents and writes them again, for `conformance/differential/contracts.py`.
+//! Reads documents and writes them again, for `conformance/differential/contract_*.py`.
 //!
 //! Each line of input is `[KIND, DOCUMENT]`, where KIND is a contract's id or a type of `docs/contracts.md`. Each line
 //! of output is `{"written": DOCUMENT}` or `{"refused": WHY}`.

@@ -15,6 +15,7 @@ pub enum Error {
     Host(reeve_backend::Error),
     #[error("cannot make a scratch directory")]
     Scratch(#[source] std::io::Error),
+    /// No connection to the server could be made.
     #[error(transparent)]
     Unreachable(reeve_client::Error),
     #[error("the server answers {0} to the token, and the suite needs an operator's")]

@@ -7,7 +7,8 @@
 //! reeve_conformance::assert_conforms(my_backend());
 //! ```
 //!
-//! A [`Suite`] chooses cases, judges servers too, and returns a [`Report`].
+//! A [`Suite`] chooses cases, judges servers too, and returns a [`Report`]. [`fixtures::judge`] judges the documents
+//! that RAES publishes.
 
 mod backend;
 mod documents;

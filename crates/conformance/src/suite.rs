@@ -27,8 +27,8 @@ pub(crate) trait Trial {
     async fn clean_up(self) -> Judged;
 }
 
-/// How a subject is to be judged. To stop a run early, [interrupt](Self::interrupted_by) it: one that is dropped
-/// cannot clean up.
+/// How a subject is to be judged. To stop a run early, [interrupt](Self::interrupter) it: one that is dropped cannot
+/// clean up.
 #[must_use]
 pub struct Suite {
     profile: Option<Profile>,
@@ -45,11 +45,12 @@ impl Default for Suite {
 }
 
 impl Suite {
+    /// Every case, held to the profile that fits the subject's manifest.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// By default, the widest that the manifest has the components for.
+    /// The profile that the manifest must meet. By default, the widest that it has the components for.
     pub fn profile(self, profile: Profile) -> Self {
         Self { profile: Some(profile), ..self }
     }
@@ -66,7 +67,14 @@ impl Suite {
         self
     }
 
-    /// Once this is cancelled, the case in hand is cleaned up, and it and the rest are reported as not judged.
+    /// Once this is called, the case in hand is cleaned up, and it and the rest are reported as not judged.
+    pub fn interrupter(&self) -> impl Fn() + Clone + Send + Sync + use<> {
+        let interrupt = self.patience.interrupt.clone();
+        move || interrupt.cancel()
+    }
+
+    /// Takes the place of the [`interrupter`](Self::interrupter), for a caller that has a token already.
+    #[doc(hidden)]
     pub fn interrupted_by(mut self, interrupt: CancellationToken) -> Self {
         self.patience.interrupt = interrupt;
         self

@@ -14,6 +14,7 @@ pub use self::case::{Basis, Case, Outcome};
 use crate::Profile;
 
 reeve_contracts::vocabulary! {
+    /// What the cases come to. A pass takes at least one case that passed.
     #[non_exhaustive]
     pub enum Verdict {
         Passed = "passed",
@@ -36,11 +37,13 @@ pub struct Corpus {
 }
 
 impl Corpus {
-    pub fn new(name: &str, version: Option<String>, digest: reeve_contracts::Digest) -> Self {
+    pub(crate) fn new(name: &str, version: Option<String>, digest: reeve_contracts::Digest) -> Self {
         Self { name: name.into(), version, digest }
     }
 }
 
+/// What a [`Suite`](crate::Suite), or the [fixtures](crate::fixtures::judge), found.
+///
 /// `Display` gives it as text, and `Serialize` as JSON with the field names of RAES's report.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -61,7 +64,7 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(profile: Profile) -> Self {
+    pub(crate) fn new(profile: Profile) -> Self {
         let (subject, corpora, cases, diagnostics, only) = Default::default();
         let (unsupported_contract_gaps, unsupported_capability_gaps) = Default::default();
         Self {
@@ -101,7 +104,7 @@ impl Report {
         }
     }
 
-    /// For tests.
+    /// Fails a test unless the [verdict](Self::verdict) is a pass.
     ///
     /// # Panics
     /// With the report as text, unless it passed.

@@ -5,7 +5,6 @@ use std::{sync::Arc, time::Duration};
 use reeve_backend_sim::SimBackend;
 use reeve_conformance::{Error, Outcome, Profile, Suite, Verdict};
 use serde_json::json;
-use tokio_util::sync::CancellationToken;
 
 use crate::{
     flawed::{Flaw, Flawed},
@@ -63,13 +62,14 @@ async fn after_a_hang_what_was_made_is_removed_and_nothing_more_is_run() {
 
 #[tokio::test]
 async fn an_interrupt_in_the_middle_of_a_build_still_cleans_up() {
-    let (sim, interrupt) = (SimBackend::new().with_latency(Duration::from_millis(1)), CancellationToken::new());
-    let suite = Suite::new().only("lifecycle/apply").interrupted_by(interrupt.clone());
+    let sim = SimBackend::new().with_latency(Duration::from_millis(1));
+    let suite = Suite::new().only("lifecycle/apply");
+    let interrupt = suite.interrupter();
     let press = async {
         while sim.existing().iter().all(|address| address.as_str() != "provision.content.subject") {
             tokio::task::yield_now().await;
         }
-        interrupt.cancel();
+        interrupt();
     };
     let (report, ()) = tokio::join!(judge(sim.clone(), suite), press);
     assert_eq!(ids(&report, Outcome::Passed), ["lifecycle/apply/node", "lifecycle/apply/network"]);
