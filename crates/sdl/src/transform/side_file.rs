@@ -33,7 +33,7 @@ fn mentions(text: &str, section: Section, name: &str) -> Vec<Range<usize>> {
         let found = tables.into_iter().flat_map(|table| at(table, path));
         found.filter(|value| value.get_ref().as_str() == Some(name)).map(Spanned::span).collect::<Vec<_>>()
     };
-    let participants = || table("participant").map(|(_, participant)| participant).collect::<Vec<_>>();
+    let tables = |key| table(key).map(|(_, inner)| inner).collect::<Vec<_>>();
     match section {
         Section::Features => keys("feature"),
         Section::Injects => keys("inject"),
@@ -41,14 +41,16 @@ fn mentions(text: &str, section: Section, name: &str) -> Vec<Range<usize>> {
         Section::Nodes => {
             let tasks = table("step").flat_map(|(_, steps)| entries(steps)).map(|(_, task)| task);
             let tasks = tasks.chain(root.get_ref().get("hook")).collect();
-            [places(tasks, "node"), places(participants(), "shell/node")].concat()
+            [places(tasks, "node"), places(tables("webhook"), "node"), places(tables("participant"), "shell/node")]
+                .concat()
         }
         Section::Agents => {
-            [keys("participant"), places(participants(), "talks_to"), places(participants(), "delegates_to")].concat()
+            let peers = ["talks_to", "delegates_to"].map(|edge| places(tables("participant"), edge)).concat();
+            [keys("participant"), peers, places(tables("webhook"), "participant")].concat()
         }
         Section::ActionContracts => {
             let bindings =
-                participants().into_iter().flat_map(|participant| at(participant, "action")).flat_map(entries);
+                tables("participant").into_iter().flat_map(|participant| at(participant, "action")).flat_map(entries);
             bindings.filter(|(key, _)| key.get_ref() == name).map(|(key, _)| key.span()).collect()
         }
         _ => Vec::new(),

@@ -110,6 +110,18 @@ fn the_side_file_follows() {
 }
 
 #[test]
+fn a_webhook_follows_its_node_and_its_participant() {
+    let lab = "{name: lab, nodes: {desk: {type: compute}}, entities: {staff: {}}, agents: {clerk: {entity: staff}}}";
+    let side = "[webhook.mail]\nsecret_env = 'S'\nparticipant = 'clerk'\n\
+        [webhook.work]\nsecret_env = 'S'\npipeline = 'triage'\nnode = 'desk'\n";
+    let triage = "stages: [{name: a, executor: script, script: a.sh}]";
+    let lab = Bundle::from_text(lab).with_side_file(side).with_file(".studio/pipelines/triage.pipeline.yaml", triage);
+    for (address, old) in [("nodes.desk", "'desk'"), ("agents.clerk", "'clerk'")] {
+        assert_eq!(done(&lab, rename(address, "x")).side_file(), Some(&*side.replace(old, "\"x\"")));
+    }
+}
+
+#[test]
 fn an_imported_declaration_is_changed_in_its_module() {
     let lab = importing(&["k"]);
     let renamed = done(&lab, rename("nodes.k.db", "sql"));
