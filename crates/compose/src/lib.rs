@@ -1,7 +1,9 @@
-//! Makes a scenario of a Compose file, and says what it could not carry over.
+//! Makes a scenario of a Compose file, and says what it could not carry over. It is a part of the `reeve` command,
+//! and no interface for others.
 //!
 //! `project` reads the files into one tree, with its variables filled in. `translate` takes from that tree each key
 //! that it knows, so whatever is left is reported and nothing is dropped unseen.
+#![doc(hidden)]
 
 mod dotenv;
 mod emit;

@@ -115,6 +115,11 @@ impl Node {
         items.into_iter().map(setting).collect()
     }
 
+    /// As with [`Self::take`], a key with no value counts as absent.
+    pub(crate) fn get(&self, key: &str) -> Option<&Self> {
+        if let Value::Map(entries) = &self.value { entries.get(key).filter(|node| !node.is_null()) } else { None }
+    }
+
     pub(crate) fn get_mut(&mut self, key: &str) -> Option<&mut Self> {
         if let Value::Map(entries) = &mut self.value { entries.get_mut(key) } else { None }
     }

@@ -13,10 +13,11 @@ mod storage;
 
 use std::{
     collections::HashMap,
+    hash::Hash,
     path::{Component, Path, PathBuf},
 };
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use reeve_sdl::{Bundle, Parameters, Severity};
 use serde_json::{Map, Value, json};
 
@@ -99,9 +100,9 @@ pub(crate) fn scenario(project: Project, request: &Request) -> Result<Imported> 
 impl Translation<'_> {
     /// Those whose names a scenario can have keep them.
     fn name_services(&mut self, services: &Entries) {
-        let (plain, odd): (Vec<_>, Vec<_>) = services.iter().partition(|(name, _)| names::identifier(name) == **name);
+        let (plain, odd): (Vec<_>, Vec<_>) = services.iter().partition(|(name, _)| names::fits_a_node(name));
         for (name, service) in plain.into_iter().chain(odd) {
-            let node = self.names.claim(name, &service.place);
+            let node = self.names.claim_node(name, &service.place);
             if node != *name {
                 self.notes.add(&service.place, format!("services.{name}"), format!("its node is called `{node}`"));
             }
@@ -153,11 +154,6 @@ fn absolute(path: &Path) -> PathBuf {
 }
 
 /// Each item once, in the order in which they first come.
-fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    items.into_iter().fold(Vec::new(), |mut seen, item| {
-        if !seen.contains(&item) {
-            seen.push(item);
-        }
-        seen
-    })
+fn distinct<T: Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    items.into_iter().collect::<IndexSet<_>>().into_iter().collect()
 }

@@ -69,7 +69,7 @@ impl Translation<'_> {
             "cidr": cidr, "gateway": gateway.or(cidr.hosts().next()), "internal": is_internal.then_some(true),
         });
         let wish = if self.services.contains_key(name) { format!("{name}-net") } else { name.to_owned() };
-        let switch = self.names.claim(&wish, place);
+        let switch = self.names.claim_node(&wish, place);
         (self.networks[name].subnet, self.networks[name].switch) = (subnet, Some(switch.clone()));
         self.declare("nodes", &switch, json!({ "type": "switch" }));
         self.declare("infrastructure", &switch, json!({ "properties": properties }));

@@ -15,8 +15,7 @@ pub(super) fn enabled(services: Entries, profiles: &[String], notes: &Notes) -> 
     let mut enabled = Entries::new();
     for (name, mut service) in services {
         let own = service.take("profiles").map_or(Ok(Vec::new()), Node::into_texts)?;
-        let count =
-            service.clone().take("deploy").and_then(|mut it| it.take("replicas")).or(service.clone().take("scale"));
+        let count = service.get("deploy").and_then(|it| it.get("replicas")).or(service.get("scale"));
         let why_not = match own.first() {
             Some(first) if !profiles.iter().any(|it| it == "*" || own.contains(it)) => {
                 format!("it is left out, unless it is asked for with `--profile {first}`")
@@ -36,7 +35,7 @@ pub(super) fn enabled(services: Entries, profiles: &[String], notes: &Notes) -> 
 
 /// The names that `links` give each service.
 pub(super) fn link_aliases(services: &Entries) -> HashMap<String, Vec<String>> {
-    let links = services.values().filter_map(|service| service.clone().take("links")?.into_texts().ok());
+    let links = services.values().filter_map(|service| service.get("links")?.clone().into_texts().ok());
     let mut aliases = HashMap::<_, Vec<_>>::new();
     for link in links.flatten() {
         if let Some((service, alias)) = link.split_once(':') {

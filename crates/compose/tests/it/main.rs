@@ -115,6 +115,17 @@ fn an_image_is_a_name_and_a_version() {
 }
 
 #[test]
+fn a_name_that_is_too_long_for_a_node_is_cut_and_stays_as_an_alias() {
+    let (long, net) = ("a-service-whose-name-is-too-long-for-a-node", "a-network-whose-name-is-too-long-for-a-switch");
+    let body = format!("{{image: shop, networks: [{net}]}}");
+    let scenario = one(&format!("services:\n  {long}: {body}\n  {long}-too: {body}\nnetworks:\n  {net}:\n"));
+    let endpoint = |node: &str| &scenario["nodes"][node]["runtime"]["network"]["endpoints"][0];
+    assert_eq!(endpoint(&long[..35])["network"], net[..35]);
+    assert_eq!(endpoint(&long[..35])["aliases"], json!([long]));
+    assert_eq!(endpoint("a-service-whose-name-is-too-long_2")["aliases"], json!([format!("{long}-too")]));
+}
+
+#[test]
 fn a_command_keeps_its_words() {
     assert_eq!(runtime("command: ['/opt/my app']")["container"]["command"], json!(["'/opt/my app'"]));
     let script = runtime("entrypoint: [sh, -c]\ncommand: ['echo $${name}x $$HOME']");
