@@ -58,7 +58,7 @@ fn translate(scenario: &Gathered<'_>, problem: &Problem) -> (String, Diagnostic)
     };
     let severity = match problem.severity {
         Severity::Warning => DiagnosticSeverity::Warning,
-        Severity::Stop | Severity::Error => DiagnosticSeverity::Error,
+        _ => DiagnosticSeverity::Error,
     };
     let (code, related_information) = (Some(Code::String(problem.code.clone())), Some(related));
     (location.uri.0, Diagnostic { code, related_information, ..diagnostic(location.range, severity, message) })
