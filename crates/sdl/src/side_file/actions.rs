@@ -12,6 +12,7 @@ const NODE_TOOLS: [&str; 6] = ["exec", "read_file", "write_file", "edit_file", "
 
 impl Document {
     /// Whether an agent's `actions` name contracts. In a scenario that has none, they are free text.
+    #[doc(hidden)]
     pub fn has_action_contracts(&self, agent: &str) -> bool {
         self.agents.get(agent).is_some_and(|it| it.actions.iter().any(|name| self.action_contracts.contains_key(name)))
     }

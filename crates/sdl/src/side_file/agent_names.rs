@@ -1,6 +1,6 @@
 //! Holds the names in the tables about agents to the scenario and its project.
 
-use super::{Participant, SideFile, find, fits, hook_values};
+use super::{Participant, SideFile, fits, hook_values, unchecked::find};
 use crate::{
     model::Document,
     project::Project,

@@ -182,11 +182,7 @@ impl Default for Participant {
 
 impl Participant {
     /// The mailboxes that are no participant's.
-    pub const MAILBOXES: [&str; 3] = ["human", "reviewer", "parent"];
-
-    pub fn may_read(&self, space: &str) -> bool {
-        self.state.iter().any(|grant| grant.strip_suffix(READ_ONLY).unwrap_or(grant) == space)
-    }
+    pub(super) const MAILBOXES: [&str; 3] = ["human", "reviewer", "parent"];
 
     pub fn may_write(&self, space: &str) -> bool {
         !space.ends_with(READ_ONLY) && self.state.iter().any(|grant| grant == space)

@@ -1,6 +1,9 @@
 //! The side file's `[webhook]` tables.
 
-use super::{SideFile, find};
+use super::{
+    SideFile,
+    unchecked::{check_pipeline, find},
+};
 use crate::{
     model::{Document, prelude::*},
     pipeline::{Condition, InputTemplate},
@@ -163,7 +166,7 @@ pub(super) fn settle(
             find(&document.agents, "agent", name, place("participant"), findings);
         }
         let Some(pipeline) = table.get("pipeline") else { continue };
-        super::check_pipeline(pipeline, None, document, project, findings);
+        check_pipeline(pipeline, None, document, project, findings);
         let is_placed = match &webhook.node {
             Some(node) => find(&document.nodes, "node", node, place("node"), findings).is_none_or(|it| !it.is_switch()),
             None => document.nodes.values().filter(|node| !node.is_switch()).count() == 1,
