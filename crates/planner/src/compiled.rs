@@ -43,14 +43,17 @@ pub(crate) struct Details {
 }
 
 impl Compiled {
+    /// The `name` at the top of the scenario, which the plans repeat.
     pub fn scenario_name(&self) -> &str {
         &self.scenario_name
     }
 
+    /// The backend that it was compiled for.
     pub fn target(&self) -> &Target {
         &self.target
     }
 
+    /// The run and the instantiation that it was compiled for, which decide when generated values are renewed.
     pub fn scope(&self) -> &PlanScope {
         &self.scope
     }
@@ -60,11 +63,13 @@ impl Compiled {
         &self.resources
     }
 
+    /// One of the [`resources`](Self::resources), in constant time.
     pub fn resource(&self, address: &Address) -> Option<&Resource> {
         self.positions.get(address).map(|&position| &self.resources[position])
     }
 
     /// The payload as a snapshot holds it, with no credential and with commitments in place of values.
+    #[doc(hidden)]
     pub fn recorded(&self, address: &Address) -> Option<&Json> {
         self.positions.get(address).map(|&position| self.recorded_at(position))
     }
@@ -75,6 +80,7 @@ impl Compiled {
     }
 
     /// A short, stable and value-free record of the resource's realization authority, if it has any.
+    #[doc(hidden)]
     pub fn authority(&self, address: &Address) -> Option<Json> {
         self.authority.summary(address)
     }
@@ -84,6 +90,7 @@ impl Compiled {
         self.findings.iter().map(|finding| &finding.diagnostic)
     }
 
+    /// Whether RAES would refuse the plans. A build may still go on: see [`waive`](Self::waive).
     pub fn has_errors(&self) -> bool {
         self.diagnostics().any(Diagnostic::is_error)
     }
@@ -113,7 +120,7 @@ impl Compiled {
     pub(crate) fn record_runtime(&self, address: &Address, payload: &mut Value, side: Side) -> Result<(), Malformed> {
         let Some(runtime) = payload.pointer_mut(RUNTIME).filter(|runtime| !runtime.is_null()) else { return Ok(()) };
         let demands = self.authority.entries_of(address).filter(|entry| entry.is_demand());
-        let demanded: Vec<_> = demands.filter_map(|entry| Some((entry.concern.runtime?, entry.written))).collect();
+        let demanded: Vec<_> = demands.filter_map(|entry| entry.concern.runtime).collect();
         runtime::record(runtime, &demanded, side)
     }
 }

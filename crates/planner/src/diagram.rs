@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use reeve_contracts::ResourceType;
-use reeve_sdl::{Scenario, Section, model::InfraProperties};
+use reeve_sdl::{Scenario, Section, model::InfraNode};
 
 use crate::Compiled;
 
@@ -44,21 +44,16 @@ impl Diagram {
             let wiring = scenario.infrastructure.get(name);
             let count = wiring.and_then(|it| it.count.value()).filter(|count| *count > 1);
             let mut lines = vec![count.map_or_else(|| name.clone(), |count| format!("{name} ({count})"))];
-            if let Some(InfraProperties::Subnet(subnet)) = wiring.and_then(|it| it.properties.as_ref()) {
-                lines.push(subnet.cidr.clone());
-            }
+            lines.extend(wiring.and_then(InfraNode::subnet).map(|subnet| subnet.cidr.clone()));
             let ports = node.services.iter().filter_map(|it| Some((it, it.port.value()?)));
             lines.extend(ports.map(|(it, port)| format!("{} {port}/{}", it.name, it.protocol).trim().to_owned()));
             diagram.vertices.push(Vertex { lines, is_network: node.is_switch() });
         }
         let node = |name: &str| scenario.nodes.get_index_of(name);
         for (name, wiring) in &scenario.infrastructure {
-            let addresses: HashMap<_, _> = match &wiring.properties {
-                Some(InfraProperties::Addresses(addresses)) => addresses.iter().flatten().collect(),
-                _ => HashMap::new(),
-            };
+            let addresses: HashMap<_, _> = wiring.addresses().collect();
             for link in &wiring.links {
-                diagram.join(node(name), node(link), Line::Link, addresses.get(link).map_or("", |it| it.as_str()));
+                diagram.join(node(name), node(link), Line::Link, addresses.get(link.as_str()).unwrap_or(&""));
             }
             wiring.dependencies.iter().for_each(|first| diagram.join(node(name), node(first), Line::Dashed, "after"));
         }

@@ -11,7 +11,7 @@ use crate::{
     steps::{Cause, Step, removals, steps},
 };
 
-/// A snapshot's entries. Collect it from references to them.
+/// A snapshot's entries. Collect it from references to them; the default says that nothing exists yet.
 #[derive(Debug, Clone, Default)]
 pub struct Baseline<'a>(HashMap<&'a Address, &'a Resource>);
 
@@ -33,6 +33,7 @@ impl Diff {
         &self.steps
     }
 
+    /// The steps of one of the three plans, in its order.
     pub fn domain(&self, domain: Domain) -> &[Step] {
         let start = self.steps.partition_point(|step| step.resource.domain() < domain);
         let end = self.steps.partition_point(|step| step.resource.domain() <= domain);

@@ -21,6 +21,7 @@ pub struct Decision {
 
 impl Compiled {
     /// The realization authority of one resource, in the plan's order, and then that over its substrate.
+    #[doc(hidden)]
     pub fn decisions(&self, address: &Address) -> Vec<Decision> {
         let declaration = self.pointer(address).unwrap_or_default();
         let concerns = self.authority.entries_of(address).map(|entry| Decision {

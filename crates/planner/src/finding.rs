@@ -76,10 +76,12 @@ impl Finding {
 
 /// Whether a build may leave out whatever its backend cannot do.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum StandIn {
     /// Only what the backend discloses, and what no backend builds, is left out.
     #[default]
     Refused,
+    /// So is all else that the backend cannot do. A fault of the scenario still stops the build.
     Allowed,
 }
 
@@ -89,6 +91,7 @@ pub enum StandIn {
 pub struct Waived {
     /// One for each address and concern, sorted by both.
     pub waivers: Vec<Waiver>,
+    /// If there is any, nothing may be built.
     pub errors: Vec<Diagnostic>,
 }
 

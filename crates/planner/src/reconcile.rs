@@ -29,6 +29,7 @@ pub fn reconcile(baseline: &Scenario, candidate: &Scenario, target: &Target) -> 
 }
 
 impl Reconciliation {
+    /// The scenario whose plan stands for what exists.
     pub fn baseline(&self) -> &Compiled {
         &self.baseline
     }
@@ -43,6 +44,7 @@ impl Reconciliation {
         self.candidate().is_some_and(|(candidate, _)| !candidate.has_errors())
     }
 
+    /// Writes the report as indented JSON, as `reeve reconcile --format json` prints it.
     pub fn write_pretty(&self, writer: &mut dyn io::Write) -> io::Result<()> {
         wire::write_pretty(writer, self)
     }

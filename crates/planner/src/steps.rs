@@ -20,7 +20,7 @@ pub enum Cause<Key = Address> {
     Owed,
 }
 
-/// One operation of a plan.
+/// One operation of a plan. In a [`Diff`](crate::Diff), `U` is always [`Resource`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Step<U: Planned = Resource> {

@@ -197,6 +197,7 @@ impl Admission<'_> {
         let (kind, term) = match &artifact.generator {
             Generator::Kind(kind) => (kind.as_str(), json!(kind)),
             Generator::Profile(profile) => ("profile", json!(profile.coordinate)),
+            other => ("other", json!(other)),
         };
         let address = address::artifact(name);
         // A manifest that names no delivery mode means mounts.

@@ -43,6 +43,8 @@ use crate::{
 };
 
 /// Works out every resource that `scenario` asks for, and what `target` cannot do about them.
+///
+/// It cannot fail: problems are among the result's [`diagnostics`](Compiled::diagnostics).
 pub fn compile(scenario: &Scenario, target: &Target, scope: &PlanScope) -> Compiled {
     let topology = Topology::new(scenario);
     let deliveries = Deliveries::new(scenario);

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use indexmap::{IndexMap, IndexSet};
 use reeve_contracts::{Address, ResourceType};
-use reeve_sdl::model::{CompensationMode, ExecutionMode, StepType, Workflow, WorkflowPredicate, WorkflowStep as Step};
+use reeve_sdl::model::{
+    CompensationMode, ExecutionMode, StepOutcome, StepType, Workflow, WorkflowPredicate, WorkflowStep as Step,
+};
 use serde::Serialize;
 
 use super::Output;
@@ -165,25 +167,21 @@ fn predicate(predicate: &WorkflowPredicate) -> impl Serialize {
 struct StateContract {
     step_type: StepType,
     state_observable: bool,
-    observable_outcomes: &'static [&'static str],
+    observable_outcomes: &'static [StepOutcome],
     supports_attempt_counts: bool,
     fixed_attempts: Option<u8>,
 }
 
 impl StateContract {
     fn of(step: &Step) -> Self {
-        let (observable_outcomes, fixed_attempts): (&[&str], _) = match step.r#type {
-            StepType::Objective | StepType::Parallel | StepType::Call => (&["succeeded", "failed"], Some(1)),
-            StepType::Retry => (&["succeeded", "exhausted"], None),
-            _ => (&[], None),
-        };
+        let observable_outcomes = step.r#type.outcomes();
         let observable = !observable_outcomes.is_empty();
         Self {
             step_type: step.r#type,
             state_observable: observable,
             observable_outcomes,
             supports_attempt_counts: observable,
-            fixed_attempts,
+            fixed_attempts: (observable && step.r#type != StepType::Retry).then_some(1),
         }
     }
 }

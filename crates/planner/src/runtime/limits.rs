@@ -9,7 +9,6 @@ use serde_json::Value;
 use super::{Side, Support, document::Source, projection};
 
 const KIND: &str = "process-resource-limits";
-const EXACT: &str = "declared-capability-match";
 const LEAVES: [&str; 2] = ["soft", "hard"];
 
 /// One limit that a backend must be able to set.
@@ -98,10 +97,8 @@ fn offers(mode: AuthorityMode, target: &Target) -> Vec<Vec<&ProcessLimitCapabili
 fn has_posture(support: &RealizationSupport, mode: AuthorityMode) -> bool {
     match mode {
         AuthorityMode::Open => support.support_mode == SupportMode::OpenRealization,
-        AuthorityMode::Constrained => support.supported_constraint_kinds.iter().any(|kind| kind == KIND),
-        AuthorityMode::Exact | AuthorityMode::Closed => {
-            support.supported_exact_requirement_kinds.iter().any(|kind| kind == EXACT)
-        }
+        AuthorityMode::Constrained => support.meets_constraint(KIND),
+        AuthorityMode::Exact | AuthorityMode::Closed => support.meets_exact(RealizationSupport::EXACT_MATCH),
     }
 }
 

@@ -89,8 +89,8 @@ fn version_ranges(constraint: &Constraint) -> Vec<&VersionRange> {
 }
 
 /// Puts each demanded concern of a payload's `runtime` in the value-free form that a snapshot holds.
-pub(crate) fn record(runtime: &mut Value, demanded: &[(usize, Option<&Written>)], side: Side) -> Result<(), Malformed> {
-    for concern in demanded.iter().map(|&(concern, _)| &CONCERNS[concern]) {
+pub(crate) fn record(runtime: &mut Value, demanded: &[usize], side: Side) -> Result<(), Malformed> {
+    for concern in demanded.iter().map(|&concern| &CONCERNS[concern]) {
         if let Some(value) = runtime.pointer_mut(&concern.pointer()).filter(|value| !value.is_null()) {
             *value = projection::recorded(concern, value, side)?;
         }

@@ -92,6 +92,7 @@ fn gap(address: &Address, materialization: &ServiceMaterialization, target: &Tar
             Some(requirement_kind(service)),
         ),
         ServiceMaterialization::Profile(binding) => (json!(binding.coordinate), None),
+        _ => (Value::Null, None),
     };
     let supported = &target.manifest().capabilities.provisioner.supported_service_materialization_profiles;
     let (code, message) = match kind {

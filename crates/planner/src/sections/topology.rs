@@ -154,8 +154,8 @@ impl<'a> Topology<'a> {
     /// How a manifest names the domain's profile.
     fn profile_term(&self, domain: &str) -> Value {
         match &self.scenario.identity_domains[domain].profile {
-            Profiled::Word(word) => json!(word),
             Profiled::Binding(binding) => json!(binding.coordinate),
+            word => json!(word),
         }
     }
 }

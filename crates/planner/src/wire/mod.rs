@@ -55,6 +55,7 @@ impl Compiled {
 }
 
 impl<'a> Plans<'a> {
+    /// One of the three, which serializes by itself.
     pub fn plan(self, domain: Domain) -> PlanView<'a> {
         PlanView { plans: self, domain }
     }
@@ -100,11 +101,13 @@ enum Member<'a> {
 
 impl<'a> PlanView<'a> {
     /// Whether the plan asks for anything, as [`Plan::needs_authorization`](reeve_contracts::Plan) says of a submitted one.
+    #[doc(hidden)]
     pub fn needs_authorization(&self) -> bool {
         !self.plans.diff.domain(self.domain).is_empty() || !self.plans.compiled.observation_demands.is_empty()
     }
 
     /// Gives `sink` the RFC 8785 bytes of the plan's normal form, in pieces.
+    #[doc(hidden)]
     pub fn write_normal_form(&self, sink: &mut dyn FnMut(&[u8])) -> Result<(), NotCanonical> {
         let mut members = self.members();
         members.retain(|(_, member)| !matches!(member, Member::Small(Value::Null)));
@@ -129,6 +132,7 @@ impl<'a> PlanView<'a> {
     }
 
     /// The [`request_commitment`](reeve_contracts::request_commitment) of an operation that runs this plan.
+    #[doc(hidden)]
     pub fn request_commitment(&self) -> Result<Digest, NotCanonical> {
         let redacted = Plans { credentials: Credentials::Redacted, ..self.plans }.plan(self.domain);
         redacted.digest_after(&format!(r#"{{"base_snapshot":null,"operation_kind":"{}","request":"#, self.domain))
