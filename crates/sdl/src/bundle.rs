@@ -35,6 +35,7 @@ impl Bundle {
         self
     }
 
+    /// Sets the text of `NAME.reeve.toml`, which has what Reeve adds to the scenario.
     #[must_use]
     pub fn with_side_file(self, text: impl Into<Arc<str>>) -> Self {
         // TOML keeps a carriage return inside a string of several lines, where a shell would take it for a letter.
@@ -45,14 +46,17 @@ impl Bundle {
         Self { root_text: text.into(), ..self }
     }
 
+    /// The file name that reports give the scenario's own file.
     pub fn root_name(&self) -> &str {
         &self.root_name
     }
 
+    /// The scenario's own file, exactly as it was given.
     pub fn root_text(&self) -> &str {
         &self.root_text
     }
 
+    /// The text of `NAME.reeve.toml`, if there is one, with `\n` for each line ending.
     pub fn side_file(&self) -> Option<&str> {
         self.side_file.as_deref()
     }
@@ -68,6 +72,7 @@ impl Bundle {
         self.files.iter().map(|(path, text)| (&**path, &**text))
     }
 
+    /// The text of one of the [`files`](Self::files).
     pub fn file(&self, path: &str) -> Option<&str> {
         self.files.get(path).map(|text| &**text)
     }

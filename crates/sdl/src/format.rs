@@ -11,7 +11,7 @@ use crate::{
     tree::Span,
 };
 
-/// An old spelling that [`format`] rewrites.
+/// An old spelling that [`format()`] rewrites.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -41,6 +41,7 @@ impl std::fmt::Display for Migration {
 #[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Formatted {
+    /// The whole root file.
     pub text: String,
     /// Empty if the text is unchanged.
     pub migrations: Vec<Migration>,

@@ -13,25 +13,25 @@ pub const DEPTH: usize = 128;
 pub const VALUES: usize = 4_000_000;
 
 /// The text of a scenario, with its imports and what its aliases and variables stand for.
-pub const EXPANDED_BYTES: usize = 128 << 20;
+pub(crate) const EXPANDED_BYTES: usize = 128 << 20;
 
 /// The uses of aliases in one file.
 pub const ALIASES: usize = 256;
 
 /// The keys and values that the aliases of one file stand for.
-pub const ALIASED_VALUES: usize = 250_000;
+pub(crate) const ALIASED_VALUES: usize = 250_000;
 
 /// The imports of a scenario, at all depths.
-pub const IMPORTS: usize = 256;
+pub(crate) const IMPORTS: usize = 256;
 
 /// How deep imports nest.
-pub const IMPORT_DEPTH: usize = 32;
+pub(crate) const IMPORT_DEPTH: usize = 32;
 
 /// The `count` of a node that can be built. A larger one can still be planned.
 pub const COUNT: i64 = 10_000;
 
 /// The steps of one workflow.
-pub const WORKFLOW_STEPS: usize = 10_000;
+pub(crate) const WORKFLOW_STEPS: usize = 10_000;
 
 /// What one scenario has used of [`VALUES`] and [`EXPANDED_BYTES`].
 #[derive(Debug, Clone, Copy, Default)]

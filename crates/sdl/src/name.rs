@@ -29,6 +29,13 @@ pub(crate) fn as_identifier(text: &str) -> Option<String> {
     is_identifier(&respelt).then_some(respelt)
 }
 
+/// Whether this can stand between the dots of a host name.
+pub(crate) fn is_label(label: &str, longest: usize) -> bool {
+    (1..=longest).contains(&label.len())
+        && label.trim_matches('-') == label
+        && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+}
+
 /// Whether this is a term from outside the language, `x-OWNER:TERM`.
 pub(crate) fn is_extension(text: &str) -> bool {
     let is_word = |word: &str| !word.is_empty() && word.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit());

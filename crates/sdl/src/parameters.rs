@@ -19,6 +19,7 @@ use crate::{
 pub struct Parameters(BTreeMap<String, Json>);
 
 impl Parameters {
+    /// No values, so that each variable takes its default.
     pub fn new() -> Self {
         Self::default()
     }
@@ -77,16 +78,19 @@ impl Parameters {
         self
     }
 
+    /// Sets one variable. The value must have the variable's type: `"3"` is no integer.
     #[must_use]
     pub fn with(mut self, name: impl Into<String>, value: impl Into<Json>) -> Self {
         self.0.insert(name.into(), value.into());
         self
     }
 
+    /// The value that was set here. Defaults are the scenario's, and are not looked at.
     pub fn get(&self, name: &str) -> Option<&Json> {
         self.0.get(name)
     }
 
+    /// Sorted by name. A value may be a secret.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Json)> {
         self.0.iter().map(|(name, value)| (&**name, value))
     }

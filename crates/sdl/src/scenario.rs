@@ -20,7 +20,7 @@ use crate::{
 
 /// A valid scenario, with its imports merged and its variables replaced by their values.
 ///
-/// It dereferences to its sections: `scenario.nodes`.
+/// It dereferences to its [`Document`], so a section is a field: `scenario.nodes`.
 pub struct Scenario {
     unit: Unit,
     declarations: Declarations,
@@ -37,23 +37,28 @@ impl Scenario {
     }
 
     /// With every table empty, if the bundle has none.
+    #[doc(hidden)]
     pub fn side_file(&self) -> &SideFile {
         &self.side_file
     }
 
     /// The agents, tools and skills beside it. Empty if the bundle has none.
+    #[doc(hidden)]
     pub fn project(&self) -> &Project {
         &self.project
     }
 
+    #[doc(hidden)]
     pub fn written(&self) -> Written<'_> {
         Written(&self.unit.tree)
     }
 
+    #[doc(hidden)]
     pub fn declarations(&self) -> &Declarations {
         &self.declarations
     }
 
+    #[doc(hidden)]
     pub fn designations(&self) -> &Designations {
         &self.unit.designations
     }

@@ -62,10 +62,6 @@ impl<'a> Written<'a> {
     pub fn allowed_values(self) -> &'a [Json] {
         self.0.allowed_values.as_deref().unwrap_or_default()
     }
-
-    pub fn to_json(self) -> Json {
-        self.0.to_json()
-    }
 }
 
 impl fmt::Debug for Written<'_> {

@@ -40,6 +40,7 @@ impl Bundle {
     ///
     /// # Errors
     /// The first error of `supplier`.
+    #[doc(hidden)]
     pub fn gather<E>(mut self, supplier: &mut dyn Supplier<Error = E>) -> Result<Self, E> {
         if let Some(text) = supplier.read(&self.side_file_name())? {
             self = self.with_side_file(text);

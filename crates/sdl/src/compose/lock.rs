@@ -9,7 +9,7 @@ use crate::{
 };
 
 pub const LOCK_FILE: &str = "raes.lock.json";
-pub const TRUST_FILE: &str = "raes-trust.yaml";
+pub(crate) const TRUST_FILE: &str = "raes-trust.yaml";
 
 record! {
     /// What each import resolved to when it was locked.
@@ -32,7 +32,7 @@ record! {
     }
 
     /// Where modules may come from.
-    pub struct TrustPolicy [before(empty_as_default)] {
+    pub struct TrustPolicy [empty_if_null()] {
         schema_version: String = "raes-trust/v1",
         allow_unsigned_local_sources: bool = true,
         registries?: Map<RegistryPolicy>,
@@ -55,11 +55,4 @@ pub(super) fn read<T: Decode>(
 ) -> Option<T> {
     let text = if name == LOCK_FILE { &text.replace('\t', " ") } else { text };
     decode(&mut yaml::parse(text, file, usage, findings)?, ROOT_LABEL, findings)
-}
-
-fn empty_as_default(tree: &mut Tree) -> Result<(), String> {
-    if tree.is_null() {
-        tree.value = Value::Map(Box::default());
-    }
-    Ok(())
 }

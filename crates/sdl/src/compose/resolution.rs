@@ -117,6 +117,7 @@ impl Lock {
 
 impl ModuleDescriptor {
     /// What a lock file records of the module's exports.
+    #[doc(hidden)]
     pub fn export_hash(&self) -> String {
         canonical::digest(&json!(self.exports)).map(|digest| digest.hex()).unwrap_or_default()
     }

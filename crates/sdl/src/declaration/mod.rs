@@ -50,7 +50,7 @@ impl Declaration {
     }
 
     /// Whether a reference to anything may name this.
-    pub fn is_referenceable(&self) -> bool {
+    pub(crate) fn is_referenceable(&self) -> bool {
         self.reach >= Reach::Referenceable
     }
 

@@ -122,6 +122,7 @@ macro_rules! words {
         pub enum $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:literal),+ $(,)? }
     )+) => {$(
         $(#[$meta])*
+        #[doc = concat!("\n\n Written as one of:", $(" `", $word, "`"),+)]
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum $name {

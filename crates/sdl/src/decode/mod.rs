@@ -89,7 +89,13 @@ pub(crate) fn decode_composed<T: Decode>(tree: &mut Tree, findings: &mut Finding
 }
 
 /// A type of the scenario model, which can be read back from its own JSON form, as found in a plan.
+///
+/// It is also the way to make one: `Node::from_json(&json!({"type": "compute"}))`.
 pub trait FromJson: Sized {
+    /// Applies the type's own rules and defaults. References to other declarations are not checked.
+    ///
+    /// # Errors
+    /// If a field is missing, unknown or malformed.
     fn from_json(json: &serde_json::Value) -> Result<Self, InvalidModel>;
 }
 

@@ -127,6 +127,16 @@ pub(crate) const fn one_or_many() -> Rule {
     })
 }
 
+/// Reads `null` as `{}`.
+pub(crate) const fn empty_if_null() -> Rule {
+    before(|tree| {
+        if tree.is_null() {
+            tree.value = Value::Map(Box::default());
+        }
+        Ok(())
+    })
+}
+
 /// Takes only a number that was written as a whole number: no text, `1.0` or `true`.
 pub(crate) const fn strict_integer() -> Rule {
     before(|tree| match tree.value {

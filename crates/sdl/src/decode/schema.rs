@@ -15,7 +15,7 @@ use crate::{
 
 /// The JSON Schema of a scenario file: its fields, their types and their words.
 ///
-/// It refuses the spellings that [`format`](crate::format) rewrites. It leaves ranges, references and rules across
+/// It refuses the spellings that [`format`](crate::format()) rewrites. It leaves ranges, references and rules across
 /// fields to [`validate`](crate::validate).
 pub fn scenario_schema() -> Json {
     let mut schema = document("RAES scenario", Document::shape());

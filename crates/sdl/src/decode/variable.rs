@@ -8,6 +8,7 @@ use crate::{name, tree::Tree};
 /// A value, or the `${variable}` that stands for it. A loaded scenario has only values.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum Var<T> {
     Value(T),
     /// The token as written, `${name}`.
@@ -15,18 +16,21 @@ pub enum Var<T> {
 }
 
 impl<T> Var<T> {
+    /// `None` only while it is a variable.
     pub fn get(&self) -> Option<&T> {
         if let Self::Value(value) = self { Some(value) } else { None }
     }
 }
 
 impl<T: Copy> Var<T> {
+    /// As [`get`](Self::get), by copy.
     pub fn value(&self) -> Option<T> {
         self.get().copied()
     }
 }
 
 impl<T: AsRef<str>> Var<T> {
+    /// The word as a file has it, or the `${name}` token.
     pub fn as_str(&self) -> &str {
         match self {
             Self::Value(word) => word.as_ref(),
@@ -69,6 +73,7 @@ impl<T: Decode> Decode for Var<T> {
 /// A word of an enumeration that other parties may extend.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum Governed<T> {
     Known(T),
     /// `x-OWNER:TERM`.
@@ -78,14 +83,17 @@ pub enum Governed<T> {
 }
 
 impl<T: Copy + AsRef<str>> Governed<T> {
+    /// `None` for an extension or a variable.
     pub fn known(&self) -> Option<T> {
         if let Self::Known(word) = self { Some(*word) } else { None }
     }
 
+    /// Never true in a loaded scenario.
     pub fn is_variable(&self) -> bool {
         matches!(self, Self::Variable(_))
     }
 
+    /// The word, the extension or the `${name}` token, as a file has it.
     pub fn as_str(&self) -> &str {
         match self {
             Self::Known(word) => word.as_ref(),

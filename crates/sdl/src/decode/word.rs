@@ -5,18 +5,13 @@ use crate::{name, tree::Tree};
 
 /// The index of the word that `tree` holds.
 pub(crate) fn word(words: &[&'static str], tree: &mut Tree, cx: &mut Cx<'_>) -> Option<usize> {
-    let index = position(words, tree, cx)?;
-    tree.open = matches!(words[index], "other" | "unknown");
-    Some(index)
-}
-
-pub(super) fn position(words: &[&'static str], tree: &Tree, cx: &mut Cx<'_>) -> Option<usize> {
-    let index = words.iter().position(|word| Some(*word) == tree.text());
-    if index.is_none() {
+    let Some(index) = words.iter().position(|word| Some(*word) == tree.text()) else {
         let meant = tree.text().and_then(|text| name::nearest(text, words.iter().copied()));
         cx.must(tree, &format!("be {}", listed(words.iter().copied(), "or"))).suggest(meant);
-    }
-    index
+        return None;
+    };
+    tree.open = matches!(words[index], "other" | "unknown");
+    Some(index)
 }
 
 /// "`a`, `b` or `c`".

@@ -12,6 +12,7 @@ words! {
 }
 
 tagged! {
+    /// The secret of a [`CredentialBinding`], or the name under which the operator holds it.
     pub enum CredentialMaterial by "classification" {
         Fixture(FixtureSecret) = "secret_fixture",
         Operator(OperatorSecret) = "operator_secret",
@@ -38,6 +39,7 @@ record! {
     }
     check = Self::check;
 
+    /// One way to sign in to an [`Account`].
     pub struct CredentialBinding {
         credential_id: String [identifier()],
         purpose: Governed<CredentialPurpose> [lower_case()],

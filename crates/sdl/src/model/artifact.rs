@@ -30,6 +30,7 @@ const ID: Rule = pattern!("[a-zA-Z0-9][a-zA-Z0-9._:/@+-]{0,255}", "up to 256 let
 const SHA256: Rule = pattern!("sha256:[a-f0-9]{64}", "`sha256:` and 64 lower-case hexadecimal digits");
 
 record! {
+    /// Which artifacts will do for a [`Source`](super::Source), and how a backend may get one.
     pub struct ArtifactRequirement {
         requirement_id: String [ID],
         explicitness: ArtifactExplicitness,
@@ -44,6 +45,7 @@ record! {
     }
     check = Self::check;
 
+    /// One artifact, pinned by its digest.
     pub struct ArtifactIdentity {
         artifact_id: String [ID],
         version: String [length(1, 256)],
@@ -51,6 +53,7 @@ record! {
         media_type: String [length(1, 256)],
     }
 
+    /// How an artifact is chosen or made, pinned to one version of a profile.
     pub struct ArtifactMechanism {
         mechanism: String [MECHANISM, length(1, 128)],
         profile: String [ID],
@@ -58,18 +61,21 @@ record! {
         digest: String [SHA256],
     }
 
+    /// A way in which a backend may come by the artifact, and when.
     pub struct ArtifactRoute {
         mechanism: ArtifactMechanism,
         acquisition: Acquisition,
         timing: AcquisitionTiming,
     }
 
+    /// A property of the artifact, and the values that it may have.
     pub struct ArtifactConstraint {
         constraint_id: String [ID],
         kind: String [ID, length(1, 128)],
         allowed_values: Vec<String> [min_items(1), length(1, 1024), unique()],
     }
 
+    /// One of the artifacts among which a backend may choose.
     pub struct ArtifactCandidate {
         candidate_id: String [ID],
         artifact: ArtifactIdentity,

@@ -26,6 +26,7 @@ record! {
     }
     check = Self::check;
 
+    /// A record of a data set, which references can name.
     pub struct ContentItem {
         name: String [identifier()],
         display_name?: String,

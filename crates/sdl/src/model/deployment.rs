@@ -18,6 +18,7 @@ words! {
 }
 
 record! {
+    /// A party that owns [`DeploymentCell`]s, and may use the services of others.
     pub struct DeploymentTenant {
         description?: String,
     }

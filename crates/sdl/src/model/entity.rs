@@ -20,7 +20,7 @@ record! {
 
 impl super::Document {
     /// Every entity at any depth, by its dotted name. A parent comes before its parts.
-    pub fn all_entities(&self) -> Map<&Entity> {
+    pub(crate) fn all_entities(&self) -> Map<&Entity> {
         fn add<'a>(name: String, entity: &'a Entity, all: &mut Map<&'a Entity>) {
             all.insert(name.clone(), entity);
             entity.entities.iter().for_each(|(part, entity)| add(format!("{name}.{part}"), entity, all));

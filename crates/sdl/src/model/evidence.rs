@@ -67,6 +67,7 @@ decode_words!(Basis, DataKind, Decision, Mode, Purpose, Stage);
 const POINTER: Rule = text(|text| text.len() <= 4096 && is_pointer(text), "be a JSON pointer, such as `/nodes/web`");
 
 record! {
+    /// What a run must capture, from where, and how that is to be kept.
     pub struct EvidenceRequirement {
         description?: String,
         /// What the evidence comes from.
@@ -117,6 +118,7 @@ record! {
     }
     check = Self::check;
 
+    /// The data that an [`ObservationRule`] is about.
     pub struct ObservationSelector {
         semantic_scope: String [POINTER],
         excluded_scopes?: Vec<String> [items(0, 256), POINTER, unique()],

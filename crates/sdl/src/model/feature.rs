@@ -7,6 +7,7 @@ words! {
 }
 
 record! {
+    /// Software or configuration, which is installed once on each node that binds it.
     pub struct Feature {
         name?: String,
         r#type: FeatureType [fold_case()],

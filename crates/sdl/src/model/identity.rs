@@ -1,6 +1,7 @@
 //! Directories, the forests that they form, and what federates with them.
 
 use super::{Profiled, prelude::*};
+use crate::name::is_label;
 
 words! {
     pub enum DirectoryKind { ActiveDirectory = "active_directory" }
@@ -29,6 +30,7 @@ const NETBIOS_NAME: Rule =
     text(|name| is_label(name, 15), "be up to 15 letters and digits, with `-` only between them");
 
 record! {
+    /// A directory that nodes control or join, by their [relationships](super::Relationship).
     pub struct IdentityDomain {
         profile: Profiled<DirectoryKind>,
         dns_name?: String [DNS_NAME.or_empty().or_variable()],
@@ -38,6 +40,7 @@ record! {
     }
     check = Self::check;
 
+    /// [`IdentityDomain`]s under one root. A domain is in at most one.
     pub struct IdentityForest {
         root_domain_ref: String [non_empty(), refers(Section::IdentityDomains)],
         domain_refs: Vec<String> [min_items(1), non_blank(), unique(), refers(Section::IdentityDomains)],
@@ -71,12 +74,6 @@ record! {
         tenant_claim_name: String [non_empty()],
         tenant_claim_owner: Var<TenantClaimOwner>,
     }
-}
-
-fn is_label(label: &str, longest: usize) -> bool {
-    (1..=longest).contains(&label.len())
-        && label.trim_matches('-') == label
-        && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
 }
 
 impl IdentityDomain {

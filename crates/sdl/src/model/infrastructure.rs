@@ -45,8 +45,10 @@ record! {
     }
 }
 
+/// The addresses of a switch, or those of a host.
 #[derive(Debug, Clone, PartialEq, serde::Serialize)]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum InfraProperties {
     Subnet(Subnet),
     /// A host's static addresses, each under the name of its link.
@@ -70,6 +72,7 @@ impl Decode for InfraProperties {
 }
 
 impl InfraNode {
+    /// The addresses of a switch, if its `properties` give them.
     pub fn subnet(&self) -> Option<&Subnet> {
         if let Some(InfraProperties::Subnet(subnet)) = &self.properties { Some(subnet) } else { None }
     }

@@ -43,12 +43,14 @@ record! {
 /// A binding to one of the language's own service interfaces, or to one that a domain profile defines.
 #[derive(Debug, Clone, PartialEq, serde::Serialize)]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum ServiceMaterialization {
     Service(Box<ServiceBinding>),
     Profile(Box<ProfileBinding>),
 }
 
 impl ServiceMaterialization {
+    /// `None` if a domain profile defines the binding.
     pub fn service(&self) -> Option<&ServiceBinding> {
         if let Self::Service(binding) = self { Some(binding) } else { None }
     }

@@ -1,4 +1,11 @@
-//! The scenario language as types. Each serializes as RAES 5.0.0 dumps it, with every default filled in.
+//! The scenario language as types, starting from [`Document`].
+//!
+//! - A field has the name that it has in a file. One that was left out has its default: for most texts, `""`.
+//! - A field that may be written as `${name}` is a [`Var`] or a [`Governed`]. In a loaded scenario it has a value.
+//! - Each type serializes as RAES 5.0.0 dumps it, with every default filled in, and [`FromJson`](crate::FromJson)
+//!   reads that back.
+//! - A struct's `Debug` shows no field, because any of them may hold a secret.
+//! - The language grows, so every type is `#[non_exhaustive]`.
 
 mod account;
 mod artifact;

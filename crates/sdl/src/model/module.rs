@@ -13,6 +13,7 @@ record! {
     }
     check = Self::check;
 
+    /// A module whose declarations are merged into the scenario. A loaded scenario has none left.
     pub struct Import {
         /// `local:PATH`, `locked:REFERENCE` or `oci:HOST/REPOSITORY`.
         source?: String,
@@ -39,7 +40,7 @@ impl ModuleDescriptor {
 
 impl Import {
     /// `source`, whichever way it was written.
-    pub fn full_source(&self) -> String {
+    pub(crate) fn full_source(&self) -> String {
         if self.source.is_empty() { format!("local:{}", self.path) } else { self.source.clone() }
     }
 

@@ -56,6 +56,7 @@ record! {
     }
     check = Self::check;
 
+    /// The memory and the processors that a host asks for.
     pub struct Resources {
         /// Bytes. Written with a unit, such as `4 GiB`.
         ram: Var<i64> [before(bytes).or_variable()],
@@ -76,6 +77,7 @@ record! {
         description?: String,
     }
 
+    /// How much a loss of each kind would matter.
     pub struct AssetValue {
         confidentiality: Var<AssetValueLevel> = AssetValueLevel::Medium,
         integrity: Var<AssetValueLevel> = AssetValueLevel::Medium,
@@ -84,6 +86,7 @@ record! {
 }
 
 impl Node {
+    /// Whether it stands for a network, and so runs nothing.
     pub fn is_switch(&self) -> bool {
         self.r#type == NodeType::Switch
     }

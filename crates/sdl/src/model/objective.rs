@@ -25,6 +25,7 @@ record! {
     check = Self::check;
     omit = Self::omits;
 
+    /// The assertions that decide an [`Objective`], and how many of them must hold.
     pub struct ObjectiveSuccess {
         mode: Var<SuccessMode> = SuccessMode::AllOf,
         assertions: Vec<String> [min_items(1), refers(Section::Assertions)],
@@ -48,6 +49,7 @@ const NEWER_FIELDS: [&str; 2] = ["assigned_participant", "owner"];
 
 impl Objective {
     /// Whether it is spelt as in RAES 8.1.0, and so dumped.
+    #[doc(hidden)]
     pub fn has_newer_spelling(&self) -> bool {
         self.owner.is_some() || self.assigned_participant.is_some()
     }

@@ -68,6 +68,7 @@ record! {
         r#use: ProfileUse,
     }
 
+    /// Whether the author, the backend or an observation gave a binding its value.
     pub struct ProfileProvenance {
         basis: ProfileBasis,
         source_ref: String [non_empty()],
@@ -79,16 +80,19 @@ record! {
 /// One of the language's own words, or a binding to a domain profile in its place.
 #[derive(Debug, Clone, PartialEq, serde::Serialize)]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum Profiled<T> {
     Word(Var<T>),
     Binding(Box<ProfileBinding>),
 }
 
 impl<T> Profiled<T> {
+    /// `None` for a binding, and while it is a variable.
     pub fn word(&self) -> Option<&T> {
         if let Self::Word(word) = self { word.get() } else { None }
     }
 
+    /// `None` for one of the language's own words.
     pub fn binding(&self) -> Option<&ProfileBinding> {
         if let Self::Binding(binding) = self { Some(binding) } else { None }
     }

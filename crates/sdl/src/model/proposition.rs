@@ -24,6 +24,7 @@ words! {
 }
 
 tagged! {
+    /// The test that a [`Proposition`] applies to a property of each subject.
     pub enum Predicate by "kind" {
         Presence(PresencePredicate) = "presence",
         Boolean(BooleanPredicate) = "boolean",
@@ -49,6 +50,7 @@ record! {
     }
     check = Self::check;
 
+    /// A [`Proposition`], or its negation, that must hold before, during or after something.
     pub struct Assertion {
         description?: String,
         proposition: String [refers(Section::Propositions)],
@@ -56,6 +58,7 @@ record! {
         polarity: Polarity = Polarity::Positive,
     }
 
+    /// Holds if the subject has the property at all.
     pub struct PresencePredicate {
         kind: String,
         property: String [PROPERTY],
@@ -63,6 +66,7 @@ record! {
         operator: String [one_of(&["exists"])] = "exists",
     }
 
+    /// Compares a property with true or false.
     pub struct BooleanPredicate {
         kind: String,
         property: String [PROPERTY],
@@ -71,6 +75,7 @@ record! {
         expected: bool [before(|tree| demand(matches!(tree.value, Value::Bool(_)), "be true or false, without quotes"))],
     }
 
+    /// Compares a property with a text, a list of texts or a generated value.
     pub struct StringPredicate {
         kind: String,
         property: String [PROPERTY],
@@ -82,6 +87,7 @@ record! {
     }
     check = Self::check;
 
+    /// Compares a property with a number in a stated unit.
     pub struct NumberPredicate {
         kind: String,
         property: String [PROPERTY],
@@ -94,6 +100,7 @@ record! {
 }
 
 impl Predicate {
+    /// `presence`, `boolean`, `string` or `number`.
     pub fn kind(&self) -> &str {
         match self {
             Self::Presence(PresencePredicate { kind, .. })

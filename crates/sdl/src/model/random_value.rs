@@ -35,6 +35,7 @@ record! {
     }
     check = Self::check;
 
+    /// Fixed text around the characters that are drawn.
     pub struct RandomValueFormat {
         prefix?: String [PRINTABLE, length(0, 256)],
         suffix?: String [PRINTABLE, length(0, 256)],

@@ -28,6 +28,7 @@ const SUBSTRATE: Rule = text(
 );
 
 record! {
+    /// How much a backend may choose of what the author left unwritten.
     pub struct Realization {
         /// The posture of whatever no scope covers.
         default: Posture = Posture::Unspecified,
@@ -54,16 +55,19 @@ record! {
     }
     check = Self::check;
 
+    /// The one thing that a node may run on.
     pub struct ExactSubstrate {
         kind: String,
         value: String [SUBSTRATE],
     }
 
+    /// The things that a node may run on, as a plain list.
     pub struct SubstrateChoice {
         kind: String,
         values: Vec<String> [min_items(1), unique(), SUBSTRATE],
     }
 
+    /// The things that a node may run on, as an authority names them.
     pub struct SubstrateReferences {
         kind: String,
         authority: String [non_empty()],
@@ -72,6 +76,7 @@ record! {
 }
 
 impl SubstrateDomain {
+    /// Their names, such as `virtual-machine`, whichever way they were given.
     pub fn substrates(&self) -> &[String] {
         match self {
             Self::Exact(exact) => std::slice::from_ref(&exact.value),

@@ -59,6 +59,7 @@ record! {
     }
     check = Self::check;
 
+    /// One file of a [`GeneratedArtifact`].
     pub struct ArtifactOutput {
         name: String [identifier()],
         path: String [text(is_plain_path, "be a relative path with no `.`, `..` or empty part")],
@@ -66,6 +67,7 @@ record! {
         disposition: OutputDisposition = OutputDisposition::ConsumerSelected,
     }
 
+    /// A node that mounts outputs of a [`GeneratedArtifact`], always read-only.
     pub struct ArtifactConsumer {
         node: String [refers(Section::Nodes)],
         mount_destination: String [MOUNT_POINT],
@@ -79,6 +81,7 @@ record! {
         output: String [identifier()],
     }
 
+    /// Storage that outlives the nodes that mount it.
     pub struct PersistentVolume {
         lifecycle: VolumeLifecycle,
         access_mode: VolumeAccess,
@@ -88,6 +91,7 @@ record! {
     }
     check = Self::check;
 
+    /// A node that mounts a [`PersistentVolume`], and where.
     pub struct VolumeConsumer {
         node: String [refers(Section::Nodes)],
         mount_destination: String [MOUNT_POINT],
@@ -95,8 +99,10 @@ record! {
     }
 }
 
+/// What makes a [`GeneratedArtifact`]: one of the language's own kinds, or a domain profile.
 #[derive(Debug, Clone, PartialEq, serde::Serialize)]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum Generator {
     Kind(GeneratorKind),
     Profile(Box<ProfileBinding>),
@@ -116,6 +122,7 @@ impl Decode for Generator {
 }
 
 impl GeneratedArtifact {
+    /// By its `name`, as a [`GeneratedValue`] gives it.
     pub fn output(&self, name: &str) -> Option<&ArtifactOutput> {
         self.outputs.iter().find(|output| output.name == name)
     }

@@ -56,6 +56,7 @@ record! {
     }
     check = Self::check;
 
+    /// An instant on a [`Clock`].
     pub struct TimeCoordinate {
         tick: i64,
         /// Orders what happens within one tick.
@@ -72,6 +73,7 @@ record! {
     }
     check = Self::check;
 
+    /// A count of one [`TimeDomain`]'s ticks, and who may advance, pause or reset it.
     pub struct Clock {
         time_domain_ref: String [non_blank(), refers(Section::TimeDomains)],
         authority_kind: ClockAuthority,
@@ -109,6 +111,7 @@ record! {
     }
     check = Self::check;
 
+    /// An order, a window, a deadline or the like, on one [`Clock`].
     pub struct TemporalConstraint {
         constraint_kind: TemporalConstraintKind,
         clock_ref: String [non_blank(), refers(Section::Clocks)],

@@ -34,6 +34,7 @@ record! {
     }
     check = Self::check;
 
+    /// [`Script`]s that a run plays. One that no story lists never plays.
     pub struct Story {
         name?: String,
         speed: Var<f64> [min(1)] = 1.0,

@@ -8,6 +8,7 @@ use crate::Section;
 /// The members of every identity domain. What does not resolve is left out.
 #[derive(Debug, Default)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct DomainTopology<'a> {
     /// Each domain's controllers.
     pub controllers: IndexMap<&'a str, IndexSet<&'a str>>,
@@ -20,6 +21,7 @@ pub struct DomainTopology<'a> {
 /// A node's place in one domain.
 #[derive(Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct DomainMembership<'a> {
     pub domain: &'a str,
     pub is_controller: bool,
@@ -29,6 +31,7 @@ pub struct DomainMembership<'a> {
 
 #[derive(Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct DomainAccount<'a> {
     pub domain: &'a str,
     pub node: &'a str,
@@ -51,6 +54,7 @@ impl Document {
         exists.then_some((node, name))
     }
 
+    #[doc(hidden)]
     pub fn domain_topology(&self) -> DomainTopology<'_> {
         let mut topology = DomainTopology::default();
         topology.controllers.extend(self.identity_domains.keys().map(|name| (name.as_str(), IndexSet::new())));

@@ -51,6 +51,7 @@ record! {
     }
     check = Self::check;
 
+    /// A vertex of a [`Workflow`]. Its `type` decides which fields it has; the others are empty.
     pub struct WorkflowStep [before(short_keys)] {
         r#type: StepType [fold_case()],
         execution_mode: ExecutionMode = ExecutionMode::Scripted,
@@ -79,6 +80,7 @@ record! {
     }
     check = Self::check;
 
+    /// The step that a `switch` goes to when a predicate holds.
     pub struct SwitchCase [before(short_keys)] {
         when: WorkflowPredicate,
         next_step as "next": String,

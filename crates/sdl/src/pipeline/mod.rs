@@ -29,4 +29,4 @@ pub const ONE_NODE: &str =
 pub const MAX_STEPS: usize = 1000;
 
 /// The size of a script of the project's own, which is given to its node as one argument.
-pub const MAX_SCRIPT_BYTES: usize = 120 << 10;
+pub(crate) const MAX_SCRIPT_BYTES: usize = 120 << 10;

@@ -58,7 +58,7 @@ record! {
     pub struct Command {
         name: String [text(is_tool_name, TOOL_NAME)],
         description?: String,
-        parameters?: Map<Parameter> [before(empty_if_null)],
+        parameters?: Map<Parameter> [empty_if_null()],
         execute: Execute,
     }
     check = Command::check;
@@ -107,13 +107,6 @@ record! {
         title: String,
         content: String,
     }
-}
-
-pub(super) fn empty_if_null(tree: &mut Tree) -> Result<(), String> {
-    if tree.is_null() {
-        tree.value = Value::Map(Box::default());
-    }
-    Ok(())
 }
 
 impl Command {

@@ -23,7 +23,7 @@ record! {
         /// The names that a table must give values for.
         required?: Vec<String> [one_or_many()],
         /// Other names, with their defaults.
-        optional?: Map<Json> [before(super::files::empty_if_null)],
+        optional?: Map<Json> [empty_if_null()],
     }
 
     pub struct IntegrationWebhook {
@@ -67,7 +67,7 @@ fn event(name: &str) -> Option<WebhookEvent> {
 
 impl Integration {
     /// Those of `events.emits` that Reeve has.
-    pub fn emitted(&self) -> Vec<WebhookEvent> {
+    pub(crate) fn emitted(&self) -> Vec<WebhookEvent> {
         self.events.emits.iter().filter_map(|name| event(name)).collect()
     }
 }

@@ -12,7 +12,8 @@ pub use files::{
 pub use integration::{
     Expectation, Hmac, Integration, IntegrationConfig, IntegrationEvents, IntegrationWebhook, TestRequest,
 };
-pub use names::{Builtin, GATEWAY_TOOLS, canonical};
+use names::GATEWAY_TOOLS;
+pub use names::{Builtin, canonical};
 pub use reading::prefix;
 pub(crate) use reading::{gather, is_folder, set_aside_unknown};
 
@@ -68,7 +69,7 @@ impl Project {
     }
 
     /// The name of each tool that could be offered: the gateway's, their aliases and the declared ones.
-    pub fn tool_names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn tool_names(&self) -> impl Iterator<Item = &str> {
         let declared = self.commands().filter(|(_, command)| command.execute.command.is_some());
         let builtin = GATEWAY_TOOLS.iter().copied().chain(Builtin::ALL.iter().map(|it| it.as_str()));
         declared.map(|(_, command)| command.name.as_str()).chain(builtin.map(|name| -> &str { name }))

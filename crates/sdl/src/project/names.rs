@@ -3,7 +3,7 @@
 use crate::decode::words;
 
 /// The tools that the gateway itself has. No declared tool may take one of these names.
-pub const GATEWAY_TOOLS: &[&str] = &[
+pub(super) const GATEWAY_TOOLS: &[&str] = &[
     "agents",
     "critique",
     "delegate",

@@ -19,6 +19,7 @@ const MAX_PROBLEMS: usize = 100;
 
 reeve_contracts::vocabulary! {
     /// What a problem prevents.
+    #[non_exhaustive]
     pub enum Severity {
         /// Nothing: the scenario is probably not what its author meant.
         Warning = "warning",
@@ -33,9 +34,11 @@ reeve_contracts::vocabulary! {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Place {
+    /// A path of the [`Bundle`](crate::Bundle).
     pub file: String,
     pub line: usize,
     pub column: usize,
+    /// In characters. It is 0 for a place between two of them.
     pub width: usize,
 }
 
@@ -43,6 +46,7 @@ pub struct Place {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Related {
+    /// Its part, such as "first here".
     pub label: String,
     #[serde(flatten)]
     pub place: Place,
@@ -53,6 +57,7 @@ pub struct Related {
 #[non_exhaustive]
 pub struct Problem {
     pub severity: Severity,
+    /// Such as `sdl.parse`. Match on this, and not on the message.
     pub code: String,
     pub message: String,
     #[serde(flatten)]
@@ -79,6 +84,7 @@ impl Problem {
 }
 
 impl Report {
+    /// Whether there is not even a warning.
     pub fn is_empty(&self) -> bool {
         self.problems.is_empty()
     }
@@ -93,6 +99,7 @@ impl Report {
         self.problems.iter().any(|problem| problem.severity >= Severity::Stop)
     }
 
+    /// Of the listed problems that have exactly this severity.
     pub fn count(&self, severity: Severity) -> usize {
         self.problems.iter().filter(|problem| problem.severity == severity).count()
     }

@@ -15,6 +15,7 @@ pub struct Style<'a> {
 }
 
 impl<'a> Style<'a> {
+    /// Whether to use a terminal's escape codes. By default there are none.
     #[must_use]
     pub fn colour(self, colour: bool) -> Self {
         Self { colour, ..self }
@@ -33,6 +34,7 @@ impl Report {
         self.render_in(bundle, Style::default().colour(colour))
     }
 
+    /// As [`render`](Self::render), with more choices. `bundle` must be the one that the report is about.
     pub fn render_in(&self, bundle: &Bundle, style: Style<'_>) -> String {
         if self.is_empty() {
             return String::new();

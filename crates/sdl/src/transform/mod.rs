@@ -17,6 +17,7 @@ use crate::{Bundle, Report};
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Transformed {
+    /// RAES's `artifact-transformation-report-v1`, which has the reason for a refusal.
     pub report: transformation::Report,
     /// The new texts. `None` in a refusal.
     pub bundle: Option<Bundle>,

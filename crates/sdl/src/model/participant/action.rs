@@ -56,6 +56,7 @@ record! {
     }
     check = Self::check;
 
+    /// What must hold before an action is taken.
     pub struct Precondition {
         precondition_id: String [non_blank()],
         precondition_class: PreconditionClass,
@@ -64,6 +65,7 @@ record! {
         evidence_refs?: Vec<String> [non_blank(), unique(), refers_any()],
     }
 
+    /// What an action changes or reveals, on purpose or not.
     pub struct Effect {
         effect_id: String [non_blank()],
         effect_class: EffectClass,

@@ -26,6 +26,7 @@ pub(super) const MAX_TICKS: i64 = 1_000_000_000;
 
 const CONSTRAINT: Rule = refers_qualifiable(Section::TemporalConstraints);
 
+/// The policy by which a runtime drives participants with no person or model behind them.
 #[derive(Debug, Clone, PartialEq, serde::Serialize)]
 #[serde(untagged)]
 #[non_exhaustive]
@@ -98,6 +99,7 @@ record! {
         maximum_ticks: i64 [min(1), max(MAX_TICKS)],
     }
 
+    /// An action that an [`ActivityPolicy`] may draw.
     pub struct ActionCandidate {
         action_ref: String [non_empty(), refers(Section::ActionContracts)],
         weight: i64 [min(1), max(1_000_000_000)],
@@ -125,6 +127,7 @@ const UNDECLARABLE: Rule = text(is_variable, "be empty, as a scenario cannot dec
 /// Defines accessors for the fields that every policy has.
 macro_rules! shared_fields {
     ($($field:ident: $type:ty),+ $(,)?) => {$(
+        #[doc(hidden)]
         pub fn $field(&self) -> &$type {
             match self {
                 Self::Cycle(policy) => &policy.$field,
@@ -147,6 +150,7 @@ impl AutonomousExecution {
         evaluation_authority: EvaluationAuthority,
     }
 
+    /// `None` for a policy that only cycles.
     pub fn activity(&self) -> Option<&ActivityPolicy> {
         if let Self::Activity(policy) = self { Some(policy) } else { None }
     }

@@ -31,6 +31,7 @@ words! {
 const MAX_QUANTITY: i64 = 1_000_000_000_000_000_000;
 
 record! {
+    /// Limits on what autonomous participants consume, for each owner and resource.
     pub struct ResourceBudget {
         policy_id: String [identifier()],
         owners: Map<BudgetOwner> [items(1, 1024), identifier().on_keys()],
@@ -39,12 +40,14 @@ record! {
     }
     check = Self::check;
 
+    /// Whom a [`BudgetDimension`] is charged to.
     pub struct BudgetOwner {
         kind: BudgetOwnerKind,
         r#ref: String [non_empty()],
     }
     check = Self::mark_reference;
 
+    /// How a budget shares a backend's pools with other budgets.
     pub struct BudgetFairness {
         policy: String [non_empty()],
         priority_class: String [non_empty()],
@@ -77,12 +80,14 @@ record! {
 /// A resource of the language's own, or one that a domain profile defines.
 #[derive(Debug, Clone, PartialEq, serde::Serialize)]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum MeteredResource {
     Known(ResourceKind),
     Profile(Box<ProfileCoordinate>),
 }
 
 impl MeteredResource {
+    /// `None` if a domain profile defines the resource.
     pub fn known(&self) -> Option<ResourceKind> {
         if let Self::Known(kind) = self { Some(*kind) } else { None }
     }

@@ -21,6 +21,7 @@ pub(super) const CONTROLLER: Rule = refers_to(Target::Custom(follow_controller))
 const REJECT: Rule = one_of(&["reject-no-state-change"]);
 
 record! {
+    /// How control of one participant passes between it and others.
     pub struct MixedControl {
         participant_ref: String [non_blank(), refers(Section::Agents)],
         policy_revision: String [non_blank()],
@@ -42,6 +43,7 @@ record! {
         conflict: String [REJECT],
     }
 
+    /// Who controls the participant, over what, and for which stretch of the order.
     pub struct ControllerState {
         /// An agent, or `self`.
         controller_ref: String [non_blank(), CONTROLLER],
@@ -55,6 +57,7 @@ record! {
     }
     check = Self::check;
 
+    /// A permitted move from one [`ControllerState`] to another.
     pub struct ControlTransition {
         transition_kind: ControlTransitionKind,
         from_state_ref: String [identifier()],

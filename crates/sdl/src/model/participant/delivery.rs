@@ -41,6 +41,7 @@ record! {
         story_ref: String [non_empty(), refers(Section::Stories)],
     }
 
+    /// The rules under which an [`InjectDelivery`] may be shown to its participant.
     pub struct DeliveryPolicy {
         policy_ref: String [non_blank()],
         policy_revision: String [non_blank()],

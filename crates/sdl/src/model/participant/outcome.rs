@@ -32,6 +32,7 @@ record! {
     }
     check = Self::check;
 
+    /// A result that an [`OutcomeRule`] interprets.
     pub struct OutcomeSource {
         source_id: String [non_blank()],
         source_layer: OutcomeSourceLayer,
@@ -43,6 +44,7 @@ record! {
     }
     check = Self::check;
 
+    /// What an [`OutcomeRule`] takes its sources to bear on.
     pub struct OutcomeTarget {
         target_id: String [non_blank()],
         target_layer: OutcomeTargetLayer,

@@ -31,6 +31,7 @@ words! {
 }
 
 record! {
+    /// What an action promises about time, such as a deadline or a cooldown.
     pub struct TemporalContract {
         temporal_id: String [non_blank()],
         temporal_kind: TemporalContractKind,

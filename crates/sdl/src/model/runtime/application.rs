@@ -19,6 +19,7 @@ const URL_PATH: Rule =
     text(|path| path.starts_with('/') && is_one_word(path), "start with `/` and have no spaces").or_variable();
 
 record! {
+    /// A web application on a node.
     pub struct Application {
         application_id: String [identifier()],
         service?: String,
@@ -31,6 +32,7 @@ record! {
     }
     check = Self::check;
 
+    /// A path and the methods that an [`Application`] answers there.
     pub struct Route {
         route_id: String [identifier()],
         path: String [URL_PATH],
@@ -53,6 +55,7 @@ record! {
     }
     check = Self::check;
 
+    /// An input that a [`Route`] reads from a request.
     pub struct RouteParameter {
         name: String [non_blank()],
         location: Governed<ParameterLocation> = ParameterLocation::Other,
@@ -61,12 +64,14 @@ record! {
         description?: String,
     }
 
+    /// A status that a [`Route`] may answer with.
     pub struct RouteResponse {
         status_code: Var<i64> [min(100), max(599)],
         content_type?: String,
         description?: String,
     }
 
+    /// Where a [`Route`] sends its client instead, and when.
     pub struct Redirect {
         target: String [non_blank()],
         status_code?: Count [min(300), max(399)],
@@ -83,6 +88,7 @@ record! {
         description?: String,
     }
 
+    /// A value that a [`Route`] shows, and how secret it is.
     pub struct ExposedField {
         name: String [non_blank()],
         sensitivity: Var<Sensitivity> = Sensitivity::Unknown,

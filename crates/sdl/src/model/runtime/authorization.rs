@@ -17,6 +17,7 @@ words! {
 }
 
 record! {
+    /// Who may do what inside an application or a store.
     pub struct AppAuthorization {
         app_authorization_id: String [identifier()],
         resource_vocabulary: Governed<ResourceVocabulary> = ResourceVocabulary::Unknown,
@@ -34,6 +35,7 @@ record! {
         "role_mappings/mapping_id", "tenants/tenant_id",
     ]);
 
+    /// A user, key or service that an [`AppAuthorization`] knows.
     pub struct AppPrincipal {
         principal_id: String [identifier()],
         kind: Governed<AppPrincipalKind> = AppPrincipalKind::Unknown,
@@ -45,12 +47,14 @@ record! {
         description?: String,
     }
 
+    /// What a [`PermissionGrant`] is given to, and a [`RoleMapping`] gives out.
     pub struct AppRole {
         role_id: String [identifier()],
         name?: String,
         description?: String,
     }
 
+    /// Allows or denies a role some actions on the resources that match.
     pub struct PermissionGrant {
         grant_id: String [identifier()],
         role_ref?: String,
@@ -61,6 +65,7 @@ record! {
         description?: String,
     }
 
+    /// Gives a role to users, hosts or the roles of a directory.
     pub struct RoleMapping {
         mapping_id: String [identifier()],
         role_ref?: String,
@@ -70,6 +75,7 @@ record! {
         description?: String,
     }
 
+    /// A space inside an application whose data is kept apart.
     pub struct AppTenant {
         tenant_id: String [identifier()],
         name?: String,

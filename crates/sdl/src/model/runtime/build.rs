@@ -20,6 +20,7 @@ words! {
 }
 
 record! {
+    /// How a container image is built, or what is known of how it was.
     pub struct ImageBuild {
         base_image?: String,
         base_image_digest?: String,
@@ -34,12 +35,14 @@ record! {
         description?: String,
     }
 
+    /// One line of a Dockerfile.
     pub struct BuildInstruction {
         instruction: Var<InstructionKind>,
         arguments?: Vec<String> [one_or_many()],
         description?: String,
     }
 
+    /// An entry of a built image's history.
     pub struct ImageLayer {
         digest?: String,
         created_by?: String,
@@ -57,6 +60,7 @@ record! {
     }
     check = |it: &Self, check| withhold(check, "value", it.value.is_empty(), it.value_classification.as_str());
 
+    /// A path that the build copies into the image.
     pub struct CopiedSource {
         source_path: String [non_blank()],
         destination_path: String [path()],
@@ -64,6 +68,7 @@ record! {
         description?: String,
     }
 
+    /// The defaults that an image gives its containers.
     pub struct ImageConfig {
         entrypoint?: Vec<String> [one_or_many()],
         command?: Vec<String> [one_or_many()],
@@ -74,6 +79,7 @@ record! {
         description?: String,
     }
 
+    /// Something that a build reads. The one called `context` is its directory.
     pub struct BuildInput {
         identifier: String [non_blank()],
         source_path?: String,
@@ -86,6 +92,7 @@ record! {
         both_or_neither(check, ("checksum", &it.checksum), ("checksum_algorithm", &it.checksum_algorithm));
     };
 
+    /// Whether a statement vouches for how an image was built, and whether that was checked.
     pub struct Attestation {
         status: Var<AttestationStatus> = AttestationStatus::Unknown,
         verification: Var<VerificationStatus> = VerificationStatus::Unknown,

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::prelude::*;
 
 record! {
+    /// How a node is started and confined, when it is a container.
     pub struct Container {
         entrypoint?: Vec<String> [one_or_many()],
         command?: Vec<String> [one_or_many()],
@@ -35,6 +36,7 @@ record! {
     }
     check = Self::check;
 
+    /// Whose Linux namespace of each kind a container is in, such as `host`.
     pub struct Namespaces {
         cgroup?: String,
         ipc?: String,
@@ -49,6 +51,7 @@ record! {
         target_node_ref: String [non_blank(), refers_qualifiable(Section::Nodes)],
     }
 
+    /// A first process that starts the container's own, and reaps its orphans.
     pub struct InitProcess {
         enabled?: Flag,
         implementation?: String,
@@ -60,6 +63,7 @@ record! {
     }
     check = Self::check;
 
+    /// A device of the host's that a container is given.
     pub struct Device {
         host_path: String [path()],
         container_path: String [path()],

@@ -27,6 +27,7 @@ words! {
 }
 
 record! {
+    /// A database server, with its objects, roles and grants.
     pub struct DatabaseService {
         database_service_id: String [identifier()],
         service?: String,
@@ -45,6 +46,7 @@ record! {
     }
     check = Self::check;
 
+    /// An address or a socket at which a [`DatabaseService`] takes connections.
     pub struct DatabaseListener {
         address: String [
             text(is_listen_address, "be `*`, an IP address, a host name or a socket's path").or_variable(),
@@ -53,6 +55,7 @@ record! {
         description?: String,
     }
 
+    /// One of the named sets of schemas that a [`DatabaseService`] holds.
     pub struct Database {
         database_id: String [identifier()],
         name: String [non_blank()],
@@ -61,6 +64,7 @@ record! {
         description?: String,
     }
 
+    /// A namespace of tables in a [`Database`].
     pub struct DatabaseSchema {
         schema_id: String [identifier()],
         name: String [non_blank()],
@@ -69,12 +73,14 @@ record! {
         description?: String,
     }
 
+    /// A table by its name alone: a scenario lists no columns or rows.
     pub struct DatabaseTable {
         table_id: String [identifier()],
         name: String [non_blank()],
         description?: String,
     }
 
+    /// A login or a group of a [`DatabaseService`].
     pub struct DatabaseRole {
         role_id: String [identifier()],
         name: String [non_blank()],
@@ -84,6 +90,7 @@ record! {
         description?: String,
     }
 
+    /// A role's privileges on a database, a schema or a table.
     pub struct DatabaseGrant {
         grantee_role_ref: String [non_blank()],
         object_type: Var<DatabaseObjectType>,

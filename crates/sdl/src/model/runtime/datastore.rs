@@ -34,6 +34,7 @@ words! {
 }
 
 record! {
+    /// A search, wide-column or key-value store.
     pub struct DatastoreService {
         datastore_service_id: String [identifier()],
         service?: String,
@@ -61,6 +62,7 @@ record! {
     }
     check = Self::check;
 
+    /// What is known of all the nodes of a [`DatastoreService`] together.
     pub struct DatastoreCluster {
         cluster_id: String [identifier()],
         uuid?: String,
@@ -77,6 +79,7 @@ record! {
         description?: String,
     }
 
+    /// A member of a store's cluster, which is not a node of the scenario.
     pub struct DatastoreNode {
         node_id: String [identifier()],
         name?: String,
@@ -96,6 +99,7 @@ record! {
         in_order(check, ("heap_init_bytes", &it.heap_init_bytes), ("heap_max_bytes", &it.heap_max_bytes));
     };
 
+    /// Where a [`DatastoreNode`] listens for clients or for its peers.
     pub struct DatastoreEndpoint {
         endpoint_id: String [identifier()],
         role: Governed<DatastoreEndpointRole> = DatastoreEndpointRole::Unknown,
@@ -105,6 +109,7 @@ record! {
         description?: String,
     }
 
+    /// An extension that is installed on a [`DatastoreNode`].
     pub struct DatastorePlugin {
         plugin_id: String [identifier()],
         name?: String [non_blank().or_empty()],
@@ -134,6 +139,7 @@ record! {
         description?: String,
     }
 
+    /// A summary of the fields of a search index.
     pub struct IndexMapping {
         mapping_id: String [identifier()],
         name?: String,
@@ -149,6 +155,7 @@ record! {
         description?: String,
     }
 
+    /// What new indices get if their names match.
     pub struct IndexTemplate {
         template_id: String [identifier()],
         name?: String,
@@ -161,6 +168,7 @@ record! {
         description?: String,
     }
 
+    /// How an in-memory store saves its data, and what it evicts.
     pub struct Persistence {
         persistence_id: String [identifier()],
         rdb_save_points?: Vec<String> [one_or_many()],
@@ -170,6 +178,7 @@ record! {
         description?: String,
     }
 
+    /// Whether a store uses TLS, and whom it verifies.
     pub struct TransportSecurity {
         transport_security_id: String [identifier()],
         mode: Var<TransportSecurityMode> = TransportSecurityMode::None,
@@ -178,6 +187,7 @@ record! {
         description?: String,
     }
 
+    /// A configured value of a store, at one scope.
     pub struct DatastoreSetting {
         setting_id: String [identifier()],
         scope: Var<DatastoreSettingScope> = DatastoreSettingScope::Engine,

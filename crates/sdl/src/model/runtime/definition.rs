@@ -12,6 +12,7 @@ const VERSION: &str = "domain-profile-definition/v1";
 const DIALECT: &str = "https://json-schema.org/draft/2020-12/schema";
 
 record! {
+    /// A domain profile in full. Its coordinate has the digest of the rest.
     pub struct ProfileDefinition {
         schema_version: String [one_of(&[VERSION])] = VERSION,
         coordinate: ProfileCoordinate,
@@ -21,6 +22,7 @@ record! {
     }
     check = Self::check;
 
+    /// The JSON Schema of a domain profile's values.
     pub struct ProfileSchema {
         dialect: String [one_of(&[DIALECT])] = DIALECT,
         schema_id: String [INERT_URI],

@@ -64,6 +64,7 @@ words! {
 }
 
 record! {
+    /// What captures the traffic of some networks.
     pub struct NetworkSensor {
         network_sensor_id: String [identifier()],
         implementation: Governed<SensorImplementation> = SensorImplementation::Unknown,
@@ -82,6 +83,7 @@ record! {
         description?: String,
     }
 
+    /// What judges the traffic that a [`NetworkSensor`] captures.
     pub struct DetectionEngine {
         network_detection_engine_id: String [identifier()],
         implementation: Governed<DetectionImplementation> = DetectionImplementation::Unknown,
@@ -106,6 +108,7 @@ record! {
         "control_channels/channel_id",
     ]);
 
+    /// A body of rules that a [`DetectionEngine`] loads.
     pub struct RuleSource {
         source_id: String [identifier()],
         kind: Governed<RuleSourceKind> = RuleSourceKind::Unknown,
@@ -128,6 +131,7 @@ record! {
         description?: String,
     }
 
+    /// Where a [`DetectionEngine`] writes its events, and in what format.
     pub struct OutputStream {
         stream_id: String [identifier()],
         format: Governed<OutputFormat> = OutputFormat::Unknown,
@@ -137,6 +141,7 @@ record! {
         description?: String,
     }
 
+    /// A way to command a running [`DetectionEngine`], as to reload its rules.
     pub struct ControlChannel {
         channel_id: String [identifier()],
         kind: Governed<ControlChannelKind> = ControlChannelKind::Unknown,

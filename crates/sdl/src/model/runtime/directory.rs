@@ -36,6 +36,7 @@ words! {
 }
 
 record! {
+    /// A directory, realm or identity provider that a node hosts.
     pub struct IdentityAuthority {
         identity_authority_id: String [identifier()],
         kind: Governed<IdentityAuthorityKind> = IdentityAuthorityKind::Other,
@@ -57,6 +58,7 @@ record! {
         "relationships/relationship_id",
     ]);
 
+    /// A protocol by which an [`IdentityAuthority`] is reached.
     pub struct IdentityService {
         service_id: String [identifier()],
         service?: String,
@@ -82,6 +84,7 @@ record! {
         description?: String,
     }
 
+    /// A named list of values, of a subject or of a policy.
     pub struct IdentityAttribute [before(origin_from_provenance)] {
         name: String [non_blank()],
         values?: Vec<String> [one_or_many(), non_blank(), unique()],
@@ -93,6 +96,7 @@ record! {
     }
     check = Self::check;
 
+    /// Settings, such as for passwords or lockout, and what they apply to.
     pub struct IdentityPolicy {
         policy_id: String [identifier()],
         policy_kind: Governed<IdentityPolicyKind> = IdentityPolicyKind::Other,
@@ -102,6 +106,7 @@ record! {
         description?: String,
     }
 
+    /// An edge, such as a membership or a trust, from a part of an [`IdentityAuthority`].
     pub struct IdentityRelationship {
         relationship_id: String [identifier()],
         relationship_type: Var<IdentityRelationshipKind> = IdentityRelationshipKind::Other,

@@ -50,6 +50,7 @@ const U16: i64 = u16::MAX as i64;
 const U32: i64 = u32::MAX as i64;
 
 record! {
+    /// A name server, with its zones and its policies.
     pub struct DnsService {
         dns_service_id: String [identifier()],
         service?: String,
@@ -66,6 +67,7 @@ record! {
         description?: String,
     }
 
+    /// For whom a [`DnsService`] recurses, and where it forwards.
     pub struct ResolverPolicy {
         recursion_enabled?: Flag,
         allow_recursion?: Vec<String> [one_or_many(), one_word()],
@@ -77,6 +79,7 @@ record! {
         description?: String,
     }
 
+    /// A server that a resolver passes queries on to.
     pub struct DnsForwarder {
         address: String [one_word()],
         port: Var<i64> [min(1), max(U16)] = 53,
@@ -85,6 +88,7 @@ record! {
         description?: String,
     }
 
+    /// Who may change a [`DnsService`]'s records while it runs.
     pub struct DynamicUpdate {
         enabled?: Flag,
         allowed_clients?: Vec<String> [one_or_many(), one_word()],
@@ -93,6 +97,7 @@ record! {
         description?: String,
     }
 
+    /// A part of the name space that a [`DnsService`] serves or forwards.
     pub struct Zone {
         zone_id: String [identifier()],
         name: String [one_word()],
@@ -107,6 +112,7 @@ record! {
     }
     check = Self::check;
 
+    /// Who may copy a [`Zone`], and between which servers.
     pub struct ZoneTransfer {
         axfr_enabled?: Flag,
         ixfr_enabled?: Flag,
@@ -131,6 +137,7 @@ record! {
     }
     check = Self::check;
 
+    /// One member of a [`RecordSet`]: raw `rdata`, or the field that goes with the set's type.
     pub struct DnsRecord {
         rdata?: String,
         address?: String [optional_ip()],
@@ -143,6 +150,7 @@ record! {
     }
     check = Self::check;
 
+    /// A zone's primary server, its contact, its serial number and its timers.
     pub struct SoaData {
         mname: String [one_word()],
         rname: String [one_word()],
@@ -153,11 +161,13 @@ record! {
         minimum: Var<i64> [min(0), max(U32)],
     }
 
+    /// A mail server for a name. The lowest `preference` is tried first.
     pub struct MxData {
         preference: Var<i64> [min(0), max(U16)],
         exchange: String [one_word()],
     }
 
+    /// The host and port at which a service is offered.
     pub struct SrvData {
         priority: Var<i64> [min(0), max(U16)],
         weight: Var<i64> [min(0), max(U16)],

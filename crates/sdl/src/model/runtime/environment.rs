@@ -11,6 +11,7 @@ words! {
 }
 
 record! {
+    /// A setting of a node's processes, with a literal value or a generated one.
     pub struct EnvironmentVariable {
         name: String [variable_name()],
         value?: String,

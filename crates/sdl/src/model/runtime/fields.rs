@@ -3,7 +3,10 @@
 pub(super) use serde_json::json;
 
 pub(super) use crate::model::infrastructure::parse_address;
-use crate::model::{prelude::*, quantity};
+use crate::{
+    model::{prelude::*, quantity},
+    name::is_label,
+};
 
 /// True, false or not stated.
 pub type Flag = Option<Var<bool>>;
@@ -62,12 +65,7 @@ pub(super) const fn optional_ip() -> Rule {
 
 /// Whether a server could be told to listen at this: `*`, an IP address or a host name.
 pub(super) fn is_bind_address(text: &str) -> bool {
-    let is_label = |label: &str| {
-        (1..=63).contains(&label.len())
-            && label.trim_matches('-') == label
-            && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
-    };
-    text == "*" || parse_address(text).is_some() || text.split('.').all(is_label)
+    text == "*" || parse_address(text).is_some() || text.split('.').all(|label| is_label(label, 63))
 }
 
 /// Gives each text in a field, other than a variable, its one spelling.

@@ -43,6 +43,7 @@ words! {
 }
 
 record! {
+    /// A server of files, such as by SMB or NFS.
     pub struct FileService {
         file_service_id: String [identifier()],
         service?: String,
@@ -59,6 +60,7 @@ record! {
         "access_observations/observation_id",
     ]);
 
+    /// A directory or a printer that a [`FileService`] offers under a name.
     pub struct Share {
         share_id: String [identifier()],
         name: String [non_blank()],
@@ -75,6 +77,7 @@ record! {
         description?: String,
     }
 
+    /// A user or a group as a [`FileService`] knows it.
     pub struct FilePrincipal {
         principal_id: String [identifier()],
         kind: Governed<FilePrincipalKind> = FilePrincipalKind::Other,
@@ -88,6 +91,7 @@ record! {
         description?: String,
     }
 
+    /// What a principal is allowed or denied on a [`Share`].
     pub struct FileAccessRule {
         rule_id: String [identifier()],
         /// A principal, `anonymous` or `guest`.
@@ -100,6 +104,7 @@ record! {
         description?: String,
     }
 
+    /// What happened when a principal tried an action on a [`Share`].
     pub struct FileAccessObservation {
         observation_id: String [identifier()],
         subject_ref: String [non_blank()],

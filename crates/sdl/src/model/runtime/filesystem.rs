@@ -54,6 +54,7 @@ record! {
     }
     check = Self::check;
 
+    /// A bind, a `tmpfs` or a volume at a path of the node.
     pub struct Mount {
         target: String [path()],
         source?: String,

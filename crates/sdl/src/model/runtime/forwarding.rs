@@ -59,6 +59,7 @@ record! {
         "ship_targets/target_id", "reload_channels/reload_channel_id", "settings/setting_id",
     ]);
 
+    /// What a [`ForwardingAgent`] reads, and in what format.
     pub struct ForwardingSource {
         source_id: String [identifier()],
         kind: Governed<ForwardingSourceKind> = ForwardingSourceKind::Unknown,
@@ -68,6 +69,7 @@ record! {
         description?: String,
     }
 
+    /// What a [`ForwardingAgent`] does to data on its way.
     pub struct ForwardingTransform {
         transform_id: String [identifier()],
         kind: Var<TransformKind> = TransformKind::Unknown,
@@ -75,6 +77,7 @@ record! {
         description?: String,
     }
 
+    /// The node and the service that a [`ForwardingAgent`] sends to.
     pub struct ShipTarget {
         target_id: String [identifier()],
         target_node_ref?: String,
@@ -86,6 +89,7 @@ record! {
         description?: String,
     }
 
+    /// How much a [`ForwardingAgent`] queues, and how fast it sends.
     pub struct BufferPolicy {
         buffer_policy_id: String [identifier()],
         queue_capacity?: Count [min(0)],
@@ -96,6 +100,7 @@ record! {
         description?: String,
     }
 
+    /// How a [`ForwardingAgent`] has its consumer take up new content.
     pub struct ReloadChannel {
         reload_channel_id: String [identifier()],
         target_ref?: String,
@@ -103,6 +108,7 @@ record! {
         description?: String,
     }
 
+    /// A configured value of a [`ForwardingAgent`], and where it was learnt.
     pub struct ForwardingSetting {
         setting_id: String [identifier()],
         name?: String,

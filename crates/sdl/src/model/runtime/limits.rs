@@ -16,12 +16,14 @@ words! {
 }
 
 record! {
+    /// When a node is restarted, and how much it may use.
     pub struct OperationalPolicy {
         restart: Var<RestartPolicy> [before(false_as_no)] = RestartPolicy::Unknown,
         resource_limits?: Option<ResourceLimits>,
         description?: String,
     }
 
+    /// Ceilings for a whole node, and for single processes in it.
     pub struct ResourceLimits {
         /// Bytes.
         memory?: Count [byte_size()],
@@ -59,6 +61,7 @@ fn false_as_no(tree: &mut Tree) -> Result<(), String> {
 
 /// A number, or `unlimited`, which is more than any.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Limit {
     At(i64),
     Unlimited,

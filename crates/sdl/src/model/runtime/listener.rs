@@ -21,6 +21,7 @@ words! {
 }
 
 record! {
+    /// A port or a Unix socket on which something in the node listens.
     pub struct ServiceListener {
         service_listener_id: String [identifier()],
         service?: String,

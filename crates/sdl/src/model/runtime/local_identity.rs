@@ -11,6 +11,7 @@ words! {
 }
 
 record! {
+    /// The users, groups and sudo rules that a node knows with no directory.
     pub struct LocalIdentity {
         users?: Vec<LocalUser> [unique_by("username")],
         groups?: Vec<LocalGroup> [unique_by("name")],
@@ -19,6 +20,7 @@ record! {
     }
     check = Self::check;
 
+    /// An entry of `/etc/passwd`.
     pub struct LocalUser {
         username: String [non_blank()],
         uid?: Count [min(0)],
@@ -36,6 +38,7 @@ record! {
         description?: String,
     }
 
+    /// An entry of `/etc/group`.
     pub struct LocalGroup {
         name: String [non_blank()],
         gid?: Count [min(0)],
@@ -44,6 +47,7 @@ record! {
         description?: String,
     }
 
+    /// The commands that a user or a group may run as another.
     pub struct SudoRule {
         principal: String [non_blank()],
         principal_kind: Var<SudoPrincipalKind> = SudoPrincipalKind::User,

@@ -75,6 +75,7 @@ fn is_address(text: &str) -> bool {
 }
 
 record! {
+    /// A mail server, with its domains, mailboxes and routing.
     pub struct MailService {
         mail_service_id: String [identifier()],
         service?: String,
@@ -98,6 +99,7 @@ record! {
         "queues/queue_id", "settings/setting_id",
     ]);
 
+    /// One of the programs that make up a [`MailService`].
     pub struct MailComponent {
         component_id: String [identifier()],
         kind: Governed<MailComponentKind> = MailComponentKind::Other,
@@ -106,6 +108,7 @@ record! {
         description?: String,
     }
 
+    /// A protocol that a [`MailService`] speaks, with its TLS and its ways to sign in.
     pub struct MailListener {
         listener_id: String [identifier()],
         service?: String,
@@ -121,6 +124,7 @@ record! {
         description?: String,
     }
 
+    /// A domain that a [`MailService`] delivers or relays for.
     pub struct MailDomain {
         domain_id: String [identifier()],
         name: String [one_word()],
@@ -128,6 +132,7 @@ record! {
         description?: String,
     }
 
+    /// Where a [`MailService`] keeps messages, and in what format.
     pub struct MailboxStore {
         store_id: String [identifier()],
         kind: Governed<MailboxStoreKind> = MailboxStoreKind::Other,
@@ -135,6 +140,7 @@ record! {
         description?: String,
     }
 
+    /// An address that holds mail, and the account or user that it belongs to.
     pub struct Mailbox {
         mailbox_id: String [identifier()],
         address: String [ADDRESS],
@@ -150,6 +156,7 @@ record! {
         description?: String,
     }
 
+    /// An address whose mail goes to others.
     pub struct MailAlias {
         alias_id: String [identifier()],
         address?: String [ADDRESS.or_empty()],
@@ -159,6 +166,7 @@ record! {
         description?: String,
     }
 
+    /// Where the mail of a mailbox, an alias or a domain is sent on to.
     pub struct MailRoutingRule {
         rule_id: String [identifier()],
         kind: Var<MailRoutingKind> = MailRoutingKind::Other,
@@ -168,6 +176,7 @@ record! {
         description?: String,
     }
 
+    /// Messages that wait in a [`MailService`], by their number alone.
     pub struct MailQueue {
         queue_id: String [identifier()],
         kind: Governed<MailQueueKind> = MailQueueKind::Other,
@@ -177,6 +186,7 @@ record! {
         description?: String,
     }
 
+    /// A configured value of a [`MailService`], or of one of its components.
     pub struct MailSetting {
         setting_id: String [identifier()],
         component_ref?: String,

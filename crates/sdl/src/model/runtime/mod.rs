@@ -113,6 +113,7 @@ impl RuntimeConfiguration {
         Some(&self.container.as_ref()?.namespaces.as_ref()?.network.as_ref()?.target_node_ref)
     }
 
+    /// Those under `operational_policy`, if both are written.
     pub fn resource_limits(&self) -> Option<&ResourceLimits> {
         self.operational_policy.as_ref()?.resource_limits.as_ref()
     }

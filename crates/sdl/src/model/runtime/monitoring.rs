@@ -66,6 +66,7 @@ words! {
 }
 
 record! {
+    /// A security monitoring server, such as a SIEM.
     pub struct MonitoringManager {
         security_monitoring_manager_id: String [identifier()],
         service?: String,
@@ -92,6 +93,7 @@ record! {
         "settings/setting_id",
     ]);
 
+    /// A service through which a [`MonitoringManager`] takes events, enrols agents or is queried.
     pub struct MonitoringListener {
         listener_id: String [identifier()],
         service?: String,
@@ -102,6 +104,7 @@ record! {
         description?: String,
     }
 
+    /// One of the programs that make up a [`MonitoringManager`].
     pub struct MonitoringComponent {
         component_id: String [identifier()],
         kind: Governed<MonitoringComponentKind> = MonitoringComponentKind::Other,
@@ -112,6 +115,7 @@ record! {
         description?: String,
     }
 
+    /// An endpoint as a [`MonitoringManager`] has it on record.
     pub struct MonitoringAgent {
         agent_id: String [identifier()],
         name: String [non_blank()],
@@ -124,6 +128,7 @@ record! {
         description?: String,
     }
 
+    /// [`MonitoringAgent`]s that share their configuration.
     pub struct AgentGroup {
         group_id: String [identifier()],
         name?: String,
@@ -187,6 +192,7 @@ record! {
     }
     check = Self::check;
 
+    /// A test that a [`DetectionDefinition`] applies to one field of an event.
     pub struct FieldPredicate {
         field: String [non_blank()],
         operator: Var<FieldOperator> = FieldOperator::Other,
@@ -194,6 +200,7 @@ record! {
         description?: String,
     }
 
+    /// A configured value of a [`MonitoringManager`], or of one of its components.
     pub struct MonitoringSetting {
         setting_id: String [identifier()],
         component_ref?: String,

@@ -10,6 +10,7 @@ words! {
 }
 
 record! {
+    /// A node's own names, its attachments and its published ports.
     pub struct NodeNetwork {
         hostname?: String,
         domainname?: String,
@@ -34,6 +35,7 @@ record! {
         description?: String,
     }
 
+    /// The container engine's driver and options behind a [`NetworkEndpoint`].
     pub struct NetworkBackend {
         driver: Governed<NetworkDriver> = NetworkDriver::Other,
         ipam_driver?: String,
@@ -51,6 +53,7 @@ record! {
         description?: String,
     }
 
+    /// Picks one of a node's [`PublishedPort`]s, by all that identifies it.
     pub struct PublishedPortReference {
         container_port: Var<i64> [min(1), max(65535)],
         protocol: String [before(canonical_protocol), non_blank()] = "tcp",

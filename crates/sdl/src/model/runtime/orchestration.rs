@@ -13,6 +13,7 @@ words! {
 }
 
 record! {
+    /// A node's power to start workloads of its own, as through a container engine's socket.
     pub struct OrchestrationAuthority {
         orchestration_authority_id: String [identifier()],
         control_interface_ref?: String,
@@ -30,12 +31,14 @@ record! {
         "orchestration_authority_id", "spawn_templates/template_id", "realized_children/workload_id",
     ]);
 
+    /// The organization and environment within which workloads may be started.
     pub struct OrchestrationScope {
         organization_ref?: String,
         environment_name?: String,
         description?: String,
     }
 
+    /// An image that an [`OrchestrationAuthority`] may start, and what for.
     pub struct SpawnTemplate {
         template_id: String [identifier()],
         image_ref?: String,
@@ -43,6 +46,7 @@ record! {
         description?: String,
     }
 
+    /// How long started workloads may run, and how they are cleaned up.
     pub struct WorkloadLifecycle {
         timeout?: String,
         cleanup?: String,

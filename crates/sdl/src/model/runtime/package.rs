@@ -10,6 +10,7 @@ static APT_NAME: Pattern = Pattern::new("[a-z0-9][a-z0-9+.-]{0,127}", "the name 
 static APT_VERSION: Pattern = Pattern::new("[0-9][A-Za-z0-9.+:~_-]{0,255}", "the version of a Debian package");
 
 record! {
+    /// What a package manager has installed, at one version.
     pub struct Package {
         manager: String,
         name: String,
@@ -29,6 +30,7 @@ record! {
         architecture?: String [before(architecture).or_empty().or_variable()],
     }
 
+    /// An entry of APT's sources, from which a [`Package`] comes.
     pub struct AptRepository {
         repository_profile: String [one_of(&["apt"])],
         profile_version: String [one_of(&["1"])],
@@ -41,6 +43,7 @@ record! {
         signing_key: SigningKey,
     }
 
+    /// The OpenPGP key of an [`AptRepository`], pinned by its digest.
     pub struct SigningKey {
         uri: String [HTTPS],
         format: String [one_of(&["openpgp-ascii-armored", "openpgp-binary"])],

@@ -41,6 +41,7 @@ words! {
 }
 
 record! {
+    /// A security platform, such as for dashboards, threat intelligence or cases.
     pub struct PlatformApplication {
         platform_application_id: String [identifier()],
         service?: String,
@@ -66,6 +67,7 @@ record! {
         "connectors/connector_id", "settings/setting_id",
     ]);
 
+    /// A kind of work that a [`PlatformApplication`] does.
     pub struct PlatformCapability {
         capability_id: String [identifier()],
         kind: Var<PlatformCapabilityKind> = PlatformCapabilityKind::Unknown,
@@ -73,6 +75,7 @@ record! {
         description?: String,
     }
 
+    /// A party that a [`PlatformApplication`] has on record.
     pub struct Organization {
         organization_id: String [identifier()],
         name?: String,
@@ -91,6 +94,7 @@ record! {
         description?: String,
     }
 
+    /// A label, such as a TLP level, that limits who may see a [`ContentObject`].
     pub struct Marking {
         marking_id: String [identifier()],
         scheme: Var<MarkingScheme> = MarkingScheme::Tlp,
@@ -99,6 +103,7 @@ record! {
         description?: String,
     }
 
+    /// A service that a [`PlatformApplication`] relies on.
     pub struct UpstreamBinding {
         binding_id: String [identifier()],
         role: Governed<UpstreamRole> = UpstreamRole::Unknown,
@@ -107,6 +112,7 @@ record! {
         description?: String,
     }
 
+    /// An analyzer, a responder or another extension of a [`PlatformApplication`].
     pub struct Connector {
         connector_id: String [identifier()],
         kind: Var<ConnectorKind> = ConnectorKind::Unknown,
@@ -116,6 +122,7 @@ record! {
         description?: String,
     }
 
+    /// How many jobs a [`PlatformApplication`] runs at once, and for how long.
     pub struct JobPolicy {
         policy_id?: String [identifier().or_empty()],
         runner?: String,
@@ -125,6 +132,7 @@ record! {
         description?: String,
     }
 
+    /// A configured value of a [`PlatformApplication`], and where it was learnt.
     pub struct PlatformSetting {
         setting_id: String [identifier()],
         name?: String,

@@ -26,22 +26,24 @@ record! {
         description?: String,
     }
 
+    /// The Linux capabilities of a node, each spelt as `CAP_NET_ADMIN` is.
     pub struct CapabilityPolicy {
-        required?: Vec<String> [before(capabilities), CAPABILITY, unique()],
-        effective?: Vec<String> [before(capabilities), CAPABILITY, unique()],
-        add?: Vec<String> [before(capabilities), CAPABILITY, unique()],
-        drop?: Vec<String> [before(capabilities), CAPABILITY, unique()],
+        required?: Vec<String> [one_or_many(), before(in_capitals), CAPABILITY, unique()],
+        effective?: Vec<String> [one_or_many(), before(in_capitals), CAPABILITY, unique()],
+        add?: Vec<String> [one_or_many(), before(in_capitals), CAPABILITY, unique()],
+        drop?: Vec<String> [one_or_many(), before(in_capitals), CAPABILITY, unique()],
         process_overrides?: Vec<CapabilityOverride>,
         description?: String,
     }
     check = Self::check;
 
+    /// Where some processes differ from their node's [`CapabilityPolicy`].
     pub struct CapabilityOverride {
         subject: Process,
         scope: Var<ProcessScope> = ProcessScope::Process,
-        effective?: Vec<String> [before(capabilities), CAPABILITY, unique()],
-        add?: Vec<String> [before(capabilities), CAPABILITY, unique()],
-        drop?: Vec<String> [before(capabilities), CAPABILITY, unique()],
+        effective?: Vec<String> [one_or_many(), before(in_capitals), CAPABILITY, unique()],
+        add?: Vec<String> [one_or_many(), before(in_capitals), CAPABILITY, unique()],
+        drop?: Vec<String> [one_or_many(), before(in_capitals), CAPABILITY, unique()],
         description?: String,
     }
     check = Self::check;
@@ -54,12 +56,7 @@ fn is_capability(name: &str) -> bool {
     name.strip_prefix("CAP_").is_some_and(|rest| !rest.is_empty() && rest.bytes().all(is_plain))
 }
 
-fn capabilities(tree: &mut Tree) -> Result<(), String> {
-    match tree.value {
-        Value::Null => tree.value = Value::List(Vec::new()),
-        Value::Text(_) => tree.wrap_in_list(),
-        _ => {}
-    }
+fn in_capitals(tree: &mut Tree) -> Result<(), String> {
     respell(tree, |name| name.to_uppercase().replace('-', "_"))
 }
 

@@ -35,6 +35,7 @@ words! {
 }
 
 record! {
+    /// A unit of systemd or its like, with the state that it is in.
     pub struct ServiceUnit {
         unit_id: String [identifier()],
         manager_kind: Governed<ServiceManagerKind> = ServiceManagerKind::Systemd,
@@ -55,6 +56,7 @@ record! {
     }
     check = Self::check;
 
+    /// The command that a [`ServiceUnit`] runs, unless that is redacted.
     pub struct ExecStart {
         command_kind: Var<ExecStartKind> = ExecStartKind::AbsolutePath,
         command?: String,
@@ -63,6 +65,7 @@ record! {
     }
     check = |it: &Self, check| check_command(check, it.command_kind.as_str(), &it.command, &it.command_redacted);
 
+    /// A command that a node runs by the clock, as with cron.
     pub struct ScheduledJob {
         scheduled_job_id: String [identifier()],
         name?: String,
@@ -73,12 +76,14 @@ record! {
         description?: String,
     }
 
+    /// When a [`ScheduledJob`] runs: `kind` says how `spec` is read.
     pub struct JobSchedule {
         kind: Var<JobScheduleKind> = JobScheduleKind::Interval,
         spec?: String,
         enabled?: Flag,
     }
 
+    /// When a [`ScheduledJob`] was seen to run, and how it ended.
     pub struct JobRunState {
         last_run?: String,
         next_run?: String,

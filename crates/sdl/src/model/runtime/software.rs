@@ -23,6 +23,7 @@ words! {
 const FEW: Rule = items(0, 256);
 
 record! {
+    /// Software that must, may or must not be on a node, however it gets there.
     pub struct SoftwareComponent {
         component_id: String [identifier()],
         name: String [non_blank()],
@@ -49,6 +50,7 @@ record! {
     }
     check = Self::check;
 
+    /// A checksum of a [`SoftwareComponent`].
     pub struct ComponentHash {
         algorithm: String [non_blank()],
         value: String [non_blank()],
@@ -65,12 +67,14 @@ record! {
     }
     check = Self::check;
 
+    /// The sources of software that a node must, may or must not have, and its trust in them.
     pub struct RepositoryState {
         repositories?: Vec<Repository> [FEW, unique_by("repository_id")],
         trust_bindings?: Vec<TrustBinding> [FEW, unique_by("trust_id")],
     }
     check = Self::check;
 
+    /// A source of software, which a [`SoftwareComponent`] can depend on.
     pub struct Repository {
         repository_id: String [identifier()],
         presence: Presence = Presence::Required,
@@ -79,6 +83,7 @@ record! {
     }
     check = |it: &Self, check| check_purposes(check, &it.refinements, &["repository-state"]);
 
+    /// What a node trusts a [`Repository`] by.
     pub struct TrustBinding {
         trust_id: String [identifier()],
         presence: Presence = Presence::Required,
@@ -103,6 +108,7 @@ fn check_purposes(check: &mut Check<'_>, refinements: &[Refinement], purposes: &
 }
 
 impl VersionConstraint {
+    #[doc(hidden)]
     pub fn range(&self) -> VersionRange {
         let SemanticContract { authority, contract_id, revision, digest } = self.relation.clone();
         VersionRange {
@@ -177,6 +183,7 @@ fn check_need(check: &mut Check<'_>, path: &str, own: Presence, need: &str, decl
 
 /// A node's `packages`, by manager and name.
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct PackageIndex<'a>(HashMap<(&'a str, &'a str), Vec<&'a Package>>);
 
 impl<'a> PackageIndex<'a> {

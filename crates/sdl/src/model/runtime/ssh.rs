@@ -37,6 +37,7 @@ macro_rules! with_directives {
 }
 
 with_directives! {
+    /// The directives of an `sshd_config`.
     pub struct SshServer {
         ssh_server_id: String [identifier()],
         service: String [non_blank()],
@@ -52,11 +53,13 @@ with_directives! {
 }
 
 record! {
+    /// One condition of a `Match` line.
     pub struct MatchCriterion {
         kind: Var<MatchCriterionKind>,
         pattern: String [non_blank()],
     }
 
+    /// What runs in place of the command that a client asks for.
     pub struct ForcedCommand {
         command_kind: Var<ForcedCommandKind> = ForcedCommandKind::AbsolutePath,
         command?: String,

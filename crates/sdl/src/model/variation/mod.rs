@@ -33,6 +33,7 @@ words! {
 }
 
 tagged! {
+    /// A place where the members of a family of scenarios differ. A loaded scenario has none.
     pub enum VariationPoint by "kind" {
         Parameter(ParameterPoint) = "parameter",
         GovernedReference(ReferencePoint) = "governed-reference",
@@ -114,11 +115,13 @@ record! {
         description?: String,
     }
 
+    /// The variable that a [`ParameterPoint`] sets.
     pub struct VariableTarget {
         kind: String [one_of(&["variable"])] = "variable",
         variable: String [NAME, refers(Section::Variables)],
     }
 
+    /// A declaration, and its field that names one other.
     pub struct ReferenceTarget {
         kind: String [one_of(&["reference"])] = "reference",
         owner: String [NAME],
@@ -126,6 +129,7 @@ record! {
     }
     check = |target: &Self, check: &mut Check<'_>| target.slot().mark_owner(check);
 
+    /// A declaration, and its field that names several others.
     pub struct CollectionTarget {
         kind: String [one_of(&["collection"])] = "collection",
         owner: String [NAME],
@@ -133,6 +137,7 @@ record! {
     }
     check = |target: &Self, check: &mut Check<'_>| target.slot().mark_owner(check);
 
+    /// A declaration, and its field that has a time or a speed.
     pub struct TimingTarget {
         kind: String [one_of(&["logical-timing"])] = "logical-timing",
         owner: String [NAME],
@@ -140,6 +145,7 @@ record! {
     }
     check = |target: &Self, check: &mut Check<'_>| target.slot().mark_owner(check);
 
+    /// One reference that a point may choose.
     pub struct VariationMember {
         reference: String [NAME],
         description?: String,
@@ -149,31 +155,37 @@ record! {
         excludes?: Vec<MemberRelation>,
     }
 
+    /// Members of a point, as another member requires or excludes them.
     pub struct MemberRelation {
         point: String [NAME, refers(Section::VariationPoints)],
         members: Vec<String> [min_items(1), identifier(), unique()],
     }
 
+    /// Two members of an [`OrderPoint`], of which one must come first.
     pub struct OrderPrecedence {
         before: String [identifier()],
         after: String [identifier()],
     }
 
+    /// A single value, which leaves no choice.
     pub struct ExactDomain {
         kind: String,
         value: Json [before(scalar)],
     }
 
+    /// A list of distinct values to choose from.
     pub struct EnumDomain {
         kind: String,
         values: Vec<Json> [before(|tree| tree.children_mut().try_for_each(scalar)), min_items(1), unique()],
     }
 
+    /// True and false, or only `value` if that is given.
     pub struct BooleanDomain {
         kind: String,
         value?: Option<bool>,
     }
 
+    /// The numbers, or the whole numbers, between two bounds.
     pub struct IntervalDomain {
         kind: String,
         numeric_type: IntervalType,
@@ -184,6 +196,7 @@ record! {
     }
     check = Self::check;
 
+    /// The references that an authority allows a [`ReferencePoint`].
     pub struct ReferenceDomain {
         kind: String [one_of(&["governed-reference"])] = "governed-reference",
         authority: String [non_empty()],
