@@ -1,6 +1,15 @@
 //! Gathers a scenario's files, from disk and from OCI registries, into a [`Bundle`].
 //!
-//! This runs in the client. The daemon is sent the bundle, and never opens a path that a request names.
+//! This runs in the client. The engine is sent the bundle, and never opens a path that a request names. Every
+//! function blocks, and one that meets an `oci:` import may dial a registry unless it is [offline](Registries::offline).
+//!
+//! ```no_run
+//! let bundle = reeve_bundle::read("lab.sdl.yaml")?;
+//! let scenario = reeve_sdl::load(&bundle, &reeve_sdl::Parameters::new())?;
+//! let sources = reeve_bundle::Sources::read("lab.sdl.yaml", &scenario)?;
+//! println!("{} nodes, {} images to build", scenario.nodes.len(), sources.builds.len());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod dockerfile;
 mod oci;
@@ -20,10 +29,11 @@ use reeve_sdl::{
     limits::FILE_BYTES,
     registry::{self, Pulled, Supplier, Wanted},
 };
+#[doc(hidden)]
 pub use save::{SaveError, save};
 pub use sources::{Context, Entry, Files, Sources};
 
-/// A file that could not be read.
+/// Why a scenario's file or module could not be had. The message has the cause, and says which it was.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ReadError {
@@ -35,8 +45,10 @@ pub enum ReadError {
     TooLarge { path: PathBuf },
     #[error("{}:{line}: the text is not UTF-8; save the file in that encoding", path.display())]
     NotUtf8 { path: PathBuf, line: usize },
+    /// A link leads out of the folder, which is never followed: the scenario may be a stranger's.
     #[error("{} is a link to a file outside the scenario's folder", path.display())]
     Outside { path: PathBuf },
+    /// Something among the [`Sources`] that is no plain file or directory, or must not be read.
     #[error("{} cannot be copied: {why}", path.display())]
     Uncopyable { path: PathBuf, why: &'static str },
     #[error(
@@ -44,6 +56,7 @@ pub enum ReadError {
         path.display(), sources::MAX_BYTES >> 20, sources::MAX_FILES,
     )]
     TooMuch { path: PathBuf },
+    /// A line of a `.dockerignore`.
     #[error("{}:{line}: that is not a valid pattern", path.display())]
     Pattern { path: PathBuf, line: usize },
     #[error("cannot import oci:{module}: {cause}")]
@@ -70,6 +83,7 @@ pub fn read_with(path: impl AsRef<Path>, registries: &Registries) -> Result<Bund
 ///
 /// # Errors
 /// As [`read`].
+#[doc(hidden)]
 pub fn read_edited(
     path: &Path,
     registries: &Registries,
@@ -83,6 +97,7 @@ pub fn read_edited(
 ///
 /// # Errors
 /// As [`read`].
+#[doc(hidden)]
 pub fn read_around(root: Bundle, path: impl AsRef<Path>) -> Result<Bundle, ReadError> {
     root.gather(&mut Folder::of(path.as_ref(), &Registries::from_env()))
 }
@@ -91,6 +106,7 @@ pub fn read_around(root: Bundle, path: impl AsRef<Path>) -> Result<Bundle, ReadE
 ///
 /// # Errors
 /// As [`read`].
+#[doc(hidden)]
 pub fn resolve(path: impl AsRef<Path>, registries: &Registries) -> Result<Resolution, ReadError> {
     Resolution::gather(read_alone(&path)?, &mut Folder::of(path.as_ref(), registries))
 }

@@ -36,6 +36,7 @@ pub type Files = BTreeMap<String, Entry>;
 pub struct Entry {
     /// A directory has none.
     pub bytes: Option<Vec<u8>>,
+    /// Whether its owner may run it. No other permission is carried.
     pub executable: bool,
 }
 
@@ -51,6 +52,7 @@ impl std::fmt::Debug for Entry {
 pub struct Context {
     /// The path of one of `files`.
     pub dockerfile: String,
+    /// The Dockerfile, and what it may copy that `.dockerignore` does not leave out.
     pub files: Files,
 }
 

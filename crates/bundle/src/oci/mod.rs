@@ -44,6 +44,8 @@ pub enum PullError {
 }
 
 /// Where pulled modules are kept, and how to log in to registries. `Debug` shows no password.
+///
+/// The default has no cache and no login.
 #[derive(Clone, Default)]
 pub struct Registries {
     cache: Cache,
@@ -67,6 +69,7 @@ impl Registries {
         }
     }
 
+    /// Keeps what is pulled in `folder`, which is made when it is needed and may be deleted at any time.
     #[must_use]
     pub fn with_cache(self, folder: impl Into<PathBuf>) -> Self {
         Self { cache: Cache(Some(folder.into())), ..self }
@@ -78,6 +81,7 @@ impl Registries {
         Self { is_offline: true, ..self }
     }
 
+    /// `registry` is `HOST` or `HOST:PORT`, as imports spell it. The login also goes to its token service.
     #[must_use]
     pub fn with_login(mut self, registry: &str, user: &str, password: &str) -> Self {
         self.logins.insert(registry.to_owned(), format!("{user}:{password}"));
