@@ -2,6 +2,10 @@
 //!
 //! A [`Program`] says how to start it, a [`Remote`] is the [`Backend`](reeve_backend::Backend) that drives it, and a
 //! [`Registry`] remembers programs by name, so that a name is all that an environment or a request ever holds.
+//!
+//! It is a part of the `reeve` program, and no interface for others: what is promised is the protocol.
+
+#![doc(hidden)]
 
 mod components;
 mod connection;

@@ -107,6 +107,10 @@ impl Backend for Remote {
         self.latest().target.clone()
     }
 
+    fn operator_options(&self) -> &[&str] {
+        self.latest().operator_options
+    }
+
     async fn prepare(&self, scope: &Scope, proposal: &Proposal<'_>) -> Result<Prepared, Error> {
         let (wanted, held, observed) = (proposal.wanted.to_vec(), proposal.held.clone(), proposal.observed.clone());
         let call = Prepare { scope: scope.clone(), wanted, held, observed, options: proposal.options.clone() };
@@ -169,8 +173,16 @@ impl Backend for Remote {
         self.open(scope, call, "show a node's logs").await.map(streams::logs)
     }
 
+    fn builds_outages(&self) -> bool {
+        self.latest().builds_outages
+    }
+
     async fn watch(&self, scope: &Scope) -> Result<Hints, Error> {
         self.open(scope, Watch { scope: scope.clone() }, "watch for drift").await.map(streams::hints)
+    }
+
+    fn hints_at_all_drift(&self) -> bool {
+        self.latest().hints_at_all_drift
     }
 
     fn plan_provisioner(&self) -> Option<&dyn PlanProvisioner> {

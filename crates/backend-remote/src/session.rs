@@ -34,6 +34,9 @@ impl Default for Patience {
 pub(crate) struct Session {
     pub(crate) connection: Arc<Connection>,
     pub(crate) target: Target,
+    pub(crate) operator_options: &'static [&'static str],
+    pub(crate) builds_outages: bool,
+    pub(crate) hints_at_all_drift: bool,
     calls: BTreeSet<String>,
 }
 
@@ -67,9 +70,19 @@ impl Session {
         if protocol != VERSION {
             return Err(unfit(format!("speaks version {protocol} of the protocol, and this Reeve speaks {VERSION}")));
         }
-        let Greeting { calls, builds, .. } = connection.decode::<Hello, _>(&answer)?;
+        let Greeting { calls, builds, operator_options, builds_outages, hints_at_all_drift, .. } =
+            connection.decode::<Hello, _>(&answer)?;
         let target = builds.into_target().map_err(|invalid| unfit(format!("offers what is not valid: {invalid}")))?;
-        let session = Self { connection: connection.clone(), target, calls };
+        // The trait lends these few words out for longer than a session lasts.
+        let operator_options = &*Vec::from_iter(operator_options.into_iter().map(|key| &*key.leak())).leak();
+        let session = Self {
+            connection: connection.clone(),
+            target,
+            operator_options,
+            builds_outages,
+            hints_at_all_drift,
+            calls,
+        };
         let provisions = session.answers::<ApplyPlan>() || (session.answers::<Apply>() && session.answers::<Delete>());
         if provisions && session.answers::<Observe>() {
             return Ok(session);

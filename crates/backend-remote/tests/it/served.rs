@@ -48,6 +48,13 @@ async fn answers_and_errors_cross_whole() {
 }
 
 #[tokio::test]
+async fn it_says_of_itself_what_the_backend_says() {
+    let (remote, _scope, _directory) = workshop().await;
+    assert_eq!(remote.operator_options(), ["zone"]);
+    assert!(remote.builds_outages() && remote.hints_at_all_drift());
+}
+
+#[tokio::test]
 async fn it_has_the_components_that_the_backend_has() {
     let (remote, scope, _directory) = workshop().await;
     assert!(remote.evaluator().is_none() && remote.participant_runtime().is_none());

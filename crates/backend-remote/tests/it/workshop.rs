@@ -118,6 +118,18 @@ impl Backend for Workshop {
         Ok(stream::iter([Hint::Resource("provision.node.web".parse().unwrap()), Hint::Anything]).boxed())
     }
 
+    fn operator_options(&self) -> &[&str] {
+        &["zone"]
+    }
+
+    fn builds_outages(&self) -> bool {
+        true
+    }
+
+    fn hints_at_all_drift(&self) -> bool {
+        true
+    }
+
     fn orchestrator(&self) -> Option<&dyn Orchestrator> {
         Some(self)
     }

@@ -13,6 +13,13 @@ pub struct Greeting {
     /// The engine makes no other call, and does what the trait's default does instead.
     pub calls: BTreeSet<String>,
     pub builds: Description,
+    /// These three are the answers of the [`Backend`](crate::Backend) methods of their names.
+    #[serde(default)]
+    pub operator_options: Vec<String>,
+    #[serde(default)]
+    pub builds_outages: bool,
+    #[serde(default)]
+    pub hints_at_all_drift: bool,
 }
 
 /// A [`Target`], in full or as the few words from which the engine makes one.

@@ -38,7 +38,14 @@ fn greeting(backend: &dyn Backend) -> Greeting {
         _ => true,
     };
     let calls = NAMES.iter().filter(answers).map(|&name| name.to_owned()).collect();
-    Greeting { protocol: VERSION, calls, builds: Description::Target(backend.target()) }
+    Greeting {
+        protocol: VERSION,
+        calls,
+        builds: Description::Target(backend.target()),
+        operator_options: backend.operator_options().iter().map(|&key| key.to_owned()).collect(),
+        builds_outages: backend.builds_outages(),
+        hints_at_all_drift: backend.hints_at_all_drift(),
+    }
 }
 
 impl Server {
