@@ -28,7 +28,7 @@ impl fmt::Debug for Shell {
     }
 }
 
-/// A command that prints `stdout`, and ends as `exit` does.
+/// A command that prints `stdout` and ends as `exit` does, for [`answer_commands`](crate::SimBackend::answer_commands).
 pub fn process(stdout: impl Into<Vec<u8>>, exit: impl Future<Output = Exit> + Send + 'static) -> Process {
     Process::new(tokio::io::sink(), Cursor::new(stdout.into()), tokio::io::empty(), async { Ok(exit.await) })
 }

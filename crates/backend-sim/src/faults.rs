@@ -4,7 +4,7 @@ use reeve_backend::{Intent, Realized};
 use reeve_contracts::{Address, Json, ObservationStrength, ObservedValue};
 use serde_json::{Value, json};
 
-/// A backend call that concerns one resource.
+/// A [`Backend`](reeve_backend::Backend) call that concerns one resource, by the name of its method.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Call {
@@ -19,21 +19,22 @@ pub enum Call {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Fault {
+    /// It fails, and vouches that it changed nothing.
     FailBefore,
+    /// It has its effect, and then fails.
     FailAfter,
     /// It fails before its effect, and says that this will pass.
     Transient,
+    /// It has no effect, and never returns.
     HangBefore,
+    /// It has its effect, and never returns.
     HangAfter,
     /// It has its effect, and then panics.
     Panic,
     /// It has its effect, and reports a payload that is not the planned one.
     Stray,
     /// It has its effect, and reports the planned payload with this JSON at this JSON Pointer.
-    Claim {
-        pointer: &'static str,
-        json: &'static str,
-    },
+    Claim { pointer: &'static str, json: &'static str },
     /// It has its effect, and says that its observations are of this strength.
     SeenAs(ObservationStrength),
     /// It has its effect, and says that it saw this family, distribution and version in the node.

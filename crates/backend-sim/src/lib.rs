@@ -1,5 +1,19 @@
 //! A backend that builds nothing. It keeps a simulated world that outlives the engine, for tests, for dry runs
 //! and for hosts that cannot run another backend.
+//!
+//! A test keeps a clone of the [`SimBackend`] that it hands over, and with that makes calls go wrong, removes resources
+//! and answers commands:
+//!
+//! ```
+//! use reeve_backend::{Address, Exit};
+//! use reeve_backend_sim::{Call, Fault, SimBackend, process};
+//!
+//! let sim = SimBackend::new();
+//! let web: Address = "provision.node.web".parse().expect("it is an address");
+//! sim.inject(Call::Start, &web, Fault::Transient);
+//! sim.answer_commands(|node, _command| process(format!("this is {node}"), async { Exit::SUCCESS }));
+//! assert!(sim.existing().is_empty());
+//! ```
 
 mod commands;
 mod faults;
@@ -49,6 +63,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl SimBackend {
+    /// A backend with no latency and no fault, which keeps each world in its environment's directory.
     pub fn new() -> Self {
         Self::default()
     }
@@ -66,6 +81,7 @@ impl SimBackend {
     }
 
     /// Says that no fault will be [injected](Self::inject). One gives no hint, so otherwise the engine keeps looking.
+    #[doc(hidden)]
     #[must_use]
     pub fn undisturbed(self) -> Self {
         Self { is_undisturbed: true, ..self }
@@ -87,6 +103,7 @@ impl SimBackend {
     }
 
     /// How many times a resource has been observed.
+    #[doc(hidden)]
     pub fn looks(&self) -> u64 {
         self.looks.load(Ordering::Relaxed)
     }

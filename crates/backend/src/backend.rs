@@ -7,31 +7,68 @@ use crate::{
     ParticipantRuntime, PlanProvisioner, Prepared, Process, Proposal, Realized, Scope, Window,
 };
 
-/// A substrate on which scenarios are built. A simple one gives its `target`, `apply`, `delete` and `observe`.
+/// A substrate on which scenarios are built.
+///
+/// Write the implementation under [`macro@crate::async_trait`]. Four methods are required: [`target`](Self::target),
+/// [`apply`](Self::apply), [`delete`](Self::delete) and [`observe`](Self::observe). Every other has a default, and so
+/// will any that is added.
+///
+/// # An operation
+///
+/// | Step | Calls |
+/// |---|---|
+/// | plan | [`observe_all`](Self::observe_all) for what is held, then [`prepare`](Self::prepare) |
+/// | get ready | [`fetch`](Self::fetch) for each replacement, then [`begin`](Self::begin) |
+/// | delete | [`delete`](Self::delete), for dependents before what they depend on |
+/// | build | [`apply`](Self::apply) for networks, volumes and artifacts; for the empty node; for its accounts, its content and its features |
+/// | start | [`start`](Self::start) for each node that was applied, after the nodes that it depends on |
+/// | end a `down` | [`release`](Self::release) |
 ///
 /// # What the engine guarantees
-/// - An operation calls [`begin`](Self::begin), then the deletes, dependents first, then the builds: networks,
-///   volumes and artifacts; the empty node; its accounts, content and features, in that order; and last
-///   [`start`](Self::start), once the nodes that it depends on have started.
+///
 /// - An intent is durable before the call that acts on it, so whatever a call made is later offered to `delete`.
-/// - Calls run concurrently, but never two that change the same resource.
+/// - Calls run concurrently, also for several environments, but never two that change the same resource.
+/// - A failure stops what depends on that resource, and nothing else.
+/// - Unless the user sets other limits, `apply` and `start` get ten minutes and `delete` one, and a
+///   [transient](Error::transient) error is retried three times.
 ///
 /// # What the engine assumes
+///
 /// - Every call is idempotent. The engine may die, or drop a call's future, at any moment, and call again later.
+/// - Nothing that matters is only in memory: the next call may come to another process.
+/// - A change whose [fence](Scope::fence) is lower than one seen before is refused. [`Scope::claim`] does that.
+/// - No call blocks its thread for long. Slow blocking work belongs in [`tokio::task::spawn_blocking`].
 /// - No error, binding, progress note or observation holds a secret value.
+///
+/// # As a program
+///
+/// The protocol that [`serve`](crate::serve()) speaks does not carry [`fetch`](Self::fetch), [`drain`](Self::drain),
+/// [`exec_on_terminal`](Self::exec_on_terminal), [`connect`](Self::connect) or [`follow_logs`](Self::follow_logs). For
+/// a backend that is served, the engine does what their defaults do.
 #[async_trait]
 pub trait Backend: Send + Sync + 'static {
     /// What this backend builds, which scenarios are planned against. Make it with an [`Offer`](crate::Offer).
+    ///
+    /// It is asked for often, so keep one that is slow to work out.
     fn target(&self) -> Target;
 
-    /// The keys of [`Proposal::options`] that, like `allow`, a request with a token cannot carry.
+    /// The keys of [`Proposal::options`] that only the operator may set, because they reach beyond the environment.
+    ///
+    /// The engine refuses a request with a token that carries one of them, or `allow`.
     fn operator_options(&self) -> &[&str] {
         &[]
     }
 
     /// Decides how a whole scenario would be built, and changes nothing: not even [`Scope::directory`] need exist.
     ///
-    /// By default a resource that differs from what was built is changed in place.
+    /// This is the place for every choice, such as a name or an address, so that `apply` has none left and is safe to
+    /// repeat. Make the same choices as [`Proposal::held`] records, or an edit moves what it does not name. It also
+    /// serves `reeve plan`, so no operation need follow.
+    ///
+    /// What is wrong with the scenario goes in [`Prepared::errors`] or [`Prepared::shortfalls`]. An `Err` says that the
+    /// backend itself could not answer.
+    ///
+    /// By default nothing is bound, and a resource that differs from what was built is changed in place.
     async fn prepare(&self, scope: &Scope, proposal: &Proposal<'_>) -> Result<Prepared, Error> {
         let _ = (scope, proposal);
         Ok(Prepared::default())
@@ -53,7 +90,10 @@ pub trait Backend: Send + Sync + 'static {
         Ok(())
     }
 
-    /// Makes one resource as intended. A node is made empty and is not started.
+    /// Makes one resource as [`Change::intent`] says, whatever part of it, or of [`Change::previous`], is there.
+    ///
+    /// A node is made empty and is not started. The result is [`Realized::default`], unless the plan left a value open
+    /// or asks for evidence.
     async fn apply(&self, scope: &Scope, change: &Change) -> Result<Realized, Error>;
 
     /// Brings a node's processes into line, once all that is placed on it is there, and returns when it is ready.
@@ -70,9 +110,16 @@ pub trait Backend: Send + Sync + 'static {
     async fn delete(&self, scope: &Scope, holding: &Holding) -> Result<(), Error>;
 
     /// Compares what is there with an intent, and changes nothing.
+    ///
+    /// It serves `reeve status`, the search for drift, and recovery after a crash, so the intent may never have been
+    /// applied. It cannot fail: if the substrate does not answer, say [`Unknown`](crate::Presence::Unknown), and never
+    /// [`Absent`](crate::Presence::Absent), which has the resource built again.
     async fn observe(&self, scope: &Scope, intent: &Intent) -> Observed;
 
-    /// Observes many intents, and answers in their order. Override it where one look can serve them all.
+    /// Observes many intents, and gives one answer for each, in their order.
+    ///
+    /// By default it calls [`observe`](Self::observe) for one after another. Override it where one look can serve them
+    /// all.
     async fn observe_all(&self, scope: &Scope, intents: &[&Intent]) -> Vec<Observed> {
         let mut seen = Vec::with_capacity(intents.len());
         for intent in intents {
@@ -81,7 +128,9 @@ pub trait Backend: Send + Sync + 'static {
         seen
     }
 
-    /// The addresses of all that carries this scope's labels.
+    /// The addresses of all that carries this scope's labels, among which `reeve gc` finds those that have no intent.
+    ///
+    /// Leave out what is meant to outlive its intent, such as a retained volume. Unsupported by default.
     async fn list(&self, scope: &Scope) -> Result<Vec<Address>, Error> {
         let _ = scope;
         Err(Error::unsupported("list what it built"))
@@ -95,13 +144,19 @@ pub trait Backend: Send + Sync + 'static {
 
     /// Removes what `begin` made, and any stray that carries this scope's labels, once no resource is left.
     ///
-    /// A `down` calls it even if deletes failed or hung, and then observes. Remove what is left, or fail: never forget it.
+    /// A `down` calls it even if deletes failed or hung, and then observes. Remove what is left, or fail: never forget
+    /// it.
     async fn release(&self, scope: &Scope) -> Result<(), Error> {
         let _ = scope;
         Ok(())
     }
 
-    /// Runs a command in a node. `node` is an instance's name; a node's own name means its first instance.
+    /// Starts a command in a node, and returns while it runs. Workflows, probes, agents and `reeve cp` all rest on
+    /// this.
+    ///
+    /// `node` is an instance's name; a node's own name means its first instance. One that is not there is
+    /// [`Error::not_found`]. A program that is not there is no error, but an [`Exit`](crate::Exit) of 127. Unsupported
+    /// by default.
     async fn exec(&self, scope: &Scope, node: &str, command: Command) -> Result<Process, Error> {
         let _ = (scope, node, command);
         Err(Error::unsupported("run commands in a node"))
@@ -110,7 +165,7 @@ pub trait Backend: Send + Sync + 'static {
     /// Waits until the commands that were dropped are dead, if killing takes time. The engine calls it before it exits.
     async fn drain(&self) {}
 
-    /// [`exec`](Self::exec) on a new terminal, whose size follows `window`.
+    /// [`exec`](Self::exec) on a new terminal, whose size follows `window`. Unsupported by default.
     ///
     /// All output is on `stdout`. A terminal's input has no end, so the caller keeps `stdin` open.
     async fn exec_on_terminal(
@@ -125,24 +180,32 @@ pub trait Backend: Send + Sync + 'static {
     }
 
     /// Connects to a TCP port from inside a node, so that one which listens only on its loopback is reached too.
+    ///
+    /// It serves `reeve forward`. Unsupported by default.
     async fn connect(&self, scope: &Scope, node: &str, port: u16) -> Result<Connection, Error> {
         let _ = (scope, node, port);
         Err(Error::unsupported("connect to a node's ports"))
     }
 
-    /// What the processes of one node, or of all, have written so far.
+    /// What the processes of one node, or of all, have written so far, with secret values masked. Unsupported by
+    /// default.
     async fn logs(&self, scope: &Scope, node: Option<&str>) -> Result<LogStream, Error> {
         let _ = (scope, node);
         Err(Error::unsupported("show a node's logs"))
     }
 
-    /// [`logs`](Self::logs), and then each line as it is written, also by instances that are restarted, remade or added.
+    /// [`logs`](Self::logs), and then each line as it is written, also by instances that are restarted, remade or
+    /// added.
+    ///
+    /// Unsupported by default.
     async fn follow_logs(&self, scope: &Scope, node: Option<&str>) -> Result<LogStream, Error> {
         let _ = (scope, node);
         Err(Error::unsupported("follow a node's logs"))
     }
 
     /// Whether `apply`, `start` and `observe` heed a node's [`outages`](crate::Inputs::outages).
+    ///
+    /// If not, which is the default, the engine refuses `reeve stop` and `reeve link`.
     fn builds_outages(&self) -> bool {
         false
     }

@@ -27,15 +27,18 @@ pub struct Report {
 }
 
 impl Report {
+    /// A report whose `history` is whole, and not just what is new since the last one.
     pub fn new(result: Json, history: Vec<Json>) -> Self {
         Self { result, history }
     }
 }
 
-/// A report on an address that the call did not name fails the operation.
+/// The reports of one call. One on an address that the call did not name fails the operation.
 pub type Reports = BTreeMap<Address, Report>;
 
 /// Runs a scenario's injects, events, scripts, stories and workflows, in place of the engine.
+///
+/// Offer it from [`Backend::orchestrator`](crate::Backend::orchestrator).
 #[async_trait]
 pub trait Orchestrator: Send + Sync {
     /// Loads what the plan creates or updates and stops what it deletes. Reports on each workflow that it loaded.
@@ -48,6 +51,8 @@ pub trait Orchestrator: Send + Sync {
 }
 
 /// Judges a scenario's conditions, propositions, assertions and objectives, in place of the engine's probes.
+///
+/// Offer it from [`Backend::evaluator`](crate::Backend::evaluator).
 #[async_trait]
 pub trait Evaluator: Send + Sync {
     /// Loads what the plan creates or updates and forgets what it deletes. Reports on each objective and condition
@@ -71,11 +76,13 @@ pub enum EpisodeMove {
     Reset { episode_id: String, reason: String },
     /// Follows a terminated episode with a new one.
     Restart { episode_id: String, reason: String },
-    /// `terminal_reason` is `completed`, `timed_out`, `truncated` or `interrupted`.
+    /// Ends the running episode. `terminal_reason` is `completed`, `timed_out`, `truncated` or `interrupted`.
     Terminate { terminal_reason: String, detail: String },
 }
 
 /// Gives episodes an effect in the backend's world. Without one, an episode is only the engine's record.
+///
+/// Offer it from [`Backend::participant_runtime`](crate::Backend::participant_runtime).
 #[async_trait]
 pub trait ParticipantRuntime: Send + Sync {
     /// Makes the move, and reports the participant's current episode and the events of all its episodes.

@@ -17,6 +17,14 @@ pub enum ErrorKind {
 }
 
 /// A failed backend call, in words for the person who wrote the scenario.
+///
+/// That person is already told which resource failed, so the message says what could not be done and why. Beside its
+/// words, an error answers two questions of the engine's:
+///
+/// | Question | Unless it is said | To say otherwise |
+/// |---|---|---|
+/// | May the call have left something to clean up? | yes, for [`failed`](Self::failed) and [`host`](Self::host) | [`without_effect`](Self::without_effect) |
+/// | Is it worth making again? | no | [`transient`](Self::transient) |
 #[derive(Debug, Clone, thiserror::Error, Serialize, Deserialize)]
 #[error("{message}")]
 pub struct Error {
@@ -40,6 +48,7 @@ impl Error {
         Self { kind: ErrorKind::Failed, message: message.into(), hint: None, may_have_effect: true, transient: false }
     }
 
+    /// The node or user that the call names is not there, so nothing was changed.
     pub fn not_found(message: impl Into<String>) -> Self {
         Self { kind: ErrorKind::NotFound, ..Self::failed(message).without_effect() }
     }
@@ -49,7 +58,7 @@ impl Error {
         Self { kind: ErrorKind::Host, ..Self::failed(message).with_hint(remedy) }
     }
 
-    /// `what` completes "this backend cannot …".
+    /// The backend never does this, so nothing was changed. `what` completes "this backend cannot …".
     pub fn unsupported(what: &str) -> Self {
         Self { kind: ErrorKind::Unsupported, ..Self::failed(format!("this backend cannot {what}")).without_effect() }
     }
@@ -72,18 +81,22 @@ impl Error {
         Self { transient: true, ..self }
     }
 
+    /// Whether it was marked [`transient`](Self::transient).
     pub fn is_transient(&self) -> bool {
         self.transient
     }
 
+    /// Which constructor made it. Match on this, and never on the message.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }
 
+    /// The next step for the user, which `Display` leaves out.
     pub fn hint(&self) -> Option<&str> {
         self.hint.as_deref()
     }
 
+    /// False only if the backend has vouched that the call changed nothing.
     pub fn may_have_effect(&self) -> bool {
         self.may_have_effect
     }

@@ -13,15 +13,18 @@ use crate::Error;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Command {
+    /// The program and its arguments. No shell reads them.
     pub argv: Vec<String>,
-    /// Root if `None`.
+    /// Whom it runs as: root if `None`.
     pub user: Option<String>,
+    /// Names and values, which may be secrets.
     pub environment: Vec<(String, String)>,
     /// After this long the command and its children are killed.
     pub timeout: Option<Duration>,
 }
 
 impl Command {
+    /// A command that runs as root, with no variables of its own and no time limit.
     pub fn new(argv: Vec<String>) -> Self {
         Self { argv, user: None, environment: Vec::new(), timeout: None }
     }
@@ -31,15 +34,20 @@ impl Command {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Exit {
+    /// It ended by itself, with this status.
     Code(i32),
+    /// The signal of this number ended it.
     Signal(i32),
+    /// It was killed when its [`timeout`](Command::timeout) had passed.
     TimedOut,
 }
 
 impl Exit {
+    /// Code 0.
     pub const SUCCESS: Self = Self::Code(0);
 }
 
+/// Completes "the command …".
 impl fmt::Display for Exit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -58,10 +66,12 @@ pub struct Process {
     pub stdin: Pin<Box<dyn AsyncWrite + Send>>,
     pub stdout: Pin<Box<dyn AsyncRead + Send>>,
     pub stderr: Pin<Box<dyn AsyncRead + Send>>,
+    /// How it ended. An `Err` says that this cannot be known, as when the node was lost.
     pub exit: BoxFuture<'static, Result<Exit, Error>>,
 }
 
 impl Process {
+    /// Boxes the parts. Dropping `exit` must kill the command, so have that future own whatever does.
     pub fn new(
         stdin: impl AsyncWrite + Send + 'static,
         stdout: impl AsyncRead + Send + 'static,
@@ -85,14 +95,24 @@ pub struct Window {
     pub columns: u16,
 }
 
+impl Window {
+    /// The height comes first, as in `stty size`.
+    pub fn new(rows: u16, columns: u16) -> Self {
+        Self { rows, columns }
+    }
+}
+
 /// A TCP connection. Shutting `writer` down ends only that direction; dropping both halves closes it.
 #[non_exhaustive]
 pub struct Connection {
+    /// What the node sends.
     pub reader: Pin<Box<dyn AsyncRead + Send>>,
+    /// What is sent to the node.
     pub writer: Pin<Box<dyn AsyncWrite + Send>>,
 }
 
 impl Connection {
+    /// Boxes the two halves, such as those of [`tokio::io::split`].
     pub fn new(reader: impl AsyncRead + Send + 'static, writer: impl AsyncWrite + Send + 'static) -> Self {
         Self { reader: Box::pin(reader), writer: Box::pin(writer) }
     }
@@ -108,8 +128,11 @@ impl fmt::Debug for Connection {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LogLine {
+    /// The name of the instance that it was written in.
     pub instance: String,
+    /// What the scenario calls the process or the feature that wrote it.
     pub process: String,
+    /// It need not be UTF-8.
     pub text: Vec<u8>,
 }
 
@@ -119,4 +142,5 @@ impl LogLine {
     }
 }
 
+/// Log lines, in their order for each process. An `Err` says why the rest cannot be read.
 pub type LogStream = BoxStream<'static, Result<LogLine, Error>>;

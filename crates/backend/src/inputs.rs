@@ -13,7 +13,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::{FeatureCommand, Outage, model::GeneratedValue};
 
-/// What shapes a resource from outside its payload.
+/// What shapes a resource from outside its payload: the side file, the scenario's folder, outages and generated values.
+///
+/// When these change, the resource is planned as an update.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -21,7 +23,8 @@ pub struct Inputs {
     /// For a feature binding, the side file's command.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<FeatureCommand>,
-    /// For a node, what is down on purpose. Only a backend that [builds outages](crate::Backend::builds_outages) gets any.
+    /// For a node, what is down on purpose. Only a backend that [builds outages](crate::Backend::builds_outages) gets
+    /// any.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub outages: BTreeSet<Outage>,
     /// For content, the files that its `source` names, if they came with the scenario.
@@ -64,6 +67,7 @@ impl Inputs {
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Output {
+    /// The value, exactly as it is to be delivered.
     pub text: String,
     /// The parts of the text that no log may show.
     pub secrets: Vec<String>,
@@ -85,11 +89,13 @@ impl fmt::Debug for Output {
 /// A source that is one file has it under the empty path.
 pub type SourceFiles = BTreeMap<String, SourceFile>;
 
+/// One of [`SourceFiles`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SourceFile {
     /// A directory has none.
     pub bytes: Option<Blob>,
+    /// Whether it may be run. No other part of its mode is carried.
     pub executable: bool,
 }
 
@@ -105,6 +111,7 @@ impl SourceFile {
 pub struct BuildContext {
     /// The path of one of `files`.
     pub dockerfile: String,
+    /// All that the build may read.
     pub files: SourceFiles,
 }
 

@@ -13,6 +13,7 @@ use crate::{Effect, Inputs};
 pub struct Intent {
     /// The planned resource, with its secret values.
     pub resource: Resource,
+    /// What came with it from outside its payload.
     pub inputs: Inputs,
     /// What [`prepare`](crate::Backend::prepare) decided; `null` if it decided nothing.
     pub binding: Json,
@@ -22,6 +23,7 @@ pub struct Intent {
 }
 
 impl Intent {
+    /// An intent with no [`choice`](Self::choice). The engine makes them; a test of a backend can make its own.
     pub fn new(resource: Resource, inputs: Inputs, binding: Json) -> Self {
         Self { resource, inputs, binding, choice: None }
     }
@@ -42,7 +44,9 @@ pub enum Outage {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct FeatureCommand {
+    /// The program and its arguments. No shell reads them.
     pub argv: Vec<String>,
+    /// After this long the backend kills it, and the feature fails.
     pub timeout: std::time::Duration,
     /// Whether it may run again in the same node when an interruption left its outcome unknown.
     pub repeatable: bool,
@@ -55,6 +59,9 @@ impl FeatureCommand {
 }
 
 /// The intents whose effects may exist at one address. There is at least one.
+///
+/// A success leaves only its own intent. Each call that fails or is interrupted adds one, since any part of it may have
+/// been made: so clean up after all of [`intents`](Self::intents), and not only the [`latest`](Self::latest).
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Holding {
     latest: Intent,
@@ -79,6 +86,7 @@ impl Holding {
         self.settled = false;
     }
 
+    /// The intent that was last acted on, whether or not that succeeded.
     pub fn latest(&self) -> &Intent {
         &self.latest
     }
@@ -98,16 +106,19 @@ impl Holding {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Change {
+    /// What is to be there when the call returns.
     pub intent: Intent,
     /// Never [`Effect::RecordOnly`]. For [`Effect::Replace`] the engine has already called `delete`.
     pub effect: Effect,
     /// What was asked for before at this address, whose leftovers the call removes.
     pub previous: Option<Holding>,
+    /// Where to say why the call is slow.
     #[serde(skip)]
     pub progress: Progress,
 }
 
 impl Change {
+    /// The engine makes one for each call; a test of a backend can make its own.
     pub fn new(intent: Intent, effect: Effect, previous: Option<Holding>, progress: Progress) -> Self {
         Self { intent, effect, previous, progress }
     }
@@ -118,6 +129,7 @@ impl Change {
 pub struct Progress(Option<Arc<dyn Fn(String) + Send + Sync>>);
 
 impl Progress {
+    /// Hands each note to `report`, which must not block.
     pub fn new(report: impl Fn(String) + Send + Sync + 'static) -> Self {
         Self(Some(Arc::new(report)))
     }
@@ -148,16 +160,18 @@ pub struct Realized {
 }
 
 impl Realized {
+    /// "As planned", with evidence: of the operating system, say, or of a `runtime` concern that is offered.
     pub fn observed(observations: Vec<Observation>) -> Self {
         Self { payload: None, observations }
     }
 
+    /// Reports the values that the backend chose. Any other difference from the planned payload fails the operation.
     #[must_use]
     pub fn with_payload(self, payload: Json) -> Self {
         Self { payload: Some(payload), ..self }
     }
 
-    /// The account of `apply` followed by that of `start`.
+    /// The account of `apply` followed by that of `start`. Where both speak of one thing, `later` wins.
     #[must_use]
     pub fn then(mut self, later: Self) -> Self {
         self.observations.retain(|old| later.observations.iter().all(|new| new.concern != old.concern));

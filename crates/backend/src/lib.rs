@@ -1,20 +1,84 @@
-//! The SDK for Reeve backends. `docs/backends.md` in Reeve's repository is the guide, with a whole backend.
+//! The SDK for Reeve backends.
 //!
-//! The engine owns order, concurrency, retries and cancellation. A backend turns one resource at a time into
-//! something real, and says what it sees.
+//! A backend makes a scenario's resources real on some substrate, one at a time, and says what it sees. The engine
+//! owns planning, order, concurrency, retries, recovery and records. Implement four methods of [`Backend`] and call
+//! [`serve()`], and `reeve up --backend remote:PROGRAM` builds with it. This one keeps a file for each resource:
+//!
+//! ```no_run
+//! use std::{fs, io::ErrorKind::NotFound, path::PathBuf, process::ExitCode};
+//!
+//! use reeve_backend::{
+//!     Backend, Change, Error, Holding, Intent, Observed, Offer, Presence, Realized, Scope, Target, async_trait,
+//! };
+//!
+//! struct Notes;
+//!
+//! fn note(scope: &Scope, intent: &Intent) -> PathBuf {
+//!     scope.directory.join(intent.resource.address.as_str())
+//! }
+//!
+//! #[async_trait]
+//! impl Backend for Notes {
+//!     fn target(&self) -> Target {
+//!         Offer::new("notes", "0.1.0", "x-example:notes").build().expect("RAES knows these terms")
+//!     }
+//!
+//!     async fn apply(&self, scope: &Scope, change: &Change) -> Result<Realized, Error> {
+//!         scope.claim()?;
+//!         let written = fs::write(note(scope, &change.intent), "built");
+//!         written.map(|()| Realized::default()).map_err(|error| Error::failed(error.to_string()))
+//!     }
+//!
+//!     async fn delete(&self, scope: &Scope, holding: &Holding) -> Result<(), Error> {
+//!         scope.claim()?;
+//!         match fs::remove_file(note(scope, holding.latest())) {
+//!             Err(error) if error.kind() != NotFound => Err(Error::failed(error.to_string())),
+//!             _ => Ok(()),
+//!         }
+//!     }
+//!
+//!     async fn observe(&self, scope: &Scope, intent: &Intent) -> Observed {
+//!         Observed::from(match fs::exists(note(scope, intent)) {
+//!             Ok(true) => Presence::Present(Realized::default()),
+//!             Ok(false) => Presence::Absent,
+//!             Err(error) => Presence::Unknown(error.to_string()),
+//!         })
+//!     }
+//! }
+//!
+//! fn main() -> ExitCode {
+//!     reeve_backend::serve(|_options| Ok(Notes))
+//! }
+//! ```
+//!
+//! `docs/backends.md` in Reeve's repository is the guide. Its backend is complete, and passes the suite of the crate
+//! `reeve-conformance`, which names each rule that a backend breaks.
+//!
+//! # Five words
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | [`Resource`] | One network, node, account, piece of content, feature, volume or artifact, as the planner gives it. |
+//! | [`Intent`] | A resource with all else that building it takes. It is durable before any call acts on it. |
+//! | [binding](Decision::binding) | The backend's own choices for a resource, made in `prepare` and kept in its intent. |
+//! | [`Holding`] | The intents at one address whose effects may exist, and so what there is to clean up. |
+//! | [`Scope`] | The environment that a call concerns. |
+//!
+//! # Where to look
 //!
 //! | To | Use |
 //! |---|---|
-//! | build things | [`Backend`], under [`macro@async_trait`] |
 //! | say what can be built | [`Offer`] |
 //! | read what is asked for | [`planned_node`], [`planned_content`] and the other `planned_*`, which give [`model`]'s types |
-//! | choose addresses, ids and firewall rules as other backends do | [`layout`] |
+//! | choose names and addresses, or refuse a part of a scenario | [`Backend::prepare`] |
+//! | allot addresses and ids, and read ACLs, as other backends do | [`layout`] |
+//! | say why a call failed, and whether to try it again | [`Error`] |
+//! | run commands in nodes | [`Backend::exec`] |
 //! | apply only whole plans | [`PlanProvisioner`] |
 //! | run workflows, scoring or episodes in the engine's place | [`Orchestrator`], [`Evaluator`], [`ParticipantRuntime`] |
-//! | be a program that the stock `reeve` runs | [`serve()`] |
 //!
-//! It re-exports [`tokio`], [`serde`], [`serde_json`], [`futures_util`] and RAES's [`contracts`], so a backend needs
-//! no other dependency.
+//! The crate re-exports [`tokio`], [`serde`], [`serde_json`], [`futures_util`], [`ipnet`] and RAES's [`contracts`], so
+//! a backend needs no other dependency.
 
 mod backend;
 mod components;
@@ -59,6 +123,7 @@ pub use whole::{Outcomes, PlanProvisioner, WholePlan};
 
 // So that a backend needs no other dependency.
 pub use futures_util;
+pub use ipnet;
 pub use reeve_contracts::{
     self as contracts, Address, Diagnostic, Json, Observation, ObservationStrength, ObservedValue, Resource,
     ResourceType, Target, VerificationScope, Waiver,

@@ -8,23 +8,25 @@ use serde::{Deserialize, Serialize};
 
 use crate::Realized;
 
-/// How what is there compares with an intent.
+/// How what is there compares with an intent. These four answers are all that there will be.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Presence {
     /// All is as intended, and a node is started and ready. It carries what a successful build would return.
     Present(Realized),
+    /// Nothing of it is there, so the next `up` creates it.
     Absent,
-    /// Something is there, but not as intended; a few words say how.
+    /// Something is there, but not as intended; a few words say how. The next `up` applies it again.
     Different(String),
     /// The backend could not look; a few words say why. This is not drift.
     Unknown(String),
 }
 
-/// One look at one resource.
+/// One look at one resource. Make it [`from`](From::from) a [`Presence`], and add any instances.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Observed {
+    /// All that the engine decides by. The rest is only shown.
     pub presence: Presence,
     /// For a node, each of its instances that is there.
     #[serde(default)]
@@ -37,12 +39,14 @@ impl From<Presence> for Observed {
     }
 }
 
-/// One running copy of a node.
+/// One running copy of a node, as `reeve status` shows it. Give what is known, and leave the rest empty.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Instance {
+    /// As [`PlannedNode::instances`](crate::PlannedNode::instances) gives it, and as `exec` takes it.
     pub name: String,
+    /// The addresses that it really has, in link order.
     pub interfaces: Vec<Interface>,
     pub services: Vec<Service>,
     pub ports: Vec<PublishedPort>,
@@ -52,6 +56,7 @@ pub struct Instance {
 }
 
 impl Instance {
+    /// An instance of which only the name is known.
     pub fn new(name: impl Into<String>) -> Self {
         Self { name: name.into(), ..Self::default() }
     }
@@ -61,6 +66,7 @@ impl Instance {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Interface {
+    /// The name of the switch.
     pub network: String,
     pub address: IpAddr,
 }
@@ -71,12 +77,13 @@ impl Interface {
     }
 }
 
-/// A port that the scenario names.
+/// A port that the node names under `services`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Service {
     pub name: String,
     pub port: u16,
+    /// Whether anything had it open at the look.
     pub listening: bool,
 }
 
@@ -92,7 +99,9 @@ impl Service {
 pub struct PublishedPort {
     /// `tcp` or `udp`.
     pub protocol: String,
+    /// Where a client on the host connects.
     pub host: SocketAddr,
+    /// The instance's own.
     pub port: u16,
 }
 
@@ -109,6 +118,7 @@ pub struct ProcessState {
     pub name: String,
     /// How it ended; `None` while it runs.
     pub exit: Option<crate::Exit>,
+    /// How often its restart policy has started it again.
     #[serde(default)]
     pub restarts: u32,
 }
@@ -124,6 +134,7 @@ impl ProcessState {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Hint {
+    /// Something has happened to this one.
     Resource(Address),
     /// The backend cannot tell which, or has lost count.
     Anything,

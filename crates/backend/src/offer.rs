@@ -15,8 +15,7 @@ use serde_json::{Value, json};
 /// An offer starts with switches and Linux compute nodes. What it neither builds nor discloses is refused.
 ///
 /// ```
-/// use reeve_backend::Offer;
-/// use reeve_contracts::ObservationStrength::GuestObserved;
+/// use reeve_backend::{ObservationStrength::GuestObserved, Offer};
 ///
 /// let target = Offer::new("example", "1.0.0", "operating-system-container")
 ///     .operating_system("linux", "debian", "13")
@@ -25,7 +24,7 @@ use serde_json::{Value, json};
 ///     .disclosing(["runtime-mounts"])
 ///     .build()?;
 /// assert!(target.discloses("runtime-mounts"));
-/// # Ok::<(), reeve_contracts::InvalidDocument>(())
+/// # Ok::<(), reeve_backend::contracts::InvalidDocument>(())
 /// ```
 #[derive(Debug, Clone, Default)]
 #[must_use]
@@ -52,6 +51,8 @@ fn owned<'a>(terms: impl IntoIterator<Item = &'a str>) -> Vec<String> {
 }
 
 impl Offer {
+    /// Offers switches and compute nodes, under the backend's own `name` and `version`.
+    ///
     /// `substrate` is what nodes run on: `operating-system-container`, `virtual-machine`, `physical-device`, or
     /// `x-OWNER:TERM`.
     pub fn new(name: &str, version: &str, substrate: &str) -> Self {
@@ -66,12 +67,12 @@ impl Offer {
         self
     }
 
-    /// Of `x86_64` and `aarch64`.
+    /// Sets the architectures that a node may name, of `x86_64` and `aarch64`.
     pub fn architectures<'a>(self, terms: impl IntoIterator<Item = &'a str>) -> Self {
         Self { architectures: owned(terms), ..self }
     }
 
-    /// Of `file`, `directory` and `dataset`.
+    /// Sets the types of content that are placed, of `file`, `directory` and `dataset`.
     pub fn content_types<'a>(self, terms: impl IntoIterator<Item = &'a str>) -> Self {
         Self { content_types: owned(terms), ..self }
     }
@@ -82,10 +83,13 @@ impl Offer {
         Self { account_features: owned(terms), ..self }
     }
 
+    /// Offers to enforce the ACLs of switches and nodes. [`Layout::traffic`](crate::layout::Layout::traffic) says what
+    /// they come to.
     pub fn acls(self) -> Self {
         Self { acls: true, ..self }
     }
 
+    /// Offers volumes that outlive their nodes, which [`planned_volume`](crate::planned_volume) reads.
     pub fn persistent_volumes(self) -> Self {
         Self { volumes: true, ..self }
     }
@@ -125,7 +129,7 @@ impl Offer {
         self
     }
 
-    /// Fails if a term is not one that RAES knows.
+    /// Writes the manifest and the realization envelope. It fails if a term is not one that RAES knows.
     pub fn build(self) -> Result<Target, InvalidDocument> {
         let provisioner: Provisioner = read(&self.provisioner())?;
         let support: RealizationSupport = read(&self.support())?;

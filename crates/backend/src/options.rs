@@ -14,6 +14,7 @@ impl Options {
         Self { given, known: Vec::new() }
     }
 
+    /// Removes an option and returns its value, if it was given. Either way, a refusal lists `key` as known.
     pub fn take(&mut self, key: &str) -> Option<String> {
         self.known.push(format!("`{key}`"));
         self.given.remove(key)

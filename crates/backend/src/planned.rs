@@ -13,14 +13,18 @@ use crate::Error;
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct PlannedNode {
+    /// The resource's, by which a [`Layout`](crate::layout::Layout) and [`Prepared`](crate::Prepared) know it.
     pub address: Address,
+    /// Its key under the scenario's `nodes`, by which links name it.
     pub name: String,
+    /// Its entry under `nodes`.
     pub node: Node,
-    /// All defaults, for a node that has no `infrastructure` entry.
+    /// Its entry under `infrastructure`: all defaults, if it has none.
     pub infrastructure: InfraNode,
 }
 
 impl PlannedNode {
+    /// Its processes, environment, listeners and the like, if the scenario gives it a `runtime`.
     pub fn runtime(&self) -> Option<&RuntimeConfiguration> {
         self.node.runtime.as_deref()
     }
@@ -52,8 +56,11 @@ impl PlannedNode {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Placed<T> {
+    /// What the scenario calls it.
     pub name: String,
+    /// The node that it is on. It is in every instance of that node.
     pub node: Address,
+    /// What the scenario says of it.
     pub spec: T,
 }
 
@@ -61,12 +68,15 @@ pub struct Placed<T> {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct PlannedFeature {
+    /// Its entry under `features`.
     pub feature: Feature,
     /// One of the node's `roles`; root if `None`.
     pub role: Option<String>,
 }
 
-/// Reads a node or a network.
+/// Reads a resource of type `Node` or `Network`.
+///
+/// Like every `planned_*`, it fails without effect on a payload of another shape.
 pub fn planned_node(resource: &Resource) -> Result<PlannedNode, Error> {
     let payload = Payload::of(resource)?;
     Ok(PlannedNode {
@@ -77,27 +87,34 @@ pub fn planned_node(resource: &Resource) -> Result<PlannedNode, Error> {
     })
 }
 
+/// Reads an `AccountPlacement`. Its `credential_bindings` may hold secrets.
 pub fn planned_account(resource: &Resource) -> Result<Placed<Account>, Error> {
     let payload = Payload::of(resource)?;
     payload.placed(payload.model("/spec")?)
 }
 
+/// Reads a `ContentPlacement`. The files of its `source` are in [`Inputs::source`](crate::Inputs::source).
+///
+/// A path in it is the author's text: never join it to a directory of the host's unchecked.
 pub fn planned_content(resource: &Resource) -> Result<Placed<Content>, Error> {
     let payload = Payload::of(resource)?;
     payload.placed(payload.model("/spec")?)
 }
 
+/// Reads a `FeatureBinding`. The command that installs it is [`Inputs::command`](crate::Inputs::command).
 pub fn planned_feature(resource: &Resource) -> Result<Placed<PlannedFeature>, Error> {
     let payload = Payload::of(resource)?;
     let role = payload.text("/role_name").ok().filter(|role| !role.is_empty());
     payload.placed(PlannedFeature { feature: payload.model("/spec/template")?, role })
 }
 
+/// Reads a `PersistentVolume`. Its `consumers` name the nodes that mount it.
 pub fn planned_volume(resource: &Resource) -> Result<PersistentVolume, Error> {
     Payload::of(resource)?.into_declared().model("/spec")
 }
 
-/// Reads an artifact's name and declaration. Its outputs' values are in [`Inputs`](crate::Inputs).
+/// Reads a `GeneratedArtifact`'s name and declaration. Its values are in
+/// [`Inputs::generated`](crate::Inputs::generated).
 pub fn planned_artifact(resource: &Resource) -> Result<(String, GeneratedArtifact), Error> {
     let payload = Payload::of(resource)?.into_declared();
     Ok((payload.text("/name")?, payload.model("/spec")?))

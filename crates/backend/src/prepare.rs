@@ -24,7 +24,7 @@ reeve_contracts::vocabulary! {
     }
 }
 
-/// A provisioning resource that the scenario wants.
+/// A provisioning resource that the scenario wants: an [`Intent`](crate::Intent) that has no binding yet.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Wanted {
@@ -54,6 +54,7 @@ pub struct Proposal<'a> {
 }
 
 impl<'a> Proposal<'a> {
+    /// A proposal with no options. The engine makes them; a test of a backend can make its own.
     pub fn new(
         wanted: &'a [Wanted],
         held: &'a BTreeMap<Address, Holding>,
@@ -63,6 +64,7 @@ impl<'a> Proposal<'a> {
         Self { wanted, held, observed, options: &NONE }
     }
 
+    /// Sets the [`options`](Self::options).
     #[must_use]
     pub fn with_options(self, options: &'a BTreeMap<String, String>) -> Self {
         Self { options, ..self }
@@ -89,15 +91,19 @@ pub struct Decision {
 }
 
 impl Decision {
+    /// `binding` is any JSON of the backend's, as from [`Json::new`]. It comes back as
+    /// [`Intent::binding`](crate::Intent::binding).
     pub fn new(binding: Json, effect: Effect) -> Self {
         Self { binding, effect, note: None, choice: None }
     }
 
+    /// Sets the [`choice`](Self::choice).
     #[must_use]
     pub fn with_choice(self, payload: Json) -> Self {
         Self { choice: Some(payload), ..self }
     }
 
+    /// Sets the [`note`](Self::note), which `reeve plan` shows beside the effect.
     #[must_use]
     pub fn with_note(self, note: impl Into<String>) -> Self {
         Self { note: Some(note.into()), ..self }
@@ -105,6 +111,8 @@ impl Decision {
 }
 
 /// A part of the scenario that the backend will not build. If the operation runs at all, it has been waived.
+///
+/// There will be no third kind.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Shortfall {
@@ -114,7 +122,7 @@ pub enum Shortfall {
     Refused(Waiver),
 }
 
-/// The result of [`prepare`](crate::Backend::prepare).
+/// The result of [`prepare`](crate::Backend::prepare). Start from the default, and add to it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -123,7 +131,8 @@ pub struct Prepared {
     pub decisions: BTreeMap<Address, Decision>,
     /// What the resources share, such as the table of names; handed to [`begin`](crate::Backend::begin).
     pub shared: Json,
-    /// One whose address and concern the planner has already waived replaces that waiver's reason.
+    /// What will not be built. One whose address and concern the planner has already waived replaces that waiver's
+    /// reason.
     pub shortfalls: Vec<Shortfall>,
     /// Why the scenario cannot be built at all, such as one address claimed twice. Nothing waives these.
     pub errors: Vec<Diagnostic>,

@@ -19,6 +19,7 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// The engine makes them; a test of a backend can make its own, with a temporary `directory`.
     pub fn new(store_id: impl Into<String>, environment_id: impl Into<String>, fence: u64, directory: PathBuf) -> Self {
         Self { store_id: store_id.into(), environment_id: environment_id.into(), fence, directory }
     }

@@ -21,6 +21,7 @@ pub struct WholePlan {
 }
 
 impl WholePlan {
+    /// The engine makes one for each operation; a test of a provisioner can make its own.
     pub fn new(plan: ProvisioningPlan, deletes: Vec<Holding>, builds: Vec<Change>) -> Self {
         Self { plan, deletes, builds }
     }
@@ -31,10 +32,12 @@ pub type Outcomes = BTreeMap<Address, Result<Realized, Error>>;
 
 /// Applies a whole plan in one call, in place of `apply`, `start` and `delete`.
 ///
+/// Offer it from [`Backend::plan_provisioner`](crate::Backend::plan_provisioner).
+///
 /// Every intent is durable before the call, and each outcome passes the gate by itself. What is lost is the engine's
 /// part in between: its order, its concurrency, its retries, and progress resource by resource.
 #[async_trait]
 pub trait PlanProvisioner: Send + Sync {
-    /// An `Err` is the outcome of every delete and every build.
+    /// Does the deletes and then the builds, and says how each ended. An `Err` is the outcome of them all.
     async fn apply_plan(&self, scope: &Scope, whole: &WholePlan) -> Result<Outcomes, Error>;
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{PlannedNode, Prepared, Shortfall};
 
-/// One rule of a switch or a node.
+/// One rule of a switch or a node. It is opaque: [`Layout::traffic`](super::Layout::traffic) says what rules come to.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rule {
     /// Both, if `None`. Every such field matches anything when it is left out.

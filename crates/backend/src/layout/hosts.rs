@@ -24,6 +24,7 @@ impl Host {
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct View {
+    /// The names of the switches that the node is linked to.
     pub networks: BTreeSet<String>,
     /// Names that only this node knows. They win over the table.
     pub extra: Vec<(String, IpAddr)>,

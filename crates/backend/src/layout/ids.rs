@@ -36,7 +36,9 @@ impl Numbers {
     }
 }
 
-/// Gives names their ids. First `fix` those that are written or built in, then `keep` those given before, then ask.
+/// Gives one node's users and groups their ids: from 1000 and from 5000.
+///
+/// First `fix` those that are written or built in, then `keep` those that were given before, and then ask.
 #[derive(Debug, Clone, Default)]
 pub struct Ids {
     users: Numbers,
@@ -44,23 +46,30 @@ pub struct Ids {
 }
 
 impl Ids {
+    /// Gives a user this uid, even if another has it too. The first that is fixed for a name stands.
     pub fn fix_user(&mut self, name: &str, uid: u32) {
         self.users.fix(name, uid);
     }
 
+    /// As [`fix_user`](Self::fix_user), for a group.
     pub fn fix_group(&mut self, name: &str, gid: u32) {
         self.groups.fix(name, gid);
     }
 
+    /// Gives a user the uid that they had, unless it is taken.
+    ///
     /// Keep even a user who is leaving, or a newcomer would inherit their files.
     pub fn keep_user(&mut self, name: &str, uid: u32) {
         self.users.keep(name, uid);
     }
 
+    /// As [`keep_user`](Self::keep_user), for a group.
     pub fn keep_group(&mut self, name: &str, gid: u32) {
         self.groups.keep(name, gid);
     }
 
+    /// The uid that was fixed or kept, or else the lowest that is free.
+    ///
     /// A group of the user's name gets the same number if it can, so ask for users before groups.
     pub fn uid(&mut self, name: &str) -> u32 {
         let uid = self.users.allot(name, FIRST_USER);
@@ -68,6 +77,7 @@ impl Ids {
         uid
     }
 
+    /// The gid that was fixed or kept, or else the lowest that is free.
     pub fn gid(&mut self, name: &str) -> u32 {
         self.groups.allot(name, FIRST_GROUP)
     }

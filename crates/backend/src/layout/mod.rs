@@ -1,7 +1,10 @@
-//! What every substrate decides alike: instances, addresses, ids, names and firewall rules.
+//! What every substrate decides alike: instances, addresses, ids, names and what ACLs let through.
 //!
 //! Each choice prefers what the scenario says, then what was chosen before, then the lowest free value. So an edit
 //! moves nothing that it does not name.
+//!
+//! In [`prepare`](crate::Backend::prepare), give [`Layout::new`] the scenario's switches and nodes, and keep each
+//! [`Network`] and [`Node`] of the result in that resource's binding.
 
 mod acl;
 mod addresses;
@@ -21,8 +24,10 @@ pub use acl::Rule;
 pub use hosts::{Host, View, is_host_name};
 pub use ids::Ids;
 use ipnet::IpNet;
+#[doc(hidden)]
 pub use nftables::{UPLINK, device_name};
 use reeve_contracts::{Address, Diagnostic};
+#[doc(hidden)]
 pub use ruleset::Ruleset;
 use serde::{Deserialize, Serialize};
 pub use traffic::Traffic;
@@ -35,23 +40,29 @@ const MAX_INSTANCES: u64 = 65_536;
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Layout {
+    /// Each switch, by its address.
     pub networks: BTreeMap<Address, Network>,
+    /// Each compute node, by its address.
     pub nodes: BTreeMap<Address, Node>,
 }
 
+/// A switch, with its subnet: the authored one, or else a free private /24.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Network {
     pub name: String,
     /// The router's address, with the network's prefix.
     pub gateway: IpNet,
+    /// Its ACLs, in order. They guard its boundary, and not what stays inside it.
     pub rules: Vec<Rule>,
 }
 
+/// A compute node, with an address for each link of each instance.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Node {
     pub instances: Vec<Instance>,
+    /// Its ACLs, in order.
     pub rules: Vec<Rule>,
 }
 
@@ -60,19 +71,26 @@ pub struct Node {
 #[non_exhaustive]
 pub struct Instance {
     pub name: String,
+    /// In the order of the scenario. The default route is by the first.
     pub links: Vec<Link>,
 }
 
+/// An instance's place on a network.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Link {
+    /// The name of the switch.
     pub network: String,
+    /// The instance's own, with the network's prefix.
     pub address: IpNet,
     pub gateway: IpAddr,
 }
 
 impl Layout {
-    /// Lays out switches and compute nodes. If it adds to `prepared.errors`, the layout is incomplete.
+    /// Lays out switches and compute nodes, and keeps the choices of `held`, which is the default at first.
+    ///
+    /// An ACL rule that cannot be enforced exactly is refused in `prepared.shortfalls`. If it adds to
+    /// `prepared.errors`, as for an address that is claimed twice, the layout is incomplete.
     pub fn new(planned: &[PlannedNode], held: &Self, prepared: &mut Prepared) -> Self {
         let (switches, computers): (Vec<_>, Vec<_>) = planned.iter().partition(|each| each.node.is_switch());
         let mut networks = addresses::networks(&switches, held, prepared);
@@ -97,7 +115,7 @@ fn instances(computers: &[&PlannedNode], prepared: &mut Prepared) -> BTreeMap<Ad
     let names: BTreeSet<_> = computers.iter().map(|each| &each.name).collect();
     let (mut nodes, mut total) = (BTreeMap::new(), 0_u64);
     for each in computers {
-        let count = each.infrastructure.count.value().map_or(1, i64::unsigned_abs);
+        let count = each.count();
         total = total.saturating_add(count);
         if total > MAX_INSTANCES {
             let message = format!("with `{}` the scenario has more than {MAX_INSTANCES} instances", each.name);

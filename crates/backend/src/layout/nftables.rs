@@ -1,4 +1,4 @@
-//! ACLs as nftables rules.
+//! ACLs as nftables rules. They suit the routers of Reeve's own backends, and are no part of the SDK's promise.
 //!
 //! The text is made of constants, numbers, addresses and digests: never of anything that an author wrote.
 
@@ -19,9 +19,11 @@ use super::{
 const REPLIES: &str = "ct state established,related accept";
 
 /// What the router's rules take its interface to the outside to be called.
+#[doc(hidden)]
 pub const UPLINK: &str = "uplink";
 
 /// What the router's rules take its interface on a network to be called.
+#[doc(hidden)]
 pub fn device_name(network: &str) -> String {
     format!("n{:.14}", Digest::of(network.as_bytes()).hex())
 }
@@ -83,6 +85,7 @@ fn list(rules: &[Rule], direction: Direction) -> impl Iterator<Item = &Rule> {
 
 impl Node {
     /// The rules for the node's own namespace, unless it denies nothing.
+    #[doc(hidden)]
     pub fn ruleset(&self) -> Option<Ruleset> {
         self.rules.iter().find(|rule| !rule.allow)?;
         let mut ruleset = Ruleset::default();
@@ -105,6 +108,7 @@ impl Node {
 
 impl Network {
     /// Whether its list drops what comes for this TCP or UDP port from outside the scenario.
+    #[doc(hidden)]
     pub fn denies_strangers(&self, udp: bool, port: u16) -> bool {
         let protocol = if udp { Protocol::Udp } else { Protocol::Tcp };
         let first = list(&self.rules, Direction::In).find(|rule| {
@@ -153,6 +157,7 @@ impl Lists {
 
 impl Layout {
     /// The rules for the router, unless nothing may pass between networks, in which case it must not forward.
+    #[doc(hidden)]
     pub fn router_ruleset(&self) -> Option<Ruleset> {
         let all =
             self.networks.values().map(|network| &network.rules).chain(self.nodes.values().map(|node| &node.rules));
@@ -162,6 +167,7 @@ impl Layout {
 
     /// The rules for a router that also has an [`UPLINK`]. The networks named in `open` may connect out through it,
     /// and only what was sent to a published port comes in. A `deny` stops either.
+    #[doc(hidden)]
     pub fn router_ruleset_with_uplink(&self, open: &BTreeSet<String>) -> Ruleset {
         let out = sets(open.iter().map(|network| quoted_device(network)));
         let mut outside: Vec<_> =

@@ -14,6 +14,7 @@ pub(super) const SET_MEMBERS: usize = 200;
 pub(super) const NAT_HOOK: &str = "postrouting";
 
 /// The rules of one network namespace. The default has none.
+#[doc(hidden)]
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ruleset {
     /// Each chain's name and rules. A chain follows those that it jumps to.

@@ -13,6 +13,7 @@ use super::{
 pub struct Traffic {
     /// Destination ports, in order and apart.
     pub tcp: Vec<RangeInclusive<u16>>,
+    /// As `tcp`.
     pub udp: Vec<RangeInclusive<u16>>,
     pub icmp: bool,
     /// Every protocol that a rule cannot name.
@@ -20,6 +21,7 @@ pub struct Traffic {
 }
 
 impl Traffic {
+    /// Whether nothing is stopped, so that no rule is needed.
     pub fn is_everything(&self) -> bool {
         self.icmp && self.others && [&self.tcp, &self.udp].iter().all(|ports| ports[..] == [1..=u16::MAX])
     }
@@ -72,7 +74,7 @@ impl Route<'_> {
 }
 
 impl Node {
-    /// In link order.
+    /// The names of the switches that it is linked to, in link order.
     pub fn networks(&self) -> impl Iterator<Item = &str> {
         self.instances.iter().take(1).flat_map(|instance| &instance.links).map(|link| link.network.as_str())
     }

@@ -32,11 +32,7 @@ use crate::{
 /// The program serves all environments, and is killed with its process group when the engine ends, which may be as soon
 /// as `reeve up` returns. So keep nothing only in memory, and give a process that is to stay a group of its own.
 ///
-/// ```no_run
-/// # fn example<Hypervisor: reeve_backend::Backend + From<Option<u16>>>() -> std::process::ExitCode {
-/// reeve_backend::serve(|options| Ok(Hypervisor::from(options.parse::<u16>("port")?)))
-/// # }
-/// ```
+/// [The crate's front page](crate) has a whole program.
 pub fn serve<B: Backend>(make: impl FnOnce(&mut Options) -> Result<B, Error>) -> ExitCode {
     let Err(error) = run(make) else { return ExitCode::SUCCESS };
     let _ = writeln!(io::stderr(), "error: {error}");
