@@ -12,41 +12,35 @@
 //!
 //! The supervisor is the calling program, executed again: see [`run_if_supervisor`]. Nodes share the host's kernel,
 //! and are no boundary against hostile code.
+//!
+//! It is a part of the `reeve` program, and no interface for others.
 
-#[cfg(target_os = "linux")]
-mod backend;
-#[cfg(target_os = "linux")]
-mod client;
-#[cfg(target_os = "linux")]
-mod design;
-#[cfg(target_os = "linux")]
-mod fault;
-#[cfg(target_os = "linux")]
-mod host;
-#[cfg(target_os = "linux")]
-mod init;
-#[cfg(target_os = "linux")]
-mod mount;
-#[cfg(target_os = "linux")]
-mod protocol;
-#[cfg(target_os = "linux")]
-mod supervisor;
-#[cfg(target_os = "linux")]
-mod sys;
-#[cfg(target_os = "linux")]
-mod target;
-#[cfg(target_os = "linux")]
-mod terminal;
-#[cfg(target_os = "linux")]
-mod wait;
-#[cfg(target_os = "linux")]
-mod warden;
+#![doc(hidden)]
 
+// A module, since rustfmt does not follow a `mod` inside `cfg_select!`.
 #[cfg(target_os = "linux")]
-pub use self::{backend::LocalBackend, supervisor::launch::run_if_supervisor};
+#[path = "."]
+mod system {
+    pub(crate) mod backend;
+    pub(crate) mod client;
+    pub(crate) mod design;
+    pub(crate) mod fault;
+    pub(crate) mod host;
+    pub(crate) mod init;
+    pub(crate) mod mount;
+    pub(crate) mod protocol;
+    pub(crate) mod supervisor;
+    pub(crate) mod sys;
+    pub(crate) mod target;
+    pub(crate) mod terminal;
+    pub(crate) mod wait;
+    pub(crate) mod warden;
+
+    pub use self::{backend::LocalBackend, supervisor::launch::run_if_supervisor};
+}
 
 #[cfg(not(target_os = "linux"))]
-mod unsupported;
+#[path = "unsupported.rs"]
+mod system;
 
-#[cfg(not(target_os = "linux"))]
-pub use self::unsupported::{LocalBackend, run_if_supervisor};
+pub use system::*;

@@ -21,7 +21,7 @@ impl LocalBackend {
         Self::default()
     }
 
-    /// Takes `allow` from the options, for every scenario. What comes with one is added to it.
+    /// Ignores them, so that only choosing this backend is an error.
     pub fn with_options(self, _: &BTreeMap<String, String>) -> Result<Self, Error> {
         Ok(self)
     }
