@@ -9,6 +9,10 @@
 //!
 //! Nothing of Reeve's runs in a node but a few lines of `sh`. What takes `ip` or `nft` runs in a container of the
 //! tools image that shares the namespace concerned, so no node ever has the right to change its links or rules.
+//!
+//! It is a part of the `reeve` program, and no interface for others.
+
+#![doc(hidden)]
 
 mod backend;
 mod design;
@@ -26,8 +30,6 @@ mod watch;
 mod wiring;
 
 pub use backend::DockerBackend;
-
-/// How something differs from what was asked for, if it does.
-type Difference = Option<String>;
+use reeve_blueprint::interior::Difference;
 
 type Result<T, E = reeve_backend::Error> = std::result::Result<T, E>;

@@ -9,6 +9,10 @@
 //! ```
 //!
 //! All that matters is kept in the cluster, so any replica that reaches it can take an environment over.
+//!
+//! It is a part of the `reeve` program, and no interface for others.
+
+#![doc(hidden)]
 
 mod backend;
 mod cluster;

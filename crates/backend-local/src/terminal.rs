@@ -22,6 +22,6 @@ pub(crate) fn open(window: Window) -> io::Result<(OwnedFd, OwnedFd)> {
     Ok((master, slave))
 }
 
-pub(crate) fn resize(master: impl AsFd, Window { rows, columns }: Window) -> io::Result<()> {
+pub(crate) fn resize(master: impl AsFd, Window { rows, columns, .. }: Window) -> io::Result<()> {
     Ok(termios::tcsetwinsize(master, Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 })?)
 }

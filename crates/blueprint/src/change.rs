@@ -7,8 +7,8 @@ use crate::{Design, NodeDesign};
 /// An effect, with a few words for the plan.
 pub type Verdict = (Effect, Option<String>);
 
-/// The mildest effect that will do.
-pub fn classify(intent: &Intent, wanted: &Design, held: Option<&Holding>) -> Verdict {
+/// The mildest effect that the common design takes.
+fn common(intent: &Intent, wanted: &Design, held: Option<&Holding>) -> Verdict {
     let Some(held) = held else { return (Effect::Create, allocation(wanted)) };
     // Any of an unsettled holding's intents may be what is there.
     let least = (if held.as_settled().is_some() { Effect::RecordOnly } else { Effect::InPlace }, None);
@@ -19,16 +19,18 @@ pub fn classify(intent: &Intent, wanted: &Design, held: Option<&Holding>) -> Ver
     changes.fold(least, |worst, change| if change.0 >= worst.0 { change } else { worst })
 }
 
-/// As [`classify`], where `own` lists what else it takes to get there from an earlier intent.
-pub fn classify_with(
+/// The mildest effect that will do. `own` lists what else it may take to get there from an earlier intent: whether
+/// each thing changes, its effect, and a few words.
+pub fn classify(
     intent: &Intent,
     wanted: &Design,
     held: Option<&Holding>,
-    own: impl Fn(&Intent) -> Vec<(Effect, &'static str)>,
+    own: impl Fn(&Intent) -> Vec<(bool, Effect, &'static str)>,
 ) -> Verdict {
-    let (effect, note) = classify(intent, wanted, held);
+    let (effect, note) = common(intent, wanted, held);
     let earlier = held.into_iter().flat_map(Holding::intents).filter(|old| *old != intent);
-    let mut changes: Vec<_> = earlier.flat_map(own).collect();
+    let mut changes: Vec<_> =
+        earlier.flat_map(own).filter_map(|(happens, effect, why)| happens.then_some((effect, why))).collect();
     changes.dedup();
     let worst = changes.iter().map(|(effect, _)| *effect).fold(effect, Effect::max);
     let own = changes.into_iter().filter(|(effect, _)| *effect == worst).map(|(_, why)| why.to_owned());

@@ -28,7 +28,7 @@ const BUILT: [(&str, IsWritten); 13] = [
     ("service-listeners", |_| true),
 ];
 
-/// What a backend builds by following a design, and the concerns that it has [`configured`] beside that.
+/// What a backend builds by following a design, and the concerns that it has `configured` beside that.
 pub fn offer(name: &str, version: &str, configured: impl IntoIterator<Item = &'static str>) -> Offer {
     Offer::new(name, version, SUBSTRATE)
         .content_types(["file", "directory"])
@@ -43,8 +43,8 @@ pub(crate) fn concerns_of(runtime: &Runtime) -> impl Iterator<Item = &'static st
     BUILT.into_iter().filter(|(_, is_written)| is_written(runtime)).map(|(concern, _)| concern)
 }
 
-/// What a look that found no difference has shown. `os_release` is that file of the node's, if it was read.
-pub fn evidence(concerns: impl IntoIterator<Item = &'static str>, os_release: Option<&str>) -> Realized {
+/// The evidence that is read in a node.
+pub(crate) fn seen_inside(concerns: impl IntoIterator<Item = &'static str>, os_release: Option<&str>) -> Realized {
     let inside = |concern| Observation::new(concern, Configuration, ObservationStrength::GuestObserved);
     let system = os_release.map(System::read).map(|System { distribution, version }| {
         let system = ObservedValue::OperatingSystem { family: "linux".into(), distribution, version };
@@ -56,7 +56,7 @@ pub fn evidence(concerns: impl IntoIterator<Item = &'static str>, os_release: Op
 }
 
 /// The evidence for settings that the backend gave a node, and has compared with what it was made with.
-pub fn configured(concerns: impl IntoIterator<Item = &'static str>) -> Realized {
+pub(crate) fn seen_outside(concerns: impl IntoIterator<Item = &'static str>) -> Realized {
     let outside = |concern| Observation::new(concern, Configuration, ObservationStrength::DaemonObserved);
     Realized::observed(concerns.into_iter().map(outside).collect())
 }

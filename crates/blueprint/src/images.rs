@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use reeve_backend::{Error, Offer, model::Source};
+use reeve_backend::{Address, Error, Offer, model::Source};
+
+use crate::Survey;
 
 /// It has `sh`, coreutils, `python3` and `apt-get`.
 const DEFAULT_IMAGE: &str = "python:3.13-slim";
@@ -65,6 +67,16 @@ impl ImageMap {
 pub fn image_reference(text: &str) -> Result<String, Error> {
     let refused = || Error::failed(format!("{text:?} is not the name of an image")).without_effect();
     is_reference(text).then(|| text.to_owned()).ok_or_else(refused)
+}
+
+impl Survey<'_> {
+    /// It is an error if a node's image has a name that no image can have.
+    pub fn check_image_name(&mut self, node: &Address, reference: &str) {
+        if !is_reference(reference) {
+            let message = format!("{reference:?} cannot name an image; map the source to one with `--image NAME=REF`");
+            self.conflict("not-an-image", node, message);
+        }
+    }
 }
 
 fn authored(Source { name, version, .. }: &Source) -> String {

@@ -16,6 +16,7 @@ mod identity;
 mod images;
 pub mod interior;
 mod inventory;
+mod look;
 mod node;
 mod outage;
 mod output;
@@ -34,29 +35,30 @@ mod workload;
 
 use std::collections::BTreeSet;
 
-pub use change::{Verdict, classify, classify_with};
+pub use change::{Verdict, classify};
 pub use confinement::Limits;
 pub use database::Database;
-pub use evidence::{System, configured, evidence, offer};
-pub use following::{LOG_PAUSE, follow_all};
+pub use evidence::{System, offer};
+pub use following::{LOG_PAUSE, follow_all, last_words, poured};
 pub use images::{ImageMap, image_reference, is_reference, offer_of_images};
+pub use look::start_result;
 pub use node::{NodeDesign, is_read_only};
 pub use outage::Down;
 pub use output::{Lines, Mask, split_lines};
 pub use ownership::{Ownership, Seen};
 pub use parts::*;
 pub use passwd::{Credentials, Table, Unlisted};
-pub use placement::PlacementDesign;
+pub use placement::{PlacementDesign, former_nodes};
 pub use ports::Port;
-pub use privilege::{Allowance, Bind, Privilege, capability_changes};
+pub use privilege::{Allowance, Bind, Privilege, asks_for_namespaces, capability_changes};
 pub use readiness::{Activity, Failure, ProgramState, await_ready, describe};
 use reeve_backend::{Error, Inputs, Intent, Shortfall, layout, model::VolumeLifecycle, planned_volume};
 use reeve_contracts::{Address, Digest, Json, ResourceType, Waiver};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-pub use sharing::{links_of, namespace_owner};
+pub use sharing::{is_open_network, links_of, namespace_owner};
 pub use sockets::Socket;
 pub use survey::{Roots, Survey};
-pub use workload::{Listener, main_command, main_process, started_programs};
+pub use workload::{Listener, image_command, main_process, started_programs};
 
 /// A node's uids and gids are below this.
 pub const ID_COUNT: u32 = 65_536;
@@ -226,6 +228,6 @@ fn node_path(authored: &str) -> Result<String, &'static str> {
 }
 
 /// A text that the scenario may have left empty.
-fn given(text: &str) -> Option<String> {
+pub fn given(text: &str) -> Option<String> {
     (!text.is_empty()).then(|| text.to_owned())
 }

@@ -48,7 +48,7 @@ impl Table {
         self.rows.iter().find(|row| row[0] == name).map(Vec::as_slice)
     }
 
-    pub fn row_mut(&mut self, name: &str) -> Option<&mut [String]> {
+    pub(crate) fn row_mut(&mut self, name: &str) -> Option<&mut [String]> {
         self.rows.iter_mut().find(|row| row[0] == name).map(Vec::as_mut_slice)
     }
 
@@ -71,7 +71,7 @@ impl Table {
         id.ok_or_else(|| Unlisted { path: self.path, name: name.to_owned() })
     }
 
-    pub fn row_with_id(&self, id: u32) -> Option<&[String]> {
+    pub(crate) fn row_with_id(&self, id: u32) -> Option<&[String]> {
         self.rows.iter().find(|row| row[2].parse() == Ok(id)).map(Vec::as_slice)
     }
 }

@@ -1,7 +1,9 @@
 //! Accounts, content and features.
 
+use std::collections::BTreeSet;
+
 use reeve_backend::{
-    Error, FeatureCommand, Intent, Placed, PlannedFeature,
+    Address, Change, Error, FeatureCommand, Holding, Intent, Placed, PlannedFeature,
     model::{self, PasswordStrength},
     planned_account, planned_content, planned_feature,
 };
@@ -33,6 +35,12 @@ impl PlacementDesign {
         };
         Ok(Self { instances, placement: placement.unwrap_or(Placement::Nothing) })
     }
+}
+
+/// The nodes that a resource may have been placed on, and is no longer to be.
+pub fn former_nodes(change: &Change) -> BTreeSet<&Address> {
+    let earlier = change.previous.iter().flat_map(Holding::intents).filter_map(|it| it.resource.placed_on());
+    earlier.filter(|node| Some(*node) != change.intent.resource.placed_on()).collect()
 }
 
 /// The planner discloses `mail`, `spn`, `auth_method` and `credential_bindings`, which the target does not list.

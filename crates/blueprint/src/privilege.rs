@@ -6,7 +6,7 @@ use reeve_backend::{
     Error, PlannedNode,
     model::{
         RuntimeConfiguration,
-        runtime::{CapabilityPolicy, ControlInterfaceAccess, MountSourceKind},
+        runtime::{CapabilityPolicy, Container, ControlInterfaceAccess, MountSourceKind},
     },
 };
 
@@ -41,11 +41,10 @@ impl Privilege {
             (Self::HostMounts, "runtime-local-control-interfaces", !runtime.local_control_interfaces.is_empty()),
         ];
         if let Some(it) = runtime.container.as_deref() {
-            let mut modes = it.namespaces.iter().flat_map(|it| [&it.cgroup, &it.ipc, &it.pid, &it.userns, &it.uts]);
             let loosens = |option: &String| !option.starts_with("no-new-privileges");
             let keeps_logs_here = ["", "json-file", "local", "none"].contains(&it.log_driver.as_str());
             wanted.extend([
-                (Self::HostNamespaces, "runtime-container-namespaces", modes.any(|mode| mode == "host")),
+                (Self::HostNamespaces, "runtime-container-namespaces", namespace_modes(it).any(|mode| mode == "host")),
                 (Self::Devices, "runtime-container-devices", !it.devices.is_empty()),
                 (Self::Devices, "runtime-container-device-cgroup-rules", !it.device_cgroup_rules.is_empty()),
                 (Self::Privileged, "runtime-container-privileged", it.privileged == Some(true.into())),
@@ -58,6 +57,15 @@ impl Privilege {
         }
         wanted.into_iter().filter(|(.., asks)| *asks).map(|(privilege, concern, _)| (privilege, concern)).collect()
     }
+}
+
+fn namespace_modes(container: &Container) -> impl Iterator<Item = &String> {
+    container.namespaces.iter().flat_map(|it| [&it.cgroup, &it.ipc, &it.pid, &it.userns, &it.uts])
+}
+
+/// Whether it wants a namespace that is not its own, other than that of a network.
+pub fn asks_for_namespaces(container: &Container) -> bool {
+    namespace_modes(container).any(|mode| !["", "private"].contains(&mode.as_str()))
 }
 
 /// The privileges that the operator has given with `--allow`.

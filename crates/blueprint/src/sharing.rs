@@ -1,4 +1,4 @@
-//! Nodes that share a network namespace.
+//! What a node or a network shares with others: a namespace, or a way out.
 
 use reeve_backend::{
     PlannedNode,
@@ -19,4 +19,9 @@ pub fn links_of<'a>(planned: &PlannedNode, layout: &'a Layout) -> &'a [Link] {
         None => layout.nodes.get(&planned.address).and_then(|node| node.instances.first()),
     };
     instance.map_or(&[], |instance| &instance.links)
+}
+
+/// Whether it is a switch that asks for a way out.
+pub fn is_open_network(planned: &PlannedNode) -> bool {
+    planned.node.is_switch() && planned.infrastructure.subnet().is_some_and(|subnet| subnet.internal != true)
 }

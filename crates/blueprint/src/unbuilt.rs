@@ -23,7 +23,7 @@ pub(crate) fn switch(planned: &PlannedNode, shortfalls: &mut Shortfalls<'_>) {
 
 pub(crate) fn node(planned: &PlannedNode, shortfalls: &mut Shortfalls<'_>) {
     let infrastructure = &planned.infrastructure;
-    let count = infrastructure.count.value().map_or(1, i64::unsigned_abs);
+    let count = planned.count();
     let written = |link: &str| infrastructure.addresses().filter(|(other, _)| *other == link).count() as u64;
     if infrastructure.subnet().is_some() || infrastructure.links.iter().any(|link| written(link) > count) {
         shortfalls.disclose("properties", "each instance has one address on each link, and no subnet of its own");

@@ -73,8 +73,18 @@ pub fn started_programs(planned: &PlannedNode) -> Vec<Launch> {
     planned.runtime().map(started).unwrap_or_default()
 }
 
+/// The entrypoint and the command that a node gives its image. Either is empty if the image's own is to apply.
+pub fn image_command(planned: &PlannedNode, shortfalls: &mut Shortfalls<'_>) -> [Vec<String>; 2] {
+    let container = planned.runtime().and_then(|it| it.container.as_deref()).filter(|_| planned.node.source.is_some());
+    let Some(container) = container else { return Default::default() };
+    main_command(&container.entrypoint, &container.command).unwrap_or_else(|| {
+        shortfalls.refuse("runtime-container-command", "the entrypoint or the command has an open quote");
+        Default::default()
+    })
+}
+
 /// The words of an entrypoint and those of its command, unless a quote is left open.
-pub fn main_command(entrypoint: &[String], command: &[String]) -> Option<[Vec<String>; 2]> {
+fn main_command(entrypoint: &[String], command: &[String]) -> Option<[Vec<String>; 2]> {
     let entrypoint = words(entrypoint)?;
     // After `sh -c`, one string is one script.
     let command = if entrypoint.last().is_some_and(|last| last == "-c") { command.to_vec() } else { words(command)? };

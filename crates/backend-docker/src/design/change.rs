@@ -1,20 +1,20 @@
 //! What a change takes where the Engine cannot make it in place.
 
 use reeve_backend::{Effect, Holding, Intent, ResourceType};
-use reeve_blueprint::{Design, NodeDesign, Restart, Verdict, classify_with, interior::Credential, own_part};
+use reeve_blueprint::{Design, NodeDesign, Restart, Verdict, interior::Credential, own_part};
 
 use super::{ContainerDesign, NetworkPart, NodePart};
 
 pub(super) fn classify(intent: &Intent, design: &Design, held: Option<&Holding>) -> Verdict {
-    let (effect, note) = classify_with(intent, design, held, |old| between(old, intent, design));
+    let (effect, note) = reeve_blueprint::classify(intent, design, held, |old| between(old, intent, design));
     match own_part::<NodePart>(intent).ok().filter(|_| held.is_none()) {
         Some(part) => (effect, note.map(|note| format!("{note}, from {}", part.image))),
         None => (effect, note),
     }
 }
 
-fn between(old: &Intent, new: &Intent, design: &Design) -> Vec<(Effect, &'static str)> {
-    let changes = match (Design::of(old), design) {
+fn between(old: &Intent, new: &Intent, design: &Design) -> Vec<(bool, Effect, &'static str)> {
+    match (Design::of(old), design) {
         (Ok(Design::Node(was)), Design::Node(design)) => between_nodes((old, &was), (new, design)),
         (_, Design::Network { .. }) => {
             let part = |intent| own_part::<NetworkPart>(intent).ok();
@@ -24,8 +24,7 @@ fn between(old: &Intent, new: &Intent, design: &Design) -> Vec<(Effect, &'static
             vec![(Credential::of(old) != Credential::of(new), Effect::InPlace, "its credentials change")]
         }
         _ => Vec::new(),
-    };
-    changes.into_iter().filter(|(happens, ..)| *happens).map(|(_, effect, why)| (effect, why)).collect()
+    }
 }
 
 fn between_nodes(old: (&Intent, &NodeDesign), new: (&Intent, &NodeDesign)) -> Vec<(bool, Effect, &'static str)> {

@@ -12,8 +12,8 @@ use reeve_backend::{
     planned_node,
 };
 use reeve_blueprint::{
-    Bind, Limits, NodeDesign, Privilege, Shortfalls, capability_changes, is_read_only, main_command, main_process,
-    own_part,
+    Bind, Limits, NodeDesign, Privilege, Shortfalls, capability_changes, given, image_command, is_read_only,
+    main_process, own_part,
 };
 
 use super::NodePart;
@@ -84,10 +84,6 @@ pub(super) fn review(planned: &PlannedNode, part: &NodePart, engine: &SystemInfo
     }
 }
 
-fn given(text: &str) -> Option<String> {
-    (!text.is_empty()).then(|| text.to_owned())
-}
-
 fn listed<T>(items: impl IntoIterator<Item = T>) -> Option<Vec<T>> {
     Some(Vec::from_iter(items)).filter(|items| !items.is_empty())
 }
@@ -105,12 +101,7 @@ fn body(planned: &PlannedNode, part: &NodePart, shortfalls: &mut Shortfalls<'_>)
         let [add, drop] = capability_changes(policy, shortfalls).map(|names| listed(names.into_iter().map(spell)));
         (host.cap_add, host.cap_drop) = (add.filter(|_| part.allowed.contains(&Privilege::Capabilities)), drop);
     }
-    let main = runtime.container.as_deref().filter(|_| planned.node.source.is_some());
-    let main = main.map(|it| main_command(&it.entrypoint, &it.command));
-    if main == Some(None) {
-        shortfalls.refuse("runtime-container-command", "the entrypoint or the command has an open quote");
-    }
-    let [entrypoint, cmd] = main.flatten().unwrap_or_default().map(listed);
+    let [entrypoint, cmd] = image_command(planned, shortfalls).map(listed);
     let domainname = runtime.network.as_ref().and_then(|network| given(&network.domainname));
     let process = main_process(runtime).filter(|_| planned.node.source.is_some());
     let user = process.and_then(|it| given(format!("{}:{}", it.user, it.group).trim_end_matches(':')));

@@ -1,6 +1,6 @@
 //! The image of each node, and whether it is what the node says.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use bollard::models::ImageInspect;
 use reeve_backend::{Address, PlannedNode, Wanted};
@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// By node. An image that has not been pulled is known only by its name.
-pub(super) struct Catalogue(HashMap<Address, Known>);
+pub(super) struct Catalogue(BTreeMap<Address, Known>);
 
 struct Known {
     reference: String,
@@ -38,7 +38,7 @@ impl Catalogue {
     pub(super) async fn of(lab: &Lab, planned: &[PlannedNode], wanted: &[Wanted], settings: &Settings) -> Result<Self> {
         let contexts = wanted.iter().filter_map(|it| Some((&it.resource.address, it.inputs.build.as_ref()?)));
         let contexts: HashMap<_, _> = contexts.collect();
-        let (mut found, mut known) = (HashMap::new(), HashMap::new());
+        let (mut found, mut known) = (HashMap::new(), BTreeMap::new());
         for node in planned.iter().filter(|each| !each.node.is_switch()) {
             let source = node.node.source.as_ref();
             let is_to_build = source.is_some_and(|it| it.build.is_some() && settings.images.mapped(it).is_none());
@@ -72,11 +72,8 @@ impl Catalogue {
     }
 
     pub(super) fn refuse_bad_names(&self, survey: &mut Survey<'_>) {
-        let mut bad: Vec<_> = self.0.iter().filter(|(_, known)| !is_reference(&known.reference)).collect();
-        bad.sort_by_key(|(node, _)| *node);
-        for (node, Known { reference, .. }) in bad {
-            let message = format!("{reference:?} cannot name an image; map the source to one with `--image NAME=REF`");
-            survey.conflict("not-an-image", node, message);
+        for (node, Known { reference, .. }) in &self.0 {
+            survey.check_image_name(node, reference);
         }
     }
 

@@ -7,7 +7,7 @@ use std::{
 
 use ipnet::IpNet;
 use reeve_backend::{Address, PlannedNode, layout::Ruleset};
-use reeve_blueprint::{NetworkSpec, Port, Shortfalls, Survey};
+use reeve_blueprint::{NetworkSpec, Port, Shortfalls, Survey, is_open_network};
 use reeve_contracts::Digest;
 use serde::{Deserialize, Serialize};
 
@@ -68,9 +68,8 @@ impl Routing {
             forwards.extend(published.into_iter().map(|port| (port, link.address.addr())));
         }
         let layout = survey.layout.clone();
-        let is_open = |it: &&PlannedNode| it.infrastructure.subnet().is_some_and(|subnet| subnet.internal != true);
         let open: BTreeSet<_> =
-            survey.planned.iter().filter(|it| it.node.is_switch()).filter(is_open).map(|it| it.name.clone()).collect();
+            survey.planned.iter().filter(|it| is_open_network(it)).map(|it| it.name.clone()).collect();
         let (is_routed, uses_uplink) = (layout.router_ruleset().is_some(), !open.is_empty() || !forwards.is_empty());
         let has_router = is_routed || uses_uplink;
         let links = layout.nodes.values().flat_map(|node| &node.instances).flat_map(|instance| &instance.links);

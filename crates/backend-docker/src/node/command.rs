@@ -85,7 +85,7 @@ impl Execution {
         let Some(mut window) = window else { return pending().await };
         window.mark_changed();
         while window.changed().await.is_ok() {
-            let Window { rows, columns } = *window.borrow_and_update();
+            let Window { rows, columns, .. } = *window.borrow_and_update();
             let _ =
                 self.lab.docker().resize_exec(&self.id, ResizeExecOptions { h: rows.into(), w: columns.into() }).await;
         }
@@ -152,10 +152,7 @@ impl Guest<'_> {
         let of_image = self.container.0.config.iter().flat_map(|config| config.env.iter().flatten());
         // A name with no value is one that the Engine leaves out. An image's own programs need its variables.
         let unset = of_image.filter_map(|setting| setting.split('=').next()).filter(|_| !self.has_main());
-        let usual = [("HOME", who.home.as_str()), ("USER", &who.name)].into_iter();
-        let usual = usual.chain((!self.has_main()).then_some(("PATH", PATH)));
-        let own = memory.environment.iter().chain(&launch.environment).map(|(name, value)| (&**name, &**value));
-        let set: std::collections::BTreeMap<_, _> = usual.chain(own).collect();
+        let set: std::collections::BTreeMap<_, _> = memory.variables(launch, who, self.has_main()).collect();
         let unset = unset.chain(["HOSTNAME"]).filter(|name| !set.contains_key(name)).map(str::to_owned);
         // Given a group, the Engine leaves out the user's other groups.
         let has_group = launch.group.is_some() || launch.user.as_ref().is_some_and(|user| user.contains(':'));
@@ -174,7 +171,8 @@ impl Guest<'_> {
         let (who, mark) = (self.interior().credentials(launch).await?, new_mark());
         let argv: Vec<_> = launch.argv.iter().map(String::as_str).collect();
         // The Engine sizes only a terminal whose command has started, and may have asked by then.
-        let sizing = window.map(|Window { rows, columns }| format!("stty rows {rows} cols {columns} 2>/dev/null; "));
+        let sizing =
+            window.map(|Window { rows, columns, .. }| format!("stty rows {rows} cols {columns} 2>/dev/null; "));
         let cmd = shell(&(sizing.unwrap_or_default() + ENTER), &mark.to_string(), &argv);
         let ExecConfig { cmd, env, user, working_dir, .. } = self.config(memory, launch, &who, cmd);
         let config = ExecConfig { cmd, env, user, working_dir, tty: Some(window.is_some()), ..attached() };

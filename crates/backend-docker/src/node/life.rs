@@ -1,9 +1,10 @@
 //! Starting a node, and looking at it.
 
-use reeve_backend::{Error, Exit, Instance, Observed, Presence, ProcessState, Progress, Realized, Service};
+use reeve_backend::{Error, Exit, Instance, Observed, Progress, Realized};
 use reeve_blueprint::{
-    Activity, Failure, InstanceDesign, Listener, Ownership, ProgramState, Workload, await_ready, configured, evidence,
+    Activity, InstanceDesign, Ownership, ProgramState, Workload, await_ready,
     interior::{Files, Held},
+    start_result,
 };
 use tokio::time::Instant;
 
@@ -17,7 +18,6 @@ use crate::{
     target::configured_concerns,
 };
 
-/// Returns what is seen once the node is ready, and never what was merely asked for.
 pub(crate) async fn start(lab: &Lab, node: &Node<'_>, progress: &Progress) -> Result<Realized> {
     let (design, wires) = (node.design, networks::all(lab).await?);
     for instance in &design.instances {
@@ -56,48 +56,30 @@ pub(crate) async fn start(lab: &Lab, node: &Node<'_>, progress: &Progress) -> Re
             await_ready(name, &design.listeners, started, progress, look).await?;
         }
     }
-    match observe(lab, node, &wires).await?.presence {
-        Presence::Present(realized) => Ok(realized),
-        Presence::Absent => Err(Error::failed("the node ended as soon as it had started")),
-        Presence::Different(how) | Presence::Unknown(how) => {
-            Err(Error::failed(format!("the node is not ready: {how}")))
-        }
-    }
+    start_result(observe(lab, node, &wires).await?)
 }
 
 pub(crate) async fn observe(lab: &Lab, node: &Node<'_>, wires: &[Wire]) -> Result<Observed> {
-    let (mut instances, mut difference, mut os_release) = (Vec::new(), None, None);
-    let is_one = node.design.instances.len() == 1;
+    let (mut seen, mut os_release) = (Vec::new(), None);
     for design in &node.design.instances {
-        let Some(guest) = Guest::find(lab, &design.name).await? else {
-            difference = difference.or(Some(format!("{} is gone", design.name)));
-            continue;
+        let guest = match Guest::find(lab, &design.name).await? {
+            Some(guest) if !node.is_orphan(lab, &guest.container).await? => guest,
+            _ => {
+                seen.push(None);
+                continue;
+            }
         };
-        if node.is_orphan(lab, &guest.container).await? {
-            continue;
-        }
         let (mut instance, how) = guest.look(node, design, wires).await?;
         if node.design.instances.first().is_some_and(|first| first.name == design.name) {
             instance.ports = router::published(lab, &node.own.part.ports).await?;
         }
-        difference = difference.or(how.map(|how| if is_one { how } else { format!("in {}, {how}", design.name) }));
-        instances.push(instance);
+        seen.push(Some((instance, how)));
         if node.own.names_system && os_release.is_none() {
             os_release = Some(guest.text("/etc/os-release").await?);
         }
     }
-    let mut observed = Observed::from(match difference {
-        _ if instances.is_empty() => Presence::Absent,
-        Some(how) => Presence::Different(how),
-        None => {
-            // The container's shape, which was just compared, is the digest of these settings.
-            let outside = configured(configured_concerns().filter(|_| !node.design.concerns.is_empty()));
-            let inside = evidence(node.design.concerns.iter().copied(), os_release.as_deref());
-            Presence::Present(inside.then(outside))
-        }
-    });
-    observed.instances = instances;
-    Ok(observed)
+    // The container's shape, which was just compared, is the digest of the configured settings.
+    Ok(node.design.verdict(seen, || node.design.evidence(configured_concerns(), os_release.as_deref())))
 }
 
 impl Guest<'_> {
@@ -117,18 +99,14 @@ impl Guest<'_> {
     async fn look(&self, node: &Node<'_>, design: &InstanceDesign, wires: &[Wire]) -> Result<(Instance, Difference)> {
         let (wanted, mut instance) = (node.design, Instance::new(&design.name));
         instance.image = self.lab.engine.images.digest(self.container.0.image.as_deref().unwrap_or_default()).await?;
-        let has_sockets = !wanted.listeners.is_empty() || !wanted.services.is_empty();
-        let Activity { programs, sockets, .. } = match self.activity(has_sockets).await {
+        let activity = match self.activity(wanted.has_sockets()).await {
             // Services are only shown, which an image with no shell must not make a fault.
             Err(_) if self.has_main() && wanted.listeners.is_empty() => self.activity(false).await?,
             activity => activity?,
         };
-        instance.processes = programs.iter().map(|it| ProcessState::new(&it.name, it.exit, it.restarts)).collect();
-        let service = |it: &Listener| Some(Service::new(&it.name, it.port()?, it.is_among(&sockets)));
-        instance.services = wanted.services.iter().filter_map(service).collect();
+        activity.show_in(&mut instance, &wanted.services);
 
-        let failed = programs.iter().find_map(|it| Some((&it.name, it.exit.filter(|exit| *exit != Exit::SUCCESS)?)));
-        let mut difference = failed.map(|(name, exit)| format!("{name} {exit}"));
+        let mut difference = activity.failed_program();
         if self.container.label(SHAPE) != node.shape(design) {
             difference = Some("its container was made with other settings".into());
         } else if design.down.is_stopped {
@@ -140,11 +118,10 @@ impl Guest<'_> {
                 Err(how) => (Vec::new(), Some(how)),
             };
             (instance.interfaces, difference) = (interfaces, how.or(difference));
-        } else if !self.has_main() || programs.iter().all(|main| main.exit.is_none()) {
+        } else if !self.has_main() || activity.programs.iter().all(|main| main.exit.is_none()) {
             difference = Some("its container is not running".into());
         }
-        let closed = wanted.listeners_of(design).iter().find(|listener| !listener.is_among(&sockets));
-        difference = difference.or(closed.map(|it| format!("{} does not listen on {it}", it.name)));
+        difference = difference.or(activity.closed_listener(wanted.listeners_of(design)));
         if difference.is_none() {
             difference = self.inner_difference(node, design).await?;
         }
@@ -173,14 +150,13 @@ impl Guest<'_> {
             let state = self.container.state();
             let has_ended = self.has_run() && (state.running != Some(true) || state.restarting == Some(true));
             let exit = has_ended.then(|| Exit::Code(state.exit_code.unwrap_or_default() as i32));
-            let failure = exit.filter(|exit| *exit != Exit::SUCCESS).map(|exit| Failure { exit, stderr: Vec::new() });
             let restarts = self.container.0.restart_count.unwrap_or_default() as u32;
-            activity.programs = vec![ProgramState { name: "main".into(), exit, restarts, fresh: true, failure }];
+            activity.programs = vec![ProgramState::new("main", exit, restarts)];
         }
         for program in &mut activity.programs {
             if let Some(failure) = &mut program.failure {
                 let memory = self.interior().memory().await?.clone();
-                failure.stderr = self.last_complaints(&memory, &program.name).await?;
+                failure.stderr = self.last_complaints(&memory, &program.name).await;
             }
         }
         Ok(activity)

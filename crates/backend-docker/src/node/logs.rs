@@ -7,6 +7,7 @@ use reeve_backend::{Error, LogLine, LogStream};
 use reeve_blueprint::{
     LOG_PAUSE, follow_all,
     interior::{LogReader, Memory},
+    last_words, poured,
 };
 use tokio::sync::mpsc;
 
@@ -40,10 +41,9 @@ impl Guest<'_> {
     }
 
     /// The end of what one process wrote to stderr. A log driver that cannot be read has none.
-    pub(super) async fn last_complaints(&self, memory: &Memory, process: &str) -> Result<Vec<u8>> {
+    pub(super) async fn last_complaints(&self, memory: &Memory, process: &str) -> Vec<u8> {
         let options = LogsOptions { stderr: true, tail: COMPLAINTS.to_string(), ..Default::default() };
-        let lines: Vec<_> = self.log(memory, options).try_collect().await.unwrap_or_default();
-        Ok(lines.into_iter().filter(|it| it.process == process).map(|it| it.text).collect::<Vec<_>>().join(&b'\n'))
+        last_words(self.log(memory, options), process).await
     }
 }
 
@@ -75,19 +75,12 @@ async fn log_of(lab: Lab, instance: String) -> Result<LogStream> {
 pub(crate) async fn follow_logs(lab: Lab, node: Option<&str>) -> Result<LogStream> {
     let (listed, node) = (lab.clone(), node.map(str::to_owned));
     let roster = move || instances(listed.clone(), node.clone());
-    Ok(follow_all(roster().await?, roster, move |instance| endless_log_of(lab.clone(), instance)))
-}
-
-fn endless_log_of(lab: Lab, instance: String) -> LogStream {
-    let (sender, mut lines) = mpsc::channel(WAITING_LINES);
-    tokio::spawn(async move {
-        let mut follower = Follower { lines: sender.clone(), container: String::new(), latest: None };
-        tokio::select! {
-            error = follower.run(&lab, &instance) => drop(sender.send(Err(error)).await),
-            () = sender.closed() => {}
-        }
-    });
-    stream::poll_fn(move |context| lines.poll_recv(context)).boxed()
+    let endless_log_of = move |instance| {
+        poured(WAITING_LINES, |lines| {
+            Follower { lines, container: String::new(), latest: None }.run(lab.clone(), instance)
+        })
+    };
+    follow_all(roster, endless_log_of).await
 }
 
 /// Follows one instance. The Engine ends a log's stream whenever its container stops.
@@ -100,12 +93,10 @@ struct Follower {
 
 impl Follower {
     /// Returns only if the log cannot be read at all.
-    async fn run(&mut self, lab: &Lab, instance: &str) -> Error {
+    async fn run(mut self, lab: Lab, instance: String) -> Result<()> {
         loop {
-            if let Ok(Some(guest)) = Guest::find(lab, instance).await
-                && let Err(error) = self.read_on(&guest).await
-            {
-                return error;
+            if let Ok(Some(guest)) = Guest::find(&lab, &instance).await {
+                self.read_on(&guest).await?;
             }
             tokio::time::sleep(LOG_PAUSE).await;
         }

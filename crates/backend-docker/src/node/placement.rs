@@ -1,10 +1,8 @@
 //! Accounts, content and features, in each instance of their node.
 
-use std::collections::BTreeSet;
-
 use futures_util::{StreamExt, TryStreamExt, stream};
 use reeve_backend::{Address, Change, Intent, Presence};
-use reeve_blueprint::{Placement, PlacementDesign, interior::presence, own_part};
+use reeve_blueprint::{Placement, PlacementDesign, former_nodes, interior::presence, own_part};
 
 use super::{Guest, NODE_ROLE};
 use crate::{
@@ -20,9 +18,7 @@ fn placement<'a>(intent: &Intent, design: &'a PlacementDesign) -> &'a Placement 
 
 pub(crate) async fn place(lab: &Lab, change: &Change, design: &PlacementDesign) -> Result<()> {
     let (intent, resource) = (&change.intent, &change.intent.resource.address);
-    let earlier = change.previous.iter().flat_map(|holding| holding.intents()).filter_map(|it| it.resource.placed_on());
-    let elsewhere: BTreeSet<_> = earlier.filter(|node| Some(*node) != intent.resource.placed_on()).collect();
-    for node in elsewhere {
+    for node in former_nodes(change) {
         withdraw(lab, resource, Some(node)).await?;
     }
     let place_in = async |instance: &String| {

@@ -1,12 +1,12 @@
 //! What a change takes. Of a pod, only its labels can be changed.
 
 use reeve_backend::{Effect, Holding, Intent};
-use reeve_blueprint::{Design, Verdict, classify_with, interior::Credential, own_part};
+use reeve_blueprint::{Design, Verdict, interior::Credential, own_part};
 
 use super::{Node, NodePart};
 
 pub(super) fn classify(intent: &Intent, design: &Design, held: Option<&Holding>) -> Verdict {
-    let (effect, note) = classify_with(intent, design, held, |old| between(old, intent, design));
+    let (effect, note) = reeve_blueprint::classify(intent, design, held, |old| between(old, intent, design));
     // The common notes give the layout's addresses, which no pod has.
     let note = match design {
         Design::Network { .. } => note.filter(|note| !note.contains('/')),
@@ -20,15 +20,14 @@ pub(super) fn classify(intent: &Intent, design: &Design, held: Option<&Holding>)
     (effect, note)
 }
 
-fn between(old: &Intent, new: &Intent, design: &Design) -> Vec<(Effect, &'static str)> {
-    let changes = match (Design::of(old), design) {
+fn between(old: &Intent, new: &Intent, design: &Design) -> Vec<(bool, Effect, &'static str)> {
+    match (Design::of(old), design) {
         (Ok(Design::Node(was)), Design::Node(is)) => match (Node::of(old, &was), Node::of(new, is)) {
             (Ok(was), Ok(is)) => between_nodes(&was, &is),
             _ => vec![(true, Effect::Replace, "it was built in another way")],
         },
         _ => vec![(Credential::of(old) != Credential::of(new), Effect::InPlace, "its credentials change")],
-    };
-    changes.into_iter().filter(|(happens, ..)| *happens).map(|(_, effect, why)| (effect, why)).collect()
+    }
 }
 
 fn between_nodes(was: &Node<'_>, is: &Node<'_>) -> Vec<(bool, Effect, &'static str)> {

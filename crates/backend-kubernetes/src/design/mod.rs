@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 pub(crate) use pod::{Node, WRITER, plain_pod};
 pub(crate) use policy::is_policy;
 use reeve_backend::{Json, Prepared, Proposal, ResourceType, planned_account};
-use reeve_blueprint::{Design, Privilege, Roots, Shortfalls, Survey, interior::Credential, is_reference};
+use reeve_blueprint::{Design, Privilege, Roots, Shortfalls, Survey, interior::Credential};
 pub(crate) use review::placeable;
 use serde::{Deserialize, Serialize};
 
@@ -76,11 +76,7 @@ pub(crate) fn prepare(proposal: &Proposal<'_>, settings: &Settings) -> Result<Pr
             class,
             policy,
         };
-        if !is_reference(&part.image) {
-            let message =
-                format!("{:?} cannot name an image; map the source to one with `--image NAME=REF`", part.image);
-            survey.conflict("not-an-image", address, message);
-        }
+        survey.check_image_name(address, &part.image);
         survey.add_own_part(address, &part);
     }
     let mut noted = Vec::new();

@@ -5,8 +5,8 @@
 
 use reeve_backend::{Intent, PlannedNode, model::runtime::Container, planned_node};
 use reeve_blueprint::{
-    InstanceDesign, Launch, Limits, NodeDesign, Privilege, Restart, Shortfalls, Workload, capability_changes,
-    digest_of, interior::IDLE, main_command, main_process, own_part,
+    InstanceDesign, Launch, Limits, NodeDesign, Privilege, Restart, Shortfalls, Workload, asks_for_namespaces,
+    capability_changes, digest_of, given, image_command, interior::IDLE, main_process, own_part,
 };
 use serde_json::{Value, json};
 
@@ -65,11 +65,7 @@ impl<'a> Node<'a> {
     pub(super) fn noting(intent: &Intent, design: &'a NodeDesign, shortfalls: &mut Shortfalls<'_>) -> Result<Self> {
         let (planned, part) = (planned_node(&intent.resource)?, own_part::<NodePart>(intent)?);
         let has_source = planned.node.source.is_some();
-        let main = settings(&planned).filter(|_| has_source).map(|it| main_command(&it.entrypoint, &it.command));
-        if main == Some(None) {
-            shortfalls.refuse("runtime-container-command", "the entrypoint or the command has an open quote");
-        }
-        let [entrypoint, command] = main.flatten().unwrap_or_default();
+        let [entrypoint, command] = image_command(&planned, shortfalls);
         let runs_image = has_source && entrypoint.is_empty();
         let has_files = part.furnished || !design.deliveries.is_empty() || !design.workload.inventory.is_empty();
         let (is_entered, names_system) = (!runs_image || has_files, planned.node.os.is_some());
@@ -204,8 +200,7 @@ impl<'a> Node<'a> {
                 _ => shortfalls.disclose("runtime-container-security-opt", format!("{option:?} is not applied")),
             }
         }
-        let mut modes = it.namespaces.iter().flat_map(|it| [&it.cgroup, &it.ipc, &it.pid, &it.userns, &it.uts]);
-        if modes.any(|mode| !["", "private"].contains(&mode.as_str())) {
+        if asks_for_namespaces(it) {
             shortfalls.disclose("runtime-container-namespaces", "a pod shares no namespace with its host or another");
         }
         security
@@ -217,10 +212,9 @@ pub(super) fn settings(planned: &PlannedNode) -> Option<&Container> {
 }
 
 fn main_launch(planned: &PlannedNode, argv: Vec<String>, shortfalls: &mut Shortfalls<'_>) -> Launch {
-    let given = |text: &String| (!text.is_empty()).then(|| text.clone());
     let authored = planned.runtime().and_then(main_process);
     let [user, group, directory] =
-        authored.map(|it| [&it.user, &it.group, &it.working_directory].map(given)).unwrap_or_default();
+        authored.map(|it| [&it.user, &it.group, &it.working_directory].map(|text| given(text))).unwrap_or_default();
     if user.is_none() {
         shortfalls.disclose("image-user", "the entrypoint runs as root, unless a process named `main` gives its user");
     }

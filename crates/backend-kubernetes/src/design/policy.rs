@@ -10,7 +10,7 @@ use reeve_backend::{
     Address, PlannedNode,
     layout::{Layout, Node, Traffic},
 };
-use reeve_blueprint::{Shortfalls, digest_of};
+use reeve_blueprint::{Shortfalls, digest_of, is_open_network};
 use serde_json::{Value, json};
 
 use crate::{
@@ -39,9 +39,7 @@ impl<'a> Policies<'a> {
         let class = |node: &Node| format!("{:.16}", digest_of(&(Vec::from_iter(node.networks()), &node.rules)));
         let class_of: HashMap<_, _> = layout.nodes.iter().map(|(address, node)| (address, class(node))).collect();
         let classes: BTreeMap<_, _> = layout.nodes.iter().map(|(address, node)| (&class_of[address], node)).collect();
-        let is_open = |it: &&PlannedNode| it.infrastructure.subnet().is_some_and(|subnet| subnet.internal != true);
-        let open: BTreeSet<_> =
-            planned.iter().filter(|it| it.node.is_switch()).filter(is_open).map(|it| &*it.name).collect();
+        let open: BTreeSet<_> = planned.iter().filter(|it| is_open_network(it)).map(|it| &*it.name).collect();
         let name_server = dns.map_or_else(
             || json!({ "namespaceSelector": { "matchLabels": { "kubernetes.io/metadata.name": "kube-system" } } }),
             |address| json!({ "ipBlock": { "cidr": address } }),

@@ -61,7 +61,7 @@ impl Input {
         self.0.send(vec![STDIN]).await
     }
 
-    pub(super) async fn resize(&mut self, Window { rows, columns }: Window) -> Result<()> {
+    pub(super) async fn resize(&mut self, Window { rows, columns, .. }: Window) -> Result<()> {
         self.0.send([&[RESIZE], json!({ "Height": rows, "Width": columns }).to_string().as_bytes()].concat()).await
     }
 

@@ -80,7 +80,7 @@ impl Guest {
     }
 
     /// A terminal would echo a script, so there it comes by a file.
-    async fn begin_on_terminal(&self, launcher: &str, Window { rows, columns }: Window) -> Result<(Input, Source)> {
+    async fn begin_on_terminal(&self, launcher: &str, Window { rows, columns, .. }: Window) -> Result<(Input, Source)> {
         let script = format!("rm -f \"$0\"; stty rows {rows} cols {columns} 2>/dev/null\n{launcher}\n");
         let keep = r#"file=$(mktemp /dev/shm/.reeve.XXXXXX) && cat >"$file" && printf %s "$file""#;
         let file = self.run_script("run a command", keep, &[], script.as_bytes()).await?;

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use reeve_blueprint::{
-    Credentials, Launch, PATH,
+    Credentials, Launch,
     interior::{ENTER, Memory},
 };
 
@@ -32,11 +32,8 @@ impl Guest {
         mark: Option<u32>,
     ) -> Result<String> {
         let has_source = self.is(SOURCE);
-        let usual = [("HOME", who.home.as_str()), ("USER", &who.name)].into_iter();
-        let usual = usual.chain((!has_source).then_some(("PATH", PATH)));
-        let own = memory.environment.iter().chain(&launch.environment).map(|(name, value)| (&**name, &**value));
         let mut inner = format!("exec 3<&-; cd {} || exit 126\n", words([launch.directory.as_deref().unwrap_or("/")])?);
-        for (name, value) in usual.chain(own).filter(|(name, _)| is_variable(name)) {
+        for (name, value) in memory.variables(launch, who, has_source).filter(|(name, _)| is_variable(name)) {
             let _ = writeln!(inner, "export {name}={}", words([value])?);
         }
         let enter = if mark.is_some() { ENTER } else { r#"unset PWD OLDPWD SHLVL; exec "$@""# };

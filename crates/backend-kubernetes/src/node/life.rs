@@ -2,17 +2,17 @@
 
 use std::collections::HashMap;
 
-use reeve_backend::{Error, Exit, Instance, Interface, Observed, Presence, ProcessState, Progress, Realized, Service};
+use reeve_backend::{Exit, Instance, Interface, Observed, Presence, Progress, Realized};
 use reeve_blueprint::{
-    Activity, Failure, InstanceDesign, Listener, ProgramState, await_ready, configured, evidence,
+    Activity, InstanceDesign, ProgramState, await_ready,
     interior::{Access, Difference, Files, Memory},
+    start_result,
 };
 use tokio::time::Instant;
 
 use super::{ENTERED, Guest, Surroundings, build::is_dead, runs_image};
 use crate::{Result, design::Node, lab::Lab, pods::State, target::configured_concerns};
 
-/// Returns what is seen once the node is ready, and never what was merely asked for.
 pub(crate) async fn start(lab: &Lab, node: &Node<'_>, progress: &Progress) -> Result<Realized> {
     let (design, mut guests) = (node.design, Vec::new());
     if !node.is_entered {
@@ -38,13 +38,7 @@ pub(crate) async fn start(lab: &Lab, node: &Node<'_>, progress: &Progress) -> Re
             await_ready(&name, &design.listeners, started, progress, look).await?;
         }
     }
-    match observe(node, &guests, &Surroundings::of(lab, Some(&design.resource)).await?).await?.presence {
-        Presence::Present(realized) => Ok(realized),
-        Presence::Absent => Err(Error::failed("the node ended as soon as it had started")),
-        Presence::Different(how) | Presence::Unknown(how) => {
-            Err(Error::failed(format!("the node is not ready: {how}")))
-        }
-    }
+    start_result(observe(node, &guests, &Surroundings::of(lab, Some(&design.resource)).await?).await?)
 }
 
 /// The instances whose pods are of any use, by name.
@@ -53,30 +47,22 @@ pub(super) fn living(guests: &[Guest]) -> HashMap<&str, &Guest> {
 }
 
 pub(crate) async fn observe(node: &Node<'_>, guests: &[Guest], around: &Surroundings) -> Result<Observed> {
-    let (mut instances, mut difference, mut os_release) = (Vec::new(), around.difference(node), None);
-    let (is_one, living) = (node.design.instances.len() == 1, living(guests));
+    let (mut seen, mut os_release, living) = (Vec::new(), None, living(guests));
     for design in &node.design.instances {
         let Some(guest) = living.get(design.name.as_str()) else {
-            difference = difference.or(Some(format!("{} is gone", design.name)));
+            seen.push(None);
             continue;
         };
-        let (instance, how) = guest.look(node, design).await?;
-        difference = difference.or(how.map(|how| if is_one { how } else { format!("in {}, {how}", design.name) }));
-        instances.push(instance);
+        seen.push(Some(guest.look(node, design).await?));
         if node.names_system && os_release.is_none() && guest.is_running() {
             os_release = Some(guest.text("/etc/os-release").await?);
         }
     }
-    let mut observed = Observed::from(match difference {
-        _ if instances.is_empty() => Presence::Absent,
-        Some(how) => Presence::Different(how),
-        None => {
-            // The pod's shape, which was just compared, is the digest of these settings.
-            let outside = configured(configured_concerns().filter(|_| !node.design.concerns.is_empty()));
-            Presence::Present(evidence(node.design.concerns.iter().copied(), os_release.as_deref()).then(outside))
-        }
-    });
-    observed.instances = instances;
+    // The pod's shape, which was just compared, is the digest of the configured settings.
+    let mut observed = node.design.verdict(seen, || node.design.evidence(configured_concerns(), os_release.as_deref()));
+    if let Some(how) = around.difference(node).filter(|_| observed.presence != Presence::Absent) {
+        observed.presence = Presence::Different(how);
+    }
     Ok(observed)
 }
 
@@ -88,23 +74,18 @@ impl Guest {
         if let Ok(address) = self.pod.text("/status/podIP").parse() {
             instance.interfaces = design.links.iter().map(|link| Interface::new(&link.network, address)).collect();
         }
-        let has_sockets = !wanted.listeners.is_empty() || !wanted.services.is_empty();
-        let Activity { programs, sockets, .. } = match self.activity(has_sockets).await {
+        let activity = match self.activity(wanted.has_sockets()).await {
             // Services are only shown, which an image with no shell must not make a fault.
             Err(_) if !node.is_entered && wanted.listeners.is_empty() => self.activity(false).await?,
             activity => activity?,
         };
-        instance.processes = programs.iter().map(|it| ProcessState::new(&it.name, it.exit, it.restarts)).collect();
-        let service = |it: &Listener| Some(Service::new(&it.name, it.port()?, it.is_among(&sockets)));
-        instance.services = wanted.services.iter().filter_map(service).collect();
+        activity.show_in(&mut instance, &wanted.services);
 
-        let failed = programs.iter().find_map(|it| Some((&it.name, it.exit.filter(|exit| *exit != Exit::SUCCESS)?)));
-        let closed = wanted.listeners.iter().find(|listener| !listener.is_among(&sockets));
         let mut difference = node
             .pod_difference(design, &self.pod)
             .or(matches!(self.pod.state(), State::Starting(_)).then(|| "its pod has not started".into()))
-            .or(failed.map(|(name, exit)| format!("{name} {exit}")))
-            .or(closed.map(|it| format!("{} does not listen on {it}", it.name)));
+            .or(activity.failed_program())
+            .or(activity.closed_listener(&wanted.listeners));
         if difference.is_none() && node.is_entered && self.is_running() {
             difference = self.interior().difference(wanted, &node.workload).await?;
         }
@@ -143,9 +124,8 @@ impl Guest {
             activity.idle = matches!(state, State::Ended(_));
             let exit =
                 if let State::Ended(code) | State::Restarting(code) = state { Some(Exit::Code(code)) } else { None };
-            let failure = exit.filter(|exit| *exit != Exit::SUCCESS).map(|exit| Failure { exit, stderr: Vec::new() });
             let restarts = self.pod.container()["restartCount"].as_u64().unwrap_or_default() as u32;
-            activity.programs = vec![ProgramState { name: "main".into(), exit, restarts, fresh: true, failure }];
+            activity.programs = vec![ProgramState::new("main", exit, restarts)];
         }
         Ok(activity)
     }

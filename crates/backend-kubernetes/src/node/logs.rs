@@ -3,11 +3,11 @@
 //! What is masked there is kept in a Secret, since a log outlasts the files of its container.
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
-use futures_util::{AsyncReadExt, StreamExt, TryStreamExt, stream};
+use futures_util::AsyncReadExt;
 use k8s_openapi::{api::core::v1::Pod, jiff::Timestamp};
 use kube::{Api, api::LogParams};
 use reeve_backend::{Address, Error, LogLine, LogStream};
-use reeve_blueprint::{LOG_PAUSE, digest_of, follow_all, interior::LogReader};
+use reeve_blueprint::{LOG_PAUSE, digest_of, follow_all, interior::LogReader, poured};
 use serde_json::{Map, json};
 use tokio::sync::mpsc;
 
@@ -73,23 +73,8 @@ async fn read(lab: &Lab, pod: &Object, how: LogParams, lines: &Sender) -> Result
     }
 }
 
-/// The lines that `work` sends, and then its error. It is dropped with the stream.
-fn stream_of<Work: Future<Output = Result<()>> + Send + 'static>(work: impl FnOnce(Sender) -> Work) -> LogStream {
-    let (sender, mut lines) = mpsc::channel(WAITING_LINES);
-    let work = work(sender.clone());
-    tokio::spawn(async move {
-        tokio::select! {
-            done = work => if let Err(error) = done {
-                let _ = sender.send(Err(error)).await;
-            },
-            () = sender.closed() => {}
-        }
-    });
-    stream::poll_fn(move |context| lines.poll_recv(context)).boxed()
-}
-
 fn log_of(lab: Lab, pods: Vec<Object>, tail: i64) -> LogStream {
-    stream_of(move |lines| async move {
+    poured(WAITING_LINES, move |lines| async move {
         for pod in pods.iter().filter(|pod| !pod.container_id().is_empty()) {
             read(&lab, pod, LogParams { tail_lines: Some(tail), ..Default::default() }, &lines).await?;
         }
@@ -99,8 +84,7 @@ fn log_of(lab: Lab, pods: Vec<Object>, tail: i64) -> LogStream {
 
 /// The end of what one process wrote. The kubelet does not tell stderr from stdout.
 pub(super) async fn last_words(lab: &Lab, pod: &Object, process: &str) -> Vec<u8> {
-    let lines: Vec<_> = log_of(lab.clone(), vec![pod.clone()], LAST_WORDS).try_collect().await.unwrap_or_default();
-    lines.into_iter().filter(|it| it.process == process).map(|it| it.text).collect::<Vec<_>>().join(&b'\n')
+    reeve_blueprint::last_words(log_of(lab.clone(), vec![pod.clone()], LAST_WORDS), process).await
 }
 
 async fn pods_of(lab: &Lab, node: Option<&str>) -> Result<Vec<Object>> {
@@ -126,7 +110,7 @@ async fn instances(lab: Lab, node: Option<String>) -> Result<Vec<String>> {
 pub(crate) async fn follow_logs(lab: Lab, node: Option<&str>) -> Result<LogStream> {
     let (listed, node) = (lab.clone(), node.map(str::to_owned));
     let roster = move || instances(listed.clone(), node.clone());
-    Ok(follow_all(roster().await?, roster, move |instance| stream_of(|lines| follow(lab.clone(), instance, lines))))
+    follow_all(roster, move |instance| poured(WAITING_LINES, |lines| follow(lab.clone(), instance, lines))).await
 }
 
 /// Follows one instance. The kubelet ends a log's stream whenever its container stops.

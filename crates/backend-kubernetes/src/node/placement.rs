@@ -1,11 +1,9 @@
 //! Accounts, content and features, in each instance of their node.
 
-use std::collections::BTreeSet;
-
 use futures_util::{StreamExt, TryStreamExt, stream};
 use reeve_backend::{Address, Change, Intent, Presence};
 use reeve_blueprint::{
-    Placement, PlacementDesign, Shortfalls,
+    Placement, PlacementDesign, Shortfalls, former_nodes,
     interior::{Access, presence},
 };
 
@@ -18,9 +16,7 @@ fn placement<'a>(intent: &Intent, design: &'a PlacementDesign) -> &'a Placement 
 
 pub(crate) async fn place(lab: &Lab, change: &Change, design: &PlacementDesign) -> Result<()> {
     let (resource, placement) = (&change.intent.resource, placement(&change.intent, design));
-    let earlier = change.previous.iter().flat_map(|holding| holding.intents()).filter_map(|it| it.resource.placed_on());
-    let elsewhere: BTreeSet<_> = earlier.filter(|node| Some(*node) != resource.placed_on()).collect();
-    for node in elsewhere {
+    for node in former_nodes(change) {
         withdraw(lab, &resource.address, Some(node)).await?;
     }
     if let (Placement::Content(all), Some(node)) = (placement, resource.placed_on()) {

@@ -3,8 +3,8 @@
 use std::net::IpAddr;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use reeve_backend::{Error, Instance, Interface, Observed, Presence, ProcessState, Progress, Realized, Service};
-use reeve_blueprint::{InstanceDesign, Listener, NodeDesign, Port, await_ready, configured, evidence};
+use reeve_backend::{Error, Instance, Interface, Observed, Progress, Realized};
+use reeve_blueprint::{InstanceDesign, NodeDesign, Port, await_ready, start_result};
 use reeve_contracts::Address;
 use tokio::time::Instant;
 
@@ -65,7 +65,6 @@ async fn deliver(client: &Client, design: &NodeDesign, spec: &InstanceDesign) ->
     client.ask(&spec.name, &NodeCall::Deliver(design.deliveries.clone())).await
 }
 
-/// Returns what is seen once the node is ready, and never what was merely asked for.
 pub(super) async fn start(
     client: &Client,
     design: &NodeDesign,
@@ -86,13 +85,7 @@ pub(super) async fn start(
             await_ready(&spec.name, &design.listeners, started, progress, look).await?;
         }
     }
-    match observe(client, design, part).await.presence {
-        Presence::Present(realized) => Ok(realized),
-        Presence::Absent => Err(Error::failed("the node ended as soon as it had started")),
-        Presence::Different(how) | Presence::Unknown(how) => {
-            Err(Error::failed(format!("the node is not ready: {how}")))
-        }
-    }
+    start_result(observe(client, design, part).await)
 }
 
 pub(super) async fn observe(client: &Client, design: &NodeDesign, part: &Part) -> Observed {
@@ -105,10 +98,8 @@ pub(super) async fn observe(client: &Client, design: &NodeDesign, part: &Part) -
         });
         seen.push((spec.name.as_str(), difference));
     }
-    let mut observed = Observed::from(presence(across_instances(seen), || {
-        let outside = configured(configured_concerns().filter(|_| !design.concerns.is_empty()));
-        evidence(design.concerns.iter().copied(), Some(&os_release)).then(outside)
-    }));
+    let evidence = || design.evidence(configured_concerns(), Some(&os_release));
+    let mut observed = Observed::from(presence(across_instances(seen), evidence));
     observed.instances = instances;
     observed
 }
@@ -121,8 +112,7 @@ struct Sight {
 
 async fn look(client: &Client, design: &NodeDesign, part: &Part, spec: &InstanceDesign) -> Result<Sight> {
     let outside: NodeSight = client.call(Call::CheckNode(spec_of(design, part, spec)?)).await?;
-    let sockets =
-        if design.listeners.is_empty() && design.services.is_empty() { Sockets::Skipped } else { Sockets::Listed };
+    let sockets = if design.has_sockets() { Sockets::Listed } else { Sockets::Skipped };
     let call = NodeCall::CheckWorkload(design.workload_of(spec).into_owned(), design.environment.clone(), sockets);
     let WorkloadSight { difference, mut activity, os_release, is_stopped } = client.ask(&spec.name, &call).await?;
     // A socket outlives the address that it was bound to, and nothing can reach it then.
@@ -149,7 +139,6 @@ async fn look(client: &Client, design: &NodeDesign, part: &Part, spec: &Instance
         (false, true) => Some("it is stopped".to_owned()),
         _ => None,
     };
-    let closed = design.listeners_of(spec).iter().find(|listener| !listener.is_among(&activity.sockets));
     let difference = outside
         .difference
         .or(astray)
@@ -157,15 +146,12 @@ async fn look(client: &Client, design: &NodeDesign, part: &Part, spec: &Instance
         .or(delivered)
         .or(resolver)
         .or(difference)
-        .or(closed.map(|it| format!("{} does not listen on {it}", it.name)));
+        .or(activity.closed_listener(design.listeners_of(spec)));
 
     let mut instance = Instance::new(&spec.name);
     instance.interfaces =
         outside.addresses.into_iter().map(|(network, address)| Interface::new(network, address)).collect();
     instance.ports = outside.ports.iter().filter_map(Port::as_published).collect();
-    let service = |it: &Listener| Some(Service::new(&it.name, it.port()?, it.is_among(&activity.sockets)));
-    instance.services = design.services.iter().filter_map(service).collect();
-    let processes = activity.programs.iter().map(|it| ProcessState::new(&it.name, it.exit, it.restarts));
-    instance.processes = processes.collect();
+    activity.show_in(&mut instance, &design.services);
     Ok(Sight { instance, difference, os_release })
 }

@@ -2,7 +2,7 @@
 
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use reeve_backend::{Error, LogLine, LogStream};
-use reeve_blueprint::{LOG_PAUSE, follow_all, split_lines};
+use reeve_blueprint::{LOG_PAUSE, follow_all, poured, split_lines};
 use tokio::{io::AsyncWriteExt, sync::mpsc};
 
 use super::Client;
@@ -21,7 +21,7 @@ impl Client {
     pub(crate) async fn follow_logs(self, node: Option<&str>) -> Result<LogStream, Error> {
         let (client, node) = (self.clone(), node.map(str::to_owned));
         let roster = move || client.clone().instances(node.clone());
-        Ok(follow_all(roster().await?, roster, move |instance| self.clone().endless_log_of(instance)))
+        follow_all(roster, move |instance| self.clone().endless_log_of(instance)).await
     }
 
     async fn instances(self, node: Option<String>) -> Result<Vec<String>, Error> {
@@ -42,28 +42,21 @@ impl Client {
 
     /// A task takes each answer as it comes, since the init would wait for a reader that paused in the middle of one.
     fn endless_log_of(self, instance: String) -> LogStream {
-        let (sender, mut parts) = mpsc::channel(1);
         let name = instance.clone();
-        tokio::spawn(async move {
-            let pour = async {
-                // A log ends with its init, and the next init begins a new one.
-                loop {
-                    let _ = self.pour(&name, &sender).await;
-                    tokio::time::sleep(LOG_PAUSE).await;
-                }
-            };
-            tokio::select! {
-                () = pour => {}
-                () = sender.closed() => {}
+        let parts = poured(1, |parts| async move {
+            // A log ends with its init, and the next init begins a new one.
+            loop {
+                let _ = self.pour(&name, &parts).await;
+                tokio::time::sleep(LOG_PAUSE).await;
             }
         });
-        let parts = stream::poll_fn(move |context| parts.poll_recv(context));
-        parts.flat_map(move |output| lines(instance.clone(), output)).boxed()
+        parts.map_ok(move |output| lines(instance.clone(), output)).try_flatten().boxed()
     }
 
-    async fn pour(&self, instance: &str, parts: &mpsc::Sender<Output>) -> Result<()> {
+    async fn pour(&self, instance: &str, parts: &mpsc::Sender<Result<Output, Error>>) -> Result<()> {
         let mut connection = self.enter(instance, &NodeCall::FollowLogs).await?;
-        while parts.send(connection.receive().await?).await.is_ok() && connection.stream.write_u8(0).await.is_ok() {}
+        while parts.send(Ok(connection.receive().await?)).await.is_ok() && connection.stream.write_u8(0).await.is_ok() {
+        }
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use reeve_backend::{
     PlannedNode,
     model::{RuntimeConfiguration, runtime::Container},
 };
-use reeve_blueprint::{Privilege, Shortfalls, capability_changes, namespace_owner};
+use reeve_blueprint::{Privilege, Shortfalls, asks_for_namespaces, capability_changes, namespace_owner};
 use rustix::thread::CapabilitySet;
 
 use super::{Site, lending, limits};
@@ -40,11 +40,7 @@ pub(super) fn of(planned: &PlannedNode, site: &Site<'_>, shortfalls: &mut Shortf
     });
     let granted = site.allowance.grant(wanted, shortfalls);
     let container = runtime.container.as_deref();
-    let mut modes = container
-        .iter()
-        .flat_map(|it| &it.namespaces)
-        .flat_map(|it| [&it.cgroup, &it.ipc, &it.pid, &it.userns, &it.uts]);
-    if modes.any(|mode| !["", "private"].contains(&mode.as_str())) {
+    if container.is_some_and(asks_for_namespaces) {
         shortfalls.disclose(NAMESPACES, "only a network namespace can be shared, and only with another node");
     }
     let capabilities = if granted.contains(&Privilege::Privileged) {

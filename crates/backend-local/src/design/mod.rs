@@ -15,7 +15,7 @@ use reeve_backend::{
     Effect, Error, Intent, Prepared, Proposal,
     layout::{Host, Ruleset},
 };
-use reeve_blueprint::{Allowance, Roots, Shortfalls, Survey, classify_with, links_of, own_part};
+use reeve_blueprint::{Allowance, Roots, Shortfalls, Survey, classify, links_of, own_part};
 use reeve_contracts::{Address, Digest, Json};
 use serde::{Deserialize, Serialize};
 
@@ -54,10 +54,10 @@ impl Part {
         own_part(intent).unwrap_or_default()
     }
 
-    fn changes_from(&self, old: &Self) -> Vec<(Effect, &'static str)> {
+    fn changes_from(&self, old: &Self) -> Vec<(bool, Effect, &'static str)> {
         let (was, is) = (&old.confinement, &self.confinement);
         let is_first_limit = old.limits == Limits::default() && self.limits != Limits::default();
-        let changes = [
+        vec![
             (was.capabilities != is.capabilities, Effect::Replace, "its capabilities change"),
             (was.process_limits != is.process_limits, Effect::Replace, "its process limits change"),
             (was.veil != is.veil, Effect::Replace, "its read-only or masked paths change"),
@@ -70,8 +70,7 @@ impl Part {
             (old.shared_networks != self.shared_networks, Effect::InPlace, "the networks that it shares change"),
             (!old.has_way_out && self.has_way_out, Effect::InPlace, "it gets a way out"),
             (old.has_way_out && !self.has_way_out, Effect::InPlace, "it loses its way out"),
-        ];
-        changes.into_iter().filter(|(happens, ..)| *happens).map(|(_, effect, why)| (effect, why)).collect()
+        ]
     }
 }
 
@@ -117,6 +116,6 @@ pub(crate) fn prepare(proposal: &Proposal<'_>, site: &Site<'_>) -> Result<Prepar
     survey.prepared.shared = Json::new(&shared);
     survey.decide(|intent, design| {
         let held = proposal.held.get(&intent.resource.address);
-        classify_with(intent, design, held, |old| Part::of(intent).changes_from(&Part::of(old)))
+        classify(intent, design, held, |old| Part::of(intent).changes_from(&Part::of(old)))
     })
 }

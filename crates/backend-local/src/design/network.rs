@@ -12,7 +12,7 @@ use reeve_backend::{
     layout::{Link, is_host_name},
     model::runtime::Container,
 };
-use reeve_blueprint::{Allowance, Privilege, Shortfalls, Survey, links_of};
+use reeve_blueprint::{Allowance, Privilege, Shortfalls, Survey, is_open_network, links_of};
 use reeve_contracts::Address;
 use rustix::fs::Access;
 
@@ -64,8 +64,7 @@ pub(super) struct Networks {
 impl Networks {
     pub(super) fn of(survey: &mut Survey<'_>, allowance: &Allowance) -> Self {
         let (pasta, mut networks) = (pasta(allowance), BTreeSet::new());
-        let is_open = |it: &&PlannedNode| it.infrastructure.subnet().is_some_and(|subnet| subnet.internal != true);
-        for planned in survey.planned.iter().filter(is_open) {
+        for planned in survey.planned.iter().filter(|it| is_open_network(it)) {
             let Some(network) = survey.layout.networks.get(&planned.address) else { continue };
             match if network.gateway.addr().is_ipv6() { &Err("only IPv4 is let out") } else { &pasta } {
                 Ok(_) => drop(networks.insert(network.name.clone())),

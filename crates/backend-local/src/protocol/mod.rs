@@ -19,7 +19,7 @@ pub(crate) use confinement::*;
 pub(crate) use node::*;
 pub(crate) use reeve_backend::layout::Link;
 use reeve_backend::layout::{Host, Ruleset, View};
-pub(crate) use reeve_blueprint::{Limits, Mount, MountSource, NetworkSpec, Port, Shape};
+pub(crate) use reeve_blueprint::{Limits, Mount, MountSource, NetworkSpec, Port, Shape, interior::Difference};
 use reeve_contracts::{Address, Digest};
 use serde::{Deserialize, Serialize};
 
@@ -81,9 +81,6 @@ pub(crate) enum Call {
     /// After the answer, a byte follows whenever something may have changed.
     Watch,
 }
-
-/// How something differs from what was asked for, if it does.
-pub(crate) type Difference = Option<String>;
 
 /// What an environment has of its host. One that runs keeps the ids and the cgroups that it began with.
 #[derive(Debug, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! What `prepare` decides. Nothing is built here.
 
-use reeve_backend::{Effect, Prepared, Shortfall, Wanted};
+use reeve_backend::{Effect, Instance, Prepared, Presence, Realized, Shortfall, Wanted};
+use reeve_blueprint::Design;
 use serde_json::{Value, json};
 
 use crate::lab::{Lab, account, address, file, lan, node, plain_node, running, switch, tests};
@@ -13,6 +14,7 @@ tests![
     each_edit_has_the_mildest_effect_that_will_do,
     what_is_not_built_is_disclosed_or_refused,
     no_binding_holds_a_secret_and_no_rule_holds_a_name,
+    a_node_is_present_only_if_each_instance_is,
 ];
 
 fn binding(prepared: &Prepared, tail: &str) -> Value {
@@ -168,4 +170,18 @@ fn no_binding_holds_a_secret_and_no_rule_holds_a_name() {
     let layout = reeve_backend::layout::Layout::new(&planned, &Default::default(), &mut Prepared::default());
     let rules = layout.router_ruleset().unwrap().scripts(0..0).concat();
     assert!(!rules.contains("flush") && !rules.contains("ruleset"), "{rules}");
+}
+
+fn a_node_is_present_only_if_each_instance_is() {
+    let (_, changes) = Lab::new().record(&[lan(), counted("web", 2)]);
+    let Ok(Design::Node(web)) = Design::of(&changes[1].intent) else { panic!("it is a node") };
+    let there = |how: Option<&str>| Some((Instance::default(), how.map(str::to_owned)));
+    for (seen, expected) in [
+        ([there(None), there(None)], Presence::Present(Realized::default())),
+        ([there(None), there(Some("it is idle"))], Presence::Different("in web-2, it is idle".into())),
+        ([None, there(None)], Presence::Different("web-1 is gone".into())),
+        ([None, None], Presence::Absent),
+    ] {
+        assert_eq!(web.verdict(seen.into(), Realized::default).presence, expected);
+    }
 }

@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, PoisonError},
 };
 
-use crate::{Entry, Environment, Identities, Mask, Ownership};
+use crate::{Credentials, Entry, Environment, Identities, Launch, Mask, Ownership, PATH};
 use reeve_backend::Address;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, OwnedMappedMutexGuard, OwnedMutexGuard};
@@ -35,6 +35,18 @@ pub struct Memory {
 }
 
 impl Memory {
+    /// The variables of a command, of which a later one wins. A node that `has_image` keeps the `PATH` of that.
+    pub fn variables<'a>(
+        &'a self,
+        launch: &'a Launch,
+        who: &'a Credentials,
+        has_image: bool,
+    ) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let usual = [("HOME", who.home.as_str()), ("USER", &who.name)].into_iter();
+        let own = self.environment.iter().chain(&launch.environment).map(|(name, value)| (&**name, &**value));
+        usual.chain((!has_image).then_some(("PATH", PATH))).chain(own)
+    }
+
     pub fn add_secrets_to(&self, mask: &mut Mask) {
         self.secrets.iter().for_each(|secret| mask.add(secret));
     }

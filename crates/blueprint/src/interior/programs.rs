@@ -1,6 +1,6 @@
 //! The processes that a node keeps running. Each has a supervisor: a few lines of `sh`, run as its user.
 
-use crate::{Activity, Environment, Failure, Launch, Ownership, ProgramState, Restart, Socket, Workload};
+use crate::{Activity, Environment, Launch, Ownership, ProgramState, Restart, Socket, Workload};
 use reeve_backend::{Error, Exit};
 use serde::{Deserialize, Serialize};
 
@@ -145,9 +145,7 @@ impl Interior<'_> {
             let number = |index: usize| words.get(index).and_then(|word| word.parse::<i32>().ok());
             // Nothing but a signal takes a supervisor away while its program runs.
             let exit = number(0).map(Exit::Code).or((words.last() == Some(&"no")).then_some(Exit::Signal(9)));
-            let failure = exit.filter(|exit| *exit != Exit::SUCCESS).map(|exit| Failure { exit, stderr: Vec::new() });
-            let restarts = number(1).unwrap_or_default().unsigned_abs();
-            activity.programs.push(ProgramState { name: launch.name.clone(), exit, restarts, fresh: true, failure });
+            activity.programs.push(ProgramState::new(&launch.name, exit, number(1).unwrap_or_default().unsigned_abs()));
         }
         for line in lines {
             match Socket::TABLES.into_iter().find(|name| *name == line) {
