@@ -3,10 +3,17 @@
 use std::{
     fs::{self, File, Permissions},
     io,
-    os::{fd::AsRawFd, unix::fs::PermissionsExt},
+    os::{
+        fd::AsRawFd,
+        unix::{
+            fs::{PermissionsExt, symlink},
+            net::SocketAddr,
+        },
+    },
     path::{Path, PathBuf},
 };
 
+use tempfile::TempDir;
 use tokio::net::UnixListener;
 
 const NAME: &str = "api.sock";
@@ -15,8 +22,8 @@ const NAME: &str = "api.sock";
 #[derive(Debug)]
 pub(super) struct SocketPlace {
     path: PathBuf,
-    /// On Linux `path` leads through this descriptor.
-    _directory: File,
+    /// `path` may lead through this descriptor, or through a link in this folder.
+    _way: (File, Option<TempDir>),
 }
 
 impl SocketPlace {
@@ -26,9 +33,20 @@ impl SocketPlace {
 
     pub(super) fn named(state: &Path, name: &str) -> io::Result<Self> {
         let directory = File::open(state)?;
-        let short = format!("/proc/self/fd/{}", directory.as_raw_fd());
-        let parent = if cfg!(target_os = "linux") { Path::new(&short) } else { state };
-        Ok(Self { path: parent.join(name), _directory: directory })
+        let (mut path, mut folder) = (state.join(name), None);
+        if cfg!(target_os = "linux") {
+            path = format!("/proc/self/fd/{}/{name}", directory.as_raw_fd()).into();
+        } else if SocketAddr::from_pathname(&path).is_err() {
+            // There /dev/fd leads into no directory, and TMPDIR may be long itself.
+            let private = tempfile::Builder::new()
+                .prefix("reeve-")
+                .permissions(Permissions::from_mode(0o700))
+                .tempdir_in("/tmp")?;
+            let link = folder.insert(private).path().join("state");
+            symlink(std::path::absolute(state)?, &link)?;
+            path = link.join(name);
+        }
+        Ok(Self { path, _way: (directory, folder) })
     }
 
     pub(super) fn path(&self) -> &Path {

@@ -46,7 +46,6 @@ fn a_command_uses_the_engine_that_is_there_and_replaces_one_that_was_killed() {
     assert_eq!(lab.json("status --format json")["nodes"][0]["condition"], "ready");
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn a_state_directory_may_be_deeper_than_a_socket_address_is_long() {
     let lab = Lab::with(LAB);

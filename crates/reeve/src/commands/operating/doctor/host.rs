@@ -1,12 +1,11 @@
-//! What `local` can do here. Nothing is inferred from versions: a small lab is built, in a directory of its own.
+//! What the default backend can do here. Nothing is inferred from versions: a small lab is built, in a directory of its own.
 
-use reeve_backend_local::LocalBackend;
 use reeve_contracts::{OperationState, Receipt};
-use reeve_engine::{Actor, Bundle, Config, Desired, Engine, Environment, Error, Happening, StateDirectory};
+use reeve_engine::{Actor, Bundle, Desired, Engine, Environment, Error, Happening, StateDirectory};
 use serde_json::{Value, json};
 
 use super::{Finding, Verdict};
-use crate::backend::LOCAL;
+use crate::backend;
 
 /// A step in growing the lab, and what its success shows.
 struct Trial {
@@ -78,8 +77,7 @@ impl From<Error> for Trouble {
 pub(super) async fn examine() -> Vec<Finding> {
     let opened = async {
         let folder = tempfile::TempDir::with_prefix("reeve-doctor-")?;
-        let engine =
-            Engine::open(StateDirectory::claim(folder.path())?, Config::new(LOCAL, LocalBackend::new())).await?;
+        let engine = Engine::open(StateDirectory::claim(folder.path())?, backend::config(folder.path())).await?;
         Ok::<_, Box<dyn std::error::Error>>((folder, engine))
     };
     let (_folder, engine) = match opened.await {
@@ -137,7 +135,9 @@ async fn build(environment: &Environment, lab: &Value, check: &str) -> Result<()
         return Err(failure.unwrap_or_else(|| Trouble(format!("the trial ended {state}"), None)));
     }
     match environment.disclosures().await?.into_iter().find(|waiver| !disclosed.contains(waiver)) {
-        Some(waiver) => Err(Trouble(waiver.reason, (check == ACCOUNTS).then(|| MORE_IDS.into()))),
+        Some(waiver) => {
+            Err(Trouble(waiver.reason, (check == ACCOUNTS && cfg!(target_os = "linux")).then(|| MORE_IDS.into())))
+        }
         None => Ok(()),
     }
 }
