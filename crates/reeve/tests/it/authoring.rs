@@ -8,7 +8,7 @@ use std::{
 use reeve_contracts::Digest;
 use serde_json::json;
 
-use crate::harness::{LAB, Lab, Run, assert_shows, host_has, repository};
+use crate::harness::{LAB, Lab, Run, assert_shows, host_has, repository, skip};
 
 /// The one that has the system's packages.
 const PYTHON: &str = "/usr/bin/python3";
@@ -234,8 +234,7 @@ fn the_schema_accepts_our_scenarios_and_refuses_mistakes() {
     let lab = Lab::new();
     let python = |script: &str| Run::from(lab.program(PYTHON).args(["-c", script]).output().unwrap());
     if !host_has(PYTHON) || python("import jsonschema, yaml").code != Some(0) {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "CI must install python3-jsonschema and python3-yaml");
-        return eprintln!("skipped: Python's jsonschema and yaml are not installed");
+        return skip("Python's jsonschema and yaml are not installed");
     }
     lab.ok("init");
     lab.write("schema.json", lab.ok("schema"));

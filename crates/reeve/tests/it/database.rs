@@ -4,7 +4,7 @@ use std::process::Command;
 
 use rustix::process::Signal;
 
-use crate::harness::{LAB, Lab, assert_shows};
+use crate::harness::{LAB, Lab, assert_shows, skip};
 
 /// A schema on the server in `REEVE_TEST_POSTGRES`, which goes when this does.
 struct Schema {
@@ -15,8 +15,7 @@ struct Schema {
 impl Schema {
     fn new() -> Option<Self> {
         let Ok(server) = std::env::var("REEVE_TEST_POSTGRES") else {
-            assert!(std::env::var("CI").as_deref() != Ok("true"), "CI must set REEVE_TEST_POSTGRES");
-            eprintln!("skipped: REEVE_TEST_POSTGRES names no server");
+            skip("REEVE_TEST_POSTGRES names no server");
             return None;
         };
         let schema = Self { server, name: format!("test_{:x}", fastrand::u64(..)) };

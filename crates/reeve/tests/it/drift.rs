@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     harness::{Lab, assert_shows, host_has, until},
-    local_nodes::{is_alive, parent, sh},
+    local_nodes::{is_alive, parent},
 };
 
 const WEB_TIER: &str = include_str!("web-tier.sdl.yaml");
@@ -31,7 +31,7 @@ fn web_tier() -> Option<Lab> {
 
 /// The host's pids of the programs that a node's init has started, found by the node's network namespace.
 fn programs(lab: &Lab, node: &str) -> Vec<Pid> {
-    let namespace = sh(lab, node, "readlink /proc/self/ns/net");
+    let namespace = lab.sh(node, "readlink /proc/self/ns/net");
     let pids =
         fs::read_dir("/proc").unwrap().filter_map(|it| Pid::from_raw(it.ok()?.file_name().to_str()?.parse().ok()?));
     let inside =
@@ -67,7 +67,7 @@ fn repaired(lab: &Lab, damage: impl FnOnce()) -> Value {
 fn assert_sound(lab: &Lab) {
     let script = "n='python3 /opt/lab/net.py'; $n get http://web:8080/; $n get http://web:8080/stock/bolts
         $n dial db 7000 & $n dial web 9090 & wait";
-    let seen = sh(lab, "client", script).replace('\n', "");
+    let seen = lab.sh("client", script).replace('\n', "");
     assert_eq!(seen, r#"Welcome to the shop{"item": "bolts", "count": 42}closedclosed"#);
 }
 
@@ -101,7 +101,7 @@ fn a_changed_file_link_route_or_rule_is_mended_and_nothing_restarts() {
         ("client", "rm /opt/lab/net.py", "provision.content.client-tool"),
         ("web", "sed -i /^shop:/d /etc/passwd", "provision.account.shop"),
     ] {
-        assert_eq!(repaired(&lab, || drop(sh(&lab, node, script))), json!([mended]));
+        assert_eq!(repaired(&lab, || drop(lab.sh(node, script))), json!([mended]));
     }
     // A node's root cannot change its own links or rules. That takes the host's.
     if geteuid().is_root() && host_has("nsenter") {
@@ -109,7 +109,7 @@ fn a_changed_file_link_route_or_rule_is_mended_and_nothing_restarts() {
         let port = || {
             format!(
                 "$(ip -o link | sed -n 's/^{}: \\([^@]*\\)@.*/\\1/p')",
-                sh(&lab, "web", "cat /sys/class/net/eth0/iflink").trim()
+                lab.sh("web", "cat /sys/class/net/eth0/iflink").trim()
             )
         };
         let tamper = |place: Pid, script: &str| {
@@ -137,7 +137,7 @@ fn drift_exits_5_and_changes_nothing_and_a_pause_holds_repair_back() {
     let lab = Lab::with(FRAGILE);
     lab.ok("up lab.sdl.yaml");
     assert_eq!(lab.ok("drift"), "lab has no drift in its 2 resources.\n");
-    sh(&lab, "app", "echo other >/srv/note");
+    lab.sh("app", "echo other >/srv/note");
     assert_shows!(lab.run("drift"), @"
     exit 5
     --- stdout
@@ -155,7 +155,7 @@ fn drift_exits_5_and_changes_nothing_and_a_pause_holds_repair_back() {
     assert_eq!([&drift["drifted"][0]["address"], &drift["recorded"][0]["address"]], ["provision.content.note"; 2]);
     repaired(&lab, || drop(lab.ok("resume")));
     server.wait_for("sound again");
-    assert_eq!(sh(&lab, "app", "cat /srv/note"), "hello");
+    assert_eq!(lab.sh("app", "cat /srv/note"), "hello");
 }
 
 #[test]
@@ -163,7 +163,7 @@ fn a_failed_repair_says_why_and_is_retried_with_backoff() {
     let lab = Lab::with(FRAGILE);
     lab.ok("up lab.sdl.yaml");
     let (mut server, _) = lab.serve("--drift-interval 1d");
-    sh(&lab, "app", "touch /broken");
+    lab.sh("app", "touch /broken");
     kill_process(programs(&lab, "app")[0], Signal::KILL).unwrap();
     assert!(server.wait_for("failures=2").contains("no luck"));
     until(|| {
@@ -173,7 +173,7 @@ fn a_failed_repair_says_why_and_is_retried_with_backoff() {
     let [.., second, first] = &repairs(&lab)[..] else { panic!("two repairs have failed") };
     let at = |time: &Value| time.as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
     assert!(at(&second["submitted_at"]).duration_since(at(&first["updated_at"])).as_secs() >= 1);
-    repaired(&lab, || drop(sh(&lab, "app", "rm /broken")));
+    repaired(&lab, || drop(lab.sh("app", "rm /broken")));
 }
 
 #[test]
@@ -191,7 +191,7 @@ fn after_a_reboot_status_says_missing_up_rebuilds_and_no_reused_pid_is_signalled
 
     assert!(lab.ok("status").contains("missing, 0 of 1 node ready"));
     lab.ok("up lab.sdl.yaml");
-    assert_eq!(sh(&lab, "app", "cat /srv/note"), "hello");
+    assert_eq!(lab.sh("app", "cat /srv/note"), "hello");
     lab.ok("down");
     assert!(stranger.try_wait().unwrap().is_none());
     stranger.kill().and_then(|()| stranger.wait()).unwrap();
@@ -220,7 +220,7 @@ fn watch_applies_saved_edits_survives_a_broken_one_and_repairs_drift() {
     watch.wait_for("Watching");
     lab.edit("text: hello", "text: goodbye");
     watch.wait_for("Watching");
-    assert_eq!(sh(&lab, "app", "cat /srv/note"), "goodbye");
+    assert_eq!(lab.sh("app", "cat /srv/note"), "goodbye");
 
     let history = lab.ok("history");
     lab.edit("target: app", "target: nobody");
@@ -230,7 +230,7 @@ fn watch_applies_saved_edits_survives_a_broken_one_and_repairs_drift() {
 
     kill_process(init(&lab, "app"), Signal::KILL).unwrap();
     until(|| repairs(&lab).first().is_some_and(|repair| repair["state"] == "succeeded"));
-    assert_eq!(sh(&lab, "app", "cat /srv/note"), "goodbye");
+    assert_eq!(lab.sh("app", "cat /srv/note"), "goodbye");
     assert!(watch.wait_for("Repaired").contains("node app (it is missing)"));
 
     lab.ok("down");

@@ -54,12 +54,17 @@ pub(crate) fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
 
-/// Whether a test that needs `program` can run. In CI, that it cannot is a failure.
+/// Says why a test cannot run here. In CI that is a failure.
+pub(crate) fn skip(why: &str) {
+    assert!(std::env::var("CI").as_deref() != Ok("true"), "in CI, {why}");
+    eprintln!("skipped: {why}");
+}
+
+/// Whether a test that needs `program` can run.
 pub(crate) fn host_has(program: &str) -> bool {
     let found = Command::new(program).arg("--version").output().is_ok();
     if !found {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "CI must install {program}");
-        eprintln!("skipped: {program} is not installed");
+        skip(&format!("{program} is not installed"));
     }
     found
 }
@@ -72,6 +77,13 @@ pub(crate) fn until(mut holds: impl FnMut() -> bool) {
         assert!(std::time::Instant::now() < deadline, "it never happened");
         std::thread::sleep(std::time::Duration::from_millis(50));
     }
+}
+
+/// A command that does not end by itself, and the lines of its stdout.
+pub(crate) fn streaming(mut command: Command) -> (Running, impl Iterator<Item = String>) {
+    let mut child = command.spawn().unwrap();
+    let lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    (child.into(), lines)
 }
 
 /// A working directory with its own state. Dropping it takes every environment down, and waits for the engine to go.
@@ -177,6 +189,12 @@ impl Lab {
     #[track_caller]
     pub(crate) fn json(&self, line: &str) -> Value {
         serde_json::from_str(&self.ok(line)).unwrap()
+    }
+
+    /// Runs a script in a node, where it must succeed, and returns its stdout.
+    #[track_caller]
+    pub(crate) fn sh(&self, node: &str, script: &str) -> String {
+        self.ok(&format!("exec {node} -- sh -c {}", shlex::try_quote(script).unwrap()))
     }
 
     pub(crate) fn start(&self, line: &str) -> Running {

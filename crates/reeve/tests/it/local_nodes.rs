@@ -34,10 +34,6 @@ pub(crate) fn up() -> Lab {
     lab
 }
 
-pub(crate) fn sh(lab: &Lab, node: &str, script: &str) -> String {
-    lab.ok(&format!("exec {node} -- sh -c {}", shlex::try_quote(script).unwrap()))
-}
-
 /// A field of a process's `status`, which is gone once it has been reaped.
 pub(crate) fn status(pid: Pid, field: &str) -> Option<String> {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
@@ -76,7 +72,7 @@ fn kill(pid: Pid) {
 #[test]
 fn only_a_change_to_its_processes_or_environment_restarts_a_node() {
     let lab = up();
-    let (before, file) = (lineage(&lab), sh(&lab, "app", "stat -c '%U %a' /srv/note"));
+    let (before, file) = (lineage(&lab), lab.sh("app", "stat -c '%U %a' /srv/note"));
     lab.ok("up lab.sdl.yaml");
     lab.edit("description: before", "description: after");
     lab.edit("text: hello", "text: goodbye");
@@ -84,8 +80,8 @@ fn only_a_change_to_its_processes_or_environment_restarts_a_node() {
     lab.edit("  other: {links: [lan]}\n", "  other: {links: [lan]}\n  added: {links: [lan]}\n");
     lab.ok("up lab.sdl.yaml");
     assert_eq!(lineage(&lab), before);
-    assert_eq!(sh(&lab, "app", "cat /srv/note; grep -c added /etc/hosts"), "goodbye1\n");
-    assert_eq!(sh(&lab, "app", "stat -c '%U %a' /srv/note"), file);
+    assert_eq!(lab.sh("app", "cat /srv/note; grep -c added /etc/hosts"), "goodbye1\n");
+    assert_eq!(lab.sh("app", "stat -c '%U %a' /srv/note"), file);
     assert!(file.ends_with(" 640\n"));
 
     lab.edit("value: first", "value: second");
@@ -98,11 +94,11 @@ fn only_a_change_to_its_processes_or_environment_restarts_a_node() {
 fn a_killed_node_or_supervisor_is_rebuilt_with_its_files() {
     let lab = up();
     for (victim, neighbour_survives) in [(1, true), (2, false)] {
-        sh(&lab, "other", "touch /mark");
+        lab.sh("other", "touch /mark");
         kill(lineage(&lab)[victim]);
         assert!(lab.run("status").stdout.contains("missing"));
         lab.ok("up lab.sdl.yaml");
-        assert_eq!(sh(&lab, "app", "cat /srv/note; id -u ann; cat /sys/class/net/eth0/operstate"), "hello1000\nup\n");
+        assert_eq!(lab.sh("app", "cat /srv/note; id -u ann; cat /sys/class/net/eth0/operstate"), "hello1000\nup\n");
         assert_eq!(lab.run("exec other -- test -e /mark").code == Some(0), neighbour_survives);
     }
 }
@@ -132,7 +128,7 @@ fn a_timeout_kills_the_command_and_children_that_have_detached() {
     let lab = up();
     let run = lab.run("exec --timeout 1 other -- sh -c '(setsid sleep 600 & echo $! >/child); sleep 600'");
     assert_eq!(run.code, Some(124), "{run}");
-    sh(&lab, "other", "test -s /child && ! grep -s '^State:.[^Z]' /proc/$(cat /child)/status");
+    lab.sh("other", "test -s /child && ! grep -s '^State:.[^Z]' /proc/$(cat /child)/status");
 }
 
 #[test]
@@ -149,12 +145,12 @@ fn no_path_or_link_leads_out_of_a_node() {
     );
     lab.ok("up lab.sdl.yaml");
     for link in [outside.to_owned(), format!("{upwards}{outside}")] {
-        sh(&lab, "app", &format!("rm -rf /srv {outside}/note; ln -s {link} /srv"));
+        lab.sh("app", &format!("rm -rf /srv {outside}/note; ln -s {link} /srv"));
         lab.ok("up lab.sdl.yaml");
-        assert_eq!(sh(&lab, "app", &format!("ls {outside}")), "note\nup\n");
+        assert_eq!(lab.sh("app", &format!("ls {outside}")), "note\nup\n");
     }
 
-    sh(&lab, "app", &format!("rm /srv; ln -s /proc/1/root{outside} /srv"));
+    lab.sh("app", &format!("rm /srv; ln -s /proc/1/root{outside} /srv"));
     assert_eq!(lab.run("up lab.sdl.yaml").code, Some(4));
     assert_eq!(fs::read_dir(outside).unwrap().count(), 0);
 }
@@ -183,23 +179,23 @@ fn a_nodes_root_is_not_the_hosts_and_cannot_move_its_walls() {
         let run = lab.run(&format!("exec other -- sh -c {}", shlex::try_quote(attempt).unwrap()));
         assert!(matches!(run.code, Some(1..=123)), "{attempt}\n{run}");
     }
-    sh(&lab, "other", "kill -9 1; kill 1; touch /usr/local/bin/reeve-test");
-    sh(&lab, "other", "test -e /usr/local/bin/reeve-test");
+    lab.sh("other", "kill -9 1; kill 1; touch /usr/local/bin/reeve-test");
+    lab.sh("other", "test -e /usr/local/bin/reeve-test");
     assert!(!Path::new("/usr/local/bin/reeve-test").exists());
 }
 
 #[test]
 fn names_come_back_when_content_no_longer_replaces_the_hosts_file() {
     let lab = up();
-    let generated = sh(&lab, "app", "cat /etc/hosts");
+    let generated = lab.sh("app", "cat /etc/hosts");
     let own = "  own: {type: file, target: app, path: /etc/hosts, text: mine}\n";
     lab.edit("content:\n", &format!("content:\n{own}"));
     lab.ok("up lab.sdl.yaml");
-    assert_eq!(sh(&lab, "app", "cat /etc/hosts"), "mine");
+    assert_eq!(lab.sh("app", "cat /etc/hosts"), "mine");
 
     lab.edit(own, "");
     lab.ok("up lab.sdl.yaml");
-    assert_eq!(sh(&lab, "app", "cat /etc/hosts"), generated);
+    assert_eq!(lab.sh("app", "cat /etc/hosts"), generated);
 }
 
 #[test]

@@ -11,10 +11,7 @@ use reeve_contracts::{
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::{
-    harness::{Lab, Running, until},
-    local_nodes::sh,
-};
+use crate::harness::{Lab, Running, until};
 
 /// Each probe is a condition on `app` that must print 1, and an objective. `w` has a step for each of `steps`.
 pub(crate) fn written(probes: &[(&str, &str)], steps: &[(&str, &str)]) -> Lab {
@@ -130,7 +127,7 @@ fn a_killed_engine_repeats_neither_a_finished_step_nor_the_one_in_flight() {
 
     let report = finish(&lab, lab.serve("--drift off").0);
     assert_eq!(
-        (report.summary.outcome, sh(&lab, "app", "cat /log").as_str()),
+        (report.summary.outcome, lab.sh("app", "cat /log").as_str()),
         (Some(RunOutcome::Passed), "one\ntwo\nthree\n")
     );
 }
@@ -152,7 +149,7 @@ fn huge_output_leaves_memory_flat_and_a_cancel_kills_the_command() {
             .unwrap()
     };
     let before = peak_kib();
-    sh(&lab, "app", "touch /go");
+    lab.sh("app", "touch /go");
     until(|| exists(&lab, "/pid"));
     assert!(peak_kib() - before < 20_000, "from {before} KiB to {} KiB", peak_kib());
 
@@ -165,6 +162,6 @@ fn huge_output_leaves_memory_flat_and_a_cancel_kills_the_command() {
     });
     assert!(matches!(flood, Evidence::Command(it) if it.stdout.cut && it.stdout.bytes == 100_000_000));
     assert_eq!(finish(&lab, server).workflows[0].result.workflow_status, WorkflowStatus::Cancelled);
-    let pid = sh(&lab, "app", "cat /pid");
+    let pid = lab.sh("app", "cat /pid");
     until(|| !exists(&lab, &format!("/proc/{}", pid.trim())));
 }

@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 
 use crate::{
     harness::{Lab, Run, repository, until},
-    local_nodes::sh,
     local_runs::{exists, written},
 };
 
@@ -62,7 +61,7 @@ fn a_lab_that_is_up_is_judged_as_it_is_and_stays() {
     let lab = written(&[("mended", "cat /mended 2>/dev/null | wc -l")], &[]);
     lab.ok("up lab.sdl.yaml");
     assert_eq!(lab.run("run lab.sdl.yaml").code, Some(5));
-    sh(&lab, "app", "echo >/mended");
+    lab.sh("app", "echo >/mended");
     lab.ok("run lab.sdl.yaml");
     assert!(is_up(&lab));
     let runs = lab.json("runs --format json");
@@ -127,7 +126,7 @@ fn killed_at_every_step_the_same_command_finishes_one_run() {
         }
         // The run ends before its command is back.
         lab.ok("runs follow");
-        assert_eq!(sh(&lab, "app", "cat /log"), "one\ntwo\nthree\n");
+        assert_eq!(lab.sh("app", "cat /log"), "one\ntwo\nthree\n");
         assert_eq!(lab.json(&line)["run"]["number"], 1);
         assert_eq!(is_up(&lab), option == "--keep");
     }
@@ -142,7 +141,7 @@ fn a_run_is_paused_fired_into_resumed_and_cancelled_from_another_terminal() {
     let unknown = lab.run("runs fire no-such");
     assert!(unknown.code == Some(1) && unknown.stderr.contains("it has wipe-orders"), "{unknown}");
     assert_eq!(lab.ok("runs fire wipe-orders"), "Fired wipe-orders. Run 1 is paused.\n");
-    assert_eq!(sh(&lab, "shop", "cat /srv/orders"), "");
+    assert_eq!(lab.sh("shop", "cat /srv/orders"), "");
     assert_eq!(lab.ok("runs resume"), "Run 1 is running.\n");
     assert_eq!(lab.run("export").code, Some(1));
     lab.ok("runs cancel --workflow respond");

@@ -11,15 +11,14 @@ use std::{
 
 use rustix::process::{Signal, kill_process};
 
-use super::{Dock, IMAGE, UP};
+use super::{Dock, IMAGE, UP, networks::switch};
 use crate::{
     harness::{Lab, until},
     local_network::{reached, scenario},
 };
 
 fn routed(third: u8) -> String {
-    let switch = |third| format!("properties: {{cidr: 10.77.{third}.0/24, gateway: 10.77.{third}.1, internal: true}}");
-    let (a, b) = (switch(third), switch(third + 1));
+    let (a, b) = (switch(third, true), switch(third + 1, true));
     let infrastructure = format!(
         "\n  a: {{{a}}}\n  b: {{{b}, acls: [{{direction: in, protocol: tcp, ports: [80, 81]}}]}}\n  client: {{links: [a]}}
   server: {{links: [b], acls: [{{protocol: tcp, ports: [81], action: deny}}]}}\n"

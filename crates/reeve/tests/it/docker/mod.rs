@@ -10,7 +10,7 @@ use std::ops::Deref;
 
 use serde_json::Value;
 
-use crate::harness::{Lab, Run};
+use crate::harness::{Lab, Run, skip};
 
 const IMAGE: &str = "reeve-test:latest";
 const UP: &str = "up lab.sdl.yaml --backend docker";
@@ -30,12 +30,10 @@ impl Deref for Dock {
     }
 }
 
-/// In CI, that there is no Engine is a failure.
 fn engine() -> Option<String> {
     let host = std::env::var("REEVE_TEST_DOCKER").ok();
     if host.is_none() {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "CI must set REEVE_TEST_DOCKER");
-        eprintln!("skipped: REEVE_TEST_DOCKER names no Docker Engine");
+        skip("REEVE_TEST_DOCKER names no Docker Engine");
     }
     host
 }
@@ -110,10 +108,6 @@ impl Dock {
         let mut names: Vec<_> = names.lines().filter_map(|name| name.strip_prefix(prefix)).map(str::to_owned).collect();
         names.sort();
         names
-    }
-
-    fn sh(&self, node: &str, script: &str) -> String {
-        self.ok(&format!("exec {node} -- sh -c {}", shlex::try_quote(script).unwrap()))
     }
 }
 

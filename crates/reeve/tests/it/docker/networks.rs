@@ -8,7 +8,7 @@ use std::{
 use super::{Dock, UP};
 use crate::local_network::{reached, scenario};
 
-fn switch(third: u8, internal: bool) -> String {
+pub(super) fn switch(third: u8, internal: bool) -> String {
     format!("properties: {{cidr: 10.77.{third}.0/24, gateway: 10.77.{third}.1, internal: {internal}}}")
 }
 

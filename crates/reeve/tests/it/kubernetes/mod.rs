@@ -8,9 +8,7 @@ mod nodes;
 
 use std::{ops::Deref, path::PathBuf};
 
-use serde_json::Value;
-
-use crate::harness::{Lab, Run};
+use crate::harness::{Lab, Run, skip};
 
 const IMAGE: &str = "reeve-test:latest";
 /// The trial of a policy takes seconds, so it has a test of its own.
@@ -31,11 +29,9 @@ impl Deref for Kube {
 }
 
 impl Kube {
-    /// In CI, that there is no cluster is a failure.
     fn with(scenario: &str) -> Option<Self> {
         let Some(cluster) = std::env::var_os("REEVE_TEST_KUBERNETES").map(PathBuf::from) else {
-            assert!(std::env::var("CI").as_deref() != Ok("true"), "CI must set REEVE_TEST_KUBERNETES");
-            eprintln!("skipped: REEVE_TEST_KUBERNETES names no cluster");
+            skip("REEVE_TEST_KUBERNETES names no cluster");
             return None;
         };
         let lab = Lab::with(scenario).with_variable("KUBECONFIG", cluster.join("reeve.kubeconfig").to_str().unwrap());
@@ -60,19 +56,15 @@ impl Kube {
         run.stdout
     }
 
-    #[track_caller]
-    fn sh(&self, node: &str, script: &str) -> String {
-        self.ok(&format!("exec {node} -- sh -c {}", shlex::try_quote(script).unwrap()))
-    }
-
     fn namespace(&self, node: &str) -> String {
         self.sh(node, "cat /etc/resolv.conf").strip_prefix("search ").unwrap().split('.').next().unwrap().to_owned()
     }
 
     /// The concerns that `status` lists as not realized.
     fn unrealized(&self) -> Vec<String> {
-        let mut found = Vec::new();
-        concerns(&self.json("status --format json"), &mut found);
+        let status = self.json("status --format json");
+        let waivers = status["not_realized"].as_array().unwrap();
+        let mut found: Vec<_> = waivers.iter().map(|it| it["concern"].as_str().unwrap().to_owned()).collect();
         found.sort();
         found.dedup();
         found
@@ -83,10 +75,4 @@ impl Kube {
         let run = self.run(line);
         assert!(run.code != Some(0) && run.to_string().contains(words), "reeve {line}\n{run}");
     }
-}
-
-fn concerns(value: &Value, found: &mut Vec<String>) {
-    found.extend(value["concern"].as_str().filter(|_| value["reason"].is_string()).map(str::to_owned));
-    let fields = value.as_object().into_iter().flat_map(|fields| fields.values());
-    fields.chain(value.as_array().into_iter().flatten()).for_each(|inner| concerns(inner, found));
 }

@@ -1,12 +1,12 @@
 //! What is in a pod, and what can be done with it.
 
 use std::{
-    io::{BufRead, BufReader, Read, Write},
+    io::{Read, Write},
     net::TcpStream,
 };
 
 use super::{IMAGE, Kube, UP};
-use crate::harness::{Running, until};
+use crate::harness::{streaming, until};
 
 const LAB: &str = "name: lab
 nodes:
@@ -122,11 +122,8 @@ nodes:
     // Each shell ends with its connection.
     until(|| kube.sh("web", "grep -lxa /bin/sh. /proc/[0-9]*/cmdline | wc -l") == "1\n");
 
-    let streaming = |line| {
-        let mut child = kube.command(line).spawn().unwrap();
-        (BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap), Running::from(child))
-    };
-    let ((mut address, _forward), (mut log, _follower)) = (streaming("forward web:80"), streaming("logs -f web"));
+    let (_forward, mut address) = streaming(kube.command("forward web:80"));
+    let (_follower, mut log) = streaming(kube.command("logs -f web"));
     assert!(log.next().unwrap().starts_with("web/http | Serving HTTP"));
     let (mut connection, mut reply) = (TcpStream::connect(address.next().unwrap()).unwrap(), Vec::new());
     connection.write_all(b"GET /blob HTTP/1.0\r\n\r\n").unwrap();

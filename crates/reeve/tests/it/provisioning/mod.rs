@@ -14,8 +14,7 @@ use serde_json::Value;
 
 use crate::{
     docker,
-    harness::{Lab, Run, host_has},
-    local_nodes::sh,
+    harness::{Lab, Run, host_has, skip},
 };
 
 /// Makes two tests of each function that takes a [`Backend`].
@@ -94,11 +93,6 @@ impl Site {
         self.ok("drift");
     }
 
-    #[track_caller]
-    pub(crate) fn sh(&self, node: &str, script: &str) -> String {
-        sh(self, node, script)
-    }
-
     /// What `status` says of an instance.
     pub(crate) fn node(&self, name: &str) -> Value {
         let status = self.json("status --format json");
@@ -113,10 +107,4 @@ impl Site {
         };
         fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path()).find(is_tagged).unwrap()
     }
-}
-
-/// Says why a test cannot run here. In CI that is a failure.
-fn skip(why: &str) {
-    assert!(std::env::var("CI").as_deref() != Ok("true"), "in CI, {why}");
-    eprintln!("skipped: {why}");
 }

@@ -3,8 +3,11 @@ use std::{
     net::{Shutdown, TcpStream},
 };
 
-use super::{echo_lab, streaming};
-use crate::provisioning::{Backend, on_both};
+use super::echo_lab;
+use crate::{
+    harness::streaming,
+    provisioning::{Backend, on_both},
+};
 
 on_both!(it_carries_bytes_both_ways_on_loopback_and_outlasts_its_node);
 

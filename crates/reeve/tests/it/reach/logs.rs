@@ -1,7 +1,10 @@
 use serde_json::{Value, json};
 
-use super::{bare_lab, streaming};
-use crate::provisioning::{Backend, on_both};
+use super::bare_lab;
+use crate::{
+    harness::streaming,
+    provisioning::{Backend, on_both},
+};
 
 on_both!(a_follower_gets_each_line_once_through_a_stop_and_a_rebuild_until_down);
 

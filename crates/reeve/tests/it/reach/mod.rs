@@ -6,13 +6,8 @@ mod logs;
 mod outages;
 mod terminal;
 
-use std::{
-    io::{BufRead, BufReader},
-    process::Command,
-};
-
 use crate::{
-    harness::{Run, Running},
+    harness::{Run, streaming},
     provisioning::{Backend, Site, on_both},
 };
 
@@ -61,13 +56,6 @@ content:
 fn bare_lab(backend: Backend, node: &str) -> Option<Site> {
     let scenario = format!("name: lab\nnodes:\n  web: {{type: compute, {node}}}\n");
     Site::with(backend, &scenario).inspect(|site| drop(site.up("")))
-}
-
-/// A command that does not end by itself, and the lines of its stdout.
-fn streaming(mut command: Command) -> (Running, impl Iterator<Item = String>) {
-    let mut child = command.spawn().unwrap();
-    let lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
-    (child.into(), lines)
 }
 
 fn through_a_server_an_operator_may_do_it_all_and_no_other_role_any(backend: Backend) {
