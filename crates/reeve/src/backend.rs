@@ -20,9 +20,9 @@ use crate::{
     terminal,
 };
 
-pub(crate) const LOCAL: &str = "local";
+const LOCAL: &str = "local";
 pub(crate) const SIM: &str = "sim";
-pub(crate) const DOCKER: &str = "docker";
+const DOCKER: &str = "docker";
 const KUBERNETES: &str = "kubernetes";
 pub(crate) const DEFAULT: &str = if cfg!(target_os = "linux") { LOCAL } else { DOCKER };
 const PRIVILEGES: [&str; 6] = ["capabilities", "devices", "egress", "host-mounts", "host-namespaces", "privileged"];
@@ -78,6 +78,11 @@ impl BackendArgs {
         self.named.is_some()
     }
 
+    /// Whether any of its options is.
+    pub(crate) fn is_given(&self) -> bool {
+        self.is_named() || !self.images.is_empty() || !self.allow.is_empty()
+    }
+
     /// The options that go with each scenario. A `remote:` program gets its own as it starts.
     pub(crate) fn for_scenarios(&self) -> BTreeMap<String, String> {
         let own =
@@ -96,18 +101,15 @@ impl BackendArgs {
     }
 
     fn kubernetes(&self) -> Result<KubernetesBackend, Failure> {
-        let kubernetes = KubernetesBackend::new().with_options(&self.options_of(KUBERNETES));
-        kubernetes.map_err(|error| Failure::new(Exit::Usage, error.to_string()))
+        KubernetesBackend::new().with_options(&self.options_of(KUBERNETES)).map_err(misused)
     }
 
     fn docker(&self) -> Result<DockerBackend, Failure> {
-        let docker = DockerBackend::new().with_options(&self.options_of(DOCKER));
-        docker.map_err(|error| Failure::new(Exit::Usage, error.to_string()))
+        DockerBackend::new().with_options(&self.options_of(DOCKER)).map_err(misused)
     }
 
     fn local(&self) -> Result<LocalBackend, Failure> {
-        let local = LocalBackend::new().with_options(&self.for_scenarios());
-        local.map_err(|error| Failure::new(Exit::Usage, error.to_string()))
+        LocalBackend::new().with_options(&self.options_of(LOCAL)).map_err(misused)
     }
 
     /// Its one option is `worlds`, a directory that replicas share.
@@ -235,6 +237,10 @@ fn with_every_backend(
 
 fn register(registry: &Registry, program: &Program) -> Result<String, Failure> {
     registry.register(program).map_err(|error| Failure::because(Exit::Unable, "cannot remember the backend", &error))
+}
+
+fn misused(error: Error) -> Failure {
+    Failure::new(Exit::Usage, error.to_string())
 }
 
 fn unable(error: Error) -> Failure {

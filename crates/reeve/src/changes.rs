@@ -62,7 +62,7 @@ pub(crate) fn print_diff(heading: &str, diff: &reeve_planner::Diff) -> Result<()
         let (action, address) = (step.action, &step.resource.address);
         Row { action, address, effect: action.as_str(), reasons: reason.into_iter().collect() }
     });
-    terminal::result(render(heading, rows)).map(drop)
+    terminal::result(render(heading, rows))
 }
 
 pub(crate) fn because(other: &Address) -> String {

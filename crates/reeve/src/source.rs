@@ -97,6 +97,11 @@ pub(crate) fn read_named(file: &Path) -> Result<Vec<u8>, Failure> {
     fs::read(file).map_err(|error| Failure::because(Exit::Usage, format!("cannot read {}", file.display()), &error))
 }
 
+/// Each file is replaced by a rename, so none is ever half written.
+pub(crate) fn save(files: &[(PathBuf, &[u8])]) -> Result<(), Failure> {
+    reeve_bundle::save(files).map_err(|error| Failure::new(Exit::Unable, error.to_string()))
+}
+
 pub(crate) fn unread(path: &Path, error: &ReadError) -> Failure {
     let exit = match error {
         ReadError::Missing { .. } => Exit::Usage,

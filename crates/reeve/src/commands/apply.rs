@@ -10,10 +10,13 @@ use clap::Args;
 use reeve_client::wire::SavedPlan;
 use reeve_contracts::strict;
 
-use super::up::{Goal, see_through};
+use super::{
+    plan::Plan,
+    up::{Goal, see_through},
+};
 use crate::{
     build::{self, Request},
-    cli::{Format, Place, Plan, Report},
+    cli::{Place, Report},
     exit::{Exit, Failure, Outcome},
     patience::{Interrupt, awaiting},
     source::read_named,
@@ -50,10 +53,7 @@ pub(crate) async fn save(place: &Place, args: &Plan, out: &Path) -> Outcome {
     let text = serde_json::to_string_pretty(&saved).expect("a plan has a JSON form") + "\n";
     fs::write(out, text)
         .map_err(|error| Failure::because(Exit::Unable, format!("cannot write {}", out.display()), &error))?;
-    match args.report.format {
-        Format::Json => drop(terminal::document(&saved)?),
-        Format::Text => drop(terminal::result(build::describe(&saved.preview))?),
-    }
+    args.report.format.print(&saved, build::describe(&saved.preview))?;
     let command = place.command("apply", &words::quoted(&out.to_string_lossy()));
     terminal::hint(format_args!("once it is reviewed, carry it out with `{command}`"));
     Ok(super::plan::verdict(args, &saved.preview))

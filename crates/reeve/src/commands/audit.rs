@@ -6,9 +6,9 @@ use serde_json::json;
 
 use super::history::newest;
 use crate::{
-    cli::{Format, Place, Report},
+    cli::{Place, Report},
     exit::{Exit, Outcome},
-    terminal::{self, Table, style, words},
+    terminal::{Table, style, words},
 };
 
 #[derive(Debug, Args)]
@@ -35,11 +35,8 @@ pub(crate) async fn run(place: &Place, args: Audit) -> Outcome {
         Ok((page.records, page.next))
     });
     let records = records.await?;
-    match args.report.format {
-        Format::Json => drop(terminal::document(&json!({ "records": records }))?),
-        Format::Text if records.is_empty() => terminal::say(format!("No such record is in {}.", place.whereabouts())),
-        Format::Text => drop(terminal::result(table(records))?),
-    }
+    let none = format!("No such record is in {}.", place.whereabouts());
+    args.report.format.list(&json!({ "records": records }), table(records), none)?;
     Ok(Exit::Done)
 }
 

@@ -26,7 +26,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Outcome {
-    let Some(factory) = &args.factory else { return terminal::result(BRIDGE.trim_end()).map(|_| Exit::Done) };
+    let Some(factory) = &args.factory else { return terminal::result(BRIDGE.trim_end()).map(|()| Exit::Done) };
     let error = Command::new(&args.python).args(["-c", BOOTSTRAP, factory]).env("REEVE_BRIDGE", BRIDGE).exec();
     Err(Failure::because(Exit::Unable, format!("cannot run {}", args.python.display()), &error)
         .with_hint("name the interpreter that has RAES with --python"))

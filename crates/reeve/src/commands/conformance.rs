@@ -5,10 +5,7 @@ use std::{
     time::Duration,
 };
 
-use clap::{
-    ValueEnum,
-    builder::{PossibleValuesParser, TypedValueParser},
-};
+use clap::ValueEnum;
 use reeve_conformance::{Case, Error, Profile, Report, Suite, Verdict, fixtures};
 use reeve_engine::EnvironmentName;
 
@@ -37,7 +34,7 @@ pub(crate) struct Conformance {
     #[arg(long, value_name = "URL", conflicts_with = "backend")]
     url: Option<String>,
     /// The profile to hold it to; by default, the widest that its manifest has the components for
-    #[arg(long, value_parser = profile())]
+    #[arg(long, value_parser = cli::one_of(Profile::ALL, Profile::as_str))]
     profile: Option<Profile>,
     /// Also judge the fixtures of this RAES corpus; with no --backend and no --url, only those
     #[arg(long, value_name = "DIR")]
@@ -60,23 +57,22 @@ enum Format {
     Junit,
 }
 
-fn profile() -> impl TypedValueParser<Value = Profile> {
-    PossibleValuesParser::new(Profile::ALL.iter().map(|profile| profile.as_str()))
-        .try_map(|word| word.parse::<Profile>())
-}
-
 pub(crate) async fn run(place: &Place, args: Conformance, interrupt: &Interrupt) -> Outcome {
+    if args.url.is_some() && place.server.is_some() {
+        return Err(Failure::new(Exit::Usage, "--url and --server both name the server to judge: give one"));
+    }
     let url = args.url.as_deref().or(place.server.as_deref());
-    if url.is_some() && args.backend.is_named() {
-        return Err(Failure::new(Exit::Usage, "a server is judged on the backend that it has: leave --backend out"));
+    if url.is_some() && args.backend.is_given() {
+        let why = "a server is judged on the backend that it has: leave out --backend, --image and --allow";
+        return Err(Failure::new(Exit::Usage, why));
     }
     // A corpus that cannot be read is found out now, and not after the long part.
     let published = args.corpus.as_deref().map(|corpus| judge_fixtures(corpus, args.profile.unwrap_or(USUAL_PROFILE)));
     let (mut report, shown) = match published.transpose()? {
-        Some(_) if url.is_none() && !args.backend.is_named() && !args.only.is_empty() => {
+        Some(_) if url.is_none() && !args.backend.is_given() && !args.only.is_empty() => {
             return Err(Failure::new(Exit::Usage, "--only chooses among the cases for a --backend or a --url"));
         }
-        Some(published) if url.is_none() && !args.backend.is_named() => (published, 0),
+        Some(published) if url.is_none() && !args.backend.is_given() => (published, 0),
         _ => {
             let live = judge_subject(place, &args, url, interrupt).await?;
             let shown = live.cases.len();
@@ -94,7 +90,7 @@ pub(crate) async fn run(place: &Place, args: Conformance, interrupt: &Interrupt)
         }
         Format::Json => terminal::document(&report)?,
         Format::Junit => terminal::result(report.to_junit().trim_end())?,
-    };
+    }
     Ok(match report.verdict() {
         _ if interrupt.defer().is_cancelled() => Exit::Interrupted,
         Verdict::Passed => Exit::Done,

@@ -6,12 +6,21 @@ use reeve_contracts::OperationState;
 use serde_json::json;
 
 use crate::{
-    cli::{Down, Format, Place},
+    cli::{self, Format, Place, Report},
     exit::{Exit, Failure, Outcome},
     patience::{Interrupt, awaiting},
     progress::{self, Followed},
     terminal::{self, style::Paint, words},
 };
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Down {
+    /// Give each delete this long, and then remove the environment as a whole [default: 60s]
+    #[arg(long, value_name = "TIME", value_parser = cli::duration)]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    report: Report,
+}
 
 pub(crate) async fn run(place: &Place, Down { timeout, report }: Down, interrupt: &Interrupt) -> Outcome {
     let started = Instant::now();

@@ -4,21 +4,37 @@ use std::{
     collections::BTreeSet,
     fs::File,
     io::{self, Read},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use reeve_contracts::{PlanScope, Target};
 use reeve_planner::{Baseline, Credentials};
 
+use super::plan::Plan;
 use crate::{
     changes,
-    cli::{Format, Plan, Reconcile},
+    cli::{Format, Report, Variables},
     exit::{Exit, Failure, Outcome},
     source::Source,
     terminal,
 };
 
 const MAX_MANIFEST_BYTES: u64 = 1 << 20;
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Reconcile {
+    /// The scenario whose plan stands for what exists
+    baseline: PathBuf,
+    /// The scenario to plan against it
+    candidate: PathBuf,
+    #[command(flatten)]
+    variables: Variables,
+    /// Plan for this backend-manifest-v2 file
+    #[arg(long, value_name = "FILE")]
+    manifest: Option<PathBuf>,
+    #[command(flatten)]
+    report: Report,
+}
 
 pub(crate) fn plan(args: &Plan) -> Outcome {
     let source = Source::read(&args.build.file)?;

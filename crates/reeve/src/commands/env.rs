@@ -8,7 +8,7 @@ use reeve_engine::EnvironmentName;
 
 use super::operating::upkeep;
 use crate::{
-    cli::{self, Format, Place, Report, examples},
+    cli::{self, Place, Report, examples},
     exit::{Exit, Failure, Outcome},
     patience::awaiting,
     terminal::{self, Table, style},
@@ -79,17 +79,13 @@ async fn list(place: &Place, report: Report) -> Outcome {
         Some(session) => awaiting("the list", session.client.environments()).await?,
         None => Environments::default(),
     };
-    match report.format {
-        Format::Json => drop(terminal::document(&listed)?),
-        Format::Text if listed.environments.is_empty() => terminal::say(format!("No environment is in {place}.")),
-        Format::Text => drop(terminal::result(table(listed))?),
-    }
+    report.format.list(&listed, table(&listed), format_args!("No environment is in {place}."))?;
     Ok(Exit::Done)
 }
 
-fn table(listed: Environments) -> Table<5> {
+fn table(listed: &Environments) -> Table<5> {
     let mut table = Table::with_headings(["NAME", "SCENARIO", "BACKEND", "REVISION", "RESOURCES"]);
-    for environment in listed.environments {
+    for environment in listed.environments.iter().cloned() {
         table.push([
             (style::ACCENT, environment.name),
             environment.scenario_name.map_or((style::DIM, "none".into()), |name| (style::PLAIN, name)),

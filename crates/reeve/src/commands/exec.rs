@@ -1,6 +1,6 @@
 //! `reeve exec`: a command in a node, with its streams and its status passed on untouched.
 
-use std::io::IsTerminal;
+use std::{io::IsTerminal, time::Duration};
 
 use reeve_client::{
     ExecEvent, ExecInput, ExecOutput,
@@ -12,7 +12,7 @@ use tokio::{
 };
 
 use crate::{
-    cli::{Exec, Place},
+    cli::{self, Place},
     exit::{Exit, Failure, Outcome},
     terminal::{
         self, Reader,
@@ -25,13 +25,37 @@ const INPUT_CHUNK_BYTES: usize = 64 * 1024;
 /// What a shell adds to the number of the signal that killed a command.
 const SIGNALLED: i32 = 128;
 
+#[derive(Debug, clap::Args)]
+pub(crate) struct Exec {
+    /// Run as this user instead of root
+    #[arg(long, short)]
+    user: Option<String>,
+    /// Kill the command and its children after this long: seconds, or such as `500ms` or `2m`
+    #[arg(long, value_name = "TIME", value_parser = cli::duration)]
+    timeout: Option<Duration>,
+    /// Give the command a terminal. By default it has one if stdin, stdout and stderr all are one
+    #[arg(long, short, overrides_with = "no_tty")]
+    tty: bool,
+    /// Give the command no terminal
+    #[arg(long, short = 'T', overrides_with = "tty")]
+    no_tty: bool,
+    /// Accepted as by Docker; stdin is always passed on
+    #[arg(long, short, hide = true)]
+    interactive: bool,
+    /// A node, or one instance of it, such as `web-2`
+    node: String,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    command: Vec<String>,
+}
+
 pub(crate) async fn run(place: &Place, args: Exec) -> Outcome {
     // Any other status could be taken for the command's own.
     relay(place, args).await.map_err(|failure| Failure { exit: Exit::NotRun, ..failure })
 }
 
 async fn relay(place: &Place, args: Exec) -> Outcome {
-    let session = place.connect_if_used().await?.ok_or_else(|| super::no_nodes(place))?;
+    let session = super::connect(place).await?;
     let mut request = ExecRequest::new(args.command);
     request.user = args.user;
     request.timeout_seconds = args.timeout.map(|timeout| timeout.as_secs_f64());

@@ -1,10 +1,6 @@
 //! `reeve forward`: a port on this host that leads to one in a node.
 
-use std::{
-    net::{Ipv4Addr, SocketAddr},
-    num::NonZeroU16,
-    time::Duration,
-};
+use std::{net::SocketAddr, num::NonZeroU16, time::Duration};
 
 use clap::Args;
 use reeve_client::{Client, Error};
@@ -15,7 +11,7 @@ use tokio::{
 };
 
 use crate::{
-    cli::{Format, Place, Report},
+    cli::{self, Place, Report},
     exit::{Exit, Failure, Outcome},
     patience::awaiting,
     terminal::{self, words::harmless},
@@ -30,7 +26,7 @@ pub(crate) struct Forward {
     #[arg(value_name = "NODE:PORT", value_parser = target)]
     target: Target,
     /// Where to listen: a port on loopback, or ADDRESS:PORT. Port 0 picks a free one
-    #[arg(long, short, value_name = "[ADDRESS:]PORT", default_value = "0", value_parser = address)]
+    #[arg(long, short, value_name = "[ADDRESS:]PORT", default_value = "0", value_parser = cli::address)]
     listen: SocketAddr,
     #[command(flatten)]
     report: Report,
@@ -48,21 +44,13 @@ fn target(text: &str) -> Result<Target, &'static str> {
     Ok(Target { node: node.to_owned(), port })
 }
 
-pub(crate) fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let on_loopback = text.parse::<u16>().map(|port| (Ipv4Addr::LOCALHOST, port).into());
-    on_loopback.or_else(|_| text.parse()).map_err(|_| "write a port, or such as `0.0.0.0:8080` or `[::1]:8080`")
-}
-
 pub(crate) async fn run(place: &Place, Forward { target, listen, report }: Forward) -> Outcome {
-    let session = place.connect_if_used().await?.ok_or_else(|| super::no_nodes(place))?;
+    let session = super::connect(place).await?;
     must_exist(place, &session.client, &target.node).await?;
     let unable = |error| Failure::because(Exit::Unable, format!("cannot listen on {listen}"), &error);
     let listener = TcpListener::bind(listen).await.map_err(unable)?;
     let address = listener.local_addr().map_err(unable)?;
-    match report.format {
-        Format::Json => terminal::document(&json!({ "address": address }))?,
-        Format::Text => terminal::result(address)?,
-    };
+    report.format.print(&json!({ "address": address }), address)?;
     if !address.ip().is_loopback() {
         terminal::warn(format_args!("whoever can reach {address} reaches the node, with no token"));
     }

@@ -8,12 +8,23 @@ use reeve_contracts::{Address, OperationState};
 use serde_json::json;
 
 use crate::{
-    cli::{Format, History, Place},
+    cli::{Place, Report},
     exit::{Exit, Failure, Outcome},
     patience::awaiting,
     progress,
-    terminal::{self, Table, style, words},
+    terminal::{Table, style, words},
 };
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct History {
+    /// Show what became of this resource instead, such as `web`, `content.page` or `provision.node.web`
+    resource: Option<String>,
+    /// Show at most this many
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
+    limit: u32,
+    #[command(flatten)]
+    report: Report,
+}
 
 pub(crate) async fn run(place: &Place, args: History) -> Outcome {
     if let Some(name) = &args.resource {
@@ -23,28 +34,20 @@ pub(crate) async fn run(place: &Place, args: History) -> Outcome {
         client.operations(&OperationQuery::page(before, limit)).await.map(|page| (page.operations, page.next))
     });
     let operations = operations.await?;
-    match args.report.format {
-        Format::Json => drop(terminal::document(&json!({ "operations": operations }))?),
-        Format::Text if operations.is_empty() => {
-            terminal::say(format!("Nothing has happened in {}.", place.whereabouts()))
-        }
-        Format::Text => drop(terminal::result(table(&operations))?),
-    }
+    let none = format!("Nothing has happened in {}.", place.whereabouts());
+    args.report.format.list(&json!({ "operations": operations }), table(&operations), none)?;
     Ok(Exit::Done)
 }
 
 async fn of_resource(place: &Place, name: &str, args: &History) -> Outcome {
-    let session = place.connect_if_used().await?.ok_or_else(|| super::no_nodes(place))?;
+    let session = super::connect(place).await?;
     let snapshot = awaiting("the snapshot", session.client.snapshot()).await?;
     let address = &address_of(name, snapshot.entries.keys())?;
     let versions = newest(place, args.limit, async |client, before, limit| {
         client.history_of(address, &PageQuery::new(before, limit)).await.map(|page| (page.versions, page.next))
     });
     let versions = versions.await?;
-    match args.report.format {
-        Format::Json => drop(terminal::document(&json!({ "versions": versions }))?),
-        Format::Text => drop(terminal::result(describe(&versions))?),
-    }
+    args.report.format.print(&json!({ "versions": versions }), describe(&versions))?;
     Ok(Exit::Done)
 }
 

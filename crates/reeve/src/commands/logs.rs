@@ -4,7 +4,7 @@ use reeve_client::{Client, wire::LogLine};
 use serde_json::json;
 
 use crate::{
-    cli::{Format, Logs, Place},
+    cli::{Format, Place, Report},
     exit::{Exit, Failure, Outcome},
     terminal::{
         self, Reader,
@@ -13,8 +13,19 @@ use crate::{
     },
 };
 
+#[derive(Debug, clap::Args)]
+pub(crate) struct Logs {
+    /// Only this node
+    node: Option<String>,
+    /// Go on with each line as it is written. With `--format json`, each line is a document
+    #[arg(long, short)]
+    follow: bool,
+    #[command(flatten)]
+    report: Report,
+}
+
 pub(crate) async fn run(place: &Place, args: Logs) -> Outcome {
-    let session = place.connect_if_used().await?.ok_or_else(|| super::no_nodes(place))?;
+    let session = super::connect(place).await?;
     if args.follow {
         return follow(&session.client, &args).await;
     }
@@ -61,5 +72,5 @@ async fn follow(client: &Client, args: &Logs) -> Outcome {
 
 fn show(line: &LogLine) -> Result<Reader, Failure> {
     let source = harmless(&format!("{}/{} |", line.node, line.process));
-    terminal::result(format_args!("{} {}", source.paint(style::ACCENT), harmless(&line.text)))
+    terminal::line(format_args!("{} {}", source.paint(style::ACCENT), harmless(&line.text)))
 }

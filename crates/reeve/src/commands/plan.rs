@@ -1,16 +1,57 @@
 //! `reeve plan`: what `up` would do now.
 
+use std::path::PathBuf;
+
 use reeve_client::wire::{Preview, PreviewDetail, Scenario};
 use serde_json::{Value, json};
 
 use crate::{
     backend::BackendArgs,
     build::{self, Request},
-    cli::{Format, Place, Plan},
+    cli::{Build, Format, Place, Report},
+    directions::Aim,
     exit::{Exit, Failure, Outcome},
     patience::awaiting,
     terminal,
 };
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Plan {
+    #[command(flatten)]
+    pub(super) build: Build,
+    #[command(flatten)]
+    pub(super) aim: Aim,
+    /// Make a dry run for this backend-manifest-v2 file, from an empty snapshot
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["live", "backend", "images", "allow", "stand_in", "target", "replace"])]
+    pub(super) manifest: Option<PathBuf>,
+    /// With `--format json`, describe the real plan instead of the dry run
+    #[arg(long)]
+    pub(super) live: bool,
+    /// Save the real plan in this file, for `reeve apply`. It holds no secret
+    #[arg(long, value_name = "FILE", conflicts_with = "manifest")]
+    pub(super) out: Option<PathBuf>,
+    /// Exit 5 if `up` would change anything
+    #[arg(long, conflicts_with = "manifest")]
+    pub(super) check: bool,
+    /// Refuse a file that has warnings
+    #[arg(long)]
+    pub(super) strict: bool,
+    #[command(flatten)]
+    pub(super) report: Report,
+}
+
+impl Plan {
+    /// `--format json` alone means what it means to RAES. A backend's options ask for the real plan.
+    pub(super) fn is_dry_run(&self) -> bool {
+        let names_backend = self.live
+            || self.check
+            || self.out.is_some()
+            || self.build.backend.is_given()
+            || self.build.stand_in
+            || self.aim.is_given();
+        self.manifest.is_some() || (self.report.format == Format::Json && !names_backend)
+    }
+}
 
 pub(crate) async fn run(place: &Place, args: Plan) -> Outcome {
     if let Some(out) = &args.out {
@@ -20,10 +61,7 @@ pub(crate) async fn run(place: &Place, args: Plan) -> Outcome {
     request.scenario.directions = args.aim.directions(&Default::default());
     let detail = if args.report.format == Format::Json { PreviewDetail::Plans } else { PreviewDetail::Changes };
     let preview = awaiting("the plan", preview(place, &args.build.backend, request.scenario.clone(), detail)).await?;
-    match args.report.format {
-        Format::Json => drop(terminal::document(&envelope(&preview))?),
-        Format::Text => drop(terminal::result(build::describe(&preview))?),
-    }
+    args.report.format.print(&envelope(&preview), build::describe(&preview))?;
     if args.report.format == Format::Text && request.has_rules() && build::changes_only_rules(&preview) {
         terminal::result(
             "No resource differs, but the files or options do. `up` puts them in force for later runs and episodes; \

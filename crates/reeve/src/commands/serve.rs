@@ -1,12 +1,16 @@
 //! `reeve serve`: the engine as a daemon.
 
+use std::{net::SocketAddr, num::NonZeroU32, path::PathBuf, time::Duration};
+
 use reeve_api::{Limits, Rate, Server, Tls};
-use reeve_engine::UpkeepConfig;
+use reeve_engine::{RepairPolicy, UpkeepConfig};
 use tokio::net::TcpListener;
 use tracing::level_filters::LevelFilter;
 
+use super::replica::ReplicaArgs;
 use crate::{
-    cli::{Place, Serve},
+    backend::BackendArgs,
+    cli::{self, Place},
     engine::{self, Host},
     exit::{Exit, Failure, Outcome},
     patience::{Interrupt, awaiting},
@@ -16,6 +20,42 @@ use crate::{
         style::{self, Paint},
     },
 };
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Serve {
+    /// The address to listen on, or a port of loopback; port 0 picks a free one
+    #[arg(long, value_name = "[ADDRESS:]PORT", default_value = "127.0.0.1:7338", value_parser = cli::address)]
+    listen: SocketAddr,
+    #[command(flatten)]
+    backend: BackendArgs,
+    /// What to do about drift in an environment that has no policy of its own
+    #[arg(long, value_name = "POLICY", default_value = "repair", value_parser = cli::one_of(RepairPolicy::ALL, RepairPolicy::as_str))]
+    drift: RepairPolicy,
+    /// Look this often, at most, for the drift of which no event tells, such as a changed file
+    #[arg(long, value_name = "TIME", default_value = "2s", value_parser = interval)]
+    drift_interval: Duration,
+    /// Refuse a request whose body is larger, in MiB
+    #[arg(long, value_name = "MIB", default_value_t = 64, value_parser = clap::value_parser!(u16).range(1..))]
+    max_body: u16,
+    /// Refuse a mutation while an environment has this many pending
+    #[arg(long, value_name = "N", default_value_t = 256, value_parser = clap::value_parser!(u16).range(32..))]
+    queue_depth: u16,
+    /// Refuse a caller's requests past this many a second, after a burst of twice as many
+    #[arg(long, value_name = "N", default_value_t = Limits::default().callers.per_second)]
+    rate_limit: NonZeroU32,
+    /// Speak TLS with the certificate in this PEM file, followed by any intermediates
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's private key, as a PEM file
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    #[command(flatten)]
+    replica: ReplicaArgs,
+}
+
+fn interval(text: &str) -> Result<Duration, &'static str> {
+    Some(cli::duration(text)?).filter(|time| *time <= Duration::from_hours(24)).ok_or("write at most `1d`")
+}
 
 pub(crate) async fn run(place: &Place, args: Serve, interrupt: &Interrupt) -> Outcome {
     if place.server.is_some() {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use clap::{Args, Subcommand, builder::TypedValueParser};
+use clap::{Args, Subcommand};
 use reeve_client::wire::{NewToken, Quota, TokenInfo, TokenState, Tokens};
 use reeve_contracts::{Address, Role};
 
@@ -37,7 +37,7 @@ pub(crate) enum Token {
 #[derive(Debug, Args)]
 pub(crate) struct Create {
     /// What its holder may do
-    #[arg(long, value_parser = role())]
+    #[arg(long, value_parser = cli::one_of(Role::ALL, Role::as_str))]
     role: Role,
     /// Who holds it, as history and the audit trail will say
     #[arg(long)]
@@ -72,11 +72,6 @@ fn lifetime(text: &str) -> Result<Lifetime, &'static str> {
     seconds.map(Lifetime).map_err(|_| "write a time above zero, such as `30m`, `12h` or `7d`; or `never`")
 }
 
-fn role() -> impl TypedValueParser<Value = Role> {
-    let names = Role::ALL.iter().map(|role| role.as_str());
-    clap::builder::PossibleValuesParser::new(names).try_map(|name| name.parse::<Role>())
-}
-
 pub(crate) async fn run(place: &Place, command: Token) -> Outcome {
     match command {
         Token::Create(args) => create(place, args).await?,
@@ -99,7 +94,7 @@ async fn create(place: &Place, args: Create) -> Result<(), Failure> {
     quota.lifetime_seconds = args.max_lifetime.map(|time| time.as_secs().max(1));
     wanted.quota = Some(quota).filter(|quota| *quota != Quota::default());
     let session = place.connect().await?;
-    terminal::result(awaiting("the token", session.client.create_token(&wanted)).await?.token).map(drop)
+    terminal::result(awaiting("the token", session.client.create_token(&wanted)).await?.token)
 }
 
 async fn list(place: &Place, format: Format) -> Result<(), Failure> {
@@ -110,12 +105,7 @@ async fn list(place: &Place, format: Format) -> Result<(), Failure> {
     if place.names_env {
         listed.tokens.retain(|token| token.environment.as_ref().is_none_or(|name| name == place.env.as_str()));
     }
-    match format {
-        Format::Json => drop(terminal::document(&listed)?),
-        Format::Text if listed.tokens.is_empty() => terminal::say(format!("No token was made in {place}.")),
-        Format::Text => drop(terminal::result(table(listed))?),
-    }
-    Ok(())
+    format.list(&listed, table(&listed), format_args!("No token was made in {place}."))
 }
 
 async fn revoke(place: &Place, id: &str) -> Result<(), Failure> {
@@ -125,7 +115,7 @@ async fn revoke(place: &Place, id: &str) -> Result<(), Failure> {
     let hint = || format!("`{}` shows the ids", place.command("token list", ""));
     let revoked =
         revoked.map_err(Failure::from).map_err(|it| Failure { hint: it.hint.or_else(|| Some(hint())), ..it })?;
-    terminal::result(words::harmless(&format!("The token {} of {} is revoked.", revoked.id, revoked.name))).map(drop)
+    terminal::result(words::harmless(&format!("The token {} of {} is revoked.", revoked.id, revoked.name)))
 }
 
 /// Such as `environments 1/2, nodes 5/20, lifetime 8h`.
@@ -139,10 +129,10 @@ fn quota_of(token: &TokenInfo) -> String {
     limits.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
-fn table(listed: Tokens) -> Table<8> {
+fn table(listed: &Tokens) -> Table<8> {
     let mut table =
         Table::with_headings(["ID", "NAME", "ROLE", "ENVIRONMENT", "STATE", "EXPIRES (UTC)", "CONTROLS", "QUOTA"]);
-    for token in listed.tokens {
+    for token in listed.tokens.iter().cloned() {
         let quota = quota_of(&token);
         table.push([
             (style::ACCENT, token.id),

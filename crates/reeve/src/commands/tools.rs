@@ -83,7 +83,7 @@ pub(crate) enum Position {
 }
 
 pub(crate) async fn run(place: &Place, tool: Tool, interrupt: &Interrupt) -> Outcome {
-    let session = place.connect_if_used().await?.ok_or_else(|| super::no_nodes(place))?;
+    let session = super::connect(place).await?;
     let client = &session.client;
     match tool {
         Tool::Reset { node, report } => {

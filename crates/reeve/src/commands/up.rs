@@ -1,6 +1,6 @@
 //! `reeve up`.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use reeve_client::{
     Client,
@@ -14,7 +14,8 @@ use super::operating::upkeep;
 use crate::{
     backend,
     build::{self, Request},
-    cli::{Format, Place, Up},
+    cli::{self, Build, Format, Place, Report},
+    directions::{Aim, Patience},
     exit::{Exit, Failure, Outcome},
     patience::{Interrupt, awaiting},
     progress::{self, Followed},
@@ -26,6 +27,30 @@ use crate::{
     },
     waivers,
 };
+
+/// The concern under which a backend discloses what `stop` and `link down` have left down.
+const DOWN_ON_PURPOSE: &str = "down-on-purpose";
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Up {
+    #[command(flatten)]
+    pub(super) build: Build,
+    #[command(flatten)]
+    aim: Aim,
+    #[command(flatten)]
+    patience: Patience,
+    /// Delete and replace without asking
+    #[arg(long, short)]
+    yes: bool,
+    /// Stay, apply each edit of the files as it is saved, and have drift repaired
+    #[arg(long, conflicts_with = "replace")]
+    pub(super) watch: bool,
+    /// Take the lab down after this long, such as `90m` or `2d`; `reeve env ttl` changes it
+    #[arg(long, value_name = "TIME", value_parser = cli::lifetime)]
+    ttl: Option<Duration>,
+    #[command(flatten)]
+    report: Report,
+}
 
 pub(crate) async fn run(place: &Place, args: &Up, interrupt: &Interrupt) -> Outcome {
     let mut request = Request::gather(&args.build)?;
@@ -45,9 +70,8 @@ pub(crate) async fn run(place: &Place, args: &Up, interrupt: &Interrupt) -> Outc
     let receipt = progress::admitted("the plan", session.client.up(&request.scenario), interrupted).await;
     let receipt = receipt.map_err(|error| request.explain_refusal(error, "nothing was changed"))?;
     // It is set before the build, since a lab that fails halfway is the likeliest to be forgotten.
-    if args.ttl.is_some() && receipt.accepted {
-        let expires_at = awaiting("the engine", session.client.set_ttl(args.ttl)).await?.expires_at;
-        expires_at.map(upkeep::expiry).into_iter().for_each(terminal::say);
+    if receipt.accepted {
+        upkeep::set_ttl(&session.client, args.ttl).await?;
     }
     let goal = Goal {
         name: &request.loaded.name,
@@ -139,10 +163,16 @@ fn announce(place: &Place, goal: &Goal<'_>, followed: &Followed, standing: &Stan
         terminal::say(waivers);
     }
     let simulated = standing.backend.as_deref() == Some(backend::SIM);
+    let verdict = if goal.is_targeted {
+        "built as far as targeted".paint(style::GOOD)
+    } else if standing.not_realized.iter().any(|waiver| waiver.concern == DOWN_ON_PURPOSE) {
+        "partly down on purpose".paint(style::NOTICE)
+    } else {
+        "ready".paint(style::GOOD)
+    };
     terminal::result(format_args!(
-        "{} is {}{}: {}, revision {}, {}.",
+        "{} is {verdict}{}: {}, revision {}, {}.",
         goal.name.bold(),
-        if goal.is_targeted { "built as far as targeted" } else { "ready" }.paint(style::GOOD),
         if simulated { " (simulated)" } else { "" },
         followed.tally.summary().unwrap_or_else(|| "no change".into()),
         standing.revision,

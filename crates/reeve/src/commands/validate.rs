@@ -1,9 +1,11 @@
 //! `reeve validate`.
 
+use std::path::PathBuf;
+
 use serde_json::json;
 
 use crate::{
-    cli::{Format, Validate},
+    cli::{Format, Report},
     exit::{Exit, Outcome},
     source::Source,
     terminal::{
@@ -11,6 +13,17 @@ use crate::{
         style::{self, Paint},
     },
 };
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Validate {
+    /// The scenario file
+    file: PathBuf,
+    /// Refuse a file that has warnings
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    report: Report,
+}
 
 pub(crate) fn run(args: &Validate) -> Outcome {
     judge(&Source::read(&args.file)?, args.file.display(), args.strict, args.report.format)

@@ -62,7 +62,7 @@ async fn deliveries(place: &Place, format: Format) -> Outcome {
         Some(session) => session.client.webhook_deliveries().await?,
         None => Deliveries::default(),
     };
-    let mut table = Table::with_headings(["QUEUED", "WEBHOOK", "EVENT", "STATE", "ATTEMPTS", "NOTE"]);
+    let mut table = Table::with_headings(["QUEUED (UTC)", "WEBHOOK", "EVENT", "STATE", "ATTEMPTS", "NOTE"]);
     for it in &listed.deliveries {
         let colour = match it.state {
             DeliveryState::Delivered => style::GOOD,
@@ -78,10 +78,6 @@ async fn deliveries(place: &Place, format: Format) -> Outcome {
             (style::DIM, it.problem.clone().unwrap_or_default()),
         ]);
     }
-    match format {
-        Format::Json => drop(terminal::document(&listed)?),
-        Format::Text if listed.deliveries.is_empty() => terminal::say("No webhook has had anything to send."),
-        Format::Text => drop(terminal::result(table)?),
-    }
+    format.list(&listed, table, "No webhook has had anything to send.")?;
     Ok(Exit::Done)
 }

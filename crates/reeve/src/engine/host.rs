@@ -108,7 +108,7 @@ pub(crate) async fn run_on_demand(place: &Place) -> Outcome {
     };
     let host = match opened.await {
         Ok(host) => host,
-        Err(failure) => return terminal::result(failure.message.unwrap_or_default()).map(|_| failure.exit),
+        Err(failure) => return terminal::result(failure.message.unwrap_or_default()).map(|()| failure.exit),
     };
     terminal::result("")?;
 

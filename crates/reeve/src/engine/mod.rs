@@ -101,7 +101,7 @@ impl Place {
             self.server.as_deref().map(|url| ["--server", url]),
             self.server.as_ref().and(self.ca.as_deref()).and_then(|file| Some(["--ca", file.to_str()?])),
             (self.state != usual_state).then_some(["--state", &state]),
-            (self.env != EnvironmentName::default()).then_some(["--env", self.env.as_str()]),
+            self.names_env.then_some(["--env", self.env.as_str()]),
         ];
         let options = options.into_iter().flatten().flatten().map(crate::terminal::words::quoted);
         let words = ["reeve".into(), subcommand.into()].into_iter().chain(options).chain([rest.into()]);

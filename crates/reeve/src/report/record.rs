@@ -10,7 +10,6 @@ use reeve_contracts::{
     Digest, Timestamp, Waiver,
     run::{Evidence, RunEvent, RunHappening, RunReport},
 };
-use serde::Serialize;
 
 use super::agents::{self, Episode};
 use crate::terminal::words;
@@ -39,7 +38,7 @@ pub(crate) struct Record {
 }
 
 /// What a run ran on.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone)]
 pub(crate) struct Ground {
     pub(crate) backend: String,
     pub(crate) not_realized: Vec<Waiver>,

@@ -62,7 +62,7 @@ fn table(sheet: &Sheet, kind: Kind) -> Option<String> {
         let result = (styled(check.outcome).0, check.result.clone());
         table.push([(style::ACCENT, check.name.clone()), result, (style::PLAIN, check.why.clone())]);
     }
-    sheet.of_kind(kind).next().map(|_| table.to_string())
+    (!table.is_empty()).then(|| table.to_string())
 }
 
 fn agent_table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Option<String> {

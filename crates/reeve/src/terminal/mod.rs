@@ -35,15 +35,20 @@ pub(crate) fn delivered(written: io::Result<()>) -> Result<Reader, Failure> {
 }
 
 /// Prints a result, and a newline.
-pub(crate) fn result(text: impl Display) -> Result<Reader, Failure> {
+pub(crate) fn result(text: impl Display) -> Result<(), Failure> {
+    line(text).map(drop)
+}
+
+/// Prints one of a stream of results.
+pub(crate) fn line(text: impl Display) -> Result<Reader, Failure> {
     delivered(anstream::stdout().write_all(format!("{text}\n").as_bytes()))
 }
 
 /// Prints a result as one JSON document.
-pub(crate) fn document(value: &impl Serialize) -> Result<Reader, Failure> {
+pub(crate) fn document(value: &impl Serialize) -> Result<(), Failure> {
     let mut out = BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, io::stdout().lock());
     let written = serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from);
-    delivered(written.and_then(|()| out.write_all(b"\n")).and_then(|()| out.flush()))
+    delivered(written.and_then(|()| out.write_all(b"\n")).and_then(|()| out.flush())).map(drop)
 }
 
 /// Prints one of a stream of JSON documents.

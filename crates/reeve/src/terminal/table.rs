@@ -11,16 +11,21 @@ use super::{
 #[derive(Debug)]
 pub(crate) struct Table<const N: usize> {
     indent: &'static str,
+    headings: Option<[(Style, String); N]>,
     rows: Vec<[(Style, String); N]>,
 }
 
 impl<const N: usize> Table<N> {
     pub(crate) fn with_headings(headings: [&str; N]) -> Self {
-        Self { indent: "", rows: vec![headings.map(|heading| (style::DIM, heading.to_owned()))] }
+        Self { indent: "", headings: Some(headings.map(|heading| (style::DIM, heading.to_owned()))), rows: Vec::new() }
     }
 
     pub(crate) fn indented() -> Self {
-        Self { indent: "  ", rows: Vec::new() }
+        Self { indent: "  ", headings: None, rows: Vec::new() }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.rows.is_empty()
     }
 
     pub(crate) fn push(&mut self, cells: [(Style, String); N]) {
@@ -30,9 +35,10 @@ impl<const N: usize> Table<N> {
 
 impl<const N: usize> Display for Table<N> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let width = |column: usize| self.rows.iter().map(|row| row[column].1.chars().count()).max().unwrap_or(0);
+        let lines = || self.headings.iter().chain(&self.rows);
+        let width = |column: usize| lines().map(|row| row[column].1.chars().count()).max().unwrap_or(0);
         let widths: [usize; N] = std::array::from_fn(width);
-        for (number, row) in self.rows.iter().enumerate() {
+        for (number, row) in lines().enumerate() {
             if number > 0 {
                 f.write_char('\n')?;
             }

@@ -80,6 +80,8 @@ fn a_backup_is_private_overwrites_nothing_silently_and_brings_back_a_lost_store(
     --- stderr
     hint: nothing was removed; `reeve gc --yes` removes them
     ");
+    assert_eq!(lab.json("gc --env other --yes --format json"), json!({"orphans": []}));
+    assert!(lab.run("gc --env default").stderr.contains("`reeve gc --env default --yes`"));
     lab.ok("exec later -- true");
     assert_eq!(lab.json("gc --yes --format json")["orphans"][1]["removed"], true);
     assert_eq!(lab.run("exec later -- true").code, Some(125));

@@ -153,3 +153,26 @@ fn commands_that_only_read_make_no_state() {
     Nothing is up in `blue` of [DIR]/.reeve.
     ");
 }
+
+#[test]
+fn an_option_that_would_do_nothing_is_a_usage_error() {
+    let lab = Lab::with(LAB);
+    for (command, words) in [
+        ("runs --format json show", "go after the subcommand"),
+        ("inbox --all approve item-1", "--all is for listing"),
+        ("plan lab.sdl.yaml --manifest manifest.json --allow egress", "cannot be used with"),
+        ("conformance --url http://127.0.0.1:1 --allow egress", "leave out"),
+        ("conformance --url http://127.0.0.1:1 --server http://127.0.0.1:2", "give one"),
+    ] {
+        let run = lab.run(command);
+        assert!(run.code == Some(2) && run.stderr.contains(words), "{command}\n{run}");
+    }
+    assert_eq!(lab.run("inbox approve item-1 --format json").code, Some(1));
+}
+
+#[test]
+fn an_option_for_the_backend_asks_for_the_real_plan() {
+    let lab = Lab::with(LAB);
+    lab.ok("up lab.sdl.yaml --backend sim");
+    assert_eq!(lab.json("plan lab.sdl.yaml --format json --allow egress")["revision"], 1);
+}

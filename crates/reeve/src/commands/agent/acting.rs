@@ -92,7 +92,7 @@ pub(super) async fn call(place: &Place, Call { agent, tool, mut arguments, key }
         ToolReply::Accepted(shown) => (shown, Exit::Done),
         ToolReply::Refused(shown) => (shown, Exit::Refused),
     };
-    terminal::document(&shown).map(|_| exit)
+    terminal::document(&shown).map(|()| exit)
 }
 
 /// It begins only a first episode: a stray call must not renew a budget.

@@ -12,12 +12,12 @@ pub(super) async fn run(place: &Place, Target { agent, format }: Target, control
     let session = super::connect(place).await?;
     let controlled = awaiting("the agent", session.client.control_agent(&agent, &control)).await?;
     if format == Format::Json {
-        return terminal::document(&controlled).map(|_| Exit::Done);
+        return terminal::document(&controlled).map(|()| Exit::Done);
     }
     let Controlled { agent, checkpoint, notes, .. } = controlled;
     let name = harmless(&agent.participant);
     match (control, checkpoint) {
-        (_, Some(checkpoint)) => drop(terminal::result(harmless(&checkpoint.id))?),
+        (_, Some(checkpoint)) => terminal::result(harmless(&checkpoint.id))?,
         (Control::Pause {}, _) => terminal::say(format_args!("Paused {name}. Its calls in flight will finish.")),
         (Control::Resume {}, _) => terminal::say(format_args!("Resumed {name}.")),
         (Control::Abort { .. }, _) => terminal::say(format_args!("Ended the episode of {name}.")),

@@ -4,8 +4,8 @@ use clap::{Args, Subcommand};
 use reeve_client::wire::agents::{Decision, InboxItem, InboxQuery, Question};
 
 use crate::{
-    cli::{Format, Place, Report, examples},
-    exit::{Exit, Outcome},
+    cli::{Format, Place, examples},
+    exit::{Exit, Failure, Outcome},
     terminal::{self, style, style::Paint, words},
 };
 
@@ -16,8 +16,9 @@ pub(crate) struct Inbox {
     /// Also what has been closed
     #[arg(long)]
     all: bool,
-    #[command(flatten)]
-    report: Report,
+    /// How to print the result
+    #[arg(long, global = true, value_enum, default_value_t = Format::Text)]
+    format: Format,
 }
 
 #[derive(Debug, Subcommand)]
@@ -47,7 +48,10 @@ enum Reply {
     },
 }
 
-pub(crate) async fn run(place: &Place, Inbox { reply, all, report }: Inbox) -> Outcome {
+pub(crate) async fn run(place: &Place, Inbox { reply, all, format }: Inbox) -> Outcome {
+    if all && reply.is_some() {
+        return Err(Failure::new(Exit::Usage, "--all is for listing the inbox"));
+    }
     let session = super::connect(place).await?;
     let (id, decision) = match reply {
         Some(Reply::Answer { id, text }) => (id, Decision::Answer { text }),
@@ -57,19 +61,16 @@ pub(crate) async fn run(place: &Place, Inbox { reply, all, report }: Inbox) -> O
             let mut query = InboxQuery::default();
             query.all = all;
             let inbox = session.client.inbox(query).await?;
-            match report.format {
-                Format::Json => drop(terminal::document(&inbox)?),
+            match format {
+                Format::Json => terminal::document(&inbox)?,
                 Format::Text if inbox.items.is_empty() => terminal::say("No agent is waiting for a person."),
-                Format::Text => drop(terminal::result(inbox.items.iter().map(show).collect::<Vec<_>>().join("\n"))?),
+                Format::Text => terminal::result(inbox.items.iter().map(show).collect::<Vec<_>>().join("\n"))?,
             }
             return Ok(Exit::Done);
         }
     };
     let item = session.client.decide(&id, &decision).await?;
-    match report.format {
-        Format::Json => terminal::document(&item)?,
-        Format::Text => terminal::result(show(&item))?,
-    };
+    format.print(&item, show(&item))?;
     Ok(Exit::Done)
 }
 

@@ -94,7 +94,7 @@ pub(super) async fn run(place: &Place, args: Join) -> Outcome {
                 variables.map(|(name, value)| format!("export {name}={}", words::quoted(value))).collect();
             terminal::result(lines.join("\n"))?
         }
-    };
+    }
     Ok(Exit::Done)
 }
 

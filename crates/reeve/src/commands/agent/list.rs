@@ -9,12 +9,12 @@ use crate::{
 pub(super) async fn run(place: &Place, format: Format) -> Outcome {
     let listed = super::connect(place).await?.client.agents(AgentQuery::default()).await?;
     match format {
-        Format::Json => drop(terminal::document(&listed)?),
+        Format::Json => terminal::document(&listed)?,
         Format::Text if listed.agents.is_empty() => {
             terminal::say(format_args!("No agent has joined {}.", place.whereabouts()));
             terminal::hint(format_args!("`{}` begins an episode", place.command("agent join", "NAME")));
         }
-        Format::Text => drop(terminal::result(table(listed.agents))?),
+        Format::Text => terminal::result(table(listed.agents))?,
     }
     Ok(Exit::Done)
 }

@@ -16,7 +16,7 @@ pub(crate) struct Mail {
     /// The message. Without one, the mailbox is printed
     text: Option<String>,
     /// Whom it is from
-    #[arg(long, value_name = "NAME", requires = "text")]
+    #[arg(long = "as", alias = "contact", value_name = "NAME", requires = "text")]
     contact: Option<String>,
     /// Print only the messages after this number
     #[arg(long, value_name = "N", default_value_t = 0, conflicts_with = "text")]
@@ -32,10 +32,7 @@ pub(super) async fn run(place: &Place, Mail { mailbox, text, contact, after, for
         let mut letter = Letter::new(text);
         (letter.source, letter.contact) = (Some("cli".into()), contact);
         let sent = session.client.send_mail(&mailbox, &letter).await?;
-        match format {
-            Format::Json => terminal::document(&sent)?,
-            Format::Text => terminal::result(sent.id)?,
-        };
+        format.print(&sent, &sent.id)?;
         return Ok(Exit::Done);
     }
     query.after = after;
@@ -51,9 +48,9 @@ pub(super) async fn run(place: &Place, Mail { mailbox, text, contact, after, for
         words::harmless(&format!("{} {} {}: {}", it.cursor, it.timestamp, it.sender, it.message)).to_string()
     };
     match format {
-        Format::Json => _ = terminal::document(&serde_json::json!({"messages": messages, "cursor": query.after}))?,
+        Format::Json => terminal::document(&serde_json::json!({"messages": messages, "cursor": query.after}))?,
         Format::Text if messages.is_empty() => terminal::say("There is no mail."),
-        Format::Text => _ = terminal::result(messages.iter().map(line).collect::<Vec<_>>().join("\n"))?,
+        Format::Text => terminal::result(messages.iter().map(line).collect::<Vec<_>>().join("\n"))?,
     }
     Ok(Exit::Done)
 }

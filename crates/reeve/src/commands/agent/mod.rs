@@ -10,10 +10,10 @@ mod mail;
 use clap::{Args, Subcommand};
 use reeve_client::wire::agents::Control;
 
+use super::connect;
 use crate::{
     cli::{Format, Place, Report, examples},
-    engine::Session,
-    exit::{Failure, Outcome},
+    exit::Outcome,
     patience::as_client,
 };
 
@@ -103,9 +103,4 @@ pub(crate) fn run(place: &Place, command: Agent) -> Outcome {
         Agent::Checkpoint(target) => control(target, Control::Checkpoint {}),
         Agent::Restore { target, checkpoint } => control(target, Control::Restore { checkpoint }),
     }
-}
-
-/// A state directory that was never used has no agents, and is not made for asking.
-pub(super) async fn connect(place: &Place) -> Result<Session, Failure> {
-    place.connect_if_used().await?.ok_or_else(|| super::no_nodes(place))
 }

@@ -12,11 +12,11 @@ use serde::Serialize;
 
 use crate::{
     build::{self, Request},
-    cli::{Build, Format, Place, Report, Variables},
+    cli::{Build, Place, Report, Variables},
     exit::{Exit, Failure, Outcome},
     patience::awaiting,
     terminal::{
-        self, Table,
+        Table,
         style::{self, Paint},
         words,
     },
@@ -78,10 +78,7 @@ pub(super) async fn run(place: &Place, args: Args) -> Outcome {
     // Who decides what is the scenario's doing, so any target will do.
     let plan = reeve_planner::compile(&request.loaded, &reeve_planner::default_target(), &PlanScope::default());
     let explanation = Explanation::of(find(&address, &plan, preview.as_ref())?, &request, &plan, preview.as_ref());
-    match report.format {
-        Format::Json => terminal::document(&explanation)?,
-        Format::Text => terminal::result(explanation.render())?,
-    };
+    report.format.print(&explanation, explanation.render())?;
     Ok(Exit::Done)
 }
 

@@ -64,7 +64,7 @@ fn format(file: &Path, args: &Args) -> Result<Vec<Migration>, Failure> {
     let source = Source::new(file, reeve_bundle::read_alone(file).map_err(|error| source::unread(file, &error))?);
     let formatted = reeve_sdl::format(&source.bundle).map_err(|report| source.refuse(&report))?;
     if !args.check && !formatted.migrations.is_empty() {
-        super::save(&[(file.to_owned(), formatted.text.as_bytes())])?;
+        source::save(&[(file.to_owned(), formatted.text.as_bytes())])?;
     }
     Ok(formatted.migrations)
 }

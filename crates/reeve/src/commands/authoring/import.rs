@@ -55,14 +55,14 @@ pub(super) fn run(Command::Compose(args): Command) -> Outcome {
         init::create(out, &imported.scenario, "remove it, or name another file")?;
     }
     match (args.report.format, &args.out) {
-        (Format::Json, _) => return terminal::document(&imported).map(|_| Exit::Done),
+        (Format::Json, _) => return terminal::document(&imported).map(|()| Exit::Done),
         (Format::Text, None) => terminal::result(imported.scenario.trim_end())?,
         (Format::Text, Some(out)) => terminal::result(format_args!(
             "Wrote {}. Try: reeve up {} --backend docker",
             out.display(),
             words::quoted(&out.to_string_lossy()),
         ))?,
-    };
+    }
     tell(&imported);
     let folder = |file: &Path| std::path::absolute(file).ok()?.parent()?.canonicalize().ok();
     if imported.names_files && folder(args.out.as_deref().unwrap_or(Path::new("stdout"))) != folder(&request.files[0]) {

@@ -31,12 +31,12 @@ pub(super) fn run(args: Args) -> Outcome {
     let lock = resolution.lock().map_err(|report| source.refuse(&report))?;
     let (path, is_current) = (file.with_file_name(LOCK_FILE), resolution.saved() == Some(&lock));
     if !is_current && !args.check {
-        super::save(&[(path.clone(), lock.to_text().as_bytes())])?;
+        source::save(&[(path.clone(), lock.to_text().as_bytes())])?;
     }
     match args.report.format {
-        Format::Json => drop(terminal::document(&lock)?),
+        Format::Json => terminal::document(&lock)?,
         Format::Text if lock.imports.is_empty() => {}
-        Format::Text => drop(terminal::result(table(&lock, resolution.saved()))?),
+        Format::Text => terminal::result(table(&lock, resolution.saved()))?,
     }
     if args.check && !is_current {
         let state = if path.exists() { "out of date" } else { "missing" };

@@ -91,7 +91,3 @@ fn scenario(named: Option<PathBuf>) -> Result<PathBuf, Failure> {
     let several = |_| Failure::new(Exit::Usage, "there are several scenarios here").with_hint("name the file");
     <[PathBuf; 1]>::try_from(found).map(|[path]| path).map_err(several)
 }
-
-fn save(files: &[(PathBuf, &[u8])]) -> Result<(), Failure> {
-    reeve_bundle::save(files).map_err(|error| Failure::new(Exit::Unable, error.to_string()))
-}

@@ -12,7 +12,7 @@ use reeve_sdl::{Bundle, Transformed, limits::FILE_BYTES};
 use crate::{
     cli::{Format, Report, examples},
     exit::{Exit, Failure, Outcome},
-    source::Source,
+    source::{self, Source},
     terminal,
 };
 
@@ -74,7 +74,7 @@ fn apply(edit: &Edit, request: Request<'_>) -> Outcome {
         reeve_sdl::transform(&source.bundle, request).map_err(|report| source.refuse(&report))?;
     let files = bundle.as_ref().map(|after| changed(&edit.file, &source.bundle, after)).unwrap_or_default();
     if !edit.dry_run {
-        super::save(&files)?;
+        source::save(&files)?;
     }
     if edit.report.format == Format::Json {
         terminal::document(&report)?;
@@ -124,7 +124,7 @@ fn canonicalize(file: &Path, format: Format) -> Outcome {
     match format {
         Format::Json => terminal::document(&report)?,
         // With no newline, so that the output has the report's digest.
-        Format::Text => terminal::delivered(io::stdout().write_all(&bytes).and_then(|()| io::stdout().flush()))?,
-    };
+        Format::Text => _ = terminal::delivered(io::stdout().write_all(&bytes).and_then(|()| io::stdout().flush()))?,
+    }
     Ok(Exit::Done)
 }

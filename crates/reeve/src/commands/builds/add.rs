@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::files;
 use crate::{
     exit::{Exit, Failure},
-    source::Source,
+    source::{self, Source},
     terminal::{self, words},
 };
 
@@ -31,8 +31,7 @@ pub(super) fn run(json: &str, file: &Path) -> Result<(), Failure> {
     if report.has_errors() {
         return Err(Failure::new(Exit::Refused, format!("{} was not changed", file.display())));
     }
-    reeve_bundle::save(&[(file.to_owned(), text.as_bytes())])
-        .map_err(|error| Failure::new(Exit::Unable, error.to_string()))?;
+    source::save(&[(file.to_owned(), text.as_bytes())])?;
     terminal::say(format_args!("Added {} to {}.", words::harmless(id), file.display()));
     Ok(())
 }

@@ -19,7 +19,7 @@ use super::{
 use crate::{
     backend::BackendArgs,
     cast::model::Choice,
-    cli::{self, Format, Place},
+    cli::{self, Place},
     exit::{Exit, Failure, Outcome},
     patience::{Interrupt, awaiting},
     terminal,
@@ -69,10 +69,7 @@ pub(super) async fn run(place: &Place, args: Apply, interrupt: &Interrupt) -> Ou
     let forced = spec.edits.iter().filter(|(path, _)| apply.overwritten.contains(path));
     let forced = forced.map(|(path, text)| (path.clone(), Digest::of(text.as_bytes()))).collect();
     out.publish((client, name), &input, &status.files, &forced).await?;
-    match args.report.format {
-        Format::Json => terminal::document(&status)?,
-        Format::Text => terminal::result(show::ending(&status, apply))?,
-    };
+    args.report.format.print(&status, show::ending(&status, apply))?;
     session.close().await;
     match apply.state {
         ApplyState::Succeeded => Ok(Exit::Done),

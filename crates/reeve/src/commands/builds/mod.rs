@@ -94,10 +94,7 @@ pub(crate) async fn run(place: &Place, command: Build, interrupt: &Interrupt) ->
         Build::Apply(args) => return apply::run(place, *args, interrupt).await,
         Build::Status { build, report } => {
             let status = connect(place).await?.client.build(&build.name, None).await?;
-            match report.format {
-                Format::Json => terminal::document(&status)?,
-                Format::Text => terminal::result(show::status(&status))?,
-            };
+            report.format.print(&status, show::status(&status))?;
         }
         Build::Show { id, build } => {
             terminal::document(&connect(place).await?.client.build_contract(&build.name, &id).await?)?;
@@ -125,11 +122,7 @@ async fn plan(place: &Place, contracts: &Contracts, out: Option<PathBuf>, format
             session.client.preview_build(name, &spec).await?
         }
     };
-    match format {
-        Format::Json => terminal::document(&plan),
-        Format::Text => terminal::result(show::plan(&plan)),
-    }
-    .map(drop)
+    format.print(&plan, show::plan(&plan))
 }
 
 async fn connect(place: &Place) -> Result<Session, Failure> {

@@ -12,6 +12,7 @@ use reeve_contracts::Digest;
 
 use crate::{
     exit::{Exit, Failure},
+    source,
     terminal::{self, words},
 };
 
@@ -134,7 +135,7 @@ fn save(files: &[(PathBuf, String)]) -> Result<(), Failure> {
         fs::create_dir_all(folder).map_err(|error| unable("make", folder, &error))?;
     }
     let files: Vec<_> = files.iter().map(|(file, text)| (file.clone(), text.as_bytes())).collect();
-    reeve_bundle::save(&files).map_err(|error| Failure::new(Exit::Unable, error.to_string()))
+    source::save(&files)
 }
 
 fn unable(verb: &str, path: &Path, error: &io::Error) -> Failure {

@@ -146,5 +146,4 @@ fn show(
         }
         Format::Text => terminal::result(format_args!("{text}: {rows} rows.")),
     }
-    .map(drop)
 }

@@ -17,7 +17,7 @@ pub(super) async fn run(place: &Place, report: Report) -> Outcome {
         None => Drift::default(),
     };
     match report.format {
-        Format::Json => drop(terminal::document(&drift)?),
+        Format::Json => terminal::document(&drift)?,
         Format::Text if drift.scenario_name.is_none() && drift.resources == 0 => {
             terminal::say(format_args!("Nothing is up in {}.", place.whereabouts()));
         }

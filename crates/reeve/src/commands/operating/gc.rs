@@ -34,10 +34,10 @@ pub(super) async fn run(place: &Place, args: Gc, interrupt: &Interrupt) -> Outco
     let session = place.connect_if_used().await?;
     let (mut orphans, mut exit) = (Vec::new(), Exit::Done);
     if let Some(session) = &session {
-        (orphans, exit) = survey(&session.client).await?;
+        (orphans, exit) = survey(place, &session.client).await?;
     }
     if args.report.format == Format::Text && orphans.is_empty() {
-        terminal::say(format_args!("No orphan was found in {place}."));
+        terminal::say(format_args!("No orphan was found in {}.", place.whereabouts()));
     } else if args.report.format == Format::Text {
         terminal::result(table(&orphans))?;
     }
@@ -64,11 +64,11 @@ pub(super) async fn run(place: &Place, args: Gc, interrupt: &Interrupt) -> Outco
     Ok(exit)
 }
 
-/// The orphans of every environment. One whose backend cannot answer does not hide those of the others.
-async fn survey(client: &Client) -> Result<(Vec<Orphan>, Exit), Failure> {
+/// The orphans of every environment, or of the one that is named. One whose backend cannot answer does not hide those of the others.
+async fn survey(place: &Place, client: &Client) -> Result<(Vec<Orphan>, Exit), Failure> {
     let (mut orphans, mut exit) = (Vec::new(), Exit::Done);
-    for environment in awaiting("the list", client.environments()).await?.environments {
-        let name = environment.name;
+    let names = awaiting("the list", client.environments()).await?.environments.into_iter().map(|it| it.name);
+    for name in names.filter(|name| !place.names_env || name == place.env.as_str()) {
         match awaiting("the backend to look", client.clone().in_environment(&name).orphans()).await {
             Ok(Orphans { addresses, .. }) => {
                 let orphan = |address| Orphan { environment: name.clone(), address, removed: false };

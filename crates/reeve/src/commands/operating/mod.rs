@@ -28,7 +28,7 @@ pub(crate) enum Operating {
     /// Repair drift again, and at once, after a pause, a cancel or failures
     #[command(after_help = examples!("reeve resume"))]
     Resume(Report),
-    /// List what carries this store's labels and has no record, and then remove it
+    /// List what carries this store's labels and has no record, and then remove it; with --env, only there
     #[command(after_help = examples!("reeve gc          List, and ask on a terminal", "reeve gc --yes    List and remove"))]
     Gc(gc::Gc),
     /// Copy the store and its key to one file, while Reeve runs or not

@@ -10,7 +10,7 @@ use reeve_contracts::Timestamp;
 
 use crate::{
     cli::{Format, Place, Report},
-    commands::no_nodes,
+    commands::connect,
     exit::{Exit, Failure, Outcome},
     patience::awaiting,
     terminal::{self, words},
@@ -22,7 +22,7 @@ pub(crate) async fn change(
     report: Report,
     request: impl AsyncFnOnce(&Client) -> Result<Upkeep, reeve_client::Error>,
 ) -> Outcome {
-    let session = place.connect_if_used().await?.ok_or_else(|| no_nodes(place))?;
+    let session = connect(place).await?;
     let upkeep = awaiting("the engine", request(&session.client)).await?;
     match report.format {
         Format::Json => terminal::document(&upkeep)?,
@@ -30,7 +30,7 @@ pub(crate) async fn change(
             let expiry = upkeep.expires_at.map_or_else(|| "It lives until it is taken down.".into(), expiry);
             terminal::result(format_args!("{}\n{expiry}", policy(&upkeep)))?
         }
-    };
+    }
     Ok(Exit::Done)
 }
 
@@ -42,12 +42,20 @@ pub(super) async fn retention(place: &Place, period: Option<Duration>, report: R
         None => awaiting("the engine", session.client.retention()).await?,
     };
     if report.format == Format::Json {
-        return terminal::document(&retention).map(|_| Exit::Done);
+        return terminal::document(&retention).map(|()| Exit::Done);
     }
     let forgotten = words::count(retention.forgotten.try_into().unwrap_or(usize::MAX), "operation");
     let forgotten = period.map(|_| format!(" Deleted now: {forgotten}.")).unwrap_or_default();
     terminal::result(format_args!("History is kept for {}.{forgotten}", span(Duration::from_secs(retention.seconds))))?;
     Ok(Exit::Done)
+}
+
+/// Gives the lab a time to live, if one is given, and says when it ends.
+pub(crate) async fn set_ttl(client: &Client, ttl: Option<Duration>) -> Result<(), Failure> {
+    if ttl.is_some() {
+        awaiting("the engine", client.set_ttl(ttl)).await?.expires_at.map(expiry).into_iter().for_each(terminal::say);
+    }
+    Ok(())
 }
 
 fn policy(upkeep: &Upkeep) -> String {

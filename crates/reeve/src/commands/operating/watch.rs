@@ -19,8 +19,8 @@ use tokio::time::sleep;
 
 use super::upkeep;
 use crate::{
-    cli::{Build, Place, Up},
-    commands::up,
+    cli::{Build, Place},
+    commands::up::{self, Up},
     exit::{Exit, Failure, Outcome},
     patience::{Interrupt, awaiting},
     terminal::{

@@ -13,7 +13,7 @@ use crate::{
     cli::Format,
     exit::{Exit, Failure, Outcome},
     source::{self, Source},
-    terminal::{self, Table, style},
+    terminal::{Table, style},
 };
 
 pub(super) const FOLDER: &str = ".studio";
@@ -67,10 +67,6 @@ pub(super) fn list(dir: &Path, format: Format) -> Outcome {
         );
         listed.push(json!({ "name": name, "description": pipeline.description, "stages": stages }));
     }
-    match format {
-        Format::Json => _ = terminal::document(&json!({ "pipelines": listed }))?,
-        Format::Text if listed.is_empty() => terminal::say("The project has no pipelines."),
-        Format::Text => _ = terminal::result(table)?,
-    }
+    format.list(&json!({ "pipelines": listed }), table, "The project has no pipelines.")?;
     Ok(Exit::Done)
 }

@@ -6,6 +6,7 @@ use reeve_client::{
         PipelineEvent, PipelineEventKind as Kind, PipelineRunQuery, PipelineRuns, PipelineStatus, PipelineSummary,
     },
 };
+use serde_json::json;
 
 use crate::{
     cli::{Format, Place},
@@ -90,7 +91,7 @@ pub(super) async fn narrate(client: &Client, id: &str) -> Result<(), Failure> {
 }
 
 pub(super) async fn logs(place: &Place, id: &str, follow: bool, format: Format) -> Outcome {
-    let (session, mut after) = (connect(place).await?, 0);
+    let (session, mut after, mut events) = (connect(place).await?, 0, Vec::new());
     let (client, asked_at) = (&session.client, jiff::Timestamp::now().into());
     loop {
         let page = if follow {
@@ -100,9 +101,13 @@ pub(super) async fn logs(place: &Place, id: &str, follow: bool, format: Format) 
         };
         for event in &page.events {
             let reader = match format {
-                Format::Json => terminal::document_on_a_line(event)?,
+                Format::Json if follow => terminal::document_on_a_line(event)?,
+                Format::Json => {
+                    events.push(event.clone());
+                    Reader::Present
+                }
                 Format::Text => {
-                    terminal::result(format_args!("{}  {}", words::moment(event.at).paint(style::DIM), line(event)))?
+                    terminal::line(format_args!("{}  {}", words::moment(event.at).paint(style::DIM), line(event)))?
                 }
             };
             if reader == Reader::Gone {
@@ -111,6 +116,9 @@ pub(super) async fn logs(place: &Place, id: &str, follow: bool, format: Format) 
         }
         if page.ended || (!follow && page.events.last().is_none_or(|last| last.at >= asked_at)) {
             session.close().await;
+            if format == Format::Json && !follow {
+                terminal::document(&json!({ "events": events }))?;
+            }
             return Ok(Exit::Done);
         }
         after = page.next;
@@ -123,7 +131,7 @@ pub(super) async fn runs(place: &Place, format: Format) -> Outcome {
         listed = session.client.pipeline_runs(&PipelineRunQuery::default()).await?;
         session.close().await;
     }
-    let mut table = Table::with_headings(["RUN", "PIPELINE", "STATUS", "STARTED", "ERROR"]);
+    let mut table = Table::with_headings(["RUN", "PIPELINE", "STATUS", "STARTED (UTC)", "ERROR"]);
     for run in &listed.runs {
         let plain = |text: String| (style::PLAIN, text);
         let error = run.error.map(|error| error.to_string()).unwrap_or_default();
@@ -135,13 +143,7 @@ pub(super) async fn runs(place: &Place, format: Format) -> Outcome {
             plain(error),
         ]);
     }
-    match format {
-        Format::Json => _ = terminal::document(&listed)?,
-        Format::Text if listed.runs.is_empty() => {
-            terminal::say(format_args!("No pipeline has run in {}.", place.whereabouts()))
-        }
-        Format::Text => _ = terminal::result(table)?,
-    }
+    format.list(&listed, table, format_args!("No pipeline has run in {}.", place.whereabouts()))?;
     Ok(Exit::Done)
 }
 
@@ -150,7 +152,7 @@ pub(super) async fn status(place: &Place, id: &str, format: Format) -> Outcome {
     let run = session.client.pipeline_run(id).await?;
     session.close().await;
     if format == Format::Json {
-        return terminal::document(&run).map(|_| Exit::Done);
+        return terminal::document(&run).map(|()| Exit::Done);
     }
     let mut table = Table::with_headings(["STAGE", "STATUS", "ATTEMPTS", "BY", "NOTE"]);
     for stage in &run.stages {
@@ -169,7 +171,7 @@ pub(super) async fn status(place: &Place, id: &str, format: Format) -> Outcome {
             .map(|text| (style::PLAIN, text.unwrap_or_default()));
         table.push([name, styled(stage.status), attempts, by, note]);
     }
-    terminal::result(format_args!("{}\n{table}", headline(&run.summary))).map(|_| Exit::Done)
+    terminal::result(format_args!("{}\n{table}", headline(&run.summary))).map(|()| Exit::Done)
 }
 
 pub(super) async fn history(place: &Place, id: &str) -> Outcome {

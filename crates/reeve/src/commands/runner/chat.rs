@@ -102,7 +102,7 @@ impl Chat<'_> {
             never = streaming => never,
         };
         let rest = answer.strip_prefix(&shown).map_or_else(|| format!("\n{answer}"), str::to_owned);
-        terminal::result(words::harmless(&rest)).map(drop)
+        terminal::result(words::harmless(&rest))
     }
 
     /// To the mail at that position of the agent's mailbox.

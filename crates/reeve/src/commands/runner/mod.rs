@@ -72,7 +72,7 @@ pub(crate) enum Shape {
 }
 
 pub(crate) async fn run(place: &Place, command: Runner, interrupt: &Interrupt) -> Outcome {
-    let session = super::agent::connect(place).await?;
+    let session = super::connect(place).await?;
     let outcome = carry_out(place, &session.client, command, interrupt).await;
     session.close().await;
     outcome
@@ -98,7 +98,7 @@ async fn carry_out(place: &Place, client: &Client, command: Runner, interrupt: &
             chosen.start.instructions = instructions;
             let agent = awaiting("the episode to begin", start(place, client, &agent, &chosen.start)).await?;
             if detach {
-                return terminal::result(&agent.id).map(|_| Exit::Done);
+                return terminal::result(&agent.id).map(|()| Exit::Done);
             }
             let told = transcript::follow(client, &agent, |entry| {
                 transcript::line(&agent, entry).into_iter().for_each(terminal::say);
@@ -123,7 +123,7 @@ async fn carry_out(place: &Place, client: &Client, command: Runner, interrupt: &
             agent.id = id.unwrap_or(agent.id);
             let print = |entry: &_| {
                 let reader = match format {
-                    Shape::Text => paragraph(entry).map_or(Ok(Reader::Present), terminal::result)?,
+                    Shape::Text => paragraph(entry).map_or(Ok(Reader::Present), terminal::line)?,
                     Shape::Jsonl => terminal::document_on_a_line(entry)?,
                     Shape::Atif => Reader::Present,
                 };

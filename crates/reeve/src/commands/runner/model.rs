@@ -50,8 +50,8 @@ pub(crate) enum Model {
         /// Say again what the model of this transcript said
         #[arg(long, value_name = "TRANSCRIPT", conflicts_with = "script")]
         replay: Option<PathBuf>,
-        /// A loopback address; port 0 takes any that is free
-        #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080", value_parser = loopback)]
+        /// A port, or a loopback address with one; port 0 takes any that is free
+        #[arg(long, value_name = "[ADDRESS:]PORT", default_value = "127.0.0.1:8080", value_parser = loopback)]
         listen: SocketAddr,
         /// Append each request, and what became of it, to this file as a line of JSON
         #[arg(long, value_name = "FILE")]
@@ -60,8 +60,8 @@ pub(crate) enum Model {
 }
 
 fn loopback(text: &str) -> Result<SocketAddr, &'static str> {
-    let address = text.parse().ok().filter(|address: &SocketAddr| address.ip().is_loopback());
-    address.ok_or("write a loopback address and a port, such as 127.0.0.1:8080")
+    let address = cli::address(text).ok().filter(|address| address.ip().is_loopback());
+    address.ok_or("write a port, or a loopback address and a port, such as 127.0.0.1:8080")
 }
 
 pub(crate) async fn run(place: &Place, command: Model, interrupt: &Interrupt) -> Outcome {
@@ -96,12 +96,12 @@ async fn list(place: &Place, file: Option<&Path>, format: Format) -> Outcome {
         table.push([(style::ACCENT, it.name.clone()), api, url, model, answer]);
     }
     match format {
-        Format::Json => _ = terminal::document(&found)?,
+        Format::Json => terminal::document(&found)?,
         Format::Text if found.models.is_empty() => {
             terminal::say("No model is configured.");
             terminal::hint(HOW_TO_NAME);
         }
-        Format::Text => _ = terminal::result(table)?,
+        Format::Text => terminal::result(table)?,
     }
     Ok(if found.models.iter().any(|model| model.problem.is_some()) { Exit::No } else { Exit::Done })
 }

@@ -75,7 +75,7 @@ pub(super) async fn run(place: &Place, args: Args, interrupt: &Interrupt) -> Out
             run.number,
             words::count(files, "file")
         ))?,
-    };
+    }
     Ok(Exit::Done)
 }
 

@@ -15,7 +15,7 @@ use crate::{
     cli::Place,
     exit::{Exit, Failure},
     report::{Report, Shape},
-    terminal,
+    source, terminal,
 };
 
 #[derive(Debug, Args)]
@@ -48,7 +48,7 @@ impl Output {
     }
 
     pub(super) fn print(&self, report: Report<'_>) -> Result<(), Failure> {
-        terminal::result(report.render(self.format)?).map(drop)
+        terminal::result(report.render(self.format)?)
     }
 }
 
@@ -77,6 +77,5 @@ pub(super) fn make_folder(folder: &Path) -> Result<(), Failure> {
 }
 
 fn write(file: &Path, report: Report<'_>, shape: Shape) -> Result<(), Failure> {
-    reeve_bundle::save(&[(file.to_owned(), &report.contents(shape)?)])
-        .map_err(|error| Failure::new(Exit::Unable, error.to_string()))
+    source::save(&[(file.to_owned(), &report.contents(shape)?)])
 }

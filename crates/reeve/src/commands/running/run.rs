@@ -194,7 +194,7 @@ impl<'a> Sitting<'a> {
                 (run, self.cast.take_up(client, Voice::Aloud).await?)
             }
             Footing::Start { built_by } => {
-                self.set_ttl().await?;
+                upkeep::set_ttl(self.client, self.args.ttl).await?;
                 self.start(built_by).await?
             }
             Footing::Build { for_run, base_revision } => self.build_and_start(for_run, base_revision).await?,
@@ -237,7 +237,7 @@ impl<'a> Sitting<'a> {
         let receipt = progress::admitted("the plan", self.client.up(&request.scenario), interrupted).await;
         let receipt = receipt.map_err(|error| request.explain_refusal(error, "nothing was changed"))?;
         if receipt.accepted {
-            self.set_ttl().await?;
+            upkeep::set_ttl(self.client, self.args.ttl).await?;
         }
         let followed = progress::follow(self.client, receipt, interrupted).await?;
         if followed.status.state != OperationState::Succeeded {
@@ -270,14 +270,6 @@ impl<'a> Sitting<'a> {
     fn go_on(&self) -> Result<(), Failure> {
         let interruption = || Failure::new(Exit::Interrupted, "it was interrupted before the run began");
         if self.interrupted.is_cancelled() { Err(interruption()) } else { Ok(()) }
-    }
-
-    async fn set_ttl(&self) -> Result<(), Failure> {
-        if self.args.ttl.is_some() {
-            let expires_at = awaiting("the engine", self.client.set_ttl(self.args.ttl)).await?.expires_at;
-            expires_at.map(upkeep::expiry).into_iter().for_each(terminal::say);
-        }
-        Ok(())
     }
 
     /// It asks afresh, since an `up` in the meantime makes the lab somebody's.

@@ -20,6 +20,8 @@ use crate::{
     terminal::{self, Table, style, words},
 };
 
+const USUAL_LIMIT: u32 = 20;
+
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]
@@ -46,7 +48,7 @@ enum Command {
     #[command(after_help = examples!("reeve runs resume"))]
     Resume(Which),
     /// End a run early: cancel its workflows, let them compensate, and judge it as it stands
-    #[command(alias = "stop", after_help = examples!("reeve runs cancel", "reeve runs cancel --workflow rollout"))]
+    #[command(after_help = examples!("reeve runs cancel", "reeve runs cancel --workflow rollout"))]
     Cancel {
         #[command(flatten)]
         which: Which,
@@ -70,7 +72,7 @@ enum Command {
 #[derive(Debug, clap::Args)]
 struct List {
     /// Show at most this many
-    #[arg(long, short = 'n', value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, short = 'n', value_name = "N", default_value_t = USUAL_LIMIT, value_parser = clap::value_parser!(u32).range(1..))]
     limit: u32,
     #[command(flatten)]
     report: cli::Report,
@@ -93,6 +95,10 @@ struct Which {
 }
 
 pub(super) async fn run(place: &Place, args: Args) -> Outcome {
+    // The parser cannot refuse these without refusing the global options too.
+    if args.command.is_some() && (args.list.limit, args.list.report.format) != (USUAL_LIMIT, Format::Text) {
+        return Err(Failure::new(Exit::Usage, "--format and --limit go after the subcommand of `runs`"));
+    }
     match args.command.unwrap_or(Command::List(args.list)) {
         Command::List(args) => list(place, args).await,
         Command::Show(Look { run, output }) => {
@@ -143,11 +149,8 @@ async fn list(place: &Place, List { limit, report }: List) -> Outcome {
         client.runs(before, limit.try_into().unwrap_or(u32::MAX)).await.map(|page| (page.runs, page.next))
     });
     let runs = runs.await?;
-    match report.format {
-        Format::Json => drop(terminal::document(&json!({ "runs": runs }))?),
-        Format::Text if runs.is_empty() => terminal::say(format!("There has been no run in {}.", place.whereabouts())),
-        Format::Text => drop(terminal::result(table(runs))?),
-    }
+    let none = format!("There has been no run in {}.", place.whereabouts());
+    report.format.list(&json!({ "runs": runs }), table(runs), none)?;
     Ok(Exit::Done)
 }
 
@@ -207,7 +210,7 @@ async fn steer(
         Format::Text => {
             terminal::result(format_args!("{}Run {} is {}.", words::harmless(done), run.number, run.state))?
         }
-    };
+    }
     Ok(Exit::Done)
 }
 

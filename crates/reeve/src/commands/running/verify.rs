@@ -58,6 +58,6 @@ pub(super) async fn run(args: Args) -> Outcome {
             let count = words::count(problems.len(), "problem");
             terminal::result(words::harmless(&format!("{lines}{name} does not verify: {count}.")))?
         }
-    };
+    }
     Ok(if problems.is_empty() { Exit::Done } else { Exit::No })
 }

@@ -74,6 +74,8 @@ fn a_node_stays_stopped_until_it_is_started_and_keeps_its_files(backend: Backend
 
     site.edit("content:\n", "content:\n  note: {type: file, target: web, path: /note, text: new}\n");
     site.up("");
+    let again = site.ok("up lab.sdl.yaml");
+    assert!(again.starts_with("lab is partly down on purpose: "), "{again}");
     site.ok("link down web dmz");
     assert_eq!(site.node("web")["condition"], "stopped");
     site.assert_sound();

@@ -7,11 +7,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::{
-    cli::{Format, Place, Report},
+    cli::{Place, Report},
     exit::{Exit, Outcome},
     patience::{Interrupt, awaiting},
     terminal::{
-        self,
         style::{self, Paint},
         words,
     },
@@ -55,10 +54,9 @@ pub(super) async fn run(place: &Place, report: Report, interrupt: &Interrupt) ->
     findings.extend(
         awaiting("the store to be checked", state::examine(&place.state_directory()?, database.as_ref())).await,
     );
-    match report.format {
-        Format::Json => terminal::document(&json!({ "checks": findings }))?,
-        Format::Text => terminal::result(findings.iter().map(describe).collect::<Vec<_>>().join("\n"))?,
-    };
+    report
+        .format
+        .print(&json!({ "checks": findings }), findings.iter().map(describe).collect::<Vec<_>>().join("\n"))?;
     Ok(if findings.iter().any(|finding| finding.verdict == Verdict::Failed) { Exit::Unable } else { Exit::Done })
 }
 
