@@ -1,6 +1,7 @@
 //! `reeve cp`: a file or a directory into a node, or out of one.
 
 mod pack;
+mod sent;
 mod spared;
 mod unpack;
 
@@ -17,12 +18,15 @@ use reeve_client::{
 };
 use tokio::{io::AsyncWriteExt, net::unix::pipe, task::spawn_blocking};
 
-pub(super) use self::spared::Spared;
+pub(super) use self::{sent::Sent, spared::Spared};
 use crate::{
     cli::Place,
     exit::{Exit, Failure, Outcome},
     patience::awaiting,
-    terminal::{self, words::harmless},
+    terminal::{
+        self,
+        words::{self, harmless},
+    },
 };
 
 #[derive(Debug, Args)]
@@ -58,17 +62,14 @@ fn name_of(source: &str) -> Option<&str> {
 }
 
 pub(crate) async fn run(place: &Place, Cp { source, destination }: Cp) -> Outcome {
-    let connect = async || place.connect_if_used().await?.ok_or_else(|| super::no_nodes(place));
     let skipped = match (source, destination) {
         (End::Here(source), End::Node { node, path }) => {
-            awaiting("the copy", copy_in(&connect().await?.client, source, &node, &path)).await?
+            awaiting("the copy", copy_in(&super::connect(place).await?.client, source, &node, &path)).await?
         }
         (End::Node { node, path }, End::Here(destination)) => {
-            awaiting(
-                "the copy",
-                copy_out(&connect().await?.client, &node, &path, destination.into(), Spared::default()),
-            )
-            .await?
+            let session = super::connect(place).await?;
+            let copy = copy_out(&session.client, &node, &path, destination.into(), Spared::default(), Sent::default());
+            awaiting("the copy", copy).await?.0
         }
         _ => {
             return Err(Failure::new(
@@ -120,7 +121,7 @@ async fn copy_in(client: &Client, source: String, node: &str, path: &str) -> Res
             name_of(name).ok_or_else(|| Failure::new(Exit::Refused, format!("`{node}` has no directory {path}")))?;
         (if parent.is_empty() { "/" } else { parent }.to_owned(), Some(name.to_owned()))
     };
-    send(client, (source.into(), name), Vec::new(), node, &directory).await
+    send(client, (source.into(), name), Vec::new(), node, &directory).await.map(|(skipped, _)| skipped)
 }
 
 /// Copies all that a directory holds but `left_out` into a directory that a node has.
@@ -130,20 +131,31 @@ pub(super) async fn fill(
     left_out: Vec<PathBuf>,
     node: &str,
     directory: &str,
-) -> Result<(), Failure> {
-    send(client, (source, None), left_out, node, directory).await.map(|skipped| skipped.tell())
+) -> Result<Sent, Failure> {
+    let (skipped, sent) = send(client, (source, None), left_out, node, directory).await?;
+    skipped.tell();
+    Ok(sent)
 }
 
 /// Copies all that a node's directory holds into one here. Returns the clashes.
+/// If there is none, what was `sent` from here and is no longer there is deleted here too.
 pub(super) async fn fetch(
     client: &Client,
     node: &str,
     directory: &str,
     destination: PathBuf,
     spared: Spared,
+    sent: Sent,
 ) -> Result<Vec<PathBuf>, Failure> {
-    let skipped = copy_out(client, node, &format!("{directory}/."), destination, spared).await?;
+    let (skipped, missing) =
+        copy_out(client, node, &format!("{directory}/."), destination.clone(), spared, sent).await?;
     skipped.tell();
+    if skipped.clashes.is_empty() {
+        let deleted = missing.delete_the_rest(&destination).map_err(|error| unfinished(&error))?;
+        if deleted > 0 {
+            terminal::say(format_args!("Deleted {} that the node no longer has.", words::count(deleted, "file")));
+        }
+    }
     Ok(skipped.clashes)
 }
 
@@ -153,7 +165,7 @@ async fn send(
     left_out: Vec<PathBuf>,
     node: &str,
     directory: &str,
-) -> Result<Skipped, Failure> {
+) -> Result<(Skipped, Sent), Failure> {
     let (reader, writer) = io::pipe().map_err(unable)?;
     let archive = pipe::Receiver::from_owned_fd(OwnedFd::from(reader)).map_err(unable)?;
     let packing = spawn_blocking(move || pack::pack(&source, name.as_deref(), &left_out, writer));
@@ -170,18 +182,22 @@ async fn is_directory(client: &Client, node: &str, path: &str) -> Result<bool, F
     Ok(client.exec_to_end(node, &test).await?.exit == wire::Exit::Code(0))
 }
 
+/// Also gives what was `sent` and has not come back.
 async fn copy_out(
     client: &Client,
     node: &str,
     path: &str,
     destination: PathBuf,
     spared: Spared,
-) -> Result<Skipped, Failure> {
+    mut sent: Sent,
+) -> Result<(Skipped, Sent), Failure> {
     let mut archive = client.read_files(node, path).await?;
     let name = name_of(path).map(str::to_owned);
     let (reader, writer) = io::pipe().map_err(unable)?;
     let mut writer = pipe::Sender::from_owned_fd(OwnedFd::from(writer)).map_err(unable)?;
-    let unpacking = spawn_blocking(move || unpack::unpack(reader, name.as_deref(), &destination, &spared));
+    let unpacking = spawn_blocking(move || {
+        unpack::unpack(reader, name.as_deref(), &destination, &spared, &mut sent).map(|skipped| (skipped, sent))
+    });
     while let Some(chunk) = archive.next().await.map_err(|_| broken_off(node, path))? {
         if writer.write_all(&chunk).await.is_err() {
             break;

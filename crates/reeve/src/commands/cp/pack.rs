@@ -9,11 +9,17 @@ use std::{
 
 use tar::{Builder, Header};
 
-use super::{Skipped, at};
+use super::{Sent, Skipped, at};
 
 /// Packs `source` under `name` or, with none, only what it holds. Of links, only `source` itself is followed.
-pub(super) fn pack(source: &Path, name: Option<&str>, left_out: &[PathBuf], output: impl Write) -> io::Result<Skipped> {
+pub(super) fn pack(
+    source: &Path,
+    name: Option<&str>,
+    left_out: &[PathBuf],
+    output: impl Write,
+) -> io::Result<(Skipped, Sent)> {
     let (mut archive, mut skipped) = (Builder::new(BufWriter::new(output)), Skipped::default());
+    let mut sent = Sent::of(source);
     let metadata = fs::metadata(source).map_err(at(source))?;
     if !metadata.is_dir() && !metadata.is_file() {
         return Err(at(source)(io::Error::other("it is neither a file nor a directory")));
@@ -33,10 +39,11 @@ pub(super) fn pack(source: &Path, name: Option<&str>, left_out: &[PathBuf], outp
             skipped.add(&path);
         } else if !name.as_os_str().is_empty() {
             add(&mut archive, &path, &name, &metadata).map_err(at(&path))?;
+            sent.add(&name, &metadata);
         }
     }
     archive.into_inner()?.flush()?;
-    Ok(skipped)
+    Ok((skipped, sent))
 }
 
 fn add(archive: &mut Builder<impl Write>, path: &Path, name: &Path, metadata: &Metadata) -> io::Result<()> {

@@ -21,10 +21,16 @@ use rustix::{
 };
 use tar::{Archive, Entry, EntryType};
 
-use super::{Skipped, Spared, at, spared::Fate};
+use super::{Sent, Skipped, Spared, at, spared::Fate};
 
 /// Puts the one file or directory of an archive at `destination` or, if that is a directory, under `name` in it.
-pub(super) fn unpack(input: impl Read, name: Option<&str>, destination: &Path, spared: &Spared) -> io::Result<Skipped> {
+pub(super) fn unpack(
+    input: impl Read,
+    name: Option<&str>,
+    destination: &Path,
+    spared: &Spared,
+    sent: &mut Sent,
+) -> io::Result<Skipped> {
     let (mut archive, mut skipped) = (Archive::new(BufReader::new(input)), Skipped::default());
     let mut entries = archive.entries()?;
     let mut first = entries.next().ok_or_else(|| io::Error::other("the node sent nothing"))??;
@@ -36,6 +42,7 @@ pub(super) fn unpack(input: impl Read, name: Option<&str>, destination: &Path, s
         for entry in entries {
             let mut entry = entry?;
             let path = entry.path()?.into_owned();
+            sent.came_back(&path);
             // A hard link would be another name for a spared file.
             let original = entry.link_name()?.filter(|_| entry.header().entry_type().is_hard_link());
             if [&*path].into_iter().chain(original.as_deref()).any(|it| spared.covers(&place.join(it))) {
@@ -120,7 +127,8 @@ impl Directory {
 
     fn enter(&self, name: &OsStr) -> io::Result<Self> {
         match rustix::fs::openat(&self.0, name, Self::FLAGS | OFlags::NOFOLLOW, Mode::empty()) {
-            Err(Errno::NOTDIR | Errno::LOOP) => {
+            // The last is FreeBSD's word for a link.
+            Err(Errno::NOTDIR | Errno::LOOP | Errno::MLINK) => {
                 Err(io::Error::other(format!("{} is no directory, and a link is not followed", name.display())))
             }
             opened => Ok(Self(opened?)),

@@ -12,7 +12,7 @@ use reeve_client::{
         pipelines::{NewPipelineRun, PipelineRunQuery, PipelineStatus},
     },
 };
-use reeve_contracts::{OperationState, Timestamp};
+use reeve_contracts::{OperationId, OperationState, Timestamp};
 use reeve_sdl::pipeline::{Repo, SCENARIO_FILE};
 use tokio_util::sync::CancellationToken;
 
@@ -95,14 +95,40 @@ fn private_paths(place: &Place, root: &Path) -> Vec<PathBuf> {
     paths
 }
 
-pub(super) async fn furnish(place: &Place, client: &Client, workspace: &Path, node: &str) -> Result<(), Failure> {
+pub(super) async fn furnish(
+    place: &Place,
+    client: &Client,
+    workspace: &Path,
+    node: &str,
+    since: Timestamp,
+) -> Result<Furnished, Failure> {
     let root = workspace
         .canonicalize()
         .map_err(|error| Failure::because(Exit::Usage, format!("cannot read {}", workspace.display()), &error))?;
     let left_out = private_paths(place, &root);
     let make = ExecRequest::new(["mkdir", "-p", NewPipelineRun::WORKSPACE].map(str::to_owned).into());
     client.exec_to_end(node, &make).await?;
-    awaiting("the copy of the workspace", cp::fill(client, root, left_out, node, NewPipelineRun::WORKSPACE)).await
+    let change = last_change(client).await?;
+    let copy = cp::fill(client, root, left_out, node, NewPipelineRun::WORKSPACE);
+    Ok(Furnished { since, sent: Some((awaiting("the copy of the workspace", copy).await?, change)) })
+}
+
+async fn last_change(client: &Client) -> Result<Option<OperationId>, Failure> {
+    Ok(running::latest(client, |_| true).await?.map(|entry| entry.status.operation_id))
+}
+
+/// How a node got its workspace.
+pub(super) struct Furnished {
+    /// When the copy began.
+    since: Timestamp,
+    /// If this command made the copy: what it held, and the latest operation that had changed the lab by then.
+    sent: Option<(cp::Sent, Option<OperationId>)>,
+}
+
+impl Furnished {
+    pub(super) fn earlier(since: Timestamp) -> Self {
+        Self { since, sent: None }
+    }
 }
 
 /// Copies a node's directory to `out`, and spares what was done there `since`. Returns the clashes.
@@ -111,13 +137,18 @@ pub(super) async fn bring_back(
     client: &Client,
     (node, directory): (&str, &str),
     out: &Path,
-    since: Timestamp,
+    Furnished { since, sent }: Furnished,
 ) -> Result<Vec<PathBuf>, Failure> {
     let root = std::fs::create_dir_all(out)
         .and_then(|()| out.canonicalize())
         .map_err(|error| Failure::because(Exit::Unable, format!("cannot make {}", out.display()), &error))?;
     let spared = cp::Spared { paths: private_paths(place, &root), since: Some(since) };
-    awaiting("the copy of the workspace", cp::fetch(client, node, directory, root, spared)).await
+    let sent = match sent {
+        // A node that was made again meanwhile has lost files that no stage deleted.
+        Some((sent, change)) if directory == NewPipelineRun::WORKSPACE && change == last_change(client).await? => sent,
+        _ => cp::Sent::default(),
+    };
+    awaiting("the copy of the workspace", cp::fetch(client, node, directory, root, spared, sent)).await
 }
 
 pub(super) async fn clone(Repo { url, branch, .. }: &Repo) -> Result<tempfile::TempDir, Failure> {

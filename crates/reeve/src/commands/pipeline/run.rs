@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     input::{self, Input},
-    lab::{self, Standing},
+    lab::{self, Furnished, Standing},
     project, show,
 };
 use crate::{
@@ -145,12 +145,12 @@ pub(super) async fn start(
     let sitting =
         Sitting { place, client, setting, is_ours: request.is_some(), interrupted: running::defer(interrupt)? };
     let begun = async {
-        let since = sitting.prepare(request.as_mut(), name, node.as_deref(), true).await?;
+        let furnished = sitting.prepare(request.as_mut(), name, node.as_deref(), true).await?;
         match client.start_pipeline(&run).await {
             Err(error) if !sitting.is_ours => Err(Failure::from(error).with_hint(
                 "a scenario is up here, so its project was used; --env NAME runs this in a node of its own",
             )),
-            started => Ok((started?.run_id, since)),
+            started => Ok((started?.run_id, furnished)),
         }
     };
     let outcome = sitting.see_through(begun.await, true).await;
@@ -171,7 +171,7 @@ pub(super) async fn resume(place: &Place, Resume { id, from, setting }: &Resume,
     };
     let begun = async {
         if earlier.summary.status == PipelineStatus::Running && from.is_none() {
-            return Ok((id.clone(), first_start(client, &earlier).await));
+            return Ok((id.clone(), Furnished::earlier(first_start(client, &earlier).await)));
         }
         let mut request = sitting.is_ours.then(|| project::load(&setting.project)).transpose()?;
         let pipeline = request.as_ref().map(|request| definition(request, &earlier.summary.pipeline)).transpose()?;
@@ -187,10 +187,10 @@ pub(super) async fn resume(place: &Place, Resume { id, from, setting }: &Resume,
         let prepared = sitting
             .prepare(request.as_mut(), &earlier.summary.pipeline, Some(&earlier.node), standing == Standing::Empty)
             .await?;
-        let since = if is_furnished { prepared } else { first_start(client, &earlier).await };
+        let furnished = if is_furnished { prepared } else { Furnished::earlier(first_start(client, &earlier).await) };
         let mut how = ResumePipelineRun::default();
         (how.from, how.model, how.endpoint) = (from.clone(), chosen.start.model.clone(), chosen.start.endpoint.clone());
-        Ok((client.resume_pipeline_run(id, &how).await?.run_id, since))
+        Ok((client.resume_pipeline_run(id, &how).await?.run_id, furnished))
     };
     let outcome = sitting.see_through(begun.await, standing == Standing::Empty).await;
     session.close().await;
@@ -220,14 +220,13 @@ struct Sitting<'a> {
 
 impl Sitting<'_> {
     /// `request` is the project's, if the lab is ours. A node that `is_new` has no workspace yet.
-    /// Returns when the copy of the workspace began.
     async fn prepare(
         &self,
         request: Option<&mut Request>,
         pipeline: &str,
         node: Option<&str>,
         is_new: bool,
-    ) -> Result<Timestamp, Failure> {
+    ) -> Result<Furnished, Failure> {
         let Self { place, client, setting, interrupted, .. } = self;
         let (mut workspace, mut cloned) = (setting.workspace.clone(), None);
         if let Some(request) = request {
@@ -237,37 +236,41 @@ impl Sitting<'_> {
                 (_, false) => {}
             }
             lab::build(place, client, request, &setting.backend, interrupted).await?;
+        } else if setting.backend.is_given() {
+            terminal::warn("a scenario is up here and is used as it is, whatever --backend, --image and --allow say");
         }
-        let began = setting.time_of_copy().await;
-        let Some(workspace) = workspace.as_deref().or(cloned.as_ref().map(|it| it.path())) else { return Ok(began) };
+        let since = setting.time_of_copy().await;
+        let Some(workspace) = workspace.as_deref().or(cloned.as_ref().map(|it| it.path())) else {
+            return Ok(Furnished::earlier(since));
+        };
         let node = match node {
             Some(node) => node.to_owned(),
             None => lab::only_node(client).await?,
         };
-        lab::furnish(place, client, workspace, &node).await.map(|()| began)
+        lab::furnish(place, client, workspace, &node, since).await
     }
 
     /// A node that `is_new` is of no use if no run has begun in it.
-    async fn see_through(&self, begun: Result<(String, Timestamp), Failure>, is_new: bool) -> Outcome {
+    async fn see_through(&self, begun: Result<(String, Furnished), Failure>, is_new: bool) -> Outcome {
         let Self { place, client, setting, .. } = self;
         if begun.is_err() && self.is_ours && is_new && lab::standing(client).await? == Standing::LeftOver {
             lab::take_down(client).await?;
         }
-        let (id, since) = begun?;
+        let (id, furnished) = begun?;
         let run = self.follow(&id).await.map_err(|failure| {
             failure.with_hint(format!("`{}` takes the run up", place.command("pipeline resume", &id)))
         })?;
         let has_succeeded = run.summary.status == PipelineStatus::Success;
         match setting.report.format {
-            Format::Json => _ = terminal::document(&run)?,
-            Format::Text if has_succeeded => _ = terminal::document(&run.output)?,
+            Format::Json => terminal::document(&run)?,
+            Format::Text if has_succeeded => terminal::document(&run.output)?,
             Format::Text => {}
         }
         if !has_succeeded {
             return Err(self.failure(&run));
         }
         let clashes = match setting.out.as_ref().zip(run.directory.as_ref()) {
-            Some((out, directory)) => lab::bring_back(place, client, (&run.node, directory), out, since).await?,
+            Some((out, directory)) => lab::bring_back(place, client, (&run.node, directory), out, furnished).await?,
             None => Vec::new(),
         };
         for path in &clashes {

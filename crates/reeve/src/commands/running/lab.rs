@@ -50,7 +50,7 @@ async fn last_word(client: &Client) -> Result<Option<HistoryEntry>, Failure> {
 }
 
 /// The latest provisioning operation that `is_it`.
-pub(super) async fn latest(
+pub(crate) async fn latest(
     client: &Client,
     is_it: impl Fn(&HistoryEntry) -> bool,
 ) -> Result<Option<HistoryEntry>, Failure> {

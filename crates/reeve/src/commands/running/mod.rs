@@ -14,7 +14,11 @@ mod verify;
 
 use clap::Subcommand;
 
-pub(super) use self::{follow::carried_out, lab::is_for_one_run, run::defer};
+pub(super) use self::{
+    follow::carried_out,
+    lab::{is_for_one_run, latest},
+    run::defer,
+};
 use crate::{
     cli::{Place, examples},
     exit::Outcome,

@@ -6,7 +6,10 @@ use std::{
 use tar::{EntryType, Header};
 
 use super::bare_lab;
-use crate::provisioning::{Backend, Site, on_both};
+use crate::{
+    harness::Lab,
+    provisioning::{Backend, Site, on_both},
+};
 
 on_both!(files_and_directories_go_in_and_come_out_as_they_were, what_a_node_sends_stays_inside_the_destination);
 
@@ -134,4 +137,24 @@ fn what_a_node_sends_stays_inside_the_destination(backend: Backend) {
     assert_eq!(copy(&whole[..1027], "cp web:/tmp out"), Some(4));
     site.sh("web", "echo 2 >/status");
     assert_eq!(copy(&whole, "cp web:/tmp out"), Some(4));
+}
+
+#[test]
+fn what_a_pipeline_deletes_is_deleted_only_where_it_came_from() {
+    let lab = Lab::new();
+    lab.write(".studio/scripts/tidy.sh", "rm -r gone old .git/HEAD; echo 1");
+    lab.write(
+        ".studio/pipelines/main.pipeline.yaml",
+        "stages: [{name: do, executor: script, script: scripts/tidy.sh}]",
+    );
+    let files = ["work/gone", "work/old/inner", "work/kept", "work/.git/HEAD", "other/gone"];
+    files.iter().for_each(|name| lab.write(name, "mine"));
+    let left = || files.map(|name| lab.path().join(name).exists());
+
+    let run = lab.json("pipeline run main --workspace work --out other --format json");
+    assert_eq!(left(), [true; 5]);
+    assert!(lab.json(&format!("pipeline logs {} --format json", run["id"]))["events"].is_array());
+    lab.ok("pipeline run main --workspace work --out work");
+    assert_eq!(left(), [false, false, true, true, true]);
+    assert!(!lab.path().join("work/old").exists());
 }
