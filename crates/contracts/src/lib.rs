@@ -21,6 +21,9 @@
 //!
 //! An enum of words has `ALL`, `as_str`, `Display` and `FromStr`, all in the spelling of the wire. A record that has
 //! no constructor is made by reading it from JSON, which checks its rules.
+//!
+//! The feature `exhaustive` is for Reeve's engine alone, which writes the records of [`run`] as literals. It takes
+//! their `#[non_exhaustive]` away for the whole build, so code that needs it may break with any release.
 
 mod address;
 mod authority;

@@ -11,13 +11,16 @@ pub enum Evidence {
     /// A probe, a step's action or an inject.
     Command(CommandEvidence),
     /// A property of a resource as it is planned. `payload` is the digest of its snapshot entry's payload.
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Declaration { subject: Address, property: String, payload: Digest },
     /// Work that has records of its own, such as a pipeline's run. `references` are their ids.
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Work { subject: String, finding: String, references: Vec<String> },
 }
 
 /// A command that ran in a node, and what it wrote.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct CommandEvidence {
     pub node: String,
     pub user: String,
@@ -34,6 +37,7 @@ pub struct CommandEvidence {
 
 /// What a command wrote to one stream.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Excerpt {
     /// Bytes that are not UTF-8 are replaced.
     pub text: String,

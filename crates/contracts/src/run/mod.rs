@@ -50,6 +50,7 @@ crate::vocabulary! {
 
 /// A run in a list: when it ran, and how it ended.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct RunSummary {
     /// Counts from 1 in each environment. The `run_id` of its results is `run-NUMBER`.
     pub number: u64,
@@ -67,6 +68,7 @@ pub struct RunSummary {
 
 /// All that is known of a run. It outlives the environment's resources.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct RunReport {
     pub summary: RunSummary,
     /// What kept it from passing, a sentence each. Empty until it has ended.
@@ -83,6 +85,7 @@ pub struct RunReport {
 
 /// A workflow's latest run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct WorkflowReport {
     pub name: String,
     pub address: Address,
@@ -108,6 +111,7 @@ crate::vocabulary! {
 
 /// One event of a script, or one inject fired by hand.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Firing {
     pub name: String,
     /// `None` if it was fired by hand.
@@ -132,6 +136,7 @@ impl Firing {
 
 /// The verdict on one objective, and what was found of its assertions.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ObjectiveReport {
     pub name: String,
     pub address: Address,
@@ -146,6 +151,7 @@ pub struct ObjectiveReport {
 
 /// What was found of one assertion. It never quotes a node's output: that is in the evidence.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Finding {
     pub assertion: Address,
     pub truth: Truth,
