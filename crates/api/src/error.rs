@@ -140,6 +140,6 @@ impl From<ApiError> for ExecEnd {
 
 impl From<ApiError> for reeve_client::Error {
     fn from(ApiError { status, problem, .. }: ApiError) -> Self {
-        Self::Refused { status, problem }
+        Self::refusal(status, *problem)
     }
 }

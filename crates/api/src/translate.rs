@@ -132,9 +132,11 @@ pub(crate) fn exit(exit: engine::Exit) -> wire::Exit {
         engine::Exit::Code(code) => wire::Exit::Code(code),
         engine::Exit::Signal(signal) => wire::Exit::Signal(signal),
         engine::Exit::TimedOut => wire::Exit::TimedOut,
+        // An end that the wire has no word for must not pass for a success.
+        _ => wire::Exit::Code(-1),
     }
 }
 
 pub(crate) fn window(wire::Window { rows, columns }: wire::Window) -> engine::Window {
-    engine::Window { rows, columns }
+    engine::Window::new(rows, columns)
 }

@@ -33,6 +33,7 @@ impl Command {
 /// How a command or a process ended. As in a shell, one that cannot be run has code 126, and one not found 127.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Exit {
     /// It ended by itself, with this status.
     Code(i32),
@@ -90,6 +91,7 @@ impl fmt::Debug for Process {
 
 /// The size of a terminal, in characters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Window {
     pub rows: u16,
     pub columns: u16,
@@ -97,7 +99,7 @@ pub struct Window {
 
 impl Window {
     /// The height comes first, as in `stty size`.
-    pub fn new(rows: u16, columns: u16) -> Self {
+    pub const fn new(rows: u16, columns: u16) -> Self {
         Self { rows, columns }
     }
 }

@@ -20,6 +20,7 @@ pub enum Error {
     Disconnected(#[source] Box<dyn StdError + Send + Sync>),
     /// The server, or a proxy before it, answered with a status that is no success.
     #[error("{}", problem.detail)]
+    #[non_exhaustive]
     Refused { status: StatusCode, problem: Box<Problem> },
     /// What answered is not Reeve, or is a later version that says what this client does not know.
     #[error("the server's answer is not one of Reeve's")]
@@ -35,6 +36,11 @@ impl Error {
     pub(crate) fn refused(status: StatusCode, body: &[u8]) -> Self {
         let problem =
             serde_json::from_slice(body).unwrap_or_else(|_| Problem::new(format!("the server said {status}")));
+        Self::refusal(status, problem)
+    }
+
+    #[doc(hidden)]
+    pub fn refusal(status: StatusCode, problem: Problem) -> Self {
         Self::Refused { status, problem: Box::new(problem) }
     }
 }

@@ -90,7 +90,7 @@ impl From<reeve_client::Error> for Failure {
     fn from(error: reeve_client::Error) -> Self {
         use reeve_client::Error::*;
         match error {
-            Refused { status, problem } => Self::refusal(status.as_u16(), *problem),
+            Refused { status, problem, .. } => Self::refusal(status.as_u16(), *problem),
             Configuration(why) => Self::new(Exit::Usage, why),
             Disconnected(_) => Self::new(Exit::Failed, error.to_string())
                 .with_hint("run the command again; it takes up the work where it stopped"),

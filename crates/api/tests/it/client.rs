@@ -50,7 +50,7 @@ async fn call_everything(client: &Client) {
         client.snapshot_at(1);
         client.summary();
         client.send_mail("absent", &mail::Letter::new("hello"));
-        client.mail("human", Default::default());
+        client.mail("human", &Default::default());
         client.agent_manifest("absent");
         client.agent_provenance();
         client.standing();
@@ -68,8 +68,8 @@ async fn call_everything(client: &Client) {
         client.start_node("web");
 
         client.reset("web");
-        client.preview_rollback(Rollback::to(1));
-        client.rollback(Rollback::to(1));
+        client.preview_rollback(&Rollback::to(1));
+        client.rollback(&Rollback::to(1));
         client.resolve(id, document(json!({"disposition": "accept-current-snapshot"})));
 
         client.start_run(&NewRun::default());

@@ -94,7 +94,7 @@ async fn a_command_that_cannot_be_run_is_refused_on_both_routes() {
     api.json("POST /nodes/web/exec", &json!({"argv": ["cat"], "timeout_seconds": -1})).await.refused(422);
 
     let (_input, mut output) = api.client().await.exec("d b/?", &ExecRequest::new(vec!["cat".into()])).await.unwrap();
-    let Err(reeve_client::Error::Refused { status, problem }) = output.next().await else { panic!("it was run") };
+    let Err(reeve_client::Error::Refused { status, problem, .. }) = output.next().await else { panic!("it was run") };
     assert_eq!((status.as_u16(), problem.hint.as_deref()), (404, Some("try `web`")));
 }
 
@@ -112,6 +112,7 @@ async fn a_stream_carries_every_byte_both_ways() {
             ExecEvent::Output(Channel::Stdout, bytes) => stdout.extend(bytes),
             ExecEvent::Output(Channel::Stderr, bytes) => stderr.extend(bytes),
             ExecEvent::Exited(exit) => break exit,
+            other => panic!("{other:?}"),
         }
     };
     assert_eq!((stdout, stderr, exit), (sent, b"started".to_vec(), wire::Exit::Code(3)));

@@ -39,6 +39,7 @@ impl ExecInput {
 
 /// What a command does next.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ExecEvent {
     /// A chunk, which may end in the middle of a line or a character.
     Output(Channel, Bytes),

@@ -12,7 +12,7 @@ impl Client {
     }
 
     /// A page of an agent's mailbox, or of that of `human` or `reviewer`.
-    pub async fn mail(&self, mailbox: &str, query: MailQuery) -> Result<Mail, Error> {
+    pub async fn mail(&self, mailbox: &str, query: &MailQuery) -> Result<Mail, Error> {
         self.get(format!("/agents/{}/mail", segment(mailbox))).query(query).reply().await
     }
 }

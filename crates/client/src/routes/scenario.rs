@@ -46,12 +46,12 @@ impl Client {
     }
 
     /// Makes the scenario of an earlier revision the desired one again.
-    pub async fn rollback(&self, rollback: Rollback) -> Result<Receipt, Error> {
-        self.post("/scenario/rollback").body(&rollback).reply().await
+    pub async fn rollback(&self, rollback: &Rollback) -> Result<Receipt, Error> {
+        self.post("/scenario/rollback").body(rollback).reply().await
     }
 
     /// What [`rollback`](Self::rollback) would do now. Nothing is recorded.
-    pub async fn preview_rollback(&self, rollback: Rollback) -> Result<Preview, Error> {
-        self.post("/scenario/rollback/preview").body(&rollback).reply().await
+    pub async fn preview_rollback(&self, rollback: &Rollback) -> Result<Preview, Error> {
+        self.post("/scenario/rollback/preview").body(rollback).reply().await
     }
 }

@@ -133,10 +133,12 @@ async fn drain(mut output: ExecOutput) -> Result<Option<wire::Exit>, Failure> {
             ExecEvent::Exited(exit) => return Ok(Some(exit)),
             ExecEvent::Output(Channel::Stderr, bytes) => drop(pass_on(&mut stderr, &bytes).await),
             ExecEvent::Output(Channel::Stdout, bytes) => {
-                if terminal::delivered(pass_on(&mut stdout, &bytes).await)? == Reader::Gone {
+                let reader = terminal::delivered(pass_on(&mut stdout, &bytes).await)?;
+                if reader == Reader::Gone {
                     return Ok(None);
                 }
             }
+            _ => {}
         }
     }
 }

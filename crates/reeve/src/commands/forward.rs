@@ -65,7 +65,7 @@ pub(crate) async fn run(place: &Place, Forward { target, listen, report }: Forwa
             },
             Some(ended) = connections.join_next() => match ended {
                 // The node may come back, and its program may yet listen.
-                Ok(Err(Error::Refused { status, problem })) if matches!(status.as_u16(), 404 | 429 | 502) => {
+                Ok(Err(Error::Refused { status, problem, .. })) if matches!(status.as_u16(), 404 | 429 | 502) => {
                     terminal::warn(harmless(&problem.detail));
                 }
                 Ok(Err(error)) => return Err(error.into()),

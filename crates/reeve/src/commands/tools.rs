@@ -109,11 +109,11 @@ pub(crate) async fn run(place: &Place, tool: Tool, interrupt: &Interrupt) -> Out
         Tool::Rollback { revision, yes, report } => {
             let mut rollback = Rollback::to(revision);
             if !yes && terminal::is_attended() {
-                let preview = awaiting("the plan", client.preview_rollback(rollback)).await?;
+                let preview = awaiting("the plan", client.preview_rollback(&rollback)).await?;
                 rollback.base_revision = super::up::consent_to(&preview).await?;
             }
             let subject = format!("The scenario of revision {revision}");
-            carry_out(client, client.rollback(rollback), &subject, "back", report, interrupt).await
+            carry_out(client, client.rollback(&rollback), &subject, "back", report, interrupt).await
         }
         Tool::Resolve { operation, report } => {
             // The same key each time, so that running the command twice resolves once.

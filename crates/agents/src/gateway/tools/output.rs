@@ -52,7 +52,7 @@ impl Call {
             "exit_code": match ran.exit {
                 Exit::Code(code) => Some(code),
                 Exit::Signal(signal) => Some(128 + signal),
-                Exit::TimedOut => None,
+                _ => None,
             },
             "stdout": self.show("stdout", &ran.stdout)?,
             "stderr": self.show("stderr", &ran.stderr)?,

@@ -52,7 +52,7 @@ async fn check_holder(client: &Client, agent: &str) -> Result<(), Failure> {
         Ok(holder) if agent.strip_prefix("participant.behavior.").unwrap_or(agent) != holder.participant => {
             Err(Failure::new(Exit::Usage, format!("{TOKEN_VARIABLE} is the token of `{}`", holder.participant)))
         }
-        Err(reeve_client::Error::Refused { status, problem }) if status == 401 => {
+        Err(reeve_client::Error::Refused { status, problem, .. }) if status == 401 => {
             Err(Failure::new(Exit::Refused, format!("{TOKEN_VARIABLE} is of no use here: {}", problem.detail)))
         }
         _ => Ok(()),

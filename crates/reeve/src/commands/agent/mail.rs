@@ -37,7 +37,7 @@ pub(super) async fn run(place: &Place, Mail { mailbox, text, contact, after, for
     }
     query.after = after;
     loop {
-        let page = session.client.mail(&mailbox, query).await?;
+        let page = session.client.mail(&mailbox, &query).await?;
         if page.messages.is_empty() {
             break;
         }
