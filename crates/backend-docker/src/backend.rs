@@ -83,8 +83,8 @@ impl Backend for DockerBackend {
     }
 
     /// The tools image, which by default is made from `image`, runs with the right to change links and rules.
-    fn operator_options(&self) -> &[&str] {
-        &["image", "tools-image"]
+    fn operator_options(&self) -> Vec<String> {
+        vec!["image".into(), "tools-image".into()]
     }
 
     async fn prepare(&self, scope: &Scope, proposal: &Proposal<'_>) -> Result<Prepared> {

@@ -92,8 +92,8 @@ impl Backend for KubernetesBackend {
         target::target()
     }
 
-    fn operator_options(&self) -> &[&str] {
-        &settings::OPERATORS
+    fn operator_options(&self) -> Vec<String> {
+        settings::OPERATORS.map(String::from).into()
     }
 
     async fn prepare(&self, scope: &Scope, proposal: &Proposal<'_>) -> Result<Prepared> {

@@ -107,8 +107,8 @@ impl Backend for Remote {
         self.latest().target.clone()
     }
 
-    fn operator_options(&self) -> &[&str] {
-        self.latest().operator_options
+    fn operator_options(&self) -> Vec<String> {
+        self.latest().operator_options.clone()
     }
 
     async fn prepare(&self, scope: &Scope, proposal: &Proposal<'_>) -> Result<Prepared, Error> {

@@ -34,7 +34,7 @@ impl Default for Patience {
 pub(crate) struct Session {
     pub(crate) connection: Arc<Connection>,
     pub(crate) target: Target,
-    pub(crate) operator_options: &'static [&'static str],
+    pub(crate) operator_options: Vec<String>,
     pub(crate) builds_outages: bool,
     pub(crate) hints_at_all_drift: bool,
     calls: BTreeSet<String>,
@@ -73,8 +73,6 @@ impl Session {
         let Greeting { calls, builds, operator_options, builds_outages, hints_at_all_drift, .. } =
             connection.decode::<Hello, _>(&answer)?;
         let target = builds.into_target().map_err(|invalid| unfit(format!("offers what is not valid: {invalid}")))?;
-        // The trait lends these few words out for longer than a session lasts.
-        let operator_options = &*Vec::from_iter(operator_options.into_iter().map(|key| &*key.leak())).leak();
         let session = Self {
             connection: connection.clone(),
             target,

@@ -55,8 +55,8 @@ pub trait Backend: Send + Sync + 'static {
     /// The keys of [`Proposal::options`] that only the operator may set, because they reach beyond the environment.
     ///
     /// The engine refuses a request with a token that carries one of them, or `allow`.
-    fn operator_options(&self) -> &[&str] {
-        &[]
+    fn operator_options(&self) -> Vec<String> {
+        Vec::new()
     }
 
     /// Decides how a whole scenario would be built, and changes nothing: not even [`Scope::directory`] need exist.

@@ -58,7 +58,7 @@ impl Substrate {
         self.backend.target()
     }
 
-    pub(crate) fn operator_options(&self) -> &[&str] {
+    pub(crate) fn operator_options(&self) -> Vec<String> {
         self.backend.operator_options()
     }
 

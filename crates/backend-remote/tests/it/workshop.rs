@@ -118,8 +118,8 @@ impl Backend for Workshop {
         Ok(stream::iter([Hint::Resource("provision.node.web".parse().unwrap()), Hint::Anything]).boxed())
     }
 
-    fn operator_options(&self) -> &[&str] {
-        &["zone"]
+    fn operator_options(&self) -> Vec<String> {
+        vec!["zone".into()]
     }
 
     fn builds_outages(&self) -> bool {

@@ -42,7 +42,7 @@ fn greeting(backend: &dyn Backend) -> Greeting {
         protocol: VERSION,
         calls,
         builds: Description::Target(backend.target()),
-        operator_options: backend.operator_options().iter().map(|&key| key.to_owned()).collect(),
+        operator_options: backend.operator_options(),
         builds_outages: backend.builds_outages(),
         hints_at_all_drift: backend.hints_at_all_drift(),
     }

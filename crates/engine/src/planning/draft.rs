@@ -102,7 +102,7 @@ impl Environment {
         let (loaded, stored) = tokio::try_join!(Loaded::of(order.desired), self.stored())?;
         let substrate = self.substrate(&stored, loaded.desired.backend.as_deref()).await?;
         // An allowance hands a node the host, which is more than any role gives.
-        let is_operators = |key: &&String| *key == "allow" || substrate.operator_options().contains(&key.as_str());
+        let is_operators = |key: &&String| *key == "allow" || substrate.operator_options().contains(key);
         if let Some(key) =
             loaded.desired.backend_options.keys().find(is_operators).filter(|_| actor.token_id().is_some())
         {
