@@ -53,9 +53,7 @@ impl Source {
 
     pub(crate) fn show(&self, report: &Report) {
         if !report.is_empty() {
-            terminal::say(
-                report.render_in(&self.bundle, Style::default().colour(true).folder(&self.folder)).trim_end(),
-            );
+            terminal::say(report.render(&self.bundle, Style::default().colour(true).folder(&self.folder)).trim_end());
         }
     }
 

@@ -7,8 +7,9 @@ use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snip
 use super::{Place, Problem, Report, Severity, mask};
 use crate::{Bundle, sources::Sources};
 
-/// How a report is shown.
+/// How [`Report::render`] shows a report. The default is plain text, with paths as the bundle has them.
 #[derive(Debug, Clone, Copy, Default)]
+#[non_exhaustive]
 pub struct Style<'a> {
     colour: bool,
     folder: Option<&'a Path>,
@@ -30,12 +31,9 @@ impl<'a> Style<'a> {
 
 impl Report {
     /// Each problem with its lines, and a count. Whatever could be a secret is masked.
-    pub fn render(&self, bundle: &Bundle, colour: bool) -> String {
-        self.render_in(bundle, Style::default().colour(colour))
-    }
-
-    /// As [`render`](Self::render), with more choices. `bundle` must be the one that the report is about.
-    pub fn render_in(&self, bundle: &Bundle, style: Style<'_>) -> String {
+    ///
+    /// `bundle` must be the one that the report is about.
+    pub fn render(&self, bundle: &Bundle, style: Style<'_>) -> String {
         if self.is_empty() {
             return String::new();
         }

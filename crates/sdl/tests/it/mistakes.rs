@@ -1,6 +1,6 @@
 //! What people usually get wrong, and what they are told.
 
-use reeve_sdl::{Bundle, Severity};
+use reeve_sdl::{Bundle, Severity, Style};
 
 use crate::support::*;
 
@@ -61,7 +61,7 @@ error[sdl.validation]: `lam` is not declared in `infrastructure`
 
 3 errors.
 ";
-    assert_eq!(reeve_sdl::validate(&bundle).render(&bundle, false), expected);
+    assert_eq!(reeve_sdl::validate(&bundle).render(&bundle, Style::default()), expected);
 }
 
 #[test]

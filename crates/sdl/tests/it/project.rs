@@ -1,4 +1,4 @@
-use reeve_sdl::{Bundle, Severity};
+use reeve_sdl::{Bundle, Severity, Style};
 
 use crate::support::*;
 
@@ -89,7 +89,7 @@ fn an_excerpt_hides_only_the_values_of_what_is_named_like_a_secret() {
         ("token:\n        default:\n          - !odd x8675309", "- ***"),
     ] {
         let bundle = bundle(&TOOLS.replacen("book: {", &format!("{parameter}\n      book: {{"), 1), AGENT);
-        let rendered = reeve_sdl::validate(&bundle).render(&bundle, false);
+        let rendered = reeve_sdl::validate(&bundle).render(&bundle, Style::default());
         assert!(rendered.contains(shown) && !rendered.contains("8675309"), "{rendered}");
     }
 }

@@ -3,7 +3,7 @@ use proptest::{
     sample::{Index, select},
     test_runner::RngSeed,
 };
-use reeve_sdl::{Bundle, Parameters};
+use reeve_sdl::{Bundle, Parameters, Style};
 
 use crate::support::*;
 
@@ -49,7 +49,7 @@ proptest! {
         if let Err(report) = reeve_sdl::load(&bundle, &Parameters::new()) {
             prop_assert!(report.has_errors());
             prop_assert!(report.problems.iter().all(|it| (1..=text.lines().count()).contains(&it.place.line)));
-            prop_assert!(report.render(&bundle, false).contains("--> scenario.sdl.yaml:"));
+            prop_assert!(report.render(&bundle, Style::default()).contains("--> scenario.sdl.yaml:"));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! `nodes.*.runtime`, `source.build` and forwarding agents.
 
-use reeve_sdl::{Bundle, FromJson, Parameters, load, model::RuntimeConfiguration, validate};
+use reeve_sdl::{Bundle, FromJson, Parameters, Style, load, model::RuntimeConfiguration, validate};
 use serde_json::{Value, json};
 
 use crate::support::load_bundle;
@@ -38,7 +38,7 @@ fn check_rules(rows: &[(&str, &str)], place: fn(&str) -> (&str, &str)) {
         dump(place(&good).0, place(&good).1);
         let bundle = scenario(place(&bad).0, place(&bad).1);
         let report = validate(&bundle);
-        let text = report.render(&bundle, false);
+        let text = report.render(&bundle, Style::default());
         assert!(report.has_errors() && text.contains(expected), "{bad}\nmust be refused with: {expected}\n{text}");
     }
 }
@@ -116,7 +116,7 @@ fn a_variable_is_judged_once_it_has_its_value() {
 #[test]
 fn a_withheld_value_is_refused_and_not_shown() {
     let bundle = scenario("environment: [{name: A, value: hunter2, value_classification: redacted}]", "");
-    let text = validate(&bundle).render(&bundle, false);
+    let text = validate(&bundle).render(&bundle, Style::default());
     assert!(text.contains("`value` must be left out") && !text.contains("hunter2"), "{text}");
 }
 

@@ -1,4 +1,4 @@
-use reeve_sdl::{Bundle, Parameters};
+use reeve_sdl::{Bundle, Parameters, Style};
 
 use crate::support::*;
 
@@ -24,7 +24,7 @@ fn no_report_shows_a_secret_however_its_line_is_broken() {
     for (old, new) in changes {
         let bundle = Bundle::from_text(range_with(old, &new));
         let report = reeve_sdl::validate(&bundle);
-        let shown = format!("{}{report:?}", report.render(&bundle, false));
+        let shown = format!("{}{report:?}", report.render(&bundle, Style::default()));
         assert!(report.has_errors() && !shown.contains(SECRET), "{new}\n{shown}");
     }
 }
