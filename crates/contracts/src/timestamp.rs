@@ -1,4 +1,4 @@
-use std::fmt;
+use std::{fmt, time::Duration};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
@@ -21,6 +21,27 @@ impl Timestamp {
     pub const fn as_micros(self) -> i64 {
         self.0
     }
+
+    /// The instant `time` later, or the last there is. What is less than a microsecond is dropped.
+    #[must_use]
+    pub fn saturating_add(self, time: Duration) -> Self {
+        Self(self.0.saturating_add_unsigned(micros(time)))
+    }
+
+    /// The instant `time` earlier, or the first there is. What is less than a microsecond is dropped.
+    #[must_use]
+    pub fn saturating_sub(self, time: Duration) -> Self {
+        Self(self.0.saturating_sub_unsigned(micros(time)))
+    }
+
+    /// Zero if `earlier` is the later of the two, as it may be when a clock was set back.
+    pub fn saturating_duration_since(self, earlier: Self) -> Duration {
+        Duration::from_micros(self.0.max(earlier.0).abs_diff(earlier.0))
+    }
+}
+
+fn micros(time: Duration) -> u64 {
+    time.as_micros().try_into().unwrap_or(u64::MAX)
 }
 
 impl From<jiff::Timestamp> for Timestamp {

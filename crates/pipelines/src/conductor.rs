@@ -1,9 +1,6 @@
 //! The task that looks after one run. It journals each entry, and only then starts the work that follows from it.
 
-use std::{
-    sync::{Arc, PoisonError},
-    time::Duration,
-};
+use std::sync::{Arc, PoisonError};
 
 use reeve_agents::Agent;
 use reeve_contracts::{Json, Timestamp};
@@ -203,8 +200,7 @@ impl Conductor<'_> {
             if let Some((ticket, _, outcome)) = entry {
                 return Ok(Entry::Done(ticket, Box::new(outcome)));
             }
-            let wait = self.machine.wake_at().map(|due| due.as_micros().saturating_sub(now().as_micros()));
-            let wait = wait.map(|micros| Duration::from_micros(micros.try_into().unwrap_or(0)));
+            let wait = self.machine.wake_at().map(|due| due.saturating_duration_since(now()));
             let orphaned = async {
                 if let Some(payer) = &self.payer {
                     let _ = payer.while_live(std::future::pending::<()>()).await;

@@ -3,10 +3,11 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use reeve_agents::WEBHOOK_SOURCE;
-use reeve_contracts::{Digest, Json, Timestamp};
+use reeve_contracts::{Digest, Json};
 use reeve_engine::{Actor, Custody, Environment, EnvironmentName, Error, now};
 use reeve_sdl::{
     model::Map,
@@ -21,7 +22,7 @@ use serde_json::{Value, json};
 use crate::{Webhooks, lock, signature::Secret};
 
 pub const MAX_BODY_BYTES: usize = 1 << 20;
-const DAY_MICROS: i64 = 86_400_000_000;
+const DAY: Duration = Duration::from_secs(86_400);
 
 /// One for each environment that has been asked while something was up in it.
 #[derive(Debug, Default)]
@@ -99,7 +100,7 @@ impl Webhooks {
             .map_err(|error| Error::Malformed(format!("the body is not JSON: {error}")))?;
         let (store, environment) = (custody.store(), custody.environment().name().as_str());
         let (key, digest, _turn) = ((environment, name.as_str()), store.keyed_digest(body), door.turn.lock().await);
-        let yesterday = Timestamp::from_micros(now().as_micros() - DAY_MICROS);
+        let yesterday = now().saturating_sub(DAY);
         let mut heard = match store.heard_body(key, digest).await?.filter(|heard| heard.received_at >= yesterday) {
             Some(HeardRecord { result: Some(result), .. }) => {
                 return result.parse().map_err(|_| Error::Store("a webhook's earlier result cannot be read".into()));

@@ -7,7 +7,6 @@ use std::{
 };
 
 use reeve_agents::Courier;
-use reeve_contracts::Timestamp;
 use reeve_engine::{Actor, Backoff, Custody, Engine, Environment, EnvironmentName, Error, Permission, now};
 use reeve_store::DeliveryRecord;
 use reeve_wire::webhooks::{Deliveries, Delivery, DeliveryState};
@@ -71,7 +70,7 @@ async fn deliver_due(environment: &Environment, webhook: &str) -> Result<Option<
     // The transaction that woke this has ended before one that comes after it.
     custody.write(Vec::new()).await?;
     while let Some(delivery) = custody.store().next_delivery((environment.name().as_str(), webhook)).await? {
-        let pause = between(now(), delivery.due_at.unwrap_or_else(now));
+        let pause = delivery.due_at.unwrap_or_else(now).saturating_duration_since(now());
         if !pause.is_zero() {
             return Ok(Some(pause));
         }
@@ -91,17 +90,12 @@ async fn attempt(custody: &Custody, mut delivery: DeliveryRecord) -> Result<(), 
     };
     delivery.attempts += 1;
     let (at, pause) = (now(), BACKOFF.pause(delivery.attempts.try_into().unwrap_or(u32::MAX)));
-    let goes_on = delivery.problem.is_some() && between(delivery.queued_at, at) < PERSISTENCE;
-    delivery.due_at = goes_on.then(|| Timestamp::from_micros(at.as_micros() + pause.as_micros() as i64));
+    let goes_on = delivery.problem.is_some() && at.saturating_duration_since(delivery.queued_at) < PERSISTENCE;
+    delivery.due_at = goes_on.then(|| at.saturating_add(pause));
     if let Some(problem) = delivery.problem.as_ref().filter(|_| !goes_on) {
         tracing::warn!(webhook = delivery.webhook, delivery = delivery.id, "given up: {problem}");
     }
     custody.write(vec![custody.store().put_delivery(custody.environment().name().as_str(), &delivery)?]).await
-}
-
-/// Zero if `end` is not later.
-fn between(start: Timestamp, end: Timestamp) -> Duration {
-    Duration::from_micros((end.as_micros() - start.as_micros()).try_into().unwrap_or_default())
 }
 
 impl Webhooks {

@@ -50,14 +50,6 @@ pub(crate) enum Phase {
     Missed,
 }
 
-pub(crate) fn after(instant: Timestamp, wait: Duration) -> Timestamp {
-    Timestamp::from_micros(instant.as_micros().saturating_add(wait.as_micros().try_into().unwrap_or(i64::MAX)))
-}
-
-pub(crate) fn between(earlier: Timestamp, later: Timestamp) -> Duration {
-    Duration::from_micros(later.as_micros().saturating_sub(earlier.as_micros()).try_into().unwrap_or(0))
-}
-
 impl Desk {
     pub(crate) fn new(run_id: String, now: Timestamp) -> Self {
         let (pending, alarms, phases, moved, output, changed) = Default::default();
@@ -77,7 +69,7 @@ impl Desk {
     }
 
     pub(crate) fn alarm(&mut self, wait: Duration) -> Ticket {
-        let due = after(self.now, wait);
+        let due = self.now.saturating_add(wait);
         let ticket = self.issue(Pending::Alarm(due));
         self.alarms.insert((due, ticket));
         ticket

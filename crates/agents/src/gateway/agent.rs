@@ -98,12 +98,7 @@ pub(super) fn active_time(
     paused_for: u64,
     at: Timestamp,
 ) -> Duration {
-    between(joined_at, paused_at.unwrap_or(at)).saturating_sub(Duration::from_micros(paused_for))
-}
-
-/// Zero if `later` is not.
-pub(crate) fn between(earlier: Timestamp, later: Timestamp) -> Duration {
-    Duration::from_micros(later.as_micros().saturating_sub(earlier.as_micros()).try_into().unwrap_or(0))
+    paused_at.unwrap_or(at).saturating_duration_since(joined_at).saturating_sub(Duration::from_micros(paused_for))
 }
 
 impl Agent {

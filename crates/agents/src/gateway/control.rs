@@ -8,7 +8,7 @@ use reeve_sdl::side_file::HookPoint;
 use reeve_wire::agents::{AgentInfo, Checkpoint, Control, Controlled, Ending};
 use serde_json::json;
 
-use super::{Agent, Gateway, Venue, agent::between, grants, lock};
+use super::{Agent, Gateway, Venue, grants, lock};
 use crate::records;
 
 const ACTION: &str = "control-agent";
@@ -143,7 +143,7 @@ impl Agent {
         });
         let (paused_at, paused_for) = match since {
             None if is_paused => (Some(at), earlier),
-            Some(since) if !is_paused => (None, earlier + between(since, at).as_micros() as u64),
+            Some(since) if !is_paused => (None, earlier + at.saturating_duration_since(since).as_micros() as u64),
             _ => return Ok(()),
         };
         self.write(vec![self.store().set_pause(self.venue().name(), self.id(), paused_at, paused_for)]).await?;

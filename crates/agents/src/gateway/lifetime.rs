@@ -13,7 +13,7 @@ use reeve_wire::{
     gateway::{Refusal, RefusalCode},
 };
 
-use super::{Agent, Failure, agent::between, lock};
+use super::{Agent, Failure, lock};
 use crate::records;
 
 /// After a fault of the store.
@@ -151,13 +151,13 @@ impl Agent {
 
     fn silence_left(&self, watched_since: reeve_contracts::Timestamp) -> Option<Duration> {
         let allowed = Duration::try_from_secs_f64(self.settings().lost_after?).ok()?;
-        Some(allowed.saturating_sub(self.silence().min(between(watched_since, now()))))
+        Some(allowed.saturating_sub(self.silence().min(now().saturating_duration_since(watched_since))))
     }
 
     /// How long ago it was last heard of. The runner, and whoever is in a call or paused, is heard all the time.
     pub(super) fn silence(&self) -> Duration {
         let is_heard = self.driver() == Driver::Runner || !self.0.flights.is_empty() || self.is_paused();
-        if is_heard { Duration::ZERO } else { between(*lock(&self.0.seen_at), now()) }
+        if is_heard { Duration::ZERO } else { now().saturating_duration_since(*lock(&self.0.seen_at)) }
     }
 
     /// Each step may be done again, so a crash or a fault anywhere is mended by starting over.

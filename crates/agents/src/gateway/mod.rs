@@ -45,7 +45,7 @@ pub use self::{
     tools::{ChildRuns, original_tool},
 };
 pub(crate) use self::{
-    agent::{Enrolment, between},
+    agent::Enrolment,
     grants::{Grants, name_of, settings_of},
     spending::Reservation,
     tool::{Builtin, Tool, builtin},

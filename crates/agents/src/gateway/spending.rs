@@ -8,7 +8,7 @@ use reeve_store::{Spending, Write};
 use reeve_wire::gateway::{Refusal, RefusalCode};
 use serde::Serialize;
 
-use super::{Agent, Failure, agent::between, books::Shortfall, lock, new_id};
+use super::{Agent, Failure, books::Shortfall, lock, new_id};
 use crate::records;
 
 /// What an agent may still spend, given its own budget, its delegators' and the run's. `None` has no limit.
@@ -87,7 +87,10 @@ impl Agent {
         let carried = Duration::from_micros(enrolment.predecessor.as_ref().map_or(0, |(_, micros)| *micros));
         let budgets = [
             (self.0.grants.budget.seconds, carried),
-            (self.scene().scenario().side_file().budget.seconds, between(enrolment.series_began_at, self.joined_at())),
+            (
+                self.scene().scenario().side_file().budget.seconds,
+                self.joined_at().saturating_duration_since(enrolment.series_began_at),
+            ),
         ];
         let left = |(seconds, before): (Option<f64>, _)| {
             Some(Duration::try_from_secs_f64(seconds?).ok()?.saturating_sub(active + before))

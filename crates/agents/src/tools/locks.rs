@@ -17,12 +17,11 @@ use super::{
 };
 use crate::{
     Agent, Builtin, Call, Failure, Shell,
-    gateway::between,
     records::{Change, Shared},
 };
 
 fn time_left(lock: &SharedLock) -> Duration {
-    between(now(), lock.expires_at)
+    lock.expires_at.saturating_duration_since(now())
 }
 
 /// The lease on a lock, if it still holds.
@@ -89,7 +88,7 @@ pub(super) struct Lock {
 impl Lock {
     fn expiry(&self, agent: &Agent) -> Result<Timestamp, Refusal> {
         let ttl = seconds("ttl", Some(self.ttl.unwrap_or(agent.settings().limits.lock_seconds)))?;
-        let expiry = Timestamp::from_micros(now().as_micros() + ttl.as_micros() as i64);
+        let expiry = now().saturating_add(ttl);
         if ttl.is_zero() { Err(bad("`ttl` is more than 0")) } else { Ok(expiry) }
     }
 

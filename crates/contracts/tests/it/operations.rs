@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use reeve_contracts::{
     Address, AdmissionContext, Diagnostic, Digest, Json, OperationKind, OperationState, OperationState::*, Receipt,
     Role, RuntimeSnapshot, Status, Timestamp, canonical,
@@ -8,6 +10,17 @@ fn receipt() -> Receipt {
     let context =
         AdmissionContext::new("ann", Role::Backend, "lab", Some("r1"), OperationKind::Evaluation, Digest::of(b""));
     Receipt::accepted(7.into(), Timestamp::from_micros(1_500_000), context)
+}
+
+#[test]
+fn sums_with_a_timestamp_stop_at_the_ends() {
+    let [first, early, late, last] = [i64::MIN, -1, 999_999, i64::MAX].map(Timestamp::from_micros);
+    let second = Duration::from_secs(1);
+    assert_eq!((early.saturating_add(second), late.saturating_sub(second)), (late, early));
+    assert_eq!((early.saturating_add(Duration::MAX), late.saturating_sub(Duration::MAX)), (last, first));
+    assert_eq!(late.saturating_duration_since(early), second);
+    assert_eq!(early.saturating_duration_since(late), Duration::ZERO);
+    assert_eq!(last.saturating_duration_since(first), Duration::from_micros(u64::MAX));
 }
 
 #[test]

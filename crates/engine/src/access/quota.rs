@@ -9,7 +9,6 @@ use reeve_wire::Quota;
 
 use crate::{
     Actor, Environment, Error, LONGEST_TTL,
-    clock::after,
     generation::Generation,
     job::{Job, Purpose},
     now,
@@ -40,7 +39,7 @@ fn nodes_of(generation: &Generation) -> Result<Nodes, Error> {
 /// When what the actor brings up now must be gone.
 fn deadline(actor: &Actor) -> Option<Timestamp> {
     let lifetime = Duration::from_secs(actor.quota()?.lifetime_seconds?);
-    Some(after(now(), lifetime))
+    Some(now().saturating_add(lifetime))
 }
 
 impl Environment {

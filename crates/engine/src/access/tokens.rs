@@ -6,13 +6,7 @@ use reeve_contracts::{Digest, Json, Timestamp};
 use reeve_store::{Charged, TokenRecord};
 use reeve_wire::{NewToken, QuotaUse, Token, TokenInfo, TokenState};
 
-use crate::{
-    Actor, Engine, EnvironmentName, Error, Permission,
-    audit::audit_record,
-    clock::{after, between},
-    error::decode,
-    now,
-};
+use crate::{Actor, Engine, EnvironmentName, Error, Permission, audit::audit_record, error::decode, now};
 
 /// The longest string of an admission context.
 const MAX_CONTEXT_CHARS: usize = 256;
@@ -108,7 +102,7 @@ impl Engine {
             if let Some(lapse) = lapse(&token, now) {
                 return lapse.into();
             }
-            let left = token.expires_at.map_or(Duration::MAX, |at| between(now, at));
+            let left = token.expires_at.map_or(Duration::MAX, |at| at.saturating_duration_since(now));
             let _ = tokio::time::timeout(left, revocations.changed()).await;
         }
     }
@@ -131,7 +125,7 @@ impl Engine {
             controls: wanted.controls.as_ref().map(Json::new),
             quota: wanted.quota.as_ref().map(Json::new),
             created_at: audit.at,
-            expires_at: wanted.expires_in_seconds.map(|seconds| after(audit.at, Duration::from_secs(seconds))),
+            expires_at: wanted.expires_in_seconds.map(|seconds| audit.at.saturating_add(Duration::from_secs(seconds))),
             revoked_at: None,
         };
         self.store().add_token(digest, &record, audit).await?;

@@ -16,11 +16,7 @@ use super::{
     publisher::Publisher,
     setting::Setting,
 };
-use crate::{
-    Environment, Error,
-    clock::{after, between},
-    now,
-};
+use crate::{Environment, Error, now};
 
 /// After a crash the scenario's clock goes on from the last input, so one is never longer ago than this.
 const HEARTBEAT: Duration = Duration::from_secs(60);
@@ -171,7 +167,7 @@ impl Driver {
     }
 
     fn time_to_tick(&self) -> Duration {
-        let heartbeat = after(self.latest_input, HEARTBEAT);
-        between(now(), self.run.wake_at().map_or(heartbeat, |due| due.min(heartbeat)))
+        let heartbeat = self.latest_input.saturating_add(HEARTBEAT);
+        self.run.wake_at().map_or(heartbeat, |due| due.min(heartbeat)).saturating_duration_since(now())
     }
 }

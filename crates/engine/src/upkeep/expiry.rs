@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use reeve_store::Room;
 
-use crate::{Engine, Error, clock::between, job::Job, now};
+use crate::{Engine, Error, job::Job, now};
 
 /// Timers stand still while a machine sleeps and the time of day does not, so that is read again this often.
 const LONGEST_NAP: Duration = Duration::from_secs(30);
@@ -29,7 +29,7 @@ pub(super) async fn enforce(engine: Engine) {
 /// Returns the time until the next expiry, if there is one.
 async fn expire_due(engine: &Engine) -> Result<Option<Duration>, Error> {
     while let Some((name, at)) = engine.store().next_expiry().await? {
-        let left = between(now(), at);
+        let left = at.saturating_duration_since(now());
         if !left.is_zero() {
             return Ok(Some(left));
         }

@@ -18,7 +18,6 @@ use super::{
 };
 use crate::{
     Environment, Error,
-    clock::after,
     job::{Job, Queue},
     lane::lock,
     now,
@@ -231,7 +230,7 @@ impl Reconciler {
                 0 => (self.streak.attempts(), "it drifts again after each repair".to_owned()),
                 failures => (failures, self.complaint.clone()),
             };
-            Setback { attempts, reason, retry_at: after(now(), due.saturating_duration_since(Instant::now())) }
+            Setback { attempts, reason, retry_at: now().saturating_add(due.saturating_duration_since(Instant::now())) }
         });
         let mut account = lock(&self.keeper.account);
         if let Some(restraint) = restraint.filter(|restraint| account.restraint != Some(*restraint)) {

@@ -4,12 +4,7 @@ use std::time::Duration;
 
 use reeve_store::Horizon;
 
-use crate::{
-    Actor, Engine, Error, Permission,
-    audit::audit_record,
-    clock::{before, between},
-    now,
-};
+use crate::{Actor, Engine, Error, Permission, audit::audit_record, now};
 
 const DAY: Duration = Duration::from_hours(24);
 const DEFAULT_PERIOD: Duration = Duration::from_hours(24 * 30);
@@ -29,7 +24,7 @@ pub(super) async fn enforce(engine: Engine) {
 }
 
 async fn prune_if_due(engine: &Engine) -> Result<(), Error> {
-    if engine.store().retention().await?.pruned_at.is_none_or(|at| between(at, now()) >= DAY) {
+    if engine.store().retention().await?.pruned_at.is_none_or(|at| now().saturating_duration_since(at) >= DAY) {
         // It counts as work, so that an engine that lives for one command gets to the end of it.
         let pruner = engine.clone();
         engine.spawn(async move { pruner.prune().await }).await??;
@@ -58,6 +53,6 @@ impl Engine {
 
     async fn prune(&self) -> Result<u64, Error> {
         let (period, at) = (self.retention().await?, now());
-        Ok(self.store().prune(Horizon { before: before(at, period), newest: NEWEST_OPERATIONS }, at).await?)
+        Ok(self.store().prune(Horizon { before: at.saturating_sub(period), newest: NEWEST_OPERATIONS }, at).await?)
     }
 }

@@ -6,7 +6,7 @@ use reeve_store::{UpkeepEdit, UpkeepRecord};
 use reeve_wire::{RepairPolicy, Upkeep};
 
 use super::{keeper::Account, policy};
-use crate::{Actor, Environment, Error, Permission, audit::audit_record, clock::after, lane::lock, now};
+use crate::{Actor, Environment, Error, Permission, audit::audit_record, lane::lock, now};
 
 pub const LONGEST_TTL: Duration = Duration::from_hours(24 * 3650);
 
@@ -58,7 +58,7 @@ impl Environment {
             self.require_lab().await?;
         }
         let action = ttl.map_or_else(|| "ttl off".into(), |ttl| format!("ttl {ttl:?}"));
-        let expiry = ttl.map(|ttl| after(now(), ttl));
+        let expiry = ttl.map(|ttl| now().saturating_add(ttl));
         self.may_expire_at(actor, expiry).await?;
         self.edit_upkeep(actor, &action, UpkeepEdit::Expiry(expiry)).await
     }

@@ -105,7 +105,7 @@ pub(crate) fn line(agent: &AgentInfo, entry: &TranscriptEntry) -> Option<String>
         Turn::Ended { reason, detail, .. } => vec![format!("{}: {detail}", reason.as_str().replace('_', " "))],
         _ => return None,
     };
-    let clock = words::clock(words::between(agent.joined_at, entry.at));
+    let clock = words::clock(entry.at.saturating_duration_since(agent.joined_at));
     let name = words::harmless(&agent.participant);
     let told =
         |text: &String| format!("  {:>5}  {:<9}  {}", clock.paint(style::DIM), name.paint(style::ACCENT), brief(text));

@@ -123,7 +123,7 @@ fn table(operations: &[HistoryEntry]) -> Table<8> {
             OperationState::Failed | OperationState::Indeterminate => style::BAD,
             _ => style::NOTICE,
         };
-        let took = words::duration(words::between(status.submitted_at, status.updated_at));
+        let took = words::duration(status.updated_at.saturating_duration_since(status.submitted_at));
         let resumed = if status.context.parent_operation_id.is_some()
             && !matches!(entry.request, Request::Repair | Request::Resolve)
         {

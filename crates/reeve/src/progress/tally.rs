@@ -97,7 +97,7 @@ impl Tally {
             ChangeAction::Unchanged => return None,
         } += 1;
         // What no backend was called for is only counted.
-        let took = words::duration(words::between(self.open.remove(address)?.begun, at));
+        let took = words::duration(at.saturating_duration_since(self.open.remove(address)?.begun));
         if let (ChangeAction::Create, Some(("node", name))) = (action, words::kind_and_name(address.as_str())) {
             self.created_node = Some(name.to_owned());
         }

@@ -12,7 +12,6 @@ use reeve_contracts::{
 };
 
 use super::agents::{self, Episode};
-use crate::terminal::words;
 
 /// A report has this many lines of a log's beginning, and as many of its end.
 const LINES_AT_EACH_END: usize = 1000;
@@ -103,7 +102,7 @@ impl Record {
     }
 
     pub(super) fn since_start(&self, at: Timestamp) -> Duration {
-        words::between(self.report.summary.started_at, at)
+        at.saturating_duration_since(self.report.summary.started_at)
     }
 }
 

@@ -28,11 +28,6 @@ pub(crate) fn moment(at: Timestamp) -> String {
     jiff::Timestamp::from_microsecond(at.as_micros()).unwrap_or_default().strftime("%F %T").to_string()
 }
 
-/// Zero if the clock was set back.
-pub(crate) fn between(start: Timestamp, end: Timestamp) -> Duration {
-    Duration::from_micros(end.as_micros().saturating_sub(start.as_micros()).try_into().unwrap_or_default())
-}
-
 /// `node web` for `provision.node.web`. A place that is no resource's address is left as it is.
 pub(crate) fn resource(place: &str) -> String {
     match kind_and_name(place) {

@@ -9,7 +9,7 @@ use reeve_contracts::{
 use serde::Deserialize;
 
 use super::Reading;
-use crate::{Unreadable, desk::between, program::read};
+use crate::{Unreadable, program::read};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -120,7 +120,7 @@ impl Smoother {
     /// How long to wait before the next probe. The first result is never later than the start period's end.
     pub fn pause(&self, probe: &Probe, now: Timestamp) -> Duration {
         match self.level {
-            None => probe.interval.min(probe.start_period.saturating_sub(between(self.since, now))),
+            None => probe.interval.min(probe.start_period.saturating_sub(now.saturating_duration_since(self.since))),
             Some(_) => probe.interval,
         }
     }
@@ -138,7 +138,7 @@ impl Smoother {
         };
         self.misses = if level == Level::Passing { 0 } else { self.misses.saturating_add(1) };
         let is_forgiven = match self.level {
-            None => between(self.since, now) < probe.start_period,
+            None => now.saturating_duration_since(self.since) < probe.start_period,
             Some(Level::Passing) => self.misses <= probe.retries,
             Some(Level::Missing | Level::Broken) => false,
         };

@@ -4,8 +4,6 @@ use std::time::Duration;
 
 use reeve_contracts::Timestamp;
 
-use crate::desk::{after, between};
-
 #[derive(Debug)]
 pub(super) struct Clock {
     /// When it would have read zero, had it never stood still.
@@ -19,12 +17,12 @@ impl Clock {
     }
 
     pub(super) fn read(&self, now: Timestamp) -> Duration {
-        between(self.origin, self.paused_at.unwrap_or(now))
+        self.paused_at.unwrap_or(now).saturating_duration_since(self.origin)
     }
 
     /// When it will show `reading`, unless it is paused.
     pub(super) fn when(&self, reading: Duration) -> Option<Timestamp> {
-        self.paused_at.is_none().then(|| after(self.origin, reading))
+        self.paused_at.is_none().then(|| self.origin.saturating_add(reading))
     }
 
     pub(super) fn is_paused(&self) -> bool {
@@ -44,7 +42,7 @@ impl Clock {
     /// Leaves a stretch of real time uncounted.
     pub(super) fn skip(&mut self, from: Timestamp, to: Timestamp) {
         if !self.is_paused() {
-            self.origin = after(self.origin, between(from, to));
+            self.origin = self.origin.saturating_add(to.saturating_duration_since(from));
         }
     }
 }

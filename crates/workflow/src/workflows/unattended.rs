@@ -10,7 +10,7 @@ use reeve_contracts::{
 };
 
 use super::lifecycle::{TIMED_OUT, failure};
-use crate::{Program, desk::between};
+use crate::Program;
 
 /// A workflow's stored result, and the latest event of its history.
 #[derive(Debug)]
@@ -33,7 +33,9 @@ impl Unattended<'_> {
         let started =
             self.result.started_at.instant().filter(|_| self.result.workflow_status == WorkflowStatus::Running);
         match (limit, started) {
-            (Some(seconds), Some(started)) if between(started, now) >= Duration::from_secs(seconds) => {
+            (Some(seconds), Some(started))
+                if now.saturating_duration_since(started) >= Duration::from_secs(seconds) =>
+            {
                 self.end(now, WorkflowStatus::TimedOut, TIMED_OUT, |it| it.with_detail("timeout_seconds", seconds))
             }
             _ => Vec::new(),

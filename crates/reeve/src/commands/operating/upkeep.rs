@@ -97,7 +97,7 @@ pub(crate) fn hindrance(place: &Place, upkeep: &Upkeep) -> Option<String> {
 }
 
 fn time_until(at: Timestamp) -> Duration {
-    words::between(jiff::Timestamp::now().into(), at)
+    at.saturating_duration_since(reeve_engine::now())
 }
 
 /// `30d`, `1h 59m`, `4s`: the two largest units, rounded up to a second.

@@ -38,7 +38,7 @@ fn styled(status: PipelineStatus) -> (Style, String) {
 pub(super) fn headline(
     PipelineSummary { pipeline, status, started_at, ended_at, usage, .. }: &PipelineSummary,
 ) -> String {
-    let took = words::between(*started_at, ended_at.unwrap_or_else(|| jiff::Timestamp::now().into()));
+    let took = ended_at.unwrap_or_else(|| jiff::Timestamp::now().into()).saturating_duration_since(*started_at);
     let spent = [
         (usage.model_calls > 0).then(|| words::count(usage.model_calls as usize, "model call")),
         (usage.tokens > 0).then(|| words::count(usage.tokens as usize, "token")),

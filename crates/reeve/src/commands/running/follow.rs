@@ -86,7 +86,7 @@ pub(super) async fn aloud(client: &Client, run: &RunSummary) -> Result<(), Failu
             tokio::select! {
                 biased;
                 () = sleep_until(spoke + LONGEST_SILENCE) => {
-                    let elapsed = words::between(run.started_at, jiff::Timestamp::now().into());
+                    let elapsed = reeve_engine::now().saturating_duration_since(run.started_at);
                     terminal::say(line(elapsed, style::NOTICE, "wait", &awaited(&client.run(run.number).await?)));
                     spoke = Instant::now();
                 }
@@ -113,7 +113,7 @@ fn told(run: &RunSummary, event: &RunEvent) -> Option<String> {
         _ => {}
     }
     let told = narration::line(&event.happening)?;
-    Some(line(words::between(run.started_at, event.at), styled(told.outcome).0, told.topic, &told.text))
+    Some(line(event.at.saturating_duration_since(run.started_at), styled(told.outcome).0, told.topic, &told.text))
 }
 
 fn line(elapsed: Duration, style: Style, topic: &str, text: &str) -> String {

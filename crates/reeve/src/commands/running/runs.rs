@@ -157,7 +157,7 @@ async fn list(place: &Place, List { limit, report }: List) -> Outcome {
 fn table(runs: Vec<RunSummary>) -> Table<6> {
     let mut table = Table::with_headings(["RUN", "SCENARIO", "STARTED (UTC)", "STATE", "OUTCOME", "TOOK"]);
     for run in runs {
-        let took = run.ended_at.map(|end| words::duration(words::between(run.started_at, end)));
+        let took = run.ended_at.map(|end| words::duration(end.saturating_duration_since(run.started_at)));
         let (colour, outcome) = styled(run.outcome);
         table.push([
             (style::ACCENT, run.number.to_string()),
