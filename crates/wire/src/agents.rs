@@ -333,6 +333,10 @@ pub enum Question {
     Approval { tool: String, arguments: Value, digest: Digest },
     #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Escalation { error_type: String, description: String, recovery_attempts: Vec<String>, is_fatal: bool },
+    /// A kind that is newer than this crate.
+    #[serde(other)]
+    #[schemars(skip)]
+    Other,
 }
 
 /// The body of `POST /inbox/{id}`.

@@ -11,8 +11,19 @@
 //! # Growth
 //!
 //! A later release may add fields and variants, so match with `..` and `_`. To make a reply for a test, read it from
-//! JSON. A server refuses a request with a field that it does not know. A client passes over a new field of a reply,
-//! but most words that it does not know are an error, so keep this crate as new as the server.
+//! JSON. A server refuses a request with a field that it does not know.
+//!
+//! A client that is older than its server passes over a new field of Reeve's own replies. It reads a new kind of
+//! [`Happening`], [`Cause`], [`RunHappening`](reeve_contracts::run::RunHappening), [`Turn`](runner::Turn),
+//! [`Activity`](runner::Activity) or [`Question`](agents::Question) as that type's `Other`, which keeps none of its
+//! fields. It cannot read these, and the whole reply or event that holds one is an error:
+//!
+//! - a new variant of any other enum, here or in [`reeve_contracts`]: a word such as a [`Condition`], a [`Stage`] or an
+//!   [`AgentStatus`](agents::AgentStatus), or a kind such as an [`Exit`] or an
+//!   [`Evidence`](reeve_contracts::run::Evidence);
+//! - a new field of a type that is also sent in requests, such as a [`SavedPlan`], a [`Quota`] or a
+//!   [`Decision`](agents::Decision);
+//! - a new field of a document that RAES defines as closed.
 //!
 //! The feature `exhaustive` is for Reeve's server alone, which writes replies as literals. It takes
 //! `#[non_exhaustive]` away for the whole build, so code that needs it may break with any release.

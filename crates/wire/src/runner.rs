@@ -161,6 +161,10 @@ pub enum Turn {
         detail: String,
         submission: Option<Value>,
     },
+    /// A kind that is newer than this crate.
+    #[serde(other)]
+    #[schemars(skip)]
+    Other,
 }
 
 impl Turn {
@@ -338,6 +342,10 @@ pub enum Activity {
     #[serde(rename = "agent.tool_complete")]
     #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     ToolComplete { tool: String, is_error: bool },
+    /// A kind that is newer than this crate.
+    #[serde(other, rename = "other")]
+    #[schemars(skip)]
+    Other,
 }
 
 /// The answer of `GET /agents/{agent}/conversations`.

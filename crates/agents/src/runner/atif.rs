@@ -36,7 +36,7 @@ pub(super) fn trajectory(participant: &str, episode: &str, entries: &[Transcript
                 usages.clear();
                 continue;
             }
-            Turn::Delivered => continue,
+            Turn::Delivered | Turn::Other => continue,
             Turn::Opened { parts } => {
                 let sizes: Map<_, _> = parts.iter().map(|part| (part.source.clone(), json!(part.tokens))).collect();
                 let texts: Vec<_> = parts.iter().map(|part| part.text.as_str()).collect();

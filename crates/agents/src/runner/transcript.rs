@@ -176,7 +176,7 @@ fn mask(scene: &Scene, turn: &mut Turn) {
         Turn::Trimmed { summary, .. } => (Vec::from_iter(summary), Vec::new()),
         Turn::Review(it) => (it.required_artifacts.iter_mut().chain([&mut it.rationale]).collect(), Vec::new()),
         Turn::Ended { detail, submission, .. } => (vec![detail], Vec::from_iter(submission)),
-        Turn::Started { .. } | Turn::Tools { .. } | Turn::Delivered | Turn::Restored => return,
+        Turn::Started { .. } | Turn::Tools { .. } | Turn::Delivered | Turn::Restored | Turn::Other => return,
     };
     texts.into_iter().for_each(|text| *text = scene.mask(text));
     values.into_iter().for_each(|value| mask_within(scene, value));

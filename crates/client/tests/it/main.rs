@@ -1,7 +1,13 @@
 //! What the client makes of a wrong URL, and of answers that are not Reeve's.
 #![allow(clippy::unwrap_used)]
 
-use reeve_client::{Client, Error, ToolReply};
+use reeve_client::{
+    Client, Error, ToolReply,
+    wire::{
+        agents::{InboxItem, Question},
+        runner::{Activity, TranscriptEntry, Turn},
+    },
+};
 use serde_json::json;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -42,4 +48,23 @@ async fn a_tool_call_keeps_the_status_of_an_answer_that_is_not_the_gateways() {
     }
     let refusal = call(409, r#"{"code": "gateway.paused"}"#).await.unwrap();
     assert_eq!(refusal, ToolReply::Refused(json!({"code": "gateway.paused"})));
+}
+
+#[test]
+fn a_kind_from_a_newer_server_is_passed_over() {
+    let at = "2026-03-01T14:05:09Z";
+    let entry = json!({"sequence": 7, "at": at, "kind": "dreamt", "text": 1});
+    let entry: TranscriptEntry = serde_json::from_value(entry).unwrap();
+    assert_eq!((entry.sequence, entry.turn), (7, Turn::Other));
+
+    let activity = serde_json::from_value::<Activity>(json!({"event": "agent.dream", "text": 1}));
+    assert_eq!(activity.unwrap(), Activity::Other);
+
+    let question = json!({"kind": "poll", "choices": ["a", "b"]});
+    let item =
+        json!({"id": "i", "participant": "ann", "agent": "a", "call_id": "c", "question": question, "opened_at": at});
+    assert_eq!(serde_json::from_value::<InboxItem>(item).unwrap().question, Question::Other);
+
+    // A known kind that is malformed is still an error.
+    assert!(serde_json::from_value::<Turn>(json!({"kind": "started"})).is_err());
 }
