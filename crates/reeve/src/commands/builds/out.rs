@@ -7,7 +7,7 @@ use std::{
 };
 
 use reeve_builds::{Input, MAX_FILE_BYTES};
-use reeve_client::{Client, wire::builds::BuiltFile};
+use reeve_client::{Client, Error, wire::builds::BuiltFile};
 use reeve_contracts::Digest;
 
 use crate::{
@@ -71,8 +71,11 @@ impl Out {
                     continue;
                 }
                 _ => {
-                    let text = client.build_files(build, Some(contract)).await?.files.remove(path);
-                    // Another apply has moved on, and publishes for itself.
+                    let text = match client.build_files(build, Some(contract)).await {
+                        Err(Error::Refused { status, .. }) if status == 404 => None,
+                        other => other?.files.remove(path),
+                    };
+                    // Another apply has changed or deleted the contract, and publishes for itself.
                     let Some(text) = text.filter(|text| Digest::of(text.as_bytes()) == *digest) else { continue };
                     staged.push((file, text));
                 }
