@@ -83,7 +83,7 @@ fn no_mail_is_lost_or_doubled_by_killing_the_engine() {
         }
         lab.wait_for_engine_to_leave();
     }
-    lab.ok("agent mail bo last --contact cy");
+    lab.ok("agent mail bo last --as cy");
     let mail = call(&lab, "bo", "receive", &json!({}));
     let mut texts: Vec<_> =
         mail["messages"].as_array().unwrap().iter().map(|it| it["message"].as_str().unwrap()).collect();

@@ -16,7 +16,7 @@ pub(crate) struct Mail {
     /// The message. Without one, the mailbox is printed
     text: Option<String>,
     /// Whom it is from
-    #[arg(long = "as", alias = "contact", value_name = "NAME", requires = "text")]
+    #[arg(long = "as", value_name = "NAME", requires = "text")]
     contact: Option<String>,
     /// Print only the messages after this number
     #[arg(long, value_name = "N", default_value_t = 0, conflicts_with = "text")]
