@@ -40,6 +40,12 @@ pub enum Outage {
     Link { instance: String, network: String },
 }
 
+impl Outage {
+    /// The concern under which a backend discloses what it leaves down.
+    #[doc(hidden)]
+    pub const CONCERN: &str = "down-on-purpose";
+}
+
 /// The command that installs a feature on a node.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -40,7 +40,7 @@ impl NodeDesign {
         // So that `plan` and `up` say what they leave down.
         let down: Vec<_> = self.instances.iter().flat_map(InstanceDesign::outages).collect();
         if !down.is_empty() {
-            shortfalls.disclose("down-on-purpose", down.join(", "));
+            shortfalls.disclose(Outage::CONCERN, down.join(", "));
         }
         // No look can show these now, so they must get no provenance.
         let unseen = [("runtime-processes", self.workload.programs.len()), ("service-listeners", self.listeners.len())];

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use reeve_backend::Outage;
 use reeve_client::{
     Client,
     wire::{Preview, PreviewDetail, Standing},
@@ -27,9 +28,6 @@ use crate::{
     },
     waivers,
 };
-
-/// The concern under which a backend discloses what `stop` and `link down` have left down.
-const DOWN_ON_PURPOSE: &str = "down-on-purpose";
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Up {
@@ -165,7 +163,7 @@ fn announce(place: &Place, goal: &Goal<'_>, followed: &Followed, standing: &Stan
     let simulated = standing.backend.as_deref() == Some(backend::SIM);
     let verdict = if goal.is_targeted {
         "built as far as targeted".paint(style::GOOD)
-    } else if standing.not_realized.iter().any(|waiver| waiver.concern == DOWN_ON_PURPOSE) {
+    } else if standing.not_realized.iter().any(|waiver| waiver.concern == Outage::CONCERN) {
         "partly down on purpose".paint(style::NOTICE)
     } else {
         "ready".paint(style::GOOD)
