@@ -23,10 +23,7 @@ impl Pipelines {
         query: &PipelineRunQuery,
     ) -> Result<PipelineRuns, Error> {
         environment.authorize(actor, Permission::Read, ACTION).await?;
-        let limit = query.limit.unwrap_or(DEFAULT_PAGE);
-        if !(1..=MAX_PAGE).contains(&limit) {
-            return Err(Error::Malformed(format!("`limit` is from 1 to {MAX_PAGE}")));
-        }
+        let limit = query.limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE);
         let found = self
             .store()
             .pipeline_runs(environment.name().as_str(), query.parent.as_deref(), query.before, limit)

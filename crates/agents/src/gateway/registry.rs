@@ -164,10 +164,7 @@ impl Gateway {
         query: &CallQuery,
     ) -> Result<Calls, Error> {
         let (venue, participant) = (self.venue_for(actor, environment, Permission::Enter).await?, name_of(participant));
-        let limit = query.limit.unwrap_or(DEFAULT_PAGE);
-        if !(1..=MAX_PAGE).contains(&limit) {
-            return Err(Error::Malformed(format!("`limit` is from 1 to {MAX_PAGE}")));
-        }
+        let limit = query.limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE);
         venue.latest(participant).await?;
         let filter = CallFilter {
             participant,

@@ -98,10 +98,10 @@ fn depot(side_file: &str) -> Lab {
     lab
 }
 
-fn runs(lab: &Lab, url: &str) -> Vec<Value> {
+fn runs(lab: &Lab, url: &str, query: &str) -> Vec<Value> {
     let token = format!("Bearer {}", lab.ok("token create --role auditor").trim());
     let client = ureq::Agent::config_builder().proxy(None).build().new_agent();
-    let mut reply = client.get(format!("{url}/pipeline-runs")).header("authorization", token).call().unwrap();
+    let mut reply = client.get(format!("{url}/pipeline-runs{query}")).header("authorization", token).call().unwrap();
     serde_json::from_str::<Value>(&reply.body_mut().read_to_string().unwrap()).unwrap()["runs"]
         .as_array()
         .unwrap()
@@ -145,7 +145,7 @@ fn a_signed_body_starts_the_example_once_and_one_with_a_byte_changed_starts_noth
     assert_eq!(signed(&hook, &json!({"action": "published"})).0, 422);
     assert_eq!(signed(&hook, &json!({"action": "drafted"})), (202, json!({"outcome": "ignored"})));
     assert_eq!(signed(&hook, &json!("x".repeat(1 << 20))).0, 413);
-    assert!(runs(&lab, &url).is_empty() && model.requests().is_empty());
+    assert!(runs(&lab, &url, "").is_empty() && model.requests().is_empty());
 
     let twins = std::thread::scope(|threads| {
         [(); 4].map(|()| threads.spawn(|| post(&hook, (HEADER, &signature), &body))).map(|it| it.join().unwrap())
@@ -166,7 +166,10 @@ fn a_signed_body_starts_the_example_once_and_one_with_a_byte_changed_starts_noth
         ["version: 1.4.0", "the output lacks `sections`", "The fix is missing"].iter().all(|it| requests.contains(it))
     );
     assert_eq!(signed(&hook, &release), twins[0]);
-    assert_eq!(runs(&lab, &url).len(), 1);
+    // A limit that is out of range is taken for the nearest that is not.
+    for query in ["", "?limit=0", "?limit=1001"] {
+        assert_eq!(runs(&lab, &url, query).len(), 1, "{query}");
+    }
 }
 
 #[test]
@@ -202,7 +205,7 @@ fn neither_a_crash_nor_a_failing_receiver_loses_an_event_or_repeats_a_run() {
     let moved = &deliveries()[1];
     assert!(moved["state"] == "pending" && moved["problem"].as_str().unwrap().contains("no redirect"), "{moved}");
     assert!(receiver.heard("/elsewhere").is_empty());
-    assert_eq!(runs(&lab, &format!("{url}/environments/lab")).len(), 1);
+    assert_eq!(runs(&lab, &format!("{url}/environments/lab"), "").len(), 1);
 }
 
 #[test]

@@ -58,6 +58,9 @@ fn a_token_opens_only_the_gateway_and_what_is_hidden_answers_as_what_is_absent()
     let calls = site.operator.get("/agents/ann/calls").ok();
     assert_eq!(calls["calls"].as_array().unwrap().len(), 15);
     assert!(!calls.to_string().contains("sesame"));
+    // A limit that is out of range is taken for the nearest that is not.
+    let page = |limit: u64| site.operator.get(&format!("/agents/ann/calls?limit={limit}")).ok();
+    assert_eq!((page(0), page(1001)), (page(1), calls));
     assert_eq!(site.agent("ann")["ending"]["submission"], "it is [secret]");
     for file in ["reeve.db", "reeve.db-wal"] {
         let bytes = std::fs::read(site.lab.state().join(file)).unwrap_or_default();
