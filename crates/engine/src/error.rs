@@ -87,9 +87,11 @@ impl From<tokio::task::JoinError> for Error {
     }
 }
 
+pub(crate) const REJECTED: &str = "runtime.control-plane.rejected";
+
 /// Why the engine itself, and no backend, refuses a request or fails an operation.
 pub(crate) fn rejected(address: &str, why: impl Into<String>) -> Diagnostic {
-    Diagnostic::error("runtime.control-plane.rejected", "runtime", address, why.into())
+    Diagnostic::error(REJECTED, "runtime", address, why.into())
 }
 
 /// Reads a document that the engine stored. The parser's message could quote a secret, so only its place is kept.

@@ -18,9 +18,10 @@ use reeve_store::{Batch, Conclusion, NewHolding, Outcome, Published, RecordField
 use super::{Turn, disclosure, results};
 use crate::{
     Error, Failure, Happening,
+    error::REJECTED,
     generation::Generation,
     now,
-    planning::{Step, StoredChange, Waivers},
+    planning::{Step, StoredChange, Waivers, Work},
     runs::Podium,
     substrate::Substrate,
 };
@@ -213,7 +214,7 @@ impl<'a> Ledger<'a> {
         {
             Ok(sealed) => sealed,
             Err(error) => {
-                let failure = Failure::new("runtime.control-plane.rejected", error.to_string());
+                let failure = Failure::new(REJECTED, error.to_string());
                 self.fail(Some(&address), Failure { may_have_effect: true, ..failure });
                 return false;
             }
@@ -238,10 +239,21 @@ impl<'a> Ledger<'a> {
         self.recall_settled(change);
     }
 
-    /// Settles a step that has no work.
-    pub(super) fn untouched(&mut self, step: &Step) {
-        let action = if step.is_nominal { ChangeAction::Unchanged } else { step.action };
-        self.settled(&StoredChange { action, ..step.into() });
+    /// Settles a step if it changes only the records, under the mark of planning. Returns false if it failed.
+    pub(super) fn record_only(&mut self, step: &Step, mark: u64) -> Result<bool, Error> {
+        match &step.work {
+            Work::Nothing if step.is_change() => {
+                let action = if step.is_nominal { ChangeAction::Unchanged } else { step.action };
+                self.settled(&StoredChange { action, ..step.into() });
+            }
+            Work::Entry => self.enter(&step.into()),
+            Work::Record { intent, realized } => {
+                let held = Held { digest: self.hold(intent)?, mark };
+                return Ok(self.built(&step.into(), held, realized));
+            }
+            Work::Nothing | Work::Build { .. } | Work::Delete(_) => {}
+        }
+        Ok(true)
     }
 
     /// Counts a change that the journal already has as settled.

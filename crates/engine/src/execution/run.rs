@@ -25,7 +25,7 @@ use super::{
 };
 use crate::{
     Config, Error, Failure, Happening, Stage,
-    planning::{Draft, Step, TO_BE_REPLACED, Work},
+    planning::{Draft, Step, TO_BE_REPLACED, UNFINISHED, Work},
 };
 
 /// Progress notes beyond this many between two commits are dropped.
@@ -175,21 +175,12 @@ impl<'a, 'turn> Run<'a, 'turn> {
             }
         };
         let (step, call) = (&self.draft.steps[at], Call { task: id, step: at, stage, failures: 0, left_traces: false });
-        let mut passed = true;
-        match &step.work {
-            Work::Build { .. } | Work::Delete(_) => {
-                self.due.push_back(call);
-                return Ok(());
-            }
-            Work::Nothing if step.is_change() => self.ledger.untouched(step),
-            Work::Nothing => {}
-            Work::Entry => self.ledger.enter(&step.into()),
-            Work::Record { intent, realized } => {
-                let held = Held { digest: self.ledger.hold(intent)?, mark: self.planned_mark };
-                passed = self.ledger.built(&step.into(), held, realized);
-            }
+        if matches!(step.work, Work::Build { .. } | Work::Delete(_)) {
+            self.due.push_back(call);
+        } else {
+            let passed = self.ledger.record_only(step, self.planned_mark)?;
+            self.advance(schedule, call, passed);
         }
-        self.advance(schedule, call, passed);
         Ok(())
     }
 
@@ -203,7 +194,7 @@ impl<'a, 'turn> Run<'a, 'turn> {
             return Ok(());
         }
         let clears = stage == Stage::Delete && effect == Effect::Replace;
-        self.ledger.owe(address, if clears { TO_BE_REPLACED } else { "its last change has not finished" });
+        self.ledger.owe(address, if clears { TO_BE_REPLACED } else { UNFINISHED });
         if let (Work::Build { intent, .. }, Stage::Apply) = (&step.work, stage) {
             let digest = self.ledger.hold(intent)?;
             self.attempts.insert(at, Attempt { digest, mark: 0, realized: Realized::default() });

@@ -13,6 +13,7 @@ use super::{
 use crate::{
     Directions, Environment, Error, Failure, Happening,
     admission::new_receipt,
+    error::REJECTED,
     job::{Job, Purpose},
     now,
     planning::{Draft, Extent, StoredPlan, Waivers, coherence},
@@ -44,7 +45,7 @@ impl From<Error> for Unfit {
         Self::Failed(vec![match error {
             Error::StoreAway(_) => return Self::Interrupted(error),
             Error::Backend(error) => error.into(),
-            error => Failure::new("runtime.control-plane.rejected", error.to_string()),
+            error => Failure::new(REJECTED, error.to_string()),
         }])
     }
 }
@@ -60,7 +61,7 @@ impl<'a> Turn<'a> {
         if let Some(lease) = environment.lane().known_lease() {
             return Ok(Self { environment, lease, job: Job::of(&record)?, record });
         }
-        let owner = environment.store().environment(&record.environment).await?;
+        let owner = environment.on_record().await?;
         let owner = owner.ok_or_else(|| Error::Store("an operation has lost its environment".into()))?;
         Ok(Self { environment, lease: environment.lane().lease(&owner), job: Job::of(&record)?, record })
     }
@@ -175,8 +176,7 @@ impl<'a> Turn<'a> {
 
     /// So that a job which names no scenario of its own never undoes another request.
     async fn still_desired(&self, scenario: Digest, address: &str, what: &str) -> Result<(), Unfit> {
-        let record = self.environment.store().environment(&self.record.environment).await?;
-        if record.and_then(|record| record.desired) == Some(scenario) {
+        if self.environment.desired().await? == Some(scenario) {
             return Ok(());
         }
         Err(coherence::stale(address, &format!("the scenario changed while the {what} waited")).into())

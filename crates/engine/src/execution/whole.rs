@@ -8,7 +8,7 @@ use reeve_contracts::{Domain, Plan};
 use super::{Held, Ledger, Open, Verdict, flight::within, patience::Setback, stop::Stop};
 use crate::{
     Directions, Error, Happening, Stage,
-    planning::{Draft, Step, Work},
+    planning::{Draft, Step, UNFINISHED, Work},
 };
 
 /// Returns whether the call was given up, and what it left cannot be told.
@@ -64,7 +64,7 @@ pub(super) async fn provision(
         }
     }
     if !ledger.has_errors() {
-        steps().try_for_each(|step| record(step, ledger, planned_mark))?;
+        steps().try_for_each(|step| ledger.record_only(step, planned_mark).map(drop))?;
     }
     Ok(false)
 }
@@ -84,22 +84,8 @@ fn intend<'a>(step: &'a Step, ledger: &mut Ledger<'_>, whole: &mut WholePlan) ->
     };
     let (resource_type, action, effect) = (step.resource.resource_type, step.action, step.effect());
     ledger.journal(Some(step.address()), &Happening::Begun { stage, resource_type, action, effect });
-    ledger.owe(step.address(), "its last change has not finished");
+    ledger.owe(step.address(), UNFINISHED);
     Ok(Some(Open { change: step.into(), intent, held }))
-}
-
-/// Settles a step that changes only the records.
-fn record(step: &Step, ledger: &mut Ledger<'_>, mark: u64) -> Result<(), Error> {
-    match &step.work {
-        Work::Nothing => ledger.untouched(step),
-        Work::Entry => ledger.enter(&step.into()),
-        Work::Record { intent, realized } => {
-            let held = Held { digest: ledger.hold(intent)?, mark };
-            ledger.built(&step.into(), held, realized);
-        }
-        Work::Build { .. } | Work::Delete(_) => {}
-    }
-    Ok(())
 }
 
 /// Finds out what became of calls that were given up. Returns whether any cannot be told.

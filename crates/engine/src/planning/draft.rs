@@ -18,9 +18,7 @@ use super::{
     waivers::{self, Waivers},
 };
 use crate::{
-    Actor, Directions, Environment, Error, Order, Permission, artifacts,
-    audit::audit_record,
-    drift,
+    Actor, Directions, Environment, Error, Order, Permission, artifacts, drift,
     generation::{Generation, Loaded},
     stored::Stored,
     substrate::Substrate,
@@ -110,8 +108,7 @@ impl Environment {
                 "allow" => "only the server's own operator can allow a privilege, with `reeve serve --allow`".into(),
                 _ => format!("only the server's own operator can set `{key}`, with `reeve serve --backend-option`"),
             };
-            self.store().audit(audit_record(Some(actor), Some(&self.name), "allow", Some(why.clone()))).await?;
-            return Err(Error::Denied(why));
+            return Err(self.deny(actor, "allow", Error::Denied(why)).await);
         }
         let desired = stored.record.as_ref().and_then(|record| record.desired);
         let (draft, generation) = Draft::of_request(loaded, order.directions, substrate, stored).await?;

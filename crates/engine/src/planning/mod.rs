@@ -23,4 +23,4 @@ pub(crate) use reeve_backend::drive::Work;
 pub(crate) use stored_plan::{StoredChange, StoredPlan};
 pub use waivers::Obstacle;
 pub(crate) use waivers::Waivers;
-pub(crate) use work::{Step, TO_BE_REPLACED};
+pub(crate) use work::{Step, TO_BE_REPLACED, UNFINISHED};

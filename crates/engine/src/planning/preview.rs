@@ -71,8 +71,7 @@ impl Environment {
     pub async fn preview(&self, actor: &Actor, order: impl Into<Order>) -> Result<Preview, Error> {
         self.authorize(actor, Permission::Plan, "preview").await?;
         let (draft, generation) = self.draft_request(actor, order.into()).await?;
-        let desired = self.store().environment(self.name.as_str()).await?.and_then(|record| record.desired);
-        let is_desired = desired == Some(self.store().seal(&Json::new(&generation.desired))?.digest());
+        let is_desired = self.desired().await? == Some(self.store().seal(&Json::new(&generation.desired))?.digest());
         Ok(Preview { is_desired, ..draft.preview(&generation) })
     }
 }

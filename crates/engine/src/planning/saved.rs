@@ -49,8 +49,7 @@ impl Environment {
                 "the environment `{}` has no such plan: it was saved elsewhere or long ago, or has been edited since",
                 self.name
             );
-            self.engine.record_denial(Some(actor), Some(&self.name), ACTION, &why).await?;
-            return Err(Error::Denied(why));
+            return Err(self.deny(actor, ACTION, Error::Denied(why)).await);
         };
         let plan = StoredPlan::read(&recorded.document)?;
         let purpose = Purpose::Reviewed(work_of(&plan));

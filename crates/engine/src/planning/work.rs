@@ -5,6 +5,8 @@ use reeve_contracts::{Address, ChangeAction, Resource};
 
 /// The reason of an owed mark that only a replacement pays. Being a mark, it outlives the operation that made it.
 pub(crate) const TO_BE_REPLACED: &str = "it is to be replaced";
+/// The reason of the owed mark that each call leaves until it is settled.
+pub(crate) const UNFINISHED: &str = "its last change has not finished";
 
 #[derive(Debug)]
 pub(crate) struct Step {
