@@ -2,6 +2,7 @@ use std::{collections::BTreeMap, fs, path::Path, time::Duration};
 
 use reeve_backend::{Change, Effect, Inputs, Intent, Json, Progress, Resource, ResourceType, Scope, serde_json::json};
 use reeve_backend_remote::Program;
+use rustix::process::{Pid, test_kill_process};
 
 pub(crate) fn scope(directory: &Path) -> Scope {
     Scope::new("5702e", "lab", 7, directory.to_owned())
@@ -28,7 +29,9 @@ pub(crate) async fn until(mut holds: impl FnMut() -> bool) {
     }
 }
 
-/// One that has ended and has not been reaped does not count.
+/// One that has ended and has not been reaped does not count, where `/proc` tells: a container may reap no orphan.
 pub(crate) fn is_running(pid: &str) -> bool {
-    fs::read_to_string(format!("/proc/{}/stat", pid.trim())).is_ok_and(|stat| !stat.contains(") Z "))
+    let pid = pid.trim().parse().unwrap();
+    let is_zombie = fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
+    !is_zombie && test_kill_process(Pid::from_raw(pid).unwrap()).is_ok()
 }
