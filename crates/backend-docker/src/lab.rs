@@ -16,6 +16,7 @@ use reeve_backend::{Address, Error, Scope};
 pub(crate) use reeve_blueprint::digest_of;
 use reeve_blueprint::interior::Memories;
 use serde::{Deserialize, Serialize};
+use tokio::sync::Semaphore;
 
 use crate::{
     Result,
@@ -52,13 +53,30 @@ pub(crate) struct Record {
     pub default_image: String,
 }
 
+/// The Engine kills containers side by side, but unplugs them one by one. With a few at a time those two overlap, and
+/// with all at once the first is unplugged only when nearly all are killed.
+const REMOVALS_AT_ONCE: usize = 6;
+
 /// What outlives one call.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Common {
     shared: Mutex<Option<Arc<Shared>>>,
+    removals: Semaphore,
     pub router: tokio::sync::Mutex<()>,
     pub relays: tokio::sync::Mutex<()>,
     pub memories: Memories,
+}
+
+impl Default for Common {
+    fn default() -> Self {
+        Self {
+            shared: Mutex::default(),
+            removals: Semaphore::new(REMOVALS_AT_ONCE),
+            router: Default::default(),
+            relays: Default::default(),
+            memories: Memories::default(),
+        }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -203,6 +221,7 @@ impl Lab {
 
     /// Removes a container with its anonymous volumes.
     pub(crate) async fn remove(&self, id: &str) -> Result<()> {
+        let _turn = self.common.removals.acquire().await;
         let options = RemoveContainerOptions { force: true, v: true, link: false };
         self.docker().remove_container(id, Some(options)).await.if_there("remove a container")?;
         self.common.memories.forget(id);
