@@ -85,7 +85,7 @@ fn a_node_stays_stopped_until_it_is_started_and_keeps_its_files(backend: Backend
     assert_eq!(site.sh("web", "cat /kept /note; grep -als 'sleep.60[0]' /proc/*/cmdline || true"), "mine\nnew");
     assert_eq!(site.node("web")["condition"], "ready");
     site.assert_sound();
-    assert_eq!(requests(&site), ["up", "stop", "up", "link-down", "start"]);
+    assert_eq!(requests(&site), ["up", "stop", "up", "up", "link-down", "start"]);
 }
 
 fn one_instance_can_be_stopped_and_an_edit_or_a_reset_ends_its_outage(backend: Backend) {
