@@ -6,7 +6,7 @@ use reeve_client::{
     Client, Error,
     wire::agents::{AgentInfo, AgentQuery, CallQuery},
 };
-use reeve_contracts::{Timestamp, run::RunOutcome};
+use reeve_contracts::{Timestamp, episode::TerminalReason, run::RunOutcome};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -143,6 +143,15 @@ fn dollars(micro_usd: u64) -> String {
 impl Sheet {
     pub(super) fn agent_tallies(&self) -> BTreeMap<&str, Tally> {
         tallies(self.episodes.iter())
+    }
+
+    /// Why each episode that did not complete ended, unless that is among the reasons already.
+    pub(super) fn early_endings(&self) -> Vec<String> {
+        let told = |Episode { agent, .. }: &Episode| {
+            let ending = agent.ending.as_ref().filter(|it| it.reason != TerminalReason::Completed && !it.no_verdict)?;
+            Some(format!("agent {} {}: {}", agent.participant, end_reason(agent).replace('_', " "), ending.detail))
+        };
+        self.episodes.iter().filter_map(told).collect()
     }
 
     fn outcome_for(&self, owns: impl Fn(&str) -> bool) -> RunOutcome {

@@ -4,7 +4,10 @@ use std::{collections::BTreeMap, time::Duration};
 
 use reeve_contracts::{
     Digest,
-    run::{Evidence, Firing, FiringState, ObjectiveReport, RunHappening, RunOutcome, RunState, WorkflowReport},
+    run::{
+        CommandEvidence, Evidence, Finding, Firing, FiringState, ObjectiveReport, RunHappening, RunOutcome, RunState,
+        WorkflowReport,
+    },
     truth::Truth,
     workflow::{CompensationStatus, StepOutcome, WorkflowEventType, WorkflowStatus},
 };
@@ -219,18 +222,14 @@ impl Record {
             }
             _ => None,
         })?;
-        // The attempt cites its probes too, and what they print is no word on the action.
-        let of_probes: Vec<_> =
-            self.report.objectives.iter().flat_map(|it| &it.findings).flat_map(|it| &it.evidence).collect();
-        let went_wrong = |digest: &Digest| matches!(self.evidence.get(digest), Some(Evidence::Command(it)) if it.exit_code != Some(0));
-        let of_action: Vec<_> =
-            evidence.iter().copied().filter(|it| went_wrong(it) && !of_probes.contains(&it)).collect();
-        Some(self.quoting(note.as_ref()?, &of_action))
+        Some(self.quoting_action(note.as_ref()?, evidence.iter()))
     }
 
     fn event(&self, firing: &Firing) -> Check {
         let why = match (&firing.why, firing.fired_at) {
-            (Some(why), _) if firing.state == FiringState::Failed => self.quoting(why, &firing.evidence),
+            (Some(why), _) if firing.state == FiringState::Failed => {
+                self.quoting_action(why, firing.evidence.iter().rev())
+            }
             (Some(why), _) => why.clone(),
             (None, Some(at)) => format!("at {}", words::clock(self.since_start(at))),
             (None, None) => String::new(),
@@ -241,30 +240,57 @@ impl Record {
 
     fn objective(&self, objective: &ObjectiveReport) -> Check {
         let (outcome, why) = (objective.truth.map(verdict), objective.why.as_deref().unwrap_or_default());
-        let why = match objective.findings.iter().find(|finding| Some(finding.truth) == objective.truth) {
-            Some(deciding) if deciding.truth != Truth::True => self.quoting(why, &deciding.evidence),
-            _ => why.to_owned(),
-        };
+        // It is made of the sentences of the first few findings that decided it.
+        let (mut told, mut rest) = (String::new(), why);
+        for finding in
+            objective.findings.iter().filter(|it| Some(it.truth) == objective.truth && it.truth != Truth::True)
+        {
+            if let Some((before, after)) = rest.split_once(&finding.why) {
+                told.extend([before, &self.quoting_probes(finding)]);
+                rest = after;
+            }
+        }
+        let why = told + rest;
         let is_forgeable = objective.findings.iter().any(|finding| finding.forgeable);
         let why = if is_forgeable { format!("{why} (forgeable: an agent is root where it was probed)") } else { why };
         Check { kind: Kind::Objective, name: objective.name.clone(), outcome, result: styled(outcome).1.into(), why }
     }
 
-    /// Adds the last words of the command that went wrong, or else of the only one.
-    fn quoting(&self, why: &str, cited: &[Digest]) -> String {
-        let mut commands = cited.iter().filter_map(|digest| match self.evidence.get(digest)? {
+    fn commands<'a>(&'a self, cited: impl Iterator<Item = &'a Digest>) -> impl Iterator<Item = &'a CommandEvidence> {
+        cited.filter_map(|digest| match self.evidence.get(digest)? {
             Evidence::Command(command) => Some(command),
             _ => None,
-        });
-        let telling = commands.find(|command| command.exit_code != Some(0) || cited.len() == 1);
-        let lines = telling.into_iter().flat_map(|it| it.stdout.text.lines().chain(it.stderr.text.lines()));
-        match lines.map(str::trim).rfind(|line| !line.is_empty()).map(words::harmless) {
-            Some(number) if why.contains(&format!("printed {number},")) => why.to_owned(),
-            Some(line) if line.chars().count() > LONGEST_QUOTE => {
-                format!("{why}, \"{}…\"", line.chars().take(LONGEST_QUOTE).collect::<String>())
-            }
-            Some(line) => format!("{why}, \"{line}\""),
-            None => why.to_owned(),
+        })
+    }
+
+    /// Quotes the first command that `why` tells of. Probes are cited too, and what they print is no word on an action.
+    fn quoting_action<'a>(&'a self, why: &str, cited: impl Iterator<Item = &'a Digest>) -> String {
+        quoting(why, self.commands(cited).find(|it| why.ends_with(&format!(" on {} {}", it.node, it.ending))))
+    }
+
+    /// A finding has a clause for each subject. One that could be of either of two probes quotes neither.
+    fn quoting_probes(&self, finding: &Finding) -> String {
+        if finding.evidence.len() == 1 {
+            return quoting(&finding.why, self.commands(finding.evidence.iter()).next());
         }
+        let quoted = |clause: &str| {
+            let is_named = |it: &&CommandEvidence| clause.contains(&format!("` on {} ", it.node));
+            let named: Vec<_> = self.commands(finding.evidence.iter()).filter(is_named).collect();
+            quoting(clause, named.first().copied().filter(|_| named.len() == 1))
+        };
+        finding.why.split("; ").map(quoted).collect::<Vec<_>>().join("; ")
+    }
+}
+
+/// Adds the command's last words.
+fn quoting(why: &str, command: Option<&CommandEvidence>) -> String {
+    let lines = command.into_iter().flat_map(|it| it.stdout.text.lines().chain(it.stderr.text.lines()));
+    match lines.map(str::trim).rfind(|line| !line.is_empty()).map(words::harmless) {
+        Some(number) if why.contains(&format!("printed {number},")) => why.to_owned(),
+        Some(line) if line.chars().count() > LONGEST_QUOTE => {
+            format!("{why}, \"{}…\"", line.chars().take(LONGEST_QUOTE).collect::<String>())
+        }
+        Some(line) => format!("{why}, \"{line}\""),
+        None => why.to_owned(),
     }
 }

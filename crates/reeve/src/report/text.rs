@@ -83,11 +83,9 @@ fn series(series: &Series) -> String {
             [rate.score.passed, rate.score.failed, rate.score.no_verdict].map(|it| (style::PLAIN, it.to_string()));
         table.push([(style::ACCENT, label), passed, failed, undecided, (style::PLAIN, rate.to_string())]);
     }
-    let mut counts = BTreeMap::<&str, usize>::new();
-    series.trials.values().flat_map(|trial| &trial.sheet.reasons).for_each(|it| *counts.entry(it).or_default() += 1);
-    let mut counts = Vec::from_iter(counts);
-    counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-    let commonest = counts.iter().take(MOST_REASONS).map(|(reason, count)| format!("{count} × {reason}"));
+    let sheets = || series.trials.values().map(|trial| &trial.sheet);
+    let endings = commonest(sheets().flat_map(Sheet::early_endings));
+    let whys = endings.chain(commonest(sheets().flat_map(|sheet| sheet.reasons.clone())));
     let undone = series.asked - series.ended();
     let parts = [series.overall().score.words(), words::tally(&[(undone, "not begun")])];
     let verdict = format!(
@@ -97,7 +95,15 @@ fn series(series: &Series) -> String {
         parts.into_iter().flatten().collect::<Vec<_>>().join(", "),
     );
     let agents = agent_table(Tally::HEADINGS, series.agent_tallies().iter().map(|(name, tally)| tally.cells(name)));
-    paragraphs([Some(table.to_string()), agents, reasons(commonest), Some(verdict)])
+    paragraphs([Some(table.to_string()), agents, reasons(whys), Some(verdict)])
+}
+
+fn commonest(reasons: impl Iterator<Item = String>) -> impl Iterator<Item = String> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    reasons.for_each(|it| *counts.entry(it).or_default() += 1);
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    counts.into_iter().take(MOST_REASONS).map(|(reason, count)| format!("{count} × {reason}"))
 }
 
 fn heading(sheet: &Sheet) -> String {
