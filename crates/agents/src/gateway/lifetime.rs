@@ -37,7 +37,9 @@ impl Agent {
     /// Refuses new calls from now on, and has the episode terminated. The first reason stands.
     ///
     /// Calls in flight are killed, unless a budget is spent: then those that were paid for finish.
-    pub(crate) fn begin_ending(&self, ending: Ending) {
+    pub(crate) fn begin_ending(&self, mut ending: Ending) {
+        // It may quote a program's last line, and goes into reports and archives.
+        ending.detail = self.scene().mask(&ending.detail);
         let kills = ending.reason != TerminalReason::Truncated;
         self.0.state.send_if_modified(|state| state.ending.is_none() && state.ending.replace(ending).is_none());
         if kills {

@@ -26,7 +26,7 @@ use crate::{
 
 const RUNNER: &str = "runner";
 /// The name under which a part joins. Its version is the part's `signature`.
-const CLIENT: &str = "reeve-run";
+pub(crate) const CLIENT: &str = "reeve-run";
 const USUAL_TIMEOUT: Duration = Duration::from_secs(3600);
 
 #[derive(Debug, clap::Args)]

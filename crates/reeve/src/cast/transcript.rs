@@ -1,9 +1,9 @@
 //! Reading an episode's transcript, and telling it.
 
 use std::{
-    collections::HashMap,
+    collections::HashSet,
     fs::File,
-    io::{BufWriter, Write},
+    io::{self, BufWriter, Write},
     path::{Path, PathBuf},
 };
 
@@ -66,14 +66,12 @@ async fn pages(
 
 /// Keeps each transcript in a folder, and returns the files. That it cannot is no reason to lose the run's outcome.
 pub(crate) async fn shelve(client: &Client, folder: &Path, agents: impl Iterator<Item = &AgentInfo>) -> Vec<PathBuf> {
-    let (mut files, mut episodes) = (Vec::new(), HashMap::<_, usize>::new());
-    for agent in agents {
-        let name = agent.participant.replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_");
-        let file = folder.join(match *episodes.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1) {
-            1 => format!("transcript-{name}.jsonl"),
-            count => format!("transcript-{name}.{count}.jsonl"),
-        });
-        match save(client, agent, &file).await {
+    let mut files = Vec::new();
+    for (name, agent) in file_names(agents) {
+        let file = folder.join(name);
+        let unable =
+            |error: io::Error| Failure::because(Exit::Unable, format!("cannot write {}", file.display()), &error);
+        match async { write(client, agent, File::create(&file).map_err(unable)?, unable).await }.await {
             Ok(()) => files.push(file),
             Err(failure) => failure.message.iter().for_each(terminal::warn),
         }
@@ -81,11 +79,30 @@ pub(crate) async fn shelve(client: &Client, folder: &Path, agents: impl Iterator
     files
 }
 
-async fn save(client: &Client, agent: &AgentInfo, file: &Path) -> Result<(), Failure> {
-    let unable =
-        |error: std::io::Error| Failure::because(Exit::Unable, format!("cannot write {}", file.display()), &error);
-    let mut out = BufWriter::new(File::create(file).map_err(unable)?);
-    read(client, agent, |entry| writeln!(out, "{}", serde_json::json!(entry)).map_err(unable)).await?;
+/// No two are the same.
+pub(crate) fn file_names<'a>(agents: impl Iterator<Item = &'a AgentInfo>) -> Vec<(String, &'a AgentInfo)> {
+    let (mut named, mut taken) = (Vec::new(), HashSet::new());
+    for agent in agents {
+        let name = agent.participant.replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_");
+        let (mut file, mut count) = (format!("transcript-{name}.jsonl"), 1);
+        while !taken.insert(file.clone()) {
+            count += 1;
+            file = format!("transcript-{name}.{count}.jsonl");
+        }
+        named.push((file, agent));
+    }
+    named
+}
+
+/// An entry on each line.
+pub(crate) async fn write(
+    client: &Client,
+    agent: &AgentInfo,
+    out: impl Write,
+    unable: impl Fn(io::Error) -> Failure,
+) -> Result<(), Failure> {
+    let mut out = BufWriter::new(out);
+    read(client, agent, |entry| writeln!(out, "{}", serde_json::json!(entry)).map_err(&unable)).await?;
     out.flush().map_err(unable)
 }
 

@@ -12,14 +12,14 @@ use crate::{
 };
 
 /// Returns the archive's digest. It is `a.tar.gz`, and is also unpacked in `a`.
-fn export(lab: &Lab) -> String {
+pub(crate) fn export(lab: &Lab) -> String {
     let digest = lab.json("export --out a.tar.gz --format json")["digest"].as_str().unwrap().to_owned();
     shell(lab, "mkdir a && tar -xzf a.tar.gz -C a");
     digest
 }
 
 #[track_caller]
-fn shell(lab: &Lab, script: &str) -> String {
+pub(crate) fn shell(lab: &Lab, script: &str) -> String {
     let run = Run::from(lab.program("sh").args(["-c", script]).output().unwrap());
     assert_eq!(run.code, Some(0), "{script}\n{run}");
     run.stdout

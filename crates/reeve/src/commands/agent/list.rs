@@ -2,12 +2,14 @@ use reeve_client::wire::agents::{AgentInfo, AgentQuery, AgentStatus};
 
 use crate::{
     cli::{Format, Place},
+    commands::running,
     exit::{Exit, Outcome},
     terminal::{self, Table, style, words},
 };
 
 pub(super) async fn run(place: &Place, format: Format) -> Outcome {
-    let listed = super::connect(place).await?.client.agents(AgentQuery::default()).await?;
+    let listed = super::connect(place).await?.client.agents(AgentQuery::default()).await;
+    let listed = listed.map_err(|error| running::pointing(place, error))?;
     match format {
         Format::Json => terminal::document(&listed)?,
         Format::Text if listed.agents.is_empty() => {

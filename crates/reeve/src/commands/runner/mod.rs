@@ -6,9 +6,12 @@ mod model;
 use clap::{Subcommand, ValueEnum};
 use reeve_client::{
     Client, Error,
-    wire::{agents::AgentInfo, runner::RunnerStart},
+    wire::{
+        agents::{AgentInfo, AgentQuery},
+        runner::RunnerStart,
+    },
 };
-use reeve_contracts::episode::TerminalReason;
+use reeve_contracts::{Timestamp, episode::TerminalReason};
 
 pub(crate) use self::model::{Model, run as model};
 use crate::{
@@ -17,11 +20,14 @@ use crate::{
         transcript::{self, paragraph},
     },
     cli::{Place, examples},
+    commands::running,
     exit::{Exit, Failure, Outcome},
     patience::{Interrupt, awaiting},
     report,
     terminal::{self, Reader, words},
 };
+
+const MOST_HINTED: usize = 5;
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Runner {
@@ -56,7 +62,7 @@ pub(crate) enum Runner {
         /// How to print it
         #[arg(long, value_enum, default_value_t = Shape::Text)]
         format: Shape,
-        /// The id of an earlier episode's agent
+        /// An earlier episode, by its agent's id or its own
         #[arg(long, value_name = "ID")]
         id: Option<String>,
     },
@@ -91,6 +97,18 @@ async fn start(place: &Place, client: &Client, agent: &str, start: &RunnerStart)
     }
 }
 
+async fn episode(client: &Client, name: &str, id: &str) -> Result<AgentInfo, Failure> {
+    let mut query = AgentQuery::default();
+    query.since = Some(Timestamp::from_micros(0));
+    let episodes = client.agents(query).await?.agents;
+    let own = episodes.iter().rev().filter(|it| it.participant == name);
+    own.clone().find(|it| it.id == id || it.episode_id == id).cloned().ok_or_else(|| {
+        let latest = own.take(MOST_HINTED).map(|it| format!("{} ({})", it.id, words::moment(it.joined_at)));
+        Failure::new(Exit::Refused, format!("`{name}` has had no such episode"))
+            .with_hint(format!("its latest, newest first: {}", Vec::from_iter(latest).join(", ")))
+    })
+}
+
 async fn carry_out(place: &Place, client: &Client, command: Runner, interrupt: &Interrupt) -> Outcome {
     match command {
         Runner::Run { agent, instructions, detach, model } => {
@@ -119,8 +137,10 @@ async fn carry_out(place: &Place, client: &Client, command: Runner, interrupt: &
         }
         Runner::Chat(args) => chat::run(place, client, args).await,
         Runner::Transcript { agent, follow, format, id } => {
-            let mut agent = client.agent(&agent).await?;
-            agent.id = id.unwrap_or(agent.id);
+            let mut agent = client.agent(&agent).await.map_err(|error| running::pointing(place, error))?;
+            if let Some(id) = id {
+                agent = episode(client, &agent.participant, &id).await?;
+            }
             let print = |entry: &_| {
                 let reader = match format {
                     Shape::Text => paragraph(entry).map_or(Ok(Reader::Present), terminal::line)?,

@@ -12,13 +12,13 @@ use reeve_client::{Client, wire::RunBasis};
 use reeve_contracts::{Digest, RuntimeSnapshot, run::RunSummary};
 use serde::Serialize;
 use serde_json::json;
-use sha2::{Digest as _, Sha256};
 
 use super::{
     archive::{self, Manifest},
-    runs,
+    past, runs,
 };
 use crate::{
+    cast::transcript,
     cli::{self, Format, Place},
     exit::{Exit, Failure, Outcome},
     patience::{Interrupt, awaiting},
@@ -89,6 +89,7 @@ async fn pack(
 ) -> Result<(Digest, usize), Failure> {
     let ground = Ground { backend: basis.backend.clone(), not_realized: basis.not_realized.clone() };
     let record = Record::read(client, place.env.as_str(), run.number, Some(ground)).await?;
+    let record = record.with_episodes(client, past::cast_since(client, run, &basis).await?).await?;
     packer.add(archive::PAGE, &Report::Run(&record).contents(Shape::Html)?)?;
     packer.add_json(archive::RUN, &record.report)?;
     packer.add_json(archive::SNAPSHOT, &basis.snapshot)?;
@@ -100,6 +101,15 @@ async fn pack(
     }
     for (path, text) in &basis.files {
         packer.add(&format!("{}{}", archive::SCENARIO_FOLDER, confined(path)), text.as_bytes())?;
+    }
+
+    if !record.episodes.is_empty() {
+        packer.add_json(archive::EPISODES, &record.episodes)?;
+    }
+    for (path, agent) in transcript::file_names(record.episodes.iter().map(|it| &it.agent)) {
+        let (spool, unable) = (packer.spool()?, |error| unwritten(packer.name, &error));
+        transcript::write(client, agent, &spool, unable).await?;
+        packer.add_spool(&path, spool)?;
     }
 
     let mut cited: BTreeSet<_> = record::cited_by_report(&record.report).collect();
@@ -128,26 +138,21 @@ async fn pack(
     packer.finish().map(|()| (digest, manifest.files.len()))
 }
 
-/// A log may be far larger than memory, and a tar needs its size first, so it goes by way of a file.
 async fn pack_log(
     client: &Client,
     run: u64,
     packer: &mut Packer<'_>,
     cited: &mut BTreeSet<Digest>,
 ) -> Result<(), Failure> {
-    let name = packer.name;
-    let unable = |error| unwritten(name, &error);
-    let (mut spool, mut hasher) = (tempfile::tempfile().map_err(unable)?, Sha256::new());
+    let mut spool = packer.spool()?;
     let mut page = client.run_events_so_far(run, 0).await?;
     while !page.events.is_empty() {
         cited.extend(page.events.iter().flat_map(record::cited_by_event));
         let lines: String = page.events.iter().map(|event| json!(event).to_string() + "\n").collect();
-        hasher.update(&lines);
-        spool.write_all(lines.as_bytes()).map_err(unable)?;
+        spool.write_all(lines.as_bytes()).map_err(|error| unwritten(packer.name, &error))?;
         page = client.run_events_so_far(run, page.next).await?;
     }
-    let size = spool.stream_position().and_then(|size| spool.rewind().map(|()| size)).map_err(unable)?;
-    packer.append(archive::LOG, size, <[u8; 32]>::from(hasher.finalize()).into(), spool)
+    packer.add_spool(archive::LOG, spool)
 }
 
 fn cited_by_conditions(snapshot: &RuntimeSnapshot) -> BTreeSet<Digest> {
@@ -167,6 +172,15 @@ fn confined(path: &str) -> String {
 
 fn unwritten(file: &Path, error: &io::Error) -> Failure {
     Failure::because(Exit::Unable, format!("cannot write {}", file.display()), error)
+}
+
+/// Its size and its digest. It is left at its start.
+fn measure(file: &mut File) -> io::Result<(u64, Digest)> {
+    file.rewind()?;
+    let mut hashing = archive::Hashing::new(&*file);
+    let size = io::copy(&mut hashing, &mut io::sink())?;
+    let digest = hashing.digest();
+    file.rewind().map(|()| (size, digest))
 }
 
 /// Writes the same bytes whenever it is given the same files.
@@ -192,6 +206,16 @@ impl<'a> Packer<'a> {
 
     fn add(&mut self, path: &str, bytes: &[u8]) -> Result<(), Failure> {
         self.append(path, bytes.len() as u64, Digest::of(bytes), bytes)
+    }
+
+    /// For what may be far larger than memory, since a tar needs its size first.
+    fn spool(&self) -> Result<File, Failure> {
+        tempfile::tempfile().map_err(|error| unwritten(self.name, &error))
+    }
+
+    fn add_spool(&mut self, path: &str, mut spool: File) -> Result<(), Failure> {
+        let (size, digest) = measure(&mut spool).map_err(|error| unwritten(self.name, &error))?;
+        self.append(path, size, digest, spool)
     }
 
     fn append(&mut self, path: &str, size: u64, digest: Digest, content: impl Read) -> Result<(), Failure> {

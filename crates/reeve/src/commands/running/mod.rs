@@ -17,6 +17,7 @@ use clap::Subcommand;
 pub(super) use self::{
     follow::carried_out,
     lab::{is_for_one_run, latest},
+    repeat::pointing,
     run::defer,
 };
 use crate::{
@@ -40,7 +41,7 @@ pub(crate) enum Running {
     /// List runs, or show, follow or steer one
     #[command(after_help = examples!("reeve runs", "reeve runs show 3 --report run.html", "reeve runs fire outage"))]
     Runs(runs::Args),
-    /// Write a run's scenario, plans, history, provenance and evidence as one archive
+    /// Write a run's scenario, plans, history, provenance, evidence and transcripts as one archive
     #[command(after_help = examples!("reeve export", "reeve export 3 --out drill.tar.gz"))]
     Export(export::Args),
     /// Check that an archive of a run is whole, and agrees with itself; exit 5 if not

@@ -1,18 +1,18 @@
 //! What agents have done in a lab since it was built. A score must not be another episode's work.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use reeve_client::{
-    Client,
+    Client, Error,
     wire::{
-        HistoryEntry, Request as Verb,
+        HistoryEntry, Request as Verb, RunBasis,
         agents::{AgentInfo, AgentQuery},
     },
 };
-use reeve_contracts::{OperationState, Timestamp};
+use reeve_contracts::{OperationState, Timestamp, run::RunSummary};
 
 use super::lab;
-use crate::exit::Failure;
+use crate::{cast, exit::Failure};
 
 /// Its episodes, oldest first.
 #[derive(Debug, Default)]
@@ -42,4 +42,22 @@ impl Past {
         let names: BTreeSet<_> = others.map(|it| format!("`{}`", it.participant)).collect();
         (!names.is_empty()).then(|| Vec::from_iter(names).join(", "))
     }
+}
+
+/// When the first of the players that `reeve run` cast for a run joined. They may have finished before it began.
+pub(super) async fn cast_since(
+    client: &Client,
+    run: &RunSummary,
+    basis: &RunBasis,
+) -> Result<Option<Timestamp>, Error> {
+    let previous = client.runs(Some(run.number), 1).await?.runs.pop().and_then(|it| it.ended_at);
+    let built = basis.operations.first().map(|it| it.status.submitted_at);
+    let mut query = AgentQuery::default();
+    let earliest = *query.since.insert(previous.max(built).unwrap_or(run.started_at));
+    let is_cast = |it: &AgentInfo| {
+        it.name.as_deref() == Some(cast::CLIENT) && (earliest..=run.started_at).contains(&it.joined_at)
+    };
+    let episodes = client.agents(query).await?.agents.into_iter().filter(is_cast);
+    let latest: BTreeMap<_, _> = episodes.map(|it| (it.participant, it.joined_at)).collect();
+    Ok(latest.into_values().min())
 }

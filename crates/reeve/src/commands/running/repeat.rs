@@ -35,6 +35,8 @@ use crate::{
 
 /// In a series' folder, and locked for as long as its command lives. A series that keeps its copies has none.
 const LOCK: &str = "lock";
+/// Of the name of a series, which its folder has too.
+const PREFIX: &str = "repeat-";
 
 pub(super) async fn run(
     place: &Place,
@@ -48,7 +50,7 @@ pub(super) async fn run(
     let standing = client.standing().await?;
     request.scenario.backend = request.scenario.backend.take().or(standing.scenario_name.and(standing.backend));
     request.scenario.directions.for_run = !args.keep;
-    let name = format!("repeat-{:08x}", fastrand::u32(..));
+    let name = format!("{PREFIX}{:08x}", fastrand::u32(..));
     // What stands in the way of every copy is told once.
     let first = client.clone().in_environment(&format!("{name}-1"));
     let preview = awaiting("the plan", first.preview(&request.scenario, PreviewDetail::Changes)).await?;
@@ -90,6 +92,26 @@ pub(super) async fn run(
     }
     written?;
     Ok(if copies.interrupted.is_cancelled() { Exit::Interrupted } else { series.outcome().into() })
+}
+
+/// For whoever looks for a copy's run where there is none: where the latest series left its reports, if one did.
+pub(super) fn pointer(place: &Place) -> Option<String> {
+    let folders = output::shelf(place)?.read_dir().ok()?.flatten();
+    let series = folders.filter(|it| it.file_name().to_string_lossy().starts_with(PREFIX)).map(|it| it.path());
+    let (_, latest) =
+        series.filter_map(|it| Some((it.join("report.json").metadata().ok()?.modified().ok()?, it))).max()?;
+    Some(format!(
+        "the reports and transcripts of the latest --repeat are in {}/; a copy's own environment, `{}-N`, stays only with --keep",
+        latest.display(),
+        latest.file_name()?.display(),
+    ))
+}
+
+/// Gives the [`pointer()`] with a refusal that says that there is no such thing.
+pub(crate) fn pointing(place: &Place, error: Error) -> Failure {
+    let is_absent = matches!(&error, Error::Refused { status, .. } if *status == 404);
+    let failure = Failure::from(error);
+    Failure { hint: failure.hint.or_else(|| pointer(place).filter(|_| is_absent)), ..failure }
 }
 
 /// Removes the copies of each series whose command has died.

@@ -9,7 +9,7 @@ use reeve_contracts::{
 };
 use serde_json::json;
 
-use super::{follow, output::Output};
+use super::{follow, output::Output, past, repeat};
 use crate::{
     cli::{self, Format, Place, examples},
     commands::history,
@@ -133,12 +133,15 @@ pub(super) async fn run(place: &Place, args: Args) -> Outcome {
 /// The run of that number, or else the latest.
 pub(super) async fn find(place: &Place, run: Option<u64>) -> Result<(Session, RunSummary), Failure> {
     let none = || {
-        Failure::new(Exit::Refused, format!("there has been no run in {}", place.whereabouts()))
-            .with_hint(format!("start one with `{}`", place.command("run", "FILE")))
+        let hint =
+            repeat::pointer(place).unwrap_or_else(|| format!("start one with `{}`", place.command("run", "FILE")));
+        Failure::new(Exit::Refused, format!("there has been no run in {}", place.whereabouts())).with_hint(hint)
     };
     let session = place.connect_if_used().await?.ok_or_else(none)?;
     let summary = match run {
-        Some(run) => awaiting("the run", session.client.run(run)).await?.summary,
+        Some(run) => {
+            awaiting("the run", session.client.run(run)).await.map_err(|it| repeat::pointing(place, it))?.summary
+        }
         None => awaiting("the run", session.client.runs(None, 1)).await?.runs.pop().ok_or_else(none)?,
     };
     Ok((session, summary))
@@ -150,7 +153,9 @@ async fn list(place: &Place, List { limit, report }: List) -> Outcome {
     });
     let runs = runs.await?;
     let none = format!("There has been no run in {}.", place.whereabouts());
+    let pointer = (runs.is_empty() && report.format == Format::Text).then(|| repeat::pointer(place)).flatten();
     report.format.list(&json!({ "runs": runs }), table(runs), none)?;
+    pointer.into_iter().for_each(terminal::hint);
     Ok(Exit::Done)
 }
 
@@ -178,16 +183,19 @@ async fn show(
     output: &Output,
 ) -> Result<Option<RunOutcome>, Failure> {
     let read = async {
-        let ground = match run.state.has_ended() {
-            false => Some(Ground::current(client).await?),
+        let (ground, since) = match run.state.has_ended() {
+            false => (Some(Ground::current(client).await?), None),
             true => match client.run_basis(run.number).await {
-                Ok(basis) => Some(Ground { backend: basis.backend, not_realized: basis.not_realized }),
+                Ok(basis) => {
+                    let since = past::cast_since(client, run, &basis).await?;
+                    (Some(Ground { backend: basis.backend, not_realized: basis.not_realized }), since)
+                }
                 // The reader's role may not know, or the history has forgotten.
-                Err(Error::Refused { .. }) => None,
+                Err(Error::Refused { .. }) => (None, None),
                 Err(error) => return Err(error),
             },
         };
-        Record::read(client, place.env.as_str(), run.number, ground).await?.with_episodes(client, None).await
+        Record::read(client, place.env.as_str(), run.number, ground).await?.with_episodes(client, since).await
     };
     let record = awaiting("the report", read).await?;
     output.print(Report::Run(&record))?;

@@ -14,9 +14,8 @@ use reeve_contracts::{
     workflow::WorkflowStatus,
 };
 use serde::de::DeserializeOwned;
-use sha2::{Digest as _, Sha256};
 
-use super::super::archive::{self, Manifest};
+use super::super::archive::{self, Hashing, Manifest};
 use crate::report::record::{cited_by_event, cited_by_report};
 
 /// The most of a document, or of one line of the log, that is held in memory.
@@ -78,7 +77,7 @@ impl Contents {
             tar::EntryType::Directory => return Ok(()),
             _ => self.flaws.push(format!("{path} is not a plain file")),
         }
-        let mut content = BufReader::new(Hashing { inner: entry, hasher: Sha256::new() });
+        let mut content = BufReader::new(Hashing::new(entry));
         let understood = match path.as_str() {
             archive::MANIFEST => parse(&mut content).map(|it| self.manifest = Some(it)),
             archive::RUN => parse(&mut content).map(|it| self.report = Some(it)),
@@ -92,7 +91,7 @@ impl Contents {
         };
         io::copy(&mut content, &mut io::sink())?;
         self.flaws.extend(understood.err().map(|why| format!("{path}: {why}")));
-        let digest = <[u8; 32]>::from(content.into_inner().hasher.finalize()).into();
+        let digest = content.into_inner().digest();
         if self.files.insert(path.clone(), digest).is_some() {
             self.flaws.push(format!("{path} is there twice"));
         }
@@ -190,15 +189,4 @@ fn parse<T: DeserializeOwned>(content: impl Read) -> Result<T, String> {
         return Err(format!("it is larger than {} MiB", LARGEST_DOCUMENT >> 20));
     }
     serde_json::from_str(&text).map_err(|error| error.to_string())
-}
-
-struct Hashing<R> {
-    inner: R,
-    hasher: Sha256,
-}
-
-impl<R: Read> Read for Hashing<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.inner.read(buffer).inspect(|count| self.hasher.update(&buffer[..*count]))
-    }
 }
