@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::{
-    harness::{Lab, Run, assert_shows, host_has},
+    harness::{Lab, Run, assert_shows, host_has, repository},
     local_runs::written,
 };
 
@@ -59,4 +59,26 @@ fn what_a_node_prints_stays_text_in_every_shape() {
         let cases = Run::from(lab.program("python3").args(["-c", script]).output().unwrap());
         assert_eq!(cases.stdout, "w\nbroken error\ngood\nnoisy failure\noutcome error\n", "{cases}");
     }
+}
+
+#[test]
+fn each_output_is_beside_its_own_command() {
+    let probes = [("first", "echo one; exit 1"), ("second", "echo on-$(hostname); exit 2")];
+    let lab = written(&probes, &[("act", "echo acted; exit 1")]);
+    let mut scenario: serde_json::Value = serde_json::from_str(&read(&lab, "lab.sdl.yaml")).unwrap();
+    scenario["nodes"]["db"] = serde_json::json!({"type": "compute", "conditions": ["second"]});
+    scenario["propositions"]["second"]["subjects"] = ["nodes.app", "nodes.db"].into();
+    scenario["objectives"]["first"]["success"]["assertions"] = ["first", "second"].into();
+    lab.write("lab.sdl.yaml", scenario.to_string());
+    let run = lab.run("run lab.sdl.yaml");
+    let objective = r#"`first` on app exited 1, "one"; second is unknown: `second` on app exited 2, "on-app"; `second` on db exited 2, "on-db""#;
+    assert!(run.stdout.contains(objective) && run.stdout.contains(r#"command on app exited 1, "acted""#), "{run}");
+}
+
+#[test]
+fn the_chain_that_the_docs_show_passes() {
+    let page = fs::read_to_string(repository("docs/running.md")).unwrap();
+    let (_, section) = page.split_once("## Evaluation").unwrap();
+    let (scenario, _) = section.split_once("```yaml\n").unwrap().1.split_once("```").unwrap();
+    assert!(Lab::with(scenario).ok("run lab.sdl.yaml").contains("1 passed"));
 }
