@@ -11,8 +11,10 @@ use crate::{
     compose::Unit,
     graph, limits,
     model::{Document, Subnet, parse_address, parse_network, usable_range},
+    name,
     report::{Code, Finding, Findings, Severity, and_others},
-    tree::{Span, Tree},
+    sources::Sources,
+    tree::{Span, Tree, Value},
 };
 
 /// No host runs in less.
@@ -47,6 +49,30 @@ pub(crate) fn check(unit: &Unit, findings: &mut Findings) {
     linter.overlaps(&networks);
     linter.claims(&networks);
     linter.crowding(&networks);
+}
+
+/// Warns of each mode such as `0750`, which looks octal and is decimal in YAML 1.2. Variables must still be in place.
+pub(crate) fn check_modes(unit: &Unit, sources: &Sources, findings: &mut Findings) {
+    let nodes = unit.tree.get("nodes").into_iter().flat_map(Tree::children);
+    let mut seen = HashSet::new();
+    for (_, mode) in nodes.flat_map(|node| node.select("runtime/filesystem_inventory/mode")) {
+        let variable = mode.text().and_then(name::variable_name);
+        let given = variable.and_then(|name| unit.tree.get("variables")?.get(name)?.get("default")).unwrap_or(mode);
+        let bits = match &given.value {
+            Value::Int(bits) => Some(*bits),
+            _ => given.text().and_then(|digits| i64::from_str_radix(digits, 8).ok()),
+        };
+        let Span { file, start, end } = given.span;
+        let written = sources.get(file).text().get(start as usize..end as usize).unwrap_or_default();
+        if let (Some(bits), Ok(meant)) = (bits, i64::from_str_radix(written, 8))
+            && bits != meant
+            && seen.insert(given.span)
+        {
+            let message = format!("without quotes this is a decimal number, and gives the mode {bits:04o}");
+            let meant = if variable.is_some() { format!("0o{meant:o}") } else { format!("\"{meant:04o}\"") };
+            findings.warning(Code::DecimalMode, given.span, message).suggest(Some(meant));
+        }
+    }
 }
 
 impl Linter<'_> {

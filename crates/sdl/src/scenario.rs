@@ -87,6 +87,7 @@ impl fmt::Debug for Scenario {
 pub fn validate(bundle: &Bundle) -> Report {
     let mut loader = Loader::new(bundle);
     if let Some(Checked { unit, .. }) = loader.check() {
+        lint::check_modes(&unit, &loader.sources, &mut loader.findings);
         lint::check(&unit, &mut loader.findings);
     }
     loader.report()
@@ -176,6 +177,7 @@ impl Loader {
             self.findings.error(Code::Variable, unit.tree.nearest("variation_points").focus(), message);
             return None;
         }
+        lint::check_modes(unit, &self.sources, &mut self.findings);
         if !unit.document.variables.is_empty() || !parameters.is_empty() {
             self.bind(unit, parameters)?;
             checked.declarations = self.check_semantics(unit)?;

@@ -68,13 +68,22 @@ impl Cx<'_> {
 
     /// Reports "`LABEL` must REQUIREMENT".
     pub(crate) fn must(&mut self, tree: &Tree, requirement: &str) -> &mut Finding {
-        let message = format!("`{}` must {requirement}", self.label);
+        let message = format!("`{}` must {}", self.label, demanded_of(tree.text(), requirement));
         self.refuse(tree.focus(), message)
     }
 
     /// Reports that the value is of the wrong kind.
     pub(crate) fn expected(&mut self, tree: &Tree, what: &str) -> &mut Finding {
         self.must(tree, &format!("be {what}, but is {}", tree.kind()))
+    }
+}
+
+/// A requirement, as it is put to the `text` that has failed it. A `${variable}` fails for being one, whatever its value.
+fn demanded_of(text: Option<&str>, requirement: &str) -> String {
+    if text.is_some_and(crate::name::is_variable) && !requirement.contains("variable") {
+        format!("{}; a variable cannot stand here", requirement.trim_end_matches(", without quotes"))
+    } else {
+        requirement.to_owned()
     }
 }
 

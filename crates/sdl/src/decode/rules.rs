@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use regex_lite::Regex;
 
-use super::{Cx, duplicates, word};
+use super::{Cx, demanded_of, duplicates, word};
 use crate::{
     name,
     reference::{Section, Target},
@@ -70,6 +70,17 @@ impl Rule {
     /// The only texts that pass, if the rule lists them.
     pub(crate) fn words(&self) -> &'static [&'static str] {
         if let (Demand::OneOf(words), false) = (self.demand, self.on_keys) { words } else { &[] }
+    }
+
+    /// What the texts that pass are, if the rule says. It completes the sentence "it is …".
+    pub(super) fn describe(&self) -> Option<String> {
+        match self.demand {
+            _ if self.on_keys => None,
+            Demand::Pattern(pattern) => Some(pattern.description.to_owned()),
+            Demand::Text(_, requirement) => requirement.strip_prefix("be ").map(str::to_owned),
+            Demand::OneOf(words) => Some(word::listed(words.iter().copied(), "or")),
+            _ => None,
+        }
     }
 
     pub(super) fn omits_blank(&self) -> bool {
@@ -310,7 +321,8 @@ fn extent(count: usize, least: usize, most: usize, unit: &str) -> String {
 fn refuse_repeats(tree: &Tree, cx: &mut Cx<'_>) {
     let items = tree.items().unwrap_or_default();
     for (first, again) in duplicates(items.iter().map(|item| Some(item.to_json()))) {
-        cx.must(&items[again], "not have the same entry twice").also(items[first].span, "first here");
+        let message = format!("`{}` must not have the same entry twice", cx.label);
+        cx.refuse(items[again].focus(), message).also(items[first].span, "first here");
     }
 }
 
@@ -375,12 +387,17 @@ impl Rule {
             _ => return,
         };
         let subject = if self.on_keys { "a key of " } else { "" };
-        let message = format!("{subject}`{}` must {requirement}", cx.label);
+        let message = format!("{subject}`{}` must {}", cx.label, demanded_of(Some(text), &requirement));
         cx.refuse(span, message);
     }
 }
 
 fn refuse_name(text: &str, span: Span, cx: &mut Cx<'_>) {
     let message = "a name is 1 to 64 lower-case letters, digits, `-` or `_`, and starts with a letter or digit";
-    cx.findings.error(Code::Identifier, span, message).suggest(name::as_identifier(text));
+    let finding = cx.findings.error(Code::Identifier, span, message);
+    if name::has_variable(text) {
+        finding.hint("a variable cannot stand here");
+    } else {
+        finding.suggest(name::as_identifier(text));
+    }
 }

@@ -102,7 +102,9 @@ impl Field {
 
     /// What to write for it.
     pub(super) fn hint(&self) -> String {
-        format!("`{}` is {}.{}", self.name, (self.shape)().describe(), self.doc)
+        let shape = (self.shape)();
+        let narrowed = self.rules.iter().find_map(Rule::describe).filter(|_| matches!(shape, Shape::Text));
+        format!("`{}` is {}.{}", self.name, narrowed.unwrap_or_else(|| shape.describe()), self.doc)
     }
 
     pub(crate) fn omits_blank(&self) -> bool {

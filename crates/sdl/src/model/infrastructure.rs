@@ -61,6 +61,10 @@ impl Decode for InfraProperties {
     }
 
     fn decode(tree: &mut Tree, cx: &mut Cx<'_>) -> Option<Self> {
+        if let Some(list) = addresses_as_list(tree) {
+            cx.must(tree, "be a list, to give a node's addresses").hint(format!("write `{list}`"));
+            return None;
+        }
         if tree.items().is_none() {
             return Subnet::decode(tree, cx).map(Self::Subnet);
         }
@@ -69,6 +73,20 @@ impl Decode for InfraProperties {
         }
         Decode::decode(tree, cx).map(Self::Addresses)
     }
+}
+
+/// How to write a mapping that is no subnet, because it has only links and their addresses.
+fn addresses_as_list(tree: &Tree) -> Option<String> {
+    let item = |(link, address): (&String, &Tree)| {
+        let fields = ["cidr", "subnet", "gateway", "internal"];
+        let is_link = !fields.contains(&link.as_str()) && crate::name::nearest(link, fields).is_none();
+        match address.text().filter(|_| is_link)? {
+            text if is_variable(text) => Some(format!("{{{link}: \"{text}\"}}")),
+            text => parse_address(text).map(|_| format!("{{{link}: {text}}}")),
+        }
+    };
+    let items: Vec<_> = tree.entries()?.iter().map(item).collect::<Option<_>>()?;
+    (!items.is_empty()).then(|| format!("[{}]", items.join(", ")))
 }
 
 impl InfraNode {

@@ -22,6 +22,7 @@ reeve_contracts::vocabulary! {
         Classification = "sdl.classification-migration-required",
         NewerSection = "sdl.newer_section",
         TinyRam = "sdl.lint.tiny_ram",
+        DecimalMode = "sdl.lint.decimal_mode",
         Unwired = "sdl.lint.unwired_node",
         NeverRuns = "sdl.lint.never_runs",
         HostBits = "sdl.lint.host_bits",

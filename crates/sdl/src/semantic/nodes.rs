@@ -59,8 +59,15 @@ fn check_wiring(checker: &mut Checker<'_>, name: &str, entry: &InfraNode) {
         && let Some(node) = checker.document.nodes.get(name)
         && (node.is_switch() || !node.conditions.is_empty())
     {
-        let what = if node.is_switch() { "a switch" } else { "a node with conditions" };
-        checker.refuse(&format!("{place}/count"), format!("there can be only one of {what}"));
+        let (what, hint) = if node.is_switch() {
+            ("a switch", "declare each network as a switch of its own")
+        } else {
+            (
+                "a node with conditions",
+                "bind the conditions to a single node that probes these, or declare each as a node",
+            )
+        };
+        checker.refuse(&format!("{place}/count"), format!("there can be only one of {what}")).hint(hint);
     }
     let links: HashSet<_> = entry.links.iter().map(String::as_str).collect();
     for (index, link, address) in entry.indexed_addresses().filter(|_| !has_bad_link) {

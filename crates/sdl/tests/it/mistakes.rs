@@ -76,6 +76,7 @@ fn one_slip_draws_one_error_at_its_place() {
         ("1 GiB", "4G", "4G", "`4 GiB` or `4 GB`"),
         ("1 GiB", "512Mi", "512Mi", "`512 MiB` or `512 MB`"),
         ("cpu: 1", "cpu: 0.5", "0.5", "whole number"),
+        ("[{lan: 10.0.0.10}]", "{lan: 10.0.0.10}", "properties", "write `[{lan: 10.0.0.10}]`"),
         ("db: {type: compute}", "db: {}", "db", "`compute` or `switch`"),
     ];
     for (old, new, place, words) in cases {
@@ -157,5 +158,53 @@ fn what_is_doubtful_draws_a_warning() {
     for (text, words) in cases {
         only(&validate(&text), Severity::Warning, words);
         assert!(!load(&text).warnings().stops_build());
+    }
+}
+
+#[test]
+fn a_mode_that_only_looks_octal_draws_a_warning_and_keeps_its_value() {
+    let with_mode = |mode: &str| {
+        let runtime = format!("runtime: {{filesystem_inventory: [{{path: /a, mode: {mode}}}]}}");
+        lab_with("db: {type: compute", &format!("db: {{type: compute, {runtime}"))
+    };
+    for mode in ["0750", "750"] {
+        let text = with_mode(mode);
+        let problem = only(&validate(&text), Severity::Warning, "did you mean `\"0750\"`?");
+        assert_eq!(marked(&text, &problem), mode);
+        let scenario = load(&text);
+        only(scenario.warnings(), Severity::Warning, "gives the mode 1356");
+        assert_eq!(dump(&scenario)["nodes"]["db"]["runtime"]["filesystem_inventory"][0]["mode"], "1356");
+    }
+    for mode in ["\"0750\"", "'750'", "0o750", "488", "0"] {
+        assert!(validate(&with_mode(mode)).is_empty(), "{mode}");
+    }
+    let through_variable = with_mode("'${bits}'") + "variables: {bits: {type: integer, default: 0750}}\n";
+    only(&validate(&through_variable), Severity::Warning, "did you mean `0o750`?");
+}
+
+#[test]
+fn a_field_that_takes_no_variable_says_so_and_a_missing_one_says_what_it_takes() {
+    let text = format!(
+        "{LAB}variables: {{n: {{type: integer, default: 1}}}}
+propositions:
+  full:
+    description: It is full.
+    subjects: [nodes.db]
+    basis: declared_state
+    quantifier: at_least
+    threshold: 1
+    predicate: {{kind: number, property: rows, semantic_ref: 'urn:a:rows', unit: row, unit_semantic_ref: 'urn:a:row', expected: 7}}
+"
+    );
+    assert!(validate(&text).is_empty());
+    for (old, new, words) in [
+        ("expected: 7", "expected: '${n}'", "`expected` must be a number; a variable cannot stand here"),
+        ("expected: 7", "expected: '7'", "`expected` must be a number, without quotes"),
+        ("threshold: 1", "threshold: ${n}", "a variable cannot stand here"),
+        ("declared_state", "${n}", "a variable cannot stand here"),
+        ("urn:a:rows", "${n}", "a variable cannot stand here"),
+        ("semantic_ref: 'urn:a:rows', ", "", "`semantic_ref` is an `https://` address or a `urn:`"),
+    ] {
+        refused(&text.replacen(old, new, 1), words);
     }
 }

@@ -9,6 +9,7 @@ fn nodes_and_wiring_name_what_exists() {
         ("    os_distribution: debian\n", "", "`os_version` needs `os_distribution`"),
         ("links: [lan], dep", "links: [db], dep", "this needs a switch"),
         ("  db:\n    links: [lan]", "  db:\n    count: 2\n    links: [lan]", "only one of a node with conditions"),
+        ("  db:\n    links: [lan]", "  db:\n    count: 2\n    links: [lan]", "a single node that probes these"),
         ("  db:\n    links: [lan]", "  db:\n    links: []", "not among its `links`"),
         ("from_net: lan", "from_net: wan", "did you mean `lan`?"),
         ("target: web, path", "target: lan, path", "this needs a compute node"),
