@@ -22,6 +22,8 @@ pub(crate) enum Fault {
         message: String,
         remedy: String,
     },
+    /// A node has a directory where a file must be, or the reverse.
+    Obstructed(String),
 }
 
 impl Fault {
@@ -38,7 +40,9 @@ impl Fault {
 impl Display for Fault {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Failed(message) | Self::Absent(message) | Self::Host { message, .. } => f.write_str(message),
+            Self::Failed(message) | Self::Absent(message) | Self::Obstructed(message) | Self::Host { message, .. } => {
+                f.write_str(message)
+            }
             Self::Foreign => f.write_str("the environment is not running"),
             Self::Incompatible(version) => {
                 write!(f, "another version of Reeve built this environment (protocol {version})")
@@ -59,6 +63,7 @@ impl From<Fault> for Error {
             Fault::Fenced => Self::failed(fault.to_string()).without_effect(),
             Fault::Absent(_) | Fault::Foreign => Self::not_found(fault.to_string()),
             Fault::Host { message, remedy } => Self::host(message, remedy),
+            Fault::Obstructed(message) => reeve_blueprint::obstructed(message),
         }
     }
 }

@@ -79,6 +79,28 @@ impl Directory {
         Self { ids, users: BTreeMap::new(), groups: ["root", "nogroup"].map(str::to_owned).into(), authored }
     }
 
+    /// Lets each account whose `username` has changed keep its uid, and its own group's gid. Each comes with the name
+    /// that it had. A name that is still declared keeps its number instead.
+    pub(crate) fn follow_renames(&mut self, node: &PlannedNode, accounts: &[(Option<&str>, &Account)]) {
+        let (local_users, local_groups) = local_identity(node);
+        let mut users = BTreeSet::from(["root", "nobody"]);
+        users.extend(accounts.iter().map(|(_, account)| account.username.as_str()));
+        users.extend(local_users.iter().map(|user| user.username.as_str()));
+        let mut groups = BTreeSet::from(["nogroup"]);
+        groups.extend(accounts.iter().flat_map(|(_, account)| &account.groups).map(String::as_str));
+        groups.extend(local_groups.iter().map(|group| group.name.as_str()));
+        for user in local_users {
+            groups.extend(user.supplemental_groups.iter().chain([&user.primary_group]).map(String::as_str));
+        }
+        for (old, account) in accounts {
+            let Some(old) = old.filter(|old| !users.contains(old)) else { continue };
+            self.ids.rename_user(old, &account.username);
+            if !groups.contains(old) {
+                self.ids.rename_group(old, &account.username);
+            }
+        }
+    }
+
     /// Call it for every account before entering any, so that a group named after a user has that user's number.
     pub(crate) fn expect(&mut self, account: &Account) {
         self.ids.uid(&account.username);

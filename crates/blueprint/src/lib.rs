@@ -45,7 +45,7 @@ pub use look::start_result;
 pub use node::{NodeDesign, is_read_only};
 pub use outage::Down;
 pub use output::{Lines, Mask, split_lines};
-pub use ownership::{Ownership, Seen};
+pub use ownership::{Ownership, Seen, obstructed};
 pub use parts::*;
 pub use passwd::{Credentials, Table, Unlisted};
 pub use placement::{PlacementDesign, former_nodes};

@@ -1,5 +1,7 @@
 //! Whose a file is, and how it compares with its entry in the inventory.
 
+use reeve_backend::Error;
+
 use crate::{Entry, Expect, Id, Table, Unlisted};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,6 +24,15 @@ pub struct Seen {
     pub is_file: bool,
     pub size: u64,
     pub ownership: Ownership,
+}
+
+/// The failure where a node has a directory in the place of a declared file, or the reverse.
+///
+/// Reeve removes neither, since either may hold a volume's data.
+pub fn obstructed(message: String) -> Error {
+    Error::failed(message).with_hint(
+        "move it away with `reeve exec`; or, if it is in no volume, replace the node with `reeve reset NODE`",
+    )
 }
 
 impl Entry {

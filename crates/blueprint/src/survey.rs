@@ -59,7 +59,8 @@ struct Cargo<'a> {
     paths: HashMap<String, Option<&'a Address>>,
     volumes: Vec<Mount>,
     artifacts: Vec<(&'a Address, Projection)>,
-    held: Vec<Identities>,
+    /// The users and groups that each resource had entered.
+    held: BTreeMap<Address, Identities>,
 }
 
 impl<'a> Cargo<'a> {
@@ -198,7 +199,7 @@ impl<'a> Survey<'a> {
                 }
             };
             if let Some((node, identities)) = node.zip(identities) {
-                self.cargo.entry(node.clone()).or_default().held.push(identities);
+                self.cargo.entry(node.clone()).or_default().held.insert(address.clone(), identities);
             }
         }
         layout
@@ -305,7 +306,10 @@ impl<'a> Survey<'a> {
         let instances: Vec<_> = node.instances.iter().map(|instance| instance.name.clone()).collect();
         let placed = |identities, user| Json::new(&PlacementBinding { instances: instances.clone(), identities, user });
 
-        let mut directory = Directory::new(planned, &cargo.held);
+        let mut directory = Directory::new(planned, cargo.held.values());
+        let former_name = |account: &Address| Some(cargo.held.get(account)?.users.first()?.name.as_str());
+        let named: Vec<_> = cargo.accounts.iter().map(|(address, account)| (former_name(address), account)).collect();
+        directory.follow_renames(planned, &named);
         let mut identities = directory.local(planned, &mut self.shortfalls(address));
         cargo.accounts.iter().for_each(|(_, account)| directory.expect(account));
         let mut users = Vec::new();

@@ -99,6 +99,7 @@ impl Contents {
                 _ if !claims.contains_key(path) => Some("has not been placed"),
                 (Err(_), _) => Some("is missing"),
                 (Ok(found), None) => (!found.metadata.is_dir()).then_some("is not a directory"),
+                (Ok(found), Some(_)) if found.metadata.is_dir() => Some("is a directory"),
                 (Ok(found), Some(bytes)) if !found.holds(bytes) => Some("has other bytes"),
                 (Ok(found), Some(_)) => {
                     (found.ownership().mode != self.ownership(path, content.mode()).mode).then_some("has another mode")

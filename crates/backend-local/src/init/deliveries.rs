@@ -44,6 +44,7 @@ pub(super) fn check(ids: IdMap, deliveries: &[Delivery]) -> Difference {
 fn difference(ids: IdMap, entry: &Entry, bytes: &[u8]) -> Option<&'static str> {
     match Found::exactly_at(&entry.path) {
         Err(_) => Some("is missing"),
+        Ok(found) if found.metadata.is_dir() => Some("is a directory"),
         Ok(found) if !found.holds(bytes) => Some("has other bytes"),
         Ok(found) => (found.ownership() != ownership(ids, entry)).then_some("has another owner or mode"),
     }

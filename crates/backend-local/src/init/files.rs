@@ -11,7 +11,7 @@ use std::{
         fd::{AsFd, BorrowedFd, OwnedFd},
         unix::fs::{MetadataExt, PermissionsExt},
     },
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 pub(super) use reeve_blueprint::Ownership;
@@ -109,15 +109,22 @@ pub(super) fn give(file: &File, ownership: Ownership) -> io::Result<()> {
 pub(super) fn make_directory(root: &mut Root, path: &Path) -> Result<OwnedFd> {
     let what = format_args!("make the directory {}", path.display());
     let mut directory = open(CWD, "/", OFlags::DIRECTORY).doing(what)?;
+    let mut reached = PathBuf::from("/");
     for name in path.iter().skip(1) {
+        reached.push(name);
         let enter = || open(&directory, name, OFlags::DIRECTORY);
-        let mut child = match enter() {
+        let entered = match enter() {
             Err(Errno::NOENT) => {
                 rustix::fs::mkdirat(&directory, name, Mode::from_raw_mode(0o755)).and_then(|()| enter())
             }
             found => found,
+        };
+        // The last two come of a link that leads nowhere.
+        if matches!(entered, Err(Errno::NOTDIR | Errno::EXIST | Errno::LOOP)) {
+            let reached = reached.display();
+            return Err(Fault::Obstructed(format!("{reached} must be a directory, and something else is there")));
         }
-        .doing(what)?;
+        let mut child = entered.doing(what)?;
         if root.make_writable(&child)? {
             child = enter().doing(what)?;
         }
@@ -145,7 +152,12 @@ pub(super) fn write(root: &mut Root, path: &str, bytes: &[u8], ownership: Owners
         io::Result::Ok(rustix::fs::renameat(&directory, &draft_name, &directory, name)?)
     };
     discard_draft();
-    replace().inspect_err(|_| discard_draft()).doing(format_args!("write {path}"))
+    match replace().inspect_err(|_| discard_draft()) {
+        Err(error) if error.kind() == io::ErrorKind::IsADirectory => {
+            Err(Fault::Obstructed(format!("{path} must be a file, and a directory is there")))
+        }
+        written => written.doing(format_args!("write {path}")),
+    }
 }
 
 /// Removes a file or an empty directory. Anything else there was not put there by the scenario, and stays.

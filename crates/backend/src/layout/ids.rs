@@ -27,6 +27,14 @@ impl Numbers {
         }
     }
 
+    fn rename(&mut self, old: &str, new: &str) {
+        if !self.by_name.contains_key(new)
+            && let Some(number) = self.by_name.remove(old)
+        {
+            self.by_name.insert(new.to_owned(), number);
+        }
+    }
+
     fn allot(&mut self, name: &str, first: u32) -> u32 {
         if let Some(number) = self.by_name.get(name) {
             return *number;
@@ -66,6 +74,16 @@ impl Ids {
     /// As [`keep_user`](Self::keep_user), for a group.
     pub fn keep_group(&mut self, name: &str, gid: u32) {
         self.groups.keep(name, gid);
+    }
+
+    /// Passes a kept uid on to the user's new name, unless that has one of its own.
+    pub fn rename_user(&mut self, old: &str, new: &str) {
+        self.users.rename(old, new);
+    }
+
+    /// As [`rename_user`](Self::rename_user), for a group.
+    pub fn rename_group(&mut self, old: &str, new: &str) {
+        self.groups.rename(old, new);
     }
 
     /// The uid that was fixed or kept, or else the lowest that is free.

@@ -90,7 +90,6 @@ impl Interior<'_> {
         }
         let (before, mut memory) = (self.0.database().await?, held.clone());
         let mut database = before.clone();
-        let fitted = wanted.map(|wanted| fit(wanted, &before, &memory)).unwrap_or_default();
         let mut old = memory.identities.remove(resource).unwrap_or_default();
         memory.identities.extend(wanted.map(|wanted| (resource.clone(), wanted.clone())));
         old.users.retain(|user| memory.added[0].contains(&user.name));
@@ -100,6 +99,8 @@ impl Interior<'_> {
         let foreign = foreign.map(|group| crate::Group { members: Vec::new(), ..group.clone() });
         claims.entry(resource.clone()).or_default().groups.extend(foreign);
         database.withdraw(&old, &claims);
+        // Only now, so that a user who is renamed finds their number free.
+        let fitted = wanted.map(|wanted| fit(wanted, &database, &memory)).unwrap_or_default();
         database.enter(&fitted);
         memory.added[0]
             .extend(fitted.users.iter().map(|it| it.name.clone()).filter(|it| before.users.row(it).is_none()));
@@ -119,7 +120,7 @@ impl Interior<'_> {
         }
         // First, so that a user is never there without the note that Reeve added it.
         self.remember(held, |held| *held = memory).await?;
-        self.0.put("/", archive).await
+        self.0.unpack(archive).await
     }
 
     async fn furnish_home(

@@ -7,7 +7,10 @@ use reeve_backend::{Address, Error};
 use reeve_contracts::Digest;
 use serde::{Deserialize, Serialize};
 
-use super::{Archive, Difference, Found, Held, Interior, Memory, Result, files::MAX_FILE_BYTES};
+use super::{
+    Archive, Difference, Found, Held, Interior, Memory, Result,
+    files::{MAX_FILE_BYTES, not_a_directory},
+};
 
 /// How many paths one command removes, so that its arguments fit.
 const REMOVED_AT_ONCE: usize = 256;
@@ -33,7 +36,11 @@ impl Interior<'_> {
             (Archive::default(), memory.contents.get(resource).cloned().unwrap_or_default());
         for content @ Content { path, bytes, .. } in all {
             let mode = bytes.as_ref().map(|_| content.mode());
-            let is_missing = bytes.is_some() || self.0.at(path, 0).await?.is_none();
+            let found = if bytes.is_some() { None } else { self.0.at(path, 0).await? };
+            if found.as_ref().is_some_and(|found| !found.seen.is_directory) {
+                return Err(not_a_directory(path));
+            }
+            let is_missing = found.is_none();
             match bytes {
                 Some(bytes) => archive.file(path, bytes, self.ownership(memory, path, content.mode()).await?)?,
                 None if is_missing => archive.directory(path, Ownership::root(0o755))?,
@@ -46,7 +53,7 @@ impl Interior<'_> {
             memory.secrets.extend(all.iter().flat_map(|content| content.secrets.iter().cloned()));
         })
         .await?;
-        self.0.put("/", archive).await
+        self.0.unpack(archive).await
     }
 
     pub(super) async fn remove_content(&self, memory: &mut Held, resource: &Address) -> Result<()> {
@@ -134,10 +141,10 @@ impl Interior<'_> {
             let wanted = entry.map_or(Ok(plain), |entry| entry.ownership(plain, &users, &groups));
             let wanted =
                 wanted.map_err(|unlisted| Error::failed(format!("cannot set the owner of {path}: {unlisted}")))?;
+            let is_directory = entry.is_some_and(|entry| entry.expect == Expect::Directory);
             match found {
-                None if entry.is_some_and(|entry| entry.expect == Expect::Directory) => {
-                    archive.directory(path, wanted)?
-                }
+                None if is_directory => archive.directory(path, wanted)?,
+                Some(found) if is_directory && !found.seen.is_directory => return Err(not_a_directory(path)),
                 Some(found) if now != Some(wanted) && found.seen.is_directory => {
                     archive.directory(&found.path, wanted)?
                 }
@@ -149,7 +156,7 @@ impl Interior<'_> {
                 _ => {}
             }
         }
-        self.0.put("/", archive).await?;
+        self.0.unpack(archive).await?;
         self.remember(memory, |memory| memory.inventory = entries.to_vec()).await?;
         self.check_inventory(entries).await?.map_or(Ok(()), |how| Err(Error::failed(how)))
     }
@@ -178,6 +185,7 @@ fn difference(memory: &Memory, content: &Content, found: Option<Found>) -> Optio
     match (found, content.bytes.as_deref()) {
         (None, _) => Some("is missing"),
         (Some(found), None) => (!found.seen.is_directory).then_some("is not a directory"),
+        (Some(found), Some(_)) if found.seen.is_directory => Some("is a directory"),
         (Some(found), bytes) if found.bytes.as_deref() != bytes => Some("has other bytes"),
         (Some(found), Some(_)) => {
             let listed = memory.inventory.iter().find(|entry| entry.path == content.path).and_then(|entry| entry.mode);

@@ -19,7 +19,7 @@ impl Interior<'_> {
             match mount {
                 _ if !is_due => {}
                 Some(mount) => self.0.put_behind(mount, archive).await?,
-                None => self.0.put("/", archive).await?,
+                None => self.0.unpack(archive).await?,
             }
         }
         Ok(())
@@ -46,6 +46,7 @@ impl Interior<'_> {
     ) -> Result<Option<&'static str>> {
         Ok(match self.0.exactly_at(&entry.path, bytes.len()).await? {
             None => Some("is missing"),
+            Some(found) if found.seen.is_directory => Some("is a directory"),
             Some(found) if found.bytes.as_deref() != Some(bytes) => Some("has other bytes"),
             Some(found) => {
                 (found.seen.ownership != entry.delivered_to(users, groups)).then_some("has another owner or mode")

@@ -1,7 +1,7 @@
 //! A container's files, as tar archives.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     io::{self, Read},
     path::{Component, Path, PathBuf},
 };
@@ -10,7 +10,7 @@ use reeve_backend::{Error, async_trait};
 use tar::{EntryType, Header};
 
 use super::Result;
-use crate::{Database, Ownership, Seen, Table};
+use crate::{Database, Ownership, Seen, Table, obstructed};
 
 /// Room for the headers before a file's bytes, with the longest of names.
 const HEADER_BYTES: usize = 16 << 10;
@@ -22,13 +22,21 @@ fn damaged(error: io::Error) -> Error {
     Error::failed(format!("cannot pack or unpack a file: {error}"))
 }
 
+pub(super) fn not_a_directory(path: &str) -> Error {
+    obstructed(format!("{path} must be a directory, and something else is there"))
+}
+
 /// Files on their way into a container.
 #[allow(missing_debug_implementations, reason = "it holds secrets")]
-pub struct Archive(tar::Builder<Vec<u8>>);
+pub struct Archive {
+    tar: tar::Builder<Vec<u8>>,
+    /// Each path that it needs, parents included, and whether as a directory.
+    paths: BTreeMap<String, bool>,
+}
 
 impl Default for Archive {
     fn default() -> Self {
-        Self(tar::Builder::new(Vec::new()))
+        Self { tar: tar::Builder::new(Vec::new()), paths: BTreeMap::new() }
     }
 }
 
@@ -61,11 +69,13 @@ impl Archive {
         header.set_mode(mode);
         header.set_mtime(std::time::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs()));
         header.set_device_major(0).and(header.set_device_minor(0)).map_err(damaged)?;
-        self.0.append_data(&mut header, format!(".{path}"), bytes).map_err(damaged)
+        self.paths.extend(path.match_indices('/').skip(1).map(|(end, _)| (path[..end].to_owned(), true)));
+        self.paths.insert(path.to_owned(), kind.is_dir());
+        self.tar.append_data(&mut header, format!(".{path}"), bytes).map_err(damaged)
     }
 
     pub fn finish(self) -> Result<Vec<u8>> {
-        self.0.into_inner().map_err(damaged)
+        self.tar.into_inner().map_err(damaged)
     }
 }
 
@@ -86,6 +96,24 @@ pub trait Files: Send + Sync {
     /// Unpacks an archive in a directory that exists. Missing parents are made, as root's and 0755. A file never
     /// takes the place of a directory.
     async fn put(&self, directory: &str, archive: Archive) -> Result<()>;
+
+    /// Puts an archive at the root. If something of the wrong kind is in the way, the error says so.
+    async fn unpack(&self, mut archive: Archive) -> Result<()> {
+        let paths = std::mem::take(&mut archive.paths);
+        let Err(error) = self.put("/", archive).await else { return Ok(()) };
+        // Each look is a request, so only the paths that the failure names get one.
+        let words = error.to_string();
+        for (path, is_directory) in paths.into_iter().filter(|(path, _)| words.contains(path)) {
+            let Ok(Some(found)) = self.exactly_at(&path, 0).await else { continue };
+            if !is_directory && found.seen.is_directory {
+                return Err(obstructed(format!("{path} must be a file, and a directory is there")));
+            }
+            if is_directory && !self.at(&path, 0).await?.is_some_and(|found| found.seen.is_directory) {
+                return Err(not_a_directory(&path));
+            }
+        }
+        Err(error)
+    }
 
     /// The archive of a path, which may be cut off after `length` bytes, and is empty if nothing is there.
     async fn head(&self, path: &str, length: usize) -> Result<Vec<u8>>;

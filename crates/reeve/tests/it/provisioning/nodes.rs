@@ -9,6 +9,8 @@ on_both![
     accounts_files_and_volumes_are_in_each_instance,
     processes_start_in_order_and_are_restarted_and_watched,
     a_retained_volume_outlives_down_and_an_ephemeral_one_does_not,
+    an_account_keeps_its_files_when_renamed_and_with_a_written_uid_after_down,
+    what_is_in_the_way_of_a_declared_path_is_named_and_left_until_a_reset,
 ];
 
 const FILES: &str = r#"name: lab
@@ -144,5 +146,69 @@ fn a_retained_volume_outlives_down_and_an_ephemeral_one_does_not(backend: Backen
         site.up("");
         assert_eq!(site.sh("box", "ls /data"), expected);
         site.ok("down");
+    }
+}
+
+const OWNED: &str = "name: lab
+nodes:
+  box:
+    type: compute
+    runtime:
+      filesystem_inventory: [{path: /data, entry_type: directory, owner_user: dbadmin}]
+accounts:
+  dba: {node: box, username: dbadmin}
+persistent_volumes:
+  data: {lifecycle: retain, access_mode: read_write_once, consumers: [{node: box, mount_destination: /data, access_mode: read_write}]}
+";
+
+fn an_account_keeps_its_files_when_renamed_and_with_a_written_uid_after_down(backend: Backend) {
+    let Some(site) = Site::with(backend, OWNED) else { return };
+    if site.up("").contains(&"account-separation".into()) {
+        return super::skip("the user has no subordinate ids");
+    }
+    site.sh("box", "touch /data/rows; chown dbadmin: /data/rows");
+    let owners = || site.sh("box", "stat -c '%U %G %u %g' /data/rows; id -u audit");
+
+    // The newcomer sorts first.
+    let renamed =
+        OWNED.replace("dbadmin", "keeper").replace("accounts:", "accounts:\n  audit: {node: box, username: audit}");
+    site.write("lab.sdl.yaml", &renamed);
+    site.up("");
+    assert_eq!(owners(), "keeper keeper 1000 1000\n1001\n");
+    site.assert_sound();
+
+    site.ok("down");
+    let pinned = "runtime:\n      local_identity: {users: [{username: keeper, uid: 1000}]}";
+    site.write("lab.sdl.yaml", renamed.replace("runtime:", pinned).replace("retain", "ephemeral"));
+    assert_eq!(site.up(""), [""; 0]);
+    assert_eq!(owners(), "keeper keeper 1000 1000\n1001\n");
+}
+
+fn what_is_in_the_way_of_a_declared_path_is_named_and_left_until_a_reset(backend: Backend) {
+    let scenario = "name: lab
+nodes: {box: {type: compute, runtime: {filesystem_inventory: [{path: /srv/spool, entry_type: directory}]}}}
+content:
+  note: {type: file, target: box, path: /srv/deep/note, text: hello}
+  folder: {type: directory, target: box, destination: /srv/folder}";
+    let Some(site) = Site::with(backend, scenario) else { return };
+    site.up("");
+    for (path, kept, drift, kind) in [
+        ("/srv/deep/note", "/srv/deep/note/kept", "/srv/deep/note is a directory", "file"),
+        ("/srv/deep", "/srv/deep", "/srv/deep/note is missing", "directory"),
+        ("/srv/folder", "/srv/folder", "/srv/folder is not a directory", "directory"),
+        ("/srv/spool", "/srv/spool", "/srv/spool is not a directory", "directory"),
+    ] {
+        site.sh("box", &format!("rm -r {path}; mkdir -p $(dirname {kept}); echo mine >{kept}"));
+        let seen = site.run("drift");
+        assert!(seen.stdout.contains(drift), "{seen}");
+        let run = site.try_up("");
+        let says = |words: &str| run.stderr.contains(words);
+        assert!(
+            run.code == Some(4) && says(&format!("{path} must be a {kind}")) && says("`reeve reset NODE`"),
+            "{run}"
+        );
+        assert_eq!(site.sh("box", &format!("cat {kept}")), "mine\n");
+        site.ok("reset box");
+        site.assert_sound();
     }
 }
