@@ -58,6 +58,24 @@ pub(crate) enum Tools {
     MadeFrom(String),
 }
 
+/// What an image is needed as, which decides the option that names another.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Purpose {
+    Source,
+    Default,
+    Tools,
+}
+
+impl Purpose {
+    fn remedy(self) -> &'static str {
+        match self {
+            Self::Source => "`--image NAME=REF` maps a source to another image",
+            Self::Default => "`--backend-option image=REF` names another default image, for nodes with no `source`",
+            Self::Tools => "`--backend-option tools-image=REF` names another image with `sh`, `ip` and `nft`",
+        }
+    }
+}
+
 impl Images {
     pub(crate) fn new(docker: Docker) -> Self {
         Self { docker, turns: Mutex::default(), insides: Mutex::default(), digests: Mutex::default() }
@@ -83,16 +101,14 @@ impl Images {
     }
 
     /// An image that the Engine has is used as it is. Any other is pulled.
-    pub(crate) async fn obtain(&self, reference: &str, progress: &Progress) -> Result<ImageInspect> {
+    pub(crate) async fn obtain(&self, reference: &str, purpose: Purpose, progress: &Progress) -> Result<ImageInspect> {
         let _turn = self.turn(reference).await;
         if let Some(image) = self.find(reference).await? {
             return Ok(image);
         }
         self.pull(reference, progress).await.map_err(|error| match error.hint() {
             Some(_) => error,
-            None => error.with_hint(
-                "`docker login` gives a registry its credentials; `--image NAME=REF` maps a source to another image",
-            ),
+            None => error.with_hint(format!("`docker login` gives a registry its credentials; {}", purpose.remedy())),
         })?;
         self.find(reference).await?.ok_or_else(|| Error::failed(format!("{reference} is not there after its pull")))
     }
@@ -170,8 +186,10 @@ impl Images {
 
     pub(crate) async fn tools(&self, tools: &Tools, progress: &Progress) -> Result<String> {
         let base = match tools {
-            Tools::Given(reference) => return Ok(self.obtain(reference, progress).await?.id.unwrap_or_default()),
-            Tools::MadeFrom(base) => self.obtain(base, progress).await?.id.unwrap_or_default(),
+            Tools::Given(reference) => {
+                return Ok(self.obtain(reference, Purpose::Tools, progress).await?.id.unwrap_or_default());
+            }
+            Tools::MadeFrom(base) => self.obtain(base, Purpose::Default, progress).await?.id.unwrap_or_default(),
         };
         let recipe = format!("FROM {base}\n{TOOLS_RECIPE}");
         let tag = format!("reeve-tools:{:.12}", digest_of(&recipe));

@@ -27,14 +27,14 @@ const KUBERNETES: &str = "kubernetes";
 pub(crate) const DEFAULT: &str = if cfg!(target_os = "linux") { LOCAL } else { DOCKER };
 const PRIVILEGES: [&str; 6] = ["capabilities", "devices", "egress", "host-mounts", "host-namespaces", "privileged"];
 
-#[derive(Debug, Default, clap::Args)]
+#[derive(Debug, Clone, Default, clap::Args)]
 pub(crate) struct BackendArgs {
     /// What to build on: `local` (Linux namespaces), `docker`, `kubernetes`, `sim` (a simulation) or `remote:COMMAND`
     /// (another program). An environment remembers it
     #[arg(id = "backend", long, value_name = "BACKEND", value_parser = named)]
     named: Option<Named>,
     /// Give `docker`, `kubernetes` or a `remote:` backend an option; may be repeated
-    #[arg(long = "backend-option", value_name = "KEY=VALUE", value_parser = crate::cli::assignment, requires = "backend")]
+    #[arg(long = "backend-option", value_name = "KEY=VALUE", value_parser = crate::cli::assignment)]
     options: Vec<(String, String)>,
     /// Use the image REF for nodes whose source is NAME, or with `*` for every source; may be repeated
     #[arg(long = "image", value_name = "NAME=REF", value_parser = crate::cli::assignment)]
@@ -63,6 +63,8 @@ fn named(text: &str) -> Result<Named, String> {
 #[derive(Debug)]
 pub(crate) enum Choice {
     Unnamed,
+    /// Options alone, which are for the backend that the environment remembers.
+    Remembered(BackendArgs),
     BuiltIn(&'static str),
     Remote(Program),
 }
@@ -80,13 +82,13 @@ impl BackendArgs {
 
     /// Whether any of its options is.
     pub(crate) fn is_given(&self) -> bool {
-        self.is_named() || !self.images.is_empty() || !self.allow.is_empty()
+        self.is_named() || !self.options.is_empty() || !self.images.is_empty() || !self.allow.is_empty()
     }
 
     /// The options that go with each scenario. A `remote:` program gets its own as it starts.
     pub(crate) fn for_scenarios(&self) -> BTreeMap<String, String> {
-        let own =
-            self.options.iter().filter(|_| matches!(self.named, Some(Named::BuiltIn(name)) if name != SIM)).cloned();
+        let goes_along = !matches!(self.named, Some(Named::BuiltIn(SIM) | Named::Command(_)));
+        let own = self.options.iter().filter(|_| goes_along).cloned();
         let images = self.images.iter().map(|(name, image)| (format!("image:{name}"), image.clone()));
         let allowed = (!self.allow.is_empty()).then(|| ("allow".to_owned(), self.allow.join(",")));
         own.chain(images).chain(allowed).collect()
@@ -145,6 +147,7 @@ impl BackendArgs {
     pub(crate) async fn open(&self) -> Result<Opened, Failure> {
         Ok(match self.resolve()? {
             Choice::Unnamed => self.built_in(DEFAULT)?,
+            Choice::Remembered(_) => return Err(options_without_backend()),
             Choice::BuiltIn(name) => self.built_in(name)?,
             Choice::Remote(program) => {
                 Opened { name: program.name(), backend: Arc::new(Remote::start(program).await.map_err(unable)?) }
@@ -158,6 +161,7 @@ impl BackendArgs {
         let choice = if let Some(Named::BuiltIn(SIM)) = self.named { Choice::BuiltIn(SIM) } else { self.resolve()? };
         let name = match choice {
             Choice::Unnamed => DEFAULT.to_owned(),
+            Choice::Remembered(_) => return Err(options_without_backend()),
             Choice::BuiltIn(name) => name.to_owned(),
             Choice::Remote(program) => register(&registry, &program)?,
         };
@@ -174,9 +178,21 @@ impl BackendArgs {
             .with_default(&name))
     }
 
+    /// Checks the options as if `--backend` had named the one that is `in_use`.
+    fn check_for(&self, in_use: &str) -> Result<(), Failure> {
+        if in_use.starts_with(PREFIX) {
+            let why = format!("a `{PREFIX}` backend gets its options with its command, and remembers them");
+            return Err(Failure::new(Exit::Usage, why)
+                .with_hint(format!("leave --backend-option out, or give `--backend {PREFIX}COMMAND` too")));
+        }
+        let named = named(in_use).map_err(|_| options_without_backend())?;
+        Self { named: Some(named), ..self.clone() }.resolve().map(drop)
+    }
+
     fn resolve(&self) -> Result<Choice, Failure> {
         match &self.named {
-            None => Ok(Choice::Unnamed),
+            None if self.options.is_empty() => Ok(Choice::Unnamed),
+            None => Ok(Choice::Remembered(self.clone())),
             Some(Named::BuiltIn(DOCKER)) => self.docker().map(|_| Choice::BuiltIn(DOCKER)),
             Some(Named::BuiltIn(KUBERNETES)) => self.kubernetes().map(|_| Choice::BuiltIn(KUBERNETES)),
             Some(Named::BuiltIn(name)) if self.options.is_empty() => Ok(Choice::BuiltIn(name)),
@@ -193,6 +209,12 @@ impl Choice {
     pub(crate) async fn name_for(&self, place: &Place, client: &Client) -> Result<Option<String>, Failure> {
         let program = match self {
             Self::Unnamed => return Ok(None),
+            Self::Remembered(args) => {
+                let standing = client.standing().await?;
+                let in_use = standing.backend.filter(|_| standing.scenario_name.is_some());
+                let in_use = in_use.ok_or_else(options_without_backend)?;
+                return args.check_for(&in_use).map(|()| Some(in_use));
+            }
             Self::BuiltIn(name) => return Ok(Some((*name).to_owned())),
             Self::Remote(program) => program,
         };
@@ -237,6 +259,11 @@ fn with_every_backend(
 
 fn register(registry: &Registry, program: &Program) -> Result<String, Failure> {
     registry.register(program).map_err(|error| Failure::because(Exit::Unable, "cannot remember the backend", &error))
+}
+
+fn options_without_backend() -> Failure {
+    Failure::new(Exit::Usage, "--backend-option needs a backend, and none is remembered here")
+        .with_hint("name one with --backend")
 }
 
 fn misused(error: Error) -> Failure {

@@ -19,6 +19,7 @@ use crate::{
     backend::AT_ONCE,
     design::Shared,
     engine::Answer,
+    images::Purpose,
     lab::{ADDRESS, Container, INSTANCE, Lab, NODE, ROLE, SHAPE, digest_of, label},
     networks::{self, Wire},
     recipe::Recipe,
@@ -38,7 +39,9 @@ pub(crate) async fn image(lab: &Lab, node: &Node<'_>, progress: &Progress) -> Re
         let recipe = Recipe { context, terms: &node.own.build_terms };
         lab.engine.images.build_recipe(&node.own.part.image, recipe, progress).await?;
     }
-    lab.engine.images.obtain(&node.own.part.image, progress).await
+    let has_source = reeve_backend::planned_node(&node.intent.resource)?.node.source.is_some();
+    let purpose = if has_source { Purpose::Source } else { Purpose::Default };
+    lab.engine.images.obtain(&node.own.part.image, purpose, progress).await
 }
 
 pub(crate) async fn build(lab: &Lab, node: &Node<'_>, progress: &Progress) -> Result<()> {

@@ -35,6 +35,7 @@ const MAIN: &str = "reeve.main";
 
 /// A node's whole design.
 pub(crate) struct Node<'a> {
+    intent: &'a Intent,
     design: &'a NodeDesign,
     own: ContainerDesign,
     context: Option<&'a BuildContext>,
@@ -42,7 +43,7 @@ pub(crate) struct Node<'a> {
 
 impl<'a> Node<'a> {
     pub(crate) fn new(intent: &'a Intent, design: &'a NodeDesign) -> Result<Self> {
-        Ok(Self { design, own: ContainerDesign::of(intent, design)?, context: intent.inputs.build.as_ref() })
+        Ok(Self { intent, design, own: ContainerDesign::of(intent, design)?, context: intent.inputs.build.as_ref() })
     }
 
     /// Whether its container's settings are all there is to it. Looking inside one takes the Engine a mount.

@@ -26,6 +26,7 @@ use super::{
 };
 use crate::{
     Result,
+    images::Purpose,
     lab::{ADDRESS, Container, INSTANCE, Lab, SHAPE},
 };
 
@@ -82,7 +83,12 @@ impl Guest<'_> {
             ..Default::default()
         };
         let body = ContainerCreateBody {
-            image: lab.engine.images.obtain(&lab.record().default_image, &Progress::default()).await?.id,
+            image: lab
+                .engine
+                .images
+                .obtain(&lab.record().default_image, Purpose::Default, &Progress::default())
+                .await?
+                .id,
             entrypoint: Some(IDLE.map(str::to_owned).into()),
             labels: Some(lab.labels("relay", None, &labels)),
             host_config: Some(host),

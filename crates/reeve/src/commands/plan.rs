@@ -22,7 +22,7 @@ pub(crate) struct Plan {
     #[command(flatten)]
     pub(super) aim: Aim,
     /// Make a dry run for this backend-manifest-v2 file, from an empty snapshot
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["live", "backend", "images", "allow", "stand_in", "target", "replace"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["live", "backend", "options", "images", "allow", "stand_in", "target", "replace"])]
     pub(super) manifest: Option<PathBuf>,
     /// With `--format json`, describe the real plan instead of the dry run
     #[arg(long)]

@@ -135,7 +135,9 @@ fn advise(place: &Place, status: &EnvironmentStatus) {
         terminal::hint(format_args!("`{}` may say why", place.command("logs", &words::harmless(&node.name))));
     }
     match status.scenario_path.as_deref().map(words::harmless) {
-        Some(file) => terminal::hint(format_args!("to repair it, run `reeve up` on {file} again")),
+        Some(file) => {
+            terminal::hint(format_args!("to repair it, run `reeve up` on {file} again, with the same options"))
+        }
         None => terminal::hint(format_args!("`{}` removes what is left", place.command("down", ""))),
     }
 }

@@ -144,7 +144,7 @@ fn drift_exits_5_and_changes_nothing_and_a_pause_holds_repair_back() {
     lab has 2 resources: 1 drifted
       content note  drifted  /srv/note has other bytes
     --- stderr
-    hint: `reeve up` repairs it once; `reeve up --watch` and `reeve serve` keep it so
+    hint: `reeve up` with the same options repairs it once; `reeve up --watch` and `reeve serve` keep it so
     ");
 
     lab.ok("pause");

@@ -126,7 +126,7 @@ fn a_failure_names_its_line_its_output_and_the_next_step() {
       feature web.first   drifted  its command exited 9
       feature web.second  missing
     --- stderr
-    hint: to repair it, run `reeve up` on lab.sdl.yaml again
+    hint: to repair it, run `reeve up` on lab.sdl.yaml again, with the same options
     ");
 }
 

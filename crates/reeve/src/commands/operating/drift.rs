@@ -56,6 +56,8 @@ fn advise(drift: &Drift) {
             entry.status.operation_id,
             progress::request(entry)
         ))),
-        None => terminal::hint("`reeve up` repairs it once; `reeve up --watch` and `reeve serve` keep it so"),
+        None => terminal::hint(
+            "`reeve up` with the same options repairs it once; `reeve up --watch` and `reeve serve` keep it so",
+        ),
     }
 }

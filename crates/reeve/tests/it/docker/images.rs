@@ -133,3 +133,19 @@ fn an_image_is_pulled_with_the_users_credentials_and_its_digest_is_recorded() {
     let digest = dock.inspect(&image)["RepoDigests"][0].as_str().unwrap().to_owned();
     assert_eq!(dock.json("status --format json")["nodes"][0]["image"], digest);
 }
+
+#[test]
+#[ignore = "slow: `.ci/run --thorough` runs it"]
+fn the_default_image_is_named_by_an_option_of_the_remembered_backend() {
+    let Some(dock) = Dock::with("name: lab\nnodes: {box: {type: compute}}") else { return };
+    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let dock = dock.with_variable("REEVE_DOCKER_IMAGE", &format!("{closed}/absent:1"));
+    let failed = dock.run(&format!("{UP} --image '*={IMAGE}'"));
+    let says = |words| failed.stderr.contains(words);
+    assert!(failed.code == Some(4) && says("`--backend-option image=REF`") && !says("--image"), "{failed}");
+
+    dock.ok(&format!("up lab.sdl.yaml --backend-option image={IMAGE}"));
+    dock.ok(&format!("plan lab.sdl.yaml --check --backend-option image={IMAGE}"));
+    let unknown = dock.run("up lab.sdl.yaml --backend-option colour=red");
+    assert!(unknown.code == Some(2) && unknown.stderr.contains("has no option `colour`"), "{unknown}");
+}
