@@ -65,7 +65,7 @@ pub struct Environment {
 
 pub(crate) fn history_entry(record: OperationRecord) -> Result<HistoryEntry, Error> {
     let job = Job::of(&record)?;
-    let (subject, (request, scenario_name)) = (job.subject(), job.request());
+    let (subject, (request, scenario_name)) = (job.subject(), job.request(record.status.context.operation_kind));
     Ok(HistoryEntry {
         number: record.number.0,
         request,

@@ -1,6 +1,6 @@
 //! What an admitted operation is to do. This is stored, so that any later engine can run it.
 
-use reeve_contracts::{Address, Digest, Domain};
+use reeve_contracts::{Address, Digest, Domain, OperationKind};
 use reeve_store::OperationRecord;
 use reeve_wire::Request;
 use serde::{Deserialize, Serialize};
@@ -142,7 +142,7 @@ impl Job {
     }
 
     /// What its caller asked for, and of which scenario.
-    pub(crate) fn request(self) -> (Request, Option<String>) {
+    pub(crate) fn request(self, kind: OperationKind) -> (Request, Option<String>) {
         match self {
             Self::Up { name, purpose: Purpose::Reset(_), .. } => (Request::Reset, Some(name)),
             Self::Up { name, purpose: Purpose::Rollback(_), .. } => (Request::Rollback, Some(name)),
@@ -153,10 +153,8 @@ impl Job {
             Self::Down { .. } => (Request::Down, None),
             Self::Repair { name, .. } => (Request::Repair, Some(name)),
             Self::Switch { name, switch, .. } => (switch.request(), Some(name)),
-            Self::Act(Act::Collect { .. }) => (Request::Gc, None),
-            Self::Act(Act::Resolve { .. }) => (Request::Resolve, None),
-            Self::Act(Act::Attest) => (Request::Control, None),
-            Self::Nothing | Self::Act(_) => (Request::Raes, None),
+            Self::Act(act) => (act.request(kind), None),
+            Self::Nothing => (Request::Raes, None),
         }
     }
 }

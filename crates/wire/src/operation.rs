@@ -151,7 +151,22 @@ pub struct History {
 pub struct HistoryEntry {
     /// Its place in the order of admission.
     pub number: u64,
+    /// What was asked for.
+    ///
+    /// - `up`, `down`: a scenario was set, or taken down. `run` is an `up` for the sake of one run, and `apply` that of
+    ///   a saved plan.
+    /// - `rollback`, `reset`: a return to an earlier revision; a node made anew.
+    /// - `stop`, `start`, `link-down`, `link-up`: an outage, or its end.
+    /// - `repair`, `gc`, `resolve`: the mending of drift; the removal of orphans; the settling of an indeterminate
+    ///   operation.
+    /// - `start-run`, `stop-run`, `pause-run`, `resume-run`, `fire-inject`: a run was started or steered.
+    /// - `start-pipeline`, `resume-pipeline`, `cancel-pipeline`: the same for a pipeline.
+    /// - `set-build`, `apply-build`, `build-contract`: a build's contracts were set; an apply began; a contract had its
+    ///   outcome.
+    /// - `episode`, `control`: a participant's episode began or ended; a participant was controlled.
+    /// - `raes`: a plan, or any other request to RAES's routes. The status has its `operation_kind`.
     pub request: Request,
+    /// The scenario that it builds or changes. A `down` has none, nor has what builds nothing, such as `start-run`.
     pub scenario_name: Option<String>,
     /// What was taken down or brought back: `NODE`, or `NODE NETWORK`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -182,9 +197,23 @@ reeve_contracts::vocabulary! {
         /// The removal of orphans.
         Gc = "gc",
         Resolve = "resolve",
-        /// An operator's control of an agent.
+        StartRun = "start-run",
+        StopRun = "stop-run",
+        PauseRun = "pause-run",
+        ResumeRun = "resume-run",
+        FireInject = "fire-inject",
+        StartPipeline = "start-pipeline",
+        ResumePipeline = "resume-pipeline",
+        CancelPipeline = "cancel-pipeline",
+        SetBuild = "set-build",
+        ApplyBuild = "apply-build",
+        /// The outcome of one contract.
+        BuildContract = "build-contract",
+        /// A move of a participant's episode, by any route.
+        Episode = "episode",
+        /// The control of an agent or another participant, by any route.
         Control = "control",
-        /// Anything that came through RAES's routes; the status has its kind.
+        /// Anything else that came through RAES's routes; the status has its kind.
         Raes = "raes",
     }
 }

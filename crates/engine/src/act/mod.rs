@@ -11,10 +11,18 @@ use std::collections::BTreeSet;
 
 use reeve_contracts::{Address, Diagnostic, OperationId, OperationKind, OperationState};
 use reeve_store::Conclusion;
+use reeve_wire::Request;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Error, Permission, episodes, error::rejected, execution::Turn, job::Queue, now, runs::RunAct};
+use crate::{
+    Error, Permission, episodes,
+    error::rejected,
+    execution::Turn,
+    job::Queue,
+    now,
+    runs::{RunAct, Steer},
+};
 
 /// What an act is to do. It is stored in clear, so it holds no secret.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,9 +40,13 @@ pub(crate) enum Act {
     Episode(episodes::Move),
     Control(episodes::Motion),
     /// Nothing: a layer above the engine has done the work, and this is its record.
-    Attest,
+    Attest {
+        /// Its own word in the history, if it has one.
+        request: Option<Request>,
+    },
     /// The same, for work that could not be done.
     AttestFailure {
+        request: Option<Request>,
         why: Diagnostic,
     },
 }
@@ -43,9 +55,34 @@ impl Act {
     pub(crate) fn queue(&self) -> Queue {
         match self {
             Self::Collect { .. } => Queue::Plans,
-            Self::Episode(_) | Self::Control(_) | Self::Attest | Self::AttestFailure { .. } => Queue::Acts,
+            Self::Episode(_) | Self::Control(_) | Self::Attest { .. } | Self::AttestFailure { .. } => Queue::Acts,
             Self::Run(act) => act.queue(),
             Self::Resolve { .. } => Queue::Acts,
+        }
+    }
+
+    /// What the history calls it.
+    pub(crate) fn request(&self, kind: OperationKind) -> Request {
+        match self {
+            Self::Collect { .. } => Request::Gc,
+            Self::Resolve { .. } => Request::Resolve,
+            Self::Run(RunAct::Start { .. }) => Request::StartRun,
+            Self::Run(RunAct::Steer { steer, .. }) => match steer {
+                Steer::Stop | Steer::StopAtOnce | Steer::GiveUp(_) => Request::StopRun,
+                Steer::Pause => Request::PauseRun,
+                Steer::Resume => Request::ResumeRun,
+                Steer::Fire(_) => Request::FireInject,
+            },
+            Self::Run(RunAct::Cancel { .. } | RunAct::ReconcileTimeouts) => Request::Raes,
+            // The gateway and the runner make these too, so the route does not name them.
+            Self::Episode(_) => Request::Episode,
+            Self::Control(_) => Request::Control,
+            Self::Attest { request } | Self::AttestFailure { request, .. } => match (request, kind) {
+                (Some(own), _) => *own,
+                // The control of an execution service.
+                (None, OperationKind::ParticipantAction) => Request::Raes,
+                (None, _) => Request::Control,
+            },
         }
     }
 
@@ -57,8 +94,8 @@ impl Act {
             Self::Resolve { id } => resolution::perform(turn, *id).await,
             Self::Episode(asked) => asked.perform(turn).await,
             Self::Control(motion) => motion.perform(turn).await,
-            Self::AttestFailure { why } => Ok(Conclusion::unchanged(OperationState::Failed, vec![why.clone()])),
-            Self::Attest => Ok(Conclusion::succeeded(Vec::new(), Vec::new())),
+            Self::AttestFailure { why, .. } => Ok(Conclusion::unchanged(OperationState::Failed, vec![why.clone()])),
+            Self::Attest { .. } => Ok(Conclusion::succeeded(Vec::new(), Vec::new())),
         }
     }
 }

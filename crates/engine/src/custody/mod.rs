@@ -32,7 +32,7 @@ impl Environment {
     }
 
     /// Awaits `work`, and if it succeeds puts it in the history as an operation. A retry with the same key gets
-    /// the first receipt, and its `work` is dropped.
+    /// the first receipt, and its `work` is dropped. The history calls it `action`, if that is a [`Request`](crate::Request).
     pub async fn attest(
         &self,
         actor: &Actor,
@@ -40,7 +40,7 @@ impl Environment {
         key: Option<&str>,
         work: impl Future<Output = Result<(), Error>>,
     ) -> Result<Receipt, Error> {
-        let petition = Petition::new(Act::Attest, action, kind, request);
+        let petition = Petition::new(Act::Attest { request: action.parse().ok() }, action, kind, request);
         self.petition(actor, petition, key, async { work.await.map(|()| None) }).await
     }
 
@@ -52,8 +52,8 @@ impl Environment {
         key: Option<&str>,
         why: Diagnostic,
     ) -> Result<Receipt, Error> {
-        self.petition(actor, Petition::new(Act::AttestFailure { why }, action, kind, request), key, async { Ok(None) })
-            .await
+        let act = Act::AttestFailure { request: action.parse().ok(), why };
+        self.petition(actor, Petition::new(act, action, kind, request), key, async { Ok(None) }).await
     }
 }
 

@@ -238,3 +238,21 @@ async fn a_request_that_fails_behind_its_twin_gets_the_twins_receipt() {
     let alone = lab.env.attest(&owner, request(), Some("other"), async { Err(Error::Busy) }).await;
     assert!(matches!(alone, Err(Error::Busy)), "{alone:?}");
 }
+
+#[tokio::test]
+async fn work_that_was_done_elsewhere_keeps_its_own_word_in_the_history() {
+    let (lab, owner) = (Lab::new().await, Actor::owner());
+    let cases = [
+        ("start-pipeline", OperationKind::Orchestration, "start-pipeline"),
+        ("build-contract", OperationKind::Orchestration, "build-contract"),
+        ("control-agent", OperationKind::ParticipantControl, "control"),
+        ("control-participant-execution", OperationKind::ParticipantAction, "raes"),
+    ];
+    for (action, kind, word) in cases {
+        let why = reeve_contracts::Diagnostic::error("test.failed", "runtime", "", "it failed");
+        lab.env.attest(&owner, (action, kind, json!({})), None, async { Ok(()) }).await.unwrap();
+        lab.env.attest_failure(&owner, (action, kind, json!({})), None, why).await.unwrap();
+        let latest = lab.env.history(None, 2).await.unwrap();
+        assert_eq!([latest[0].request.as_str(), latest[1].request.as_str()], [word; 2]);
+    }
+}
