@@ -84,6 +84,7 @@ pub(crate) async fn run(place: &Place, args: Serve, interrupt: &Interrupt) -> Ou
     }
 
     let url = format!("{}://{address}", if is_plain { "http" } else { "https" });
+    terminal::result(&url)?;
     terminal::say(format!("Serving {place} at {}", url.paint(style::ACCENT)));
     if is_plain && !address.ip().is_loopback() {
         terminal::warn("tokens and scenarios cross the network in the clear; give --tls-cert and --tls-key");
