@@ -8,13 +8,16 @@ use aide::{
 };
 use axum::{
     body::Bytes,
-    extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Request},
+    extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Request, path::ErrorKind, rejection::PathRejection},
     http::{StatusCode, header, request::Parts},
 };
 use reeve_contracts::{InvalidDocument, strict};
 use reeve_wire::Scenario;
 use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 
 use crate::{Server, error::ApiError, openapi};
 
@@ -26,8 +29,25 @@ impl<T: DeserializeOwned + Send> FromRequestParts<Server> for Path<T> {
 
     async fn from_request_parts(parts: &mut Parts, server: &Server) -> Result<Self, ApiError> {
         let found = axum::extract::Path::from_request_parts(parts, server).await;
-        found.map(|path| Self(path.0)).map_err(|_| ApiError::new(StatusCode::NOT_FOUND, "nothing has that name"))
+        found.map(|path| Self(path.0)).map_err(|error| {
+            let form = required_form(error).map(|form| format!(": {form}")).unwrap_or_default();
+            ApiError::new(StatusCode::NOT_FOUND, format!("nothing has that name{form}"))
+        })
     }
+}
+
+/// Unlike the rejection's own text, this does not repeat the parameter, which could be a token.
+fn required_form(rejection: PathRejection) -> Option<String> {
+    let PathRejection::FailedToDeserializePathParams(failure) = rejection else { return None };
+    Some(match failure.into_kind() {
+        ErrorKind::ParseErrorAtKey { key, expected_type: "u16", .. } => format!("`{key}` is a number up to 65535"),
+        ErrorKind::ParseErrorAtKey { key, .. } => format!("`{key}` is a number"),
+        ErrorKind::DeserializeError { key, message, .. } if message.contains("UUID") => format!("`{key}` is a UUID"),
+        ErrorKind::InvalidUtf8InPathParam { key } => format!("`{key}` is UTF-8"),
+        // The rule of a type such as an address or a digest.
+        ErrorKind::Message(rule) => rule,
+        _ => return None,
+    })
 }
 
 impl<T: JsonSchema> OperationInput for Path<T> {
@@ -165,12 +185,32 @@ impl FromRequest<Server> for ScenarioBody {
         let declared = request.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
         let media_type = declared.and_then(|value| value.split(';').next()).unwrap_or_default();
         if media_type.trim().eq_ignore_ascii_case("application/json") {
-            return Document::from_request(request, server).await.map(|Document(scenario)| Self(scenario));
+            let Document::<Scenario>(scenario) = Document::from_request(request, server).await?;
+            if scenario.side_file.is_none() && scenario.files.keys().any(|path| path.ends_with(".reeve.toml")) {
+                return Err(ApiError::unprocessable(
+                    "a side file is not read from `files`; send its text as `side_file`",
+                ));
+            }
+            return Ok(Self(scenario));
         }
         let Body(bytes) = Body::from_request(request, server).await?;
+        if Body(bytes.clone()).parse(|bytes| Ok(is_wrapped(bytes))).await? {
+            return Err(ApiError::unprocessable(
+                "a JSON body with `sdl` needs the header `Content-Type: application/json`",
+            ));
+        }
         let text = String::from_utf8(bytes.into()).map_err(|_| ApiError::unprocessable("the scenario is not UTF-8"))?;
         Ok(Self(Scenario::new(text)))
     }
+}
+
+/// Whether this is a JSON object with `sdl`. A scenario file may be JSON too, but has no such field.
+fn is_wrapped(body: &[u8]) -> bool {
+    #[derive(Deserialize)]
+    struct Wrapper {
+        sdl: Option<IgnoredAny>,
+    }
+    strict::from_slice::<Wrapper>(body).is_ok_and(|wrapper| wrapper.sdl.is_some())
 }
 
 impl OperationInput for ScenarioBody {

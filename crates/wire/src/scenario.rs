@@ -19,7 +19,7 @@ pub struct Scenario {
     /// The name by which messages refer to `sdl`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
-    /// The texts of other files, by their paths from the scenario's folder.
+    /// The texts of other files, by their paths from the scenario's folder. The side file goes in `side_file`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub files: BTreeMap<String, String>,
     /// The files that content copies, by the `name` of its `source`.

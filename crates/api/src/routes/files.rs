@@ -67,7 +67,9 @@ impl FromRequest<Server> for Archive {
 impl OperationInput for Archive {
     fn operation_input(context: &mut GenContext, operation: &mut Operation) {
         operation.request_body = Some(ReferenceOr::Item(RequestBody {
-            description: Some("It may be larger than the server's limit if it is sent in chunks".into()),
+            description: Some(
+                "An uncompressed tar archive. It may be larger than the server's limit if it is sent in chunks".into(),
+            ),
             content: [(TAR.to_owned(), openapi::media(context.schema.subschema_for::<String>()))].into(),
             required: true,
             ..Default::default()

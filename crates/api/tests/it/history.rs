@@ -198,3 +198,24 @@ async fn metrics_count_by_route_and_environment_and_hold_no_text_of_a_caller() {
     }
     assert!(!metrics.to_lowercase().contains("mine"));
 }
+
+#[tokio::test]
+async fn an_environment_that_never_existed_reads_as_an_empty_one_and_is_not_made() {
+    let api = Api::new().await;
+    for route in ["status", "scenario", "snapshot", "operations", "audit", "runs"] {
+        api.get(&format!("/environments/alhpa/{route}")).await.ok();
+    }
+    assert_eq!(api.get("/environments").await.ok(), json!({"environments": []}));
+}
+
+#[tokio::test]
+async fn the_reference_and_the_docs_explain_every_word_for_a_request() {
+    let api = Api::new().await;
+    let document = api.get("/openapi.json").await.ok();
+    let described =
+        document["components"]["schemas"]["HistoryEntry"]["properties"]["request"]["description"].to_string();
+    let page = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/api.md")).unwrap();
+    for word in reeve_engine::Request::ALL.iter().map(|word| format!("`{word}`")) {
+        assert!(described.contains(&word) && page.contains(&word), "{word}");
+    }
+}

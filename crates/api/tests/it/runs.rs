@@ -2,13 +2,13 @@ use reeve_backend::Exit;
 use reeve_backend_sim::process;
 use reeve_client::wire::{NewRun, Scenario, StopRun};
 use reeve_contracts::{
-    OperationState, Receipt,
+    OperationState, Receipt, Role,
     run::{Evidence, FiringState, RunHappening, RunState},
     workflow::{CancellationRequest, WorkflowStatus},
 };
 use serde_json::json;
 
-use crate::support::Api;
+use crate::support::{Api, column};
 
 /// Its workflow waits for an event that is an hour away.
 const DRILL: &str = "
@@ -68,6 +68,11 @@ async fn a_client_starts_steers_and_follows_a_run() {
     );
     let evidence = client.evidence(report.by_hand[0].evidence[0]).await.unwrap();
     assert!(matches!(evidence, Evidence::Command(it) if it.stdout.text == "who is there"));
+
+    assert_eq!(
+        column(&api.get("/operations").await.ok()["operations"], "request"),
+        ["stop-run", "raes", "raes", "resume-run", "fire-inject", "pause-run", "start-run", "up"]
+    );
 }
 
 #[tokio::test]
@@ -89,4 +94,28 @@ async fn what_is_not_there_or_makes_no_sense_is_said_so() {
             (&json!(false), &json!("runtime.control-plane.rejected"))
         );
     }
+}
+
+#[tokio::test]
+async fn a_name_of_the_wrong_form_is_told_the_form_and_is_not_repeated() {
+    let api = Api::new().await;
+    let forms = [
+        ("/evidence/hunter2", "a digest is `sha256:` and"),
+        ("/resources/hunter2/history", "an address is two or more dot-separated names"),
+        ("/runs/hunter2", "`run` is a number"),
+        ("/operations/hunter2", "`id` is a UUID"),
+        ("/nodes/web/ports/hunter2", "`port` is a number up to 65535"),
+    ];
+    for (path, form) in forms {
+        let reply = api.get(path).await;
+        assert!(reply.refused(404).contains(form) && !reply.refused(404).contains("hunter2"), "{}", reply.body);
+    }
+}
+
+#[tokio::test]
+async fn an_auditor_is_refused_evidence_in_words_that_fit() {
+    let api = Api::new().await;
+    let route = format!("GET /evidence/sha256:{}", "0".repeat(64));
+    let reply = api.send_as(&api.token(Role::Auditor).await, &route, &[], "").await;
+    assert!(reply.refused(403).contains("evidence"));
 }

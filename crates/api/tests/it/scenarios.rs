@@ -95,3 +95,22 @@ async fn the_files_of_a_source_must_stay_inside_it() {
     }
     send(json!({"pages": {}, "pages/first": file})).await.ok();
 }
+
+#[tokio::test]
+async fn a_side_file_among_the_other_files_is_refused_and_not_ignored() {
+    let api = Api::new().await;
+    let mut request = json!({"sdl": LAB, "files": {"lab.reeve.toml": ""}});
+    for route in ["PUT /scenario", "POST /scenario/preview", "POST /plans", "POST /saved-plans"] {
+        assert!(api.json(route, &request).await.refused(422).contains("`side_file`"), "{route}");
+    }
+    request["side_file"] = json!("");
+    api.json("PUT /scenario", &request).await.ok();
+}
+
+#[tokio::test]
+async fn json_that_is_not_declared_is_told_of_the_header_unless_it_is_a_scenario_file() {
+    let api = Api::new().await;
+    let reply = api.send("PUT /scenario", &[], &json!({"sdl": LAB}).to_string()).await;
+    assert!(reply.refused(422).contains("`Content-Type: application/json`"));
+    api.send("PUT /scenario", &[], r#"{"name": "lab"}"#).await.ok();
+}

@@ -34,7 +34,7 @@ reeve_contracts::vocabulary! {
         /// Also to set or take down a scenario, which plans it.
         Plan = "plan, change or take down a lab",
         /// A node's output may hold secrets, so reading it takes as much as running a command there.
-        Enter = "enter nodes",
+        Enter = "enter nodes, direct agents, or read what may hold a lab's secrets, such as output and evidence",
         Administer = "administer the server",
         /// Whoever may could have any variable of the server's sent anywhere.
         NameEndpoints = "name a model's endpoint, or any other URL or variable for the server to use",

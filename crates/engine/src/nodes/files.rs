@@ -28,6 +28,19 @@ elif [ -e "$1" ]; then exit 45
 else exit 44; fi"#;
 const UNPACK: &str = r#"[ -d "$1" ] || exit 44; cd "$1" && exec tar -xof -"#;
 
+/// What the `tar` of GNU, of BusyBox and of BSD say when the fault is the archive's. Their exit statuses do not tell.
+const BAD_ARCHIVE: &[&str] = &[
+    "This does not look like a tar archive",
+    "Archive is compressed",
+    "Unexpected EOF in archive",
+    "Skipping to next header",
+    "invalid tar magic",
+    "invalid tar header checksum",
+    "short read",
+    "Error opening archive: Unrecognized archive format",
+    "Error opening archive: Truncated",
+];
+
 impl Environment {
     /// An archive of all that is in a directory, as `./…`, or of one file. A link at `path` itself is followed.
     ///
@@ -83,6 +96,9 @@ impl Environment {
         let ((), (exit, complaints, _)) = ended?;
         match exit? {
             ABSENT => Err(Error::NotFound(format!("`{node}` has no directory {directory}"))),
+            Exit::Code(1 | 2) if blames_the_archive(&complaints) => {
+                Err(Error::Malformed("the body must be a whole, uncompressed tar archive".into()))
+            }
             exit => judge(exit, node, &complaints),
         }
     }
@@ -106,6 +122,11 @@ async fn complaints(mut stderr: impl AsyncRead + Unpin) -> String {
     let _ = (&mut stderr).take(MAX_COMPLAINT_BYTES).read_to_end(&mut kept).await;
     let _ = tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await;
     String::from_utf8_lossy(&kept).into_owned()
+}
+
+fn blames_the_archive(complaints: &str) -> bool {
+    let mut said = complaints.lines().filter_map(|line| line.strip_prefix("tar: "));
+    said.any(|complaint| BAD_ARCHIVE.iter().any(|words| complaint.starts_with(words)))
 }
 
 fn judge(exit: Exit, node: &str, complaints: &str) -> Result<(), Error> {

@@ -134,3 +134,31 @@ fn a_server_says_at_once_where_its_kubeconfig_is_broken() {
     let warning = lab.start("serve --listen 127.0.0.1:0 --backend kubernetes").wait_for("warning");
     assert!(warning.contains("is not valid at line 2, column 8") && !warning.contains("sesame"), "{warning}");
 }
+
+#[test]
+fn a_script_finds_the_url_alone_on_stdout() {
+    let lab = Lab::new();
+    let (server, url) = lab.serve("--backend sim");
+    server.signal(Signal::TERM);
+    assert_eq!(server.finish().stdout, format!("{url}\n"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_body_that_is_no_whole_tar_archive_is_the_senders_fault() {
+    if !host_has("curl") {
+        return;
+    }
+    let lab = Lab::with("name: lab\nnodes: {web: {type: compute}}");
+    let token = lab.ok("token create --role operator");
+    let (_server, url) = lab.serve("");
+    lab.ok("up lab.sdl.yaml");
+    let script = r#"
+        echo hello >plain; : >empty; seq 9000 >long; tar -cf whole long; head -c 5000 whole >cut; gzip <whole >packed
+        put() { curl -sS -w ' %{http_code}\n' -H "Authorization: Bearer $token" -T "$1" "$url/nodes/web/files?path=/tmp"; }
+        for body in plain empty long cut packed whole; do put $body; done"#;
+    let variables = [("url", &*url), ("token", token.trim()), ("no_proxy", "*")];
+    let run = Run::from(lab.program("sh").args(["-ec", script]).envs(variables).output().unwrap());
+    let refusal = "{\"detail\":\"the body must be a whole, uncompressed tar archive\"} 422\n";
+    assert_eq!(run.stdout, refusal.repeat(5) + " 204\n", "{run}");
+}
