@@ -2,7 +2,7 @@
 
 use reeve_contracts::{
     Address,
-    episode::{Request, TerminalReason, Terminate},
+    episode::{Episode, Request, TerminalReason, Terminate},
 };
 use reeve_workflow::{Acted, Cause};
 
@@ -13,16 +13,32 @@ pub(super) async fn await_episode(environment: &Environment, participant: &Addre
     let name = participant.as_str().trim_start_matches("participant.behavior.");
     let problem = loop {
         progress.mark_unchanged();
-        match is_live(environment, participant).await {
-            Ok(true) => was_live = true,
-            Ok(false) if was_live => break None,
-            Ok(false) => break Some(format!("the agent `{name}` has no live episode, so the step only checks")),
+        match environment.episode(participant).await {
+            Ok(Some(episode)) if episode.is_live() => was_live = true,
+            Ok(_) if was_live => break None,
+            Ok(episode) => {
+                let state = match ending_in_this_run(environment, episode).await {
+                    Some(reason) => {
+                        format!("the episode of `{name}` had already ended ({})", reason.as_str().replace('_', " "))
+                    }
+                    None => format!("the agent `{name}` has no live episode"),
+                };
+                break Some(format!("{state}, so the step only checks"));
+            }
             Err(error) => break Some(format!("the episode of `{name}` cannot be read: {error}")),
         }
         // The lane outlives its environment's tasks, so this does not fail.
         let _ = progress.changed().await;
     };
     Acted { problem, ..Acted::default() }
+}
+
+/// The latest episode may be an earlier run's.
+async fn ending_in_this_run(environment: &Environment, episode: Option<Episode>) -> Option<TerminalReason> {
+    let episode = episode?;
+    let ended_at = episode.terminated_at.as_ref()?.instant()?;
+    let run = environment.runs(None, Some(1)).await.ok()?.runs.pop()?;
+    episode.terminal_reason.filter(|_| ended_at >= run.started_at)
 }
 
 /// It is an operation like any other move of an episode, so it is only asked for here.

@@ -10,13 +10,17 @@ const ANN: &str = "participant.behavior.ann";
 
 /// The one step of `w` is the agent's, who is root on the node that is probed.
 async fn staged(timeout: u64) -> (Lab, Nodes) {
+    staged_with(timeout, chain(&["a"])).await
+}
+
+async fn staged_with(timeout: u64, workflow: serde_json::Value) -> (Lab, Nodes) {
     let lab = Lab::new().await;
     let nodes = Nodes::of(&lab.sim);
     let mut scenario = drill(&["a"]);
     let access = json!({"shell": {"target_ref": "app", "channel": "ssh"}});
     scenario["agents"]["ann"] = json!({"entity": "crew", "interactive_access": access});
     scenario["objectives"]["a"] = json!({"agent": "ann", "success": {"assertions": ["a"]}});
-    scenario["workflows"]["w"] = chain(&["a"]);
+    scenario["workflows"]["w"] = workflow;
     scenario["workflows"]["w"]["timeout"] = timeout.into();
     lab.stage(&scenario, "").await;
     (lab, nodes)
@@ -61,4 +65,20 @@ async fn a_timeout_or_a_cancel_ends_the_episode_that_its_workflow_waits_on() {
         }
         assert_eq!(eventually(async || lab.env.episode(&at(ANN)).await.unwrap()?.terminal_reason).await, reason);
     }
+}
+
+#[tokio::test]
+async fn an_attempt_that_follows_an_episode_of_its_own_run_says_how_that_ended() {
+    let retry = json!({"type": "retry", "objective": "a", "max_attempts": 2, "on_success": "done"});
+    let (lab, _) = staged_with(3600, json!({"start": "a", "steps": {"a": retry, "done": {"type": "end"}}})).await;
+    let notes_say = async |run, words: &str| {
+        lab.finish(run).await;
+        let says_so = |event: &RunEvent| matches!(&event.happening, RunHappening::Attempt { note: Some(note), .. } if note.contains(words));
+        lab.log(run, |_| false).await.iter().any(says_so)
+    };
+    make(&lab, Request::Initialize(Initialize::default())).await;
+    let run = lab.start(1.0).await;
+    make(&lab, Request::Terminate(Terminate::new(TerminalReason::Truncated, "its budget is spent"))).await;
+    assert!(notes_say(run, "`ann` had already ended (truncated)").await);
+    assert!(notes_say(lab.start(1.0).await, "no live episode").await);
 }
