@@ -146,9 +146,10 @@ pub trait Backend: Send + Sync + 'static {
     ///
     /// A `down` calls it even if deletes failed or hung, and then observes. Remove what is left, or fail: never forget
     /// it.
+    ///
+    /// By default it removes what [`Scope::claim`] wrote, and [`Scope::directory`] if that is then empty.
     async fn release(&self, scope: &Scope) -> Result<(), Error> {
-        let _ = scope;
-        Ok(())
+        scope.unclaim()
     }
 
     /// Starts a command in a node, and returns while it runs. Workflows, probes, agents and `reeve cp` all rest on

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
+const FENCES: &str = ".fences";
+
 /// The environment that a call concerns. Label what you make with its ids and fence.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -30,7 +32,7 @@ impl Scope {
     pub fn claim(&self) -> Result<(), Error> {
         // A file for each fence: making one is atomic, where rewriting one could lose the higher to a race.
         let highest = || -> io::Result<Option<u64>> {
-            let fences = self.directory.join(".fences");
+            let fences = self.directory.join(FENCES);
             fs::create_dir_all(&fences)?;
             fs::File::create(fences.join(self.fence.to_string()))?;
             let noted = fs::read_dir(&fences)?.filter_map(|file| file.ok()?.file_name().to_str()?.parse().ok());
@@ -46,5 +48,20 @@ impl Scope {
             Err(error) => format!("cannot write in {}: {error}", self.directory.display()),
         };
         Err(Error::failed(failure).without_effect())
+    }
+
+    /// Removes what [`claim`](Self::claim) made, if it was ever called. A directory that holds anything else stays.
+    pub(crate) fn unclaim(&self) -> Result<(), Error> {
+        let fences = self.directory.join(FENCES);
+        if !fences.exists() {
+            return Ok(());
+        }
+        self.claim()?;
+        match fs::remove_dir_all(fences).and_then(|()| fs::remove_dir(&self.directory)) {
+            Err(error) if error.kind() != io::ErrorKind::DirectoryNotEmpty => {
+                Err(Error::failed(format!("cannot remove {}: {error}", self.directory.display())))
+            }
+            _ => Ok(()),
+        }
     }
 }

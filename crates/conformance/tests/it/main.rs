@@ -4,6 +4,7 @@ mod broken;
 mod components;
 mod fixtures;
 mod flawed;
+mod least;
 mod runs;
 mod site;
 mod support;
