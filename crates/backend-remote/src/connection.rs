@@ -243,6 +243,13 @@ fn deliver(state: &mut State, Reply { id, result, error, progress }: Reply) -> b
 }
 
 fn rubbish(line: &[u8], error: Option<serde_json::Error>) -> String {
+    if let Err(error) = serde_path_to_error::deserialize::<_, Reply>(&mut serde_json::Deserializer::from_slice(line))
+        && error.inner().is_data()
+        && line.starts_with(b"{")
+        && error.path().iter().next().is_some()
+    {
+        return format!("gave a reply that is not valid at `{}`: {}", error.path(), expectation(error.inner()));
+    }
     let what = match error {
         Some(error) if error.is_data() && line.starts_with(b"{") => expectation(&error),
         _ if line.len() <= LONGEST_QUOTE => printable(line),
@@ -255,5 +262,20 @@ fn rubbish(line: &[u8], error: Option<serde_json::Error>) -> String {
 fn expectation(error: &serde_json::Error) -> String {
     let message = error.to_string();
     let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
-    message.rsplit_once(", expected ").map_or(message.to_owned(), |(_, expected)| format!("expected {expected}"))
+    let expected = message.rsplit_once(", expected ").map(|(_, it)| it).or(message.strip_prefix("expected "));
+    expected.map_or(message.to_owned(), |expected| format!("expected {}", in_json_terms(expected)))
+}
+
+fn in_json_terms(expected: &str) -> &str {
+    match expected {
+        "newtype variant" | "struct variant" => r#"this word as the key of an object: {"WORD": …}"#,
+        "unit" => "this word by itself, as a string",
+        // All that serde_json says of an enum.
+        "value" => "a word, or an object with one key",
+        "a sequence" => "a list",
+        "a map" => "an object",
+        "u16" | "u32" | "u64" | "i32" => "a whole number in range",
+        _ if expected.starts_with("struct ") => "an object",
+        _ => expected,
+    }
 }

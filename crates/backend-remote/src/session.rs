@@ -62,7 +62,7 @@ impl Session {
             Err(_) => {
                 // The call then fails with this, and with the last lines of the program's log.
                 connection.kill(format!("did not answer within {:?}, and was killed", patience.to_start)).await;
-                answer.await?
+                answer.await.map_err(|error| error.with_hint("end each reply with a newline, and flush stdout"))?
             }
         };
         let unfit = |why: String| connection.fault::<Hello>(&why, false);

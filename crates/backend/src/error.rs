@@ -27,6 +27,7 @@ pub enum ErrorKind {
 /// | Is it worth making again? | no | [`transient`](Self::transient) |
 #[derive(Debug, Clone, thiserror::Error, Serialize, Deserialize)]
 #[error("{message}")]
+#[serde(expecting = "an object with a `message`")]
 pub struct Error {
     #[serde(default)]
     kind: ErrorKind,

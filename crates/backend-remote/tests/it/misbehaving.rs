@@ -44,6 +44,10 @@ async fn a_program_that_fails_in_a_call_is_ended_and_started_again() {
         (r"printf '\377\033[2J\n'", "printed a line that is not a reply (\u{fffd} [2J); a backend logs to stderr"),
         ("echo '[2]'", "printed a line that is not a reply ([2]); a backend logs to stderr"),
         ("echo '{}'", "printed a line that is not a reply (missing field `id`); a backend logs to stderr"),
+        (
+            r#"echo '{"id":2,"error":"disk"}'"#,
+            "gave a reply that is not valid at `error`: expected an object with a `message`",
+        ),
         (r#"echo '{"id":9}'"#, "answered 9, which is not the id of an open call"),
         ("cat /dev/zero", "printed a line of more than 64 MiB"),
     ];
@@ -77,6 +81,25 @@ async fn an_answer_of_the_wrong_shape_names_its_place_and_not_its_value() {
 }
 
 #[tokio::test]
+async fn what_was_expected_is_said_in_the_terms_of_json() {
+    let cases = [
+        ("null", "`result`: expected a list"),
+        ("[null]", "`result[0]`: expected an object"),
+        (
+            r#"[{"presence":"present"}]"#,
+            r#"`result[0].presence.present`: expected this word as the key of an object: {"WORD": …}"#,
+        ),
+        (r#"[{"presence":true}]"#, "`result[0].presence`: expected a word, or an object with one key"),
+    ];
+    for (result, why) in cases {
+        let (directory, misdeed) = (TempDir::new().unwrap(), format!(r#"echo '{{"id":2,"result":{result}}}'"#));
+        let remote = offender(&directory, &misdeed, Patience::default()).await;
+        let seen = remote.observe(&scope(directory.path()), &intent("web")).await.presence;
+        assert!(matches!(&seen, Presence::Unknown(said) if said.ends_with(why)), "{seen:?}");
+    }
+}
+
+#[tokio::test]
 async fn what_a_program_did_not_get_to_look_at_is_unknown() {
     let cases = [("exit 1", "`observe` changed nothing"), (r#"echo '{"id":2,"result":[]}'"#, "0 answers for 1")];
     for (misdeed, why) in cases {
@@ -97,6 +120,7 @@ async fn a_program_that_cannot_start_has_changed_nothing() {
         (greeting(r#"{"protocol":2}"#), "speaks version 2 of the protocol, and this Reeve speaks 1"),
         (greeting(&GREETING.replace(r#""delete","#, "")), "must list `observe` in its `calls`, and either"),
         (greeting(&GREETING.replace("file", "folder")), "offers what is not valid"),
+        (greeting(&GREETING.replace("x-test:none", "tiny")), "physical-device, x-OWNER:TERM"),
         (greeting(&GREETING.replace("content_types", "contents")), "not valid at `result.builds.offer.contents`"),
     ];
     for (script, why) in cases {
@@ -105,8 +129,9 @@ async fn a_program_that_cannot_start_has_changed_nothing() {
     }
     let mut hasty = Patience::default();
     hasty.to_start = Duration::from_millis(50);
-    let error = failure("exec sleep 600", hasty).await.to_string();
-    assert_eq!(error, "on starting, the backend program `sh` did not answer within 50ms, and was killed");
+    let error = failure("exec sleep 600", hasty).await;
+    assert_eq!(error.to_string(), "on starting, the backend program `sh` did not answer within 50ms, and was killed");
+    assert!(error.hint().unwrap().contains("flush"));
 }
 
 #[tokio::test]

@@ -86,6 +86,12 @@ async fn neither_a_panic_nor_a_stray_line_harms_the_next_call() {
 }
 
 #[tokio::test]
+async fn a_panic_on_starting_gives_its_message() {
+    let error = Remote::start(program(&[("lines", "13")])).await.unwrap_err();
+    assert_eq!(error.to_string(), "on starting, the backend panicked: 13 is unlucky");
+}
+
+#[tokio::test]
 async fn a_call_that_was_given_up_has_stopped_before_the_next_looks() {
     let (remote, scope, _directory) = workshop().await;
     let ((notify, mut notes), mut change) = (mpsc::unbounded_channel(), create("slow"));

@@ -52,6 +52,7 @@ impl Drop for Witness {
 #[async_trait]
 impl Backend for Workshop {
     fn target(&self) -> Target {
+        assert!(self.lines != 13, "{} is unlucky", self.lines);
         Offer::new("workshop", "1", "x-test:none").content_types(["file"]).disclosing(["acls"]).build().unwrap()
     }
 

@@ -4,6 +4,7 @@ mod dispatch;
 mod opened;
 
 use std::{
+    any::Any,
     collections::HashMap,
     fs::File,
     io::{self, IsTerminal, Write},
@@ -21,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 use self::opened::Opened;
 use crate::{
     Backend, Error, Options, Progress,
-    protocol::{self, Done, Reply, Request, calls::Hello},
+    protocol::{self, Call, Done, Reply, Request, calls::Hello},
 };
 
 /// Makes this program a backend for `reeve up --backend remote:PROGRAM`. Call it from `main`, outside any runtime.
@@ -92,6 +93,15 @@ fn open<B>(hello: &Request, make: impl FnOnce(&mut Options) -> Result<B, Error>)
     options.refuse_the_rest().map(|()| backend)
 }
 
+/// The message of a panic may quote a payload, so it is passed on only from `hello`, which comes before any.
+fn panicked(call: &str, panic: &(dyn Any + Send)) -> Error {
+    let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    match message.filter(|_| call == Hello::NAME) {
+        Some(message) => Error::failed(format!("on starting, the backend panicked: {message}")),
+        None => Error::failed("the backend panicked").with_hint("the panic's message is in the engine's log"),
+    }
+}
+
 struct Server {
     backend: Box<dyn Backend>,
     outbox: mpsc::Sender<Reply>,
@@ -121,7 +131,7 @@ impl Server {
             // The work is dropped before the reply is sent, so the engine knows that it has stopped.
             let answer = match cancelled.run_until_cancelled(work).await {
                 Some(Ok(answer)) => answer,
-                Some(Err(_)) => Err(Error::failed("the backend panicked")),
+                Some(Err(panic)) => Err(panicked(&call, &*panic)),
                 None => Err(Error::failed("the call was cancelled")),
             };
             server.answer(id, answer);

@@ -32,7 +32,9 @@ impl Terms {
         if terms.into_iter().all(|term| self.contains(term.as_ref())) {
             return Ok(());
         }
-        Err(InvalidDocument::new(at, format!("expected one of {}", self.words().collect::<Vec<_>>().join(", "))))
+        let extension = matches!(self, Self::Extensible(_)).then_some("x-OWNER:TERM");
+        let choices: Vec<_> = self.words().chain(extension).collect();
+        Err(InvalidDocument::new(at, format!("expected one of {}", choices.join(", "))))
     }
 
     /// As [`check`](Self::check), for a list that may not be empty.

@@ -1,6 +1,7 @@
 //! `reeve conformance`: judges a backend, a server, or RAES's published fixtures.
 
 use std::{
+    io,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -8,6 +9,8 @@ use std::{
 use clap::ValueEnum;
 use reeve_conformance::{Case, Error, Profile, Report, Suite, Verdict, fixtures};
 use reeve_engine::EnvironmentName;
+use tracing::Level;
+use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
 use crate::{
     backend::BackendArgs,
@@ -121,11 +124,20 @@ async fn judge_subject(
             awaiting("the cases to end", stoppable(suite, interrupt)?.judge_server(client)).await
         }
         None => {
+            show_program_log();
             let opened = awaiting("the backend to start", args.backend.open()).await?;
             awaiting("the cases to end", stoppable(suite, interrupt)?.judge_backend(opened.backend)).await
         }
     };
     judged.map_err(unjudged)
+}
+
+/// A backend program's stderr goes to its engine's log, and here there is no engine.
+fn show_program_log() {
+    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).log_internal_errors(false);
+    let lines = lines.without_time().with_level(false).with_target(false);
+    let programs = Targets::new().with_target("reeve_backend_remote", Level::WARN);
+    tracing_subscriber::registry().with(lines).with(programs).init();
 }
 
 /// Ctrl-C and SIGTERM both let the suite remove what it has made.
