@@ -4,7 +4,7 @@ use std::{io::IsTerminal, time::Duration};
 
 use reeve_client::{
     ExecEvent, ExecInput, ExecOutput,
-    wire::{self, Channel, ExecRequest, Terminal, Window},
+    wire::{self, Channel, ExecRequest, Standing, Terminal, Window},
 };
 use tokio::{
     io::{self, AsyncReadExt, AsyncWrite, AsyncWriteExt},
@@ -12,6 +12,7 @@ use tokio::{
 };
 
 use crate::{
+    backend,
     cli::{self, Place},
     exit::{Exit, Failure, Outcome},
     terminal::{
@@ -33,7 +34,7 @@ pub(crate) struct Exec {
     /// Kill the command and its children after this long: seconds, or such as `500ms` or `2m`
     #[arg(long, value_name = "TIME", value_parser = cli::duration)]
     timeout: Option<Duration>,
-    /// Give the command a terminal. By default it has one if stdin, stdout and stderr all are one
+    /// Give the command a terminal. By default it has one if stdin, stdout and stderr all are one, and the backend can
     #[arg(long, short, overrides_with = "no_tty")]
     tty: bool,
     /// Give the command no terminal
@@ -60,7 +61,7 @@ async fn relay(place: &Place, args: Exec) -> Outcome {
     request.user = args.user;
     request.timeout_seconds = args.timeout.map(|timeout| timeout.as_secs_f64());
     let is_attended = terminal::is_attended() && std::io::stdout().is_terminal();
-    if args.tty || (is_attended && !args.no_tty) {
+    if args.tty || (is_attended && !args.no_tty && has_terminals_and_ports(&session.client.standing().await?)) {
         let term = std::env::var("TERM").unwrap_or_else(|_| "xterm".into());
         request.terminal = Some(Terminal::new(term, raw::window()));
     }
@@ -84,6 +85,14 @@ async fn relay(place: &Place, args: Exec) -> Outcome {
             Ok(Exit::TimedOut)
         }
     }
+}
+
+/// Nothing runs on `sim`, and the protocol of remote backends has no call for either.
+pub(super) fn has_terminals_and_ports(standing: &Standing) -> bool {
+    standing
+        .backend
+        .as_deref()
+        .is_none_or(|name| name != backend::SIM && !name.starts_with(reeve_backend_remote::PREFIX))
 }
 
 /// However this ends, the user's terminal is as it was before anything more is said on it.

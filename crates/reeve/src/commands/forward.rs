@@ -3,7 +3,7 @@
 use std::{net::SocketAddr, num::NonZeroU16, time::Duration};
 
 use clap::Args;
-use reeve_client::{Client, Error};
+use reeve_client::{Client, Error, wire::EnvironmentStatus};
 use serde_json::json;
 use tokio::{
     net::{TcpListener, TcpStream},
@@ -46,7 +46,7 @@ fn target(text: &str) -> Result<Target, &'static str> {
 
 pub(crate) async fn run(place: &Place, Forward { target, listen, report }: Forward) -> Outcome {
     let session = super::connect(place).await?;
-    must_exist(place, &session.client, &target.node).await?;
+    must_be_reachable(place, &session.client, &target.node).await?;
     let unable = |error| Failure::because(Exit::Unable, format!("cannot listen on {listen}"), &error);
     let listener = TcpListener::bind(listen).await.map_err(unable)?;
     let address = listener.local_addr().map_err(unable)?;
@@ -76,8 +76,11 @@ pub(crate) async fn run(place: &Place, Forward { target, listen, report }: Forwa
 }
 
 /// A trial connection would be one that the node's program sees, so this asks for the status instead.
-async fn must_exist(place: &Place, client: &Client, name: &str) -> Result<(), Failure> {
-    let nodes = awaiting("the backend to look", client.status()).await?.nodes;
+async fn must_be_reachable(place: &Place, client: &Client, name: &str) -> Result<(), Failure> {
+    let EnvironmentStatus { standing, nodes, .. } = awaiting("the backend to look", client.status()).await?;
+    if !super::exec::has_terminals_and_ports(&standing) {
+        return Err(Failure::new(Exit::Unable, "this backend cannot connect to a node's ports"));
+    }
     let address = format!("provision.node.{name}");
     match nodes.iter().any(|node| node.name == name || node.status.address.as_str() == address) {
         true => Ok(()),

@@ -143,3 +143,16 @@ fn up_asks_before_a_lower_count_deletes_instances() {
     seat.wait_for("Nothing was changed.");
     assert_eq!(lab.json("status --format json")["revision"], 2);
 }
+
+#[test]
+fn a_backend_without_terminals_or_ports_runs_commands_plainly_and_forwards_nothing() {
+    let lab = Lab::with(LAB);
+    lab.ok("up lab.sdl.yaml --backend sim");
+    let mut seat = Seat::before(lab.command("exec web -- true"));
+    seat.wait_for("this node is simulated");
+    assert_eq!(seat.leave(), Some(126));
+    assert!(lab.run("exec -t web -- true").stderr.contains("cannot give a command a terminal"));
+
+    let forward = lab.run("forward web:80");
+    assert!(forward.code == Some(3) && forward.stdout.is_empty(), "{forward}");
+}
