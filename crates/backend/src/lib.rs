@@ -78,7 +78,17 @@
 //! | run workflows, scoring or episodes in the engine's place | [`Orchestrator`], [`Evaluator`], [`ParticipantRuntime`] |
 //!
 //! The crate re-exports [`tokio`], [`serde`], [`serde_json`], [`futures_util`], [`ipnet`] and RAES's [`contracts`], so
-//! a backend needs no other dependency.
+//! a backend needs no other dependency. Their macros must be told where they are:
+//!
+//! ```
+//! #[derive(reeve_backend::serde::Serialize)]
+//! #[serde(crate = "reeve_backend::serde")]
+//! struct Binding {
+//!     port: u16,
+//! }
+//! ```
+//!
+//! Tokio's is `#[tokio::test(crate = "reeve_backend::tokio")]`.
 
 mod backend;
 mod components;

@@ -124,6 +124,9 @@ impl Offer {
     /// `generated-artifact`, `persistent-volume`), or one term of a list above, as `content-type.dataset`,
     /// `account-feature.mail`, `generated-artifact.rendered_config` or `delivery-mode.env_file`.
     /// The concerns that only describe software, such as `runtime-packages`, are always disclosed.
+    ///
+    /// A name that no part of a scenario has waives nothing. What every offer admits, such as a network's addresses, is
+    /// disclosed from [`prepare`](crate::Backend::prepare) instead.
     pub fn disclosing<'a>(mut self, concerns: impl IntoIterator<Item = &'a str>) -> Self {
         self.disclosed.extend(owned(concerns));
         self
