@@ -110,6 +110,11 @@ impl<'a> Ledger<'a> {
         }
     }
 
+    pub(super) fn warn_of_unseen(&mut self, address: &Address, why: &str) {
+        let unseen = Diagnostic::error("runtime.resource-unseen", "runtime", address, self.quote(Some(address), why));
+        self.diagnose(unseen.with_severity(Severity::Warning));
+    }
+
     pub(super) fn journal(&mut self, address: Option<&Address>, happening: &Happening) {
         self.batch.records.push(happening.record(address));
     }

@@ -107,6 +107,8 @@ impl<'a> Turn<'a> {
                     Run::new(&draft, &mut ledger, &mut stop, environment.engine.config(), mark).finish().await?;
                 if state == OperationState::Succeeded {
                     runs::first_results(environment, &draft, &mut ledger, &mut stop).await?;
+                    // These come last, so that they crowd out no error.
+                    draft.unseen.iter().for_each(|(address, why)| ledger.warn_of_unseen(address, why));
                 }
                 state
             }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use reeve_backend::{
-    Effect, Holding, Observed, Outage, Prepared, Proposal, Wanted,
+    Effect, Holding, Observed, Outage, Prepared, Presence, Proposal, Wanted,
     drive::{Facts, Need},
 };
 use reeve_contracts::{Address, ChangeAction, Domain, Json, Resource, Waiver};
@@ -89,6 +89,8 @@ pub(crate) struct Draft {
     pub(crate) directions: Directions,
     /// What was seen not to be as it was built.
     pub(crate) drifted: Owed,
+    /// What needs no work as far as the records tell, with why the backend could not confirm that.
+    pub(crate) unseen: BTreeMap<Address, String>,
     pub(super) diff: Diff,
     pub(super) entries: BTreeMap<Address, Resource>,
     disclosed: Waivers,
@@ -177,7 +179,7 @@ impl Draft {
         } else {
             Provisioning { waivers: stored.disclosures.clone(), ..Default::default() }
         };
-        let Provisioning { mut needs, shared, empties, waivers, obstacles, drifted } = provisioning;
+        let Provisioning { mut needs, shared, empties, waivers, obstacles, drifted, unseen } = provisioning;
         let owed = needs.iter_mut().filter_map(|(address, (need, _))| Some((address.clone(), need.owed.take()?)));
         let owed: Owed = owed.collect();
         if !owed.is_empty() {
@@ -200,7 +202,20 @@ impl Draft {
             None => waivers,
         };
         let (generation, blank) = (Some(generation), Self::blank(substrate, stored));
-        Ok(Self { generation, steps, shared, empties, waivers, obstacles, owed, directions, drifted, diff, ..blank })
+        Ok(Self {
+            generation,
+            steps,
+            shared,
+            empties,
+            waivers,
+            obstacles,
+            owed,
+            directions,
+            drifted,
+            unseen,
+            diff,
+            ..blank
+        })
     }
 
     fn blank(substrate: Substrate, stored: Stored) -> Self {
@@ -218,6 +233,7 @@ impl Draft {
             owed: Owed::new(),
             directions: Directions::default(),
             drifted: Owed::new(),
+            unseen: BTreeMap::new(),
             diff: Diff::default(),
             entries: stored.entries,
             disclosed: stored.disclosures,
@@ -251,6 +267,7 @@ struct Provisioning {
     waivers: Waivers,
     obstacles: Vec<Obstacle>,
     drifted: Owed,
+    unseen: BTreeMap<Address, String>,
 }
 
 impl Provisioning {
@@ -285,26 +302,31 @@ impl Provisioning {
 
         // Plan order puts a node before all that is placed on it.
         let mut needs = BTreeMap::<Address, (Need, _)>::new();
+        let mut unseen = BTreeMap::new();
         for (step, wanted) in planned.into_iter().zip(wanted) {
             let address = &step.resource.address;
             let node = step.resource.placed_on().and_then(|node| needs.get(node)).map(|(need, _)| &need.work);
             let mut decision = decisions.remove(address);
             let note = decision.as_mut().and_then(|decision| decision.note.take());
             let owed = extent.owed(address, stored);
+            let presence = observed.get(address).map(|Observed { presence, .. }| presence);
             let facts = Facts {
                 wanted,
                 differs: step.action != ChangeAction::Unchanged,
                 decision,
                 holding: stored.held.get(address),
-                presence: observed.get(address).map(|Observed { presence, .. }| presence),
+                presence,
                 owed,
                 node_is_rebuilt: matches!(node, Some(Work::Build { effect: Effect::Create | Effect::Replace, .. })),
                 waivers_changed: !waivers.agree_on(&stored.disclosures, address),
             };
             let need = if owed == Some(TO_BE_REPLACED) { as_replacement(facts.need()) } else { facts.need() };
+            if let (Work::Nothing, Some(Presence::Unknown(why))) = (&need.work, presence) {
+                unseen.insert(address.clone(), why.clone());
+            }
             needs.insert(address.clone(), (need, note));
         }
-        Ok(Self { needs, shared, empties, waivers, obstacles, drifted: drift::drifted(stored, &observed) })
+        Ok(Self { needs, shared, empties, waivers, obstacles, drifted: drift::drifted(stored, &observed), unseen })
     }
 }
 

@@ -134,6 +134,10 @@ fn advise(place: &Place, status: &EnvironmentStatus) {
     if let Some(node) = status.nodes.iter().find(has_ended_process) {
         terminal::hint(format_args!("`{}` may say why", place.command("logs", &words::harmless(&node.name))));
     }
+    // `up` leaves alone what cannot be seen.
+    if everything(status).all(|it| is_as_meant(it) || it.condition == Condition::Unknown) {
+        return;
+    }
     match status.scenario_path.as_deref().map(words::harmless) {
         Some(file) => {
             terminal::hint(format_args!("to repair it, run `reeve up` on {file} again, with the same options"))

@@ -165,6 +165,8 @@ fn announce(place: &Place, goal: &Goal<'_>, followed: &Followed, standing: &Stan
         "built as far as targeted".paint(style::GOOD)
     } else if standing.not_realized.iter().any(|waiver| waiver.concern == Outage::CONCERN) {
         "partly down on purpose".paint(style::NOTICE)
+    } else if followed.unseen().next().is_some() {
+        "not known to be ready".paint(style::NOTICE)
     } else {
         "ready".paint(style::GOOD)
     };

@@ -2,14 +2,14 @@
 
 mod tally;
 
-use std::{pin::pin, time::Duration};
+use std::{collections::BTreeMap, pin::pin, time::Duration};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use reeve_client::{
     Client,
     wire::{HistoryEntry, Request},
 };
-use reeve_contracts::{OperationId, OperationState, Receipt, Status};
+use reeve_contracts::{Diagnostic, OperationId, OperationState, Receipt, Status};
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 use tokio_util::sync::CancellationToken;
 
@@ -27,6 +27,8 @@ use crate::{
 
 /// Each failed resource has had its line already; this many are told in full.
 const MOST_FAULTS: usize = 10;
+/// A warning names this many resources, and counts the rest.
+const MOST_NAMED: usize = 3;
 const SPINNER_PERIOD: Duration = Duration::from_millis(100);
 
 /// An operation that has ended, and what was seen of it.
@@ -38,6 +40,23 @@ pub(crate) struct Followed {
 }
 
 impl Followed {
+    /// What the operation left as it was, without the backend's word that it is there.
+    pub(crate) fn unseen(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.status.diagnostics.iter().filter(|it| it.code == "runtime.resource-unseen")
+    }
+
+    fn warn_of_unseen(&self) {
+        let mut by_reason = BTreeMap::<_, Vec<_>>::new();
+        for Diagnostic { address, message, .. } in self.unseen() {
+            by_reason.entry(message).or_default().push(words::resource(address.trim_start_matches('/')));
+        }
+        for (why, names) in by_reason.into_iter().take(MOST_FAULTS) {
+            let (named, rest) = names.split_at(names.len().min(MOST_NAMED));
+            let rest = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+            terminal::warn(words::harmless(&format!("the backend could not see {}{rest}: {why}", named.join(", "))));
+        }
+    }
+
     /// Shows why the operation did not succeed, and returns the failure that `outcome` sums it up as.
     pub(crate) fn failure(&self, outcome: &str, source: Option<&Source>) -> Failure {
         let faults = &self.tally.faults;
@@ -112,7 +131,10 @@ pub(crate) async fn follow(
         screen.print(page.events.into_iter().filter_map(|event| tally.record(event)));
         screen.show(&tally);
         if page.ended {
-            return Ok(Followed { status: client.operation(id).await?, tally, interrupted: cancelled });
+            let followed = Followed { status: client.operation(id).await?, tally, interrupted: cancelled };
+            drop(screen);
+            followed.warn_of_unseen();
+            return Ok(followed);
         }
         after = page.next;
     }

@@ -93,6 +93,8 @@ impl Tally {
         *match action {
             ChangeAction::Create => &mut self.created,
             ChangeAction::Delete => &mut self.deleted,
+            // What was lost is an update to the records, and is made anew.
+            ChangeAction::Update if effect == Effect::Create => &mut self.created,
             ChangeAction::Update => &mut self.updated,
             ChangeAction::Unchanged => return None,
         } += 1;

@@ -49,6 +49,55 @@ fn a_program_is_remembered_and_found_again_from_another_directory() {
     assert_eq!(note(&lab, "provision.node.web@"), None);
 }
 
+fn edit_program(lab: &Lab, old: &str, new: &str) {
+    let program = fs::read_to_string(lab.path().join("notes.py")).unwrap();
+    assert!(program.contains(old), "{old}");
+    lab.write("notes.py", program.replace(old, new));
+}
+
+#[test]
+fn the_documented_program_leaves_nothing_where_content_was_and_repairs_are_counted_as_shown() {
+    let Some(lab) = lab() else { return };
+    lab.edit("  web: {type: compute}", "  web: {type: compute}\n  db: {type: compute}");
+    lab.ok(&format!("up lab.sdl.yaml {NOTES}"));
+    lab.edit("target: web", "target: db");
+    lab.ok("up lab.sdl.yaml");
+    assert_eq!(note(&lab, "provision.content.motd@provision.node.web"), None);
+
+    fs::remove_file(lab.state().join("environments/default/provision.node.db@")).unwrap();
+    assert!(lab.ok("up lab.sdl.yaml").starts_with("lab is ready: 2 created, revision 3"));
+}
+
+#[test]
+fn up_warns_of_what_the_backend_cannot_see_and_leaves_it_alone() {
+    let Some(lab) = lab() else { return };
+    edit_program(&lab, r#"{"present": {}}"#, r#"{"unknown": "the inventory is corrupt"}"#);
+    assert!(lab.ok(&format!("up lab.sdl.yaml {NOTES}")).starts_with("lab is ready"));
+    assert_shows!(lab.run("up lab.sdl.yaml"), @r"
+    exit 0
+    --- stdout
+    lab is not known to be ready: no change, revision 1, [SECONDS].
+    --- stderr
+    warning: the backend could not see content motd, network lan, node web: the inventory is corrupt
+    ");
+    assert!(!lab.run("status").stderr.contains("to repair it"));
+}
+
+#[test]
+fn conformance_shows_what_the_program_logs_and_skips_the_addresses_of_a_disclosed_network() {
+    let Some(lab) = lab() else { return };
+    edit_program(&lab, r#""calls": ["#, r#""calls": ["prepare", "#);
+    let prepare = r#"    if call == "prepare":
+        print("preparing", file=sys.stderr)
+        waiver = {"address": "provision.network.subject", "concern": "addresses", "reason": "none is real"}
+        return {"shortfalls": [{"disclosed": waiver}]}
+    home = "#;
+    edit_program(&lab, "    home = ", prepare);
+    let run = lab.run(&format!("conformance {NOTES} --only claims/address"));
+    assert!(run.stdout.starts_with("skip  claims/address: it discloses `addresses`"), "{run}");
+    assert!(run.stderr.contains("python3: preparing\n"), "{run}");
+}
+
 #[test]
 fn an_engine_that_is_running_takes_a_program_from_its_owner_and_never_from_the_network() {
     let Some(lab) = lab() else { return };
@@ -133,4 +182,18 @@ fn the_documented_program_conforms_and_a_failure_gives_only_its_own_reason() {
     lab.write("notes.py", program.replace("path.unlink()", "pass"));
     let report = lab.run(&format!("conformance {NOTES} --only claims/text"));
     assert!(report.stdout.starts_with("FAIL  claims/text: cleaning up: "), "{report}");
+}
+
+#[test]
+fn a_backend_option_alone_is_for_the_remembered_backend() {
+    let lab = Lab::with("name: lab\nnodes: {box: {type: compute}}");
+    let refused = |command: &str, words: &str| {
+        let run = lab.run(&format!("{command} --backend-option zone=a"));
+        assert!(run.code == Some(2) && run.stderr.contains(words), "{run}");
+    };
+    for command in ["plan lab.sdl.yaml", "serve --listen 127.0.0.1:0", "up lab.sdl.yaml"] {
+        refused(command, "none is remembered");
+    }
+    lab.ok("up lab.sdl.yaml --backend sim");
+    refused("up lab.sdl.yaml", "`sim` takes no --backend-option");
 }

@@ -73,7 +73,7 @@ fn one_node_is_reset_alone_and_its_neighbour_reaches_it_afterwards() {
     ["web", "desk"].iter().for_each(|node| drop(lab.ok(&format!("exec {node} -- touch /mark"))));
 
     assert!(lab.run("reset wbe").stderr.contains("there is no node `wbe`; the nearest is `web`"));
-    assert!(lab.ok("reset web").starts_with("web is reset: 2 updated, revision 2"));
+    assert!(lab.ok("reset web").starts_with("web is reset: 1 created, 1 updated, revision 2"));
     lab.ok(knock);
     lab.ok("exec web -- sh -c 'test -e /etc/motd && ! test -e /mark'");
     lab.ok("exec desk -- test -e /mark");
