@@ -29,6 +29,8 @@ use crate::{
 const MOST_FAULTS: usize = 10;
 /// A warning names this many resources, and counts the rest.
 const MOST_NAMED: usize = 3;
+/// Why an operation that is first in its queue has not begun.
+const UNOWNED: &str = "for an engine to begin it; a lab that is pinned to a host waits for the replica there";
 const SPINNER_PERIOD: Duration = Duration::from_millis(100);
 
 /// An operation that has ended, and what was seen of it.
@@ -124,7 +126,7 @@ pub(crate) async fn follow(
                 }
                 _ = heartbeat.tick() => match tally.is_running() {
                     true => screen.remind(tally.awaited()),
-                    false => screen.print(ahead(client, id).await?),
+                    false => screen.print([ahead(client, id).await?.unwrap_or_else(|| wait_line(UNOWNED))]),
                 },
             }
         };
@@ -146,9 +148,12 @@ async fn ahead(client: &Client, id: OperationId) -> Result<Option<String>, Failu
     let is_queued = queue.iter().skip(1).any(|entry| entry.status.operation_id == id);
     Ok(queue.first().filter(|_| is_queued).map(|first| {
         let (other, actor) = (first.status.operation_id, &first.status.context.actor_id);
-        let what = words::harmless(&format!("for operation {other} ({}, by {actor}) to end", request(first)));
-        format!("  {}  {what}", "wait".paint(style::NOTICE))
+        wait_line(&format!("for operation {other} ({}, by {actor}) to end", request(first)))
     }))
+}
+
+fn wait_line(what: &str) -> String {
+    format!("  {}  {}", "wait".paint(style::NOTICE), words::harmless(what))
 }
 
 /// `up lab`, `down`, `provisioning lab`.

@@ -7,13 +7,13 @@ use rustix::process::Signal;
 use crate::harness::{LAB, Lab, assert_shows, skip};
 
 /// A schema on the server in `REEVE_TEST_POSTGRES`, which goes when this does.
-struct Schema {
+pub(crate) struct Schema {
     server: String,
-    name: String,
+    pub(crate) name: String,
 }
 
 impl Schema {
-    fn new() -> Option<Self> {
+    pub(crate) fn new() -> Option<Self> {
         let Ok(server) = std::env::var("REEVE_TEST_POSTGRES") else {
             skip("REEVE_TEST_POSTGRES names no server");
             return None;
@@ -27,7 +27,7 @@ impl Schema {
         Command::new("psql").args([&self.server, "--command", statement]).output().unwrap().status.success()
     }
 
-    fn url(&self) -> String {
+    pub(crate) fn url(&self) -> String {
         let Self { server, name } = self;
         format!("{server}{}options=-csearch_path%3D{name}", if server.contains('?') { '&' } else { '?' })
     }
@@ -71,6 +71,19 @@ fn a_running_lab_moves_to_postgres_and_back_with_its_history_and_tokens() {
     lab.ok("restore two.backup --force");
     assert_eq!(records(""), before);
     assert_eq!(lab.ok("exec web -- cat /kept /etc/motd"), "moved");
+}
+
+#[test]
+fn a_command_that_waits_for_another_hosts_replica_says_so() {
+    let Some(schema) = Schema::new() else { return };
+    let lab = Lab::with(LAB).with_variable("REEVE_DATABASE_URL", &schema.url());
+    lab.ok("up lab.sdl.yaml");
+    lab.wait_for_engine_to_leave();
+
+    let mut down = lab.start("down --state other --key-file .reeve/reeve.key");
+    down.wait_for("a lab that is pinned to a host waits for the replica there");
+    let _owner = lab.serve("");
+    assert_eq!(down.finish().code, Some(0));
 }
 
 #[test]
