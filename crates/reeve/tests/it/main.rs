@@ -37,6 +37,7 @@ mod provisioning;
 mod quotas;
 #[cfg(target_os = "linux")]
 mod reach;
+mod released;
 mod remote;
 mod reports;
 mod review;
@@ -50,3 +51,5 @@ mod tools;
 mod traces;
 #[cfg(target_os = "linux")]
 mod webhooks;
+#[cfg(target_os = "linux")]
+mod without_namespaces;
