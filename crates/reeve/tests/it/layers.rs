@@ -4,6 +4,8 @@ use std::{collections::BTreeMap, process::Command};
 
 use serde_json::Value;
 
+use crate::harness::repository;
+
 const ARCHITECTURE: &str = include_str!("../../../../docs/architecture.md");
 
 /// The crates that must stay free of I/O and of async code, and what would bring either in.
@@ -45,6 +47,16 @@ fn each_crate_uses_only_what_the_architecture_allows() {
         let allowed = table[name.as_str()];
         for used in dependencies.iter().filter(|used| workspace.contains_key(*used) && *used != "contracts") {
             assert!(allowed == "all" || allowed.contains(&format!("`{used}`")), "{name} may not use {used}");
+        }
+    }
+}
+
+#[test]
+fn only_the_promised_crates_show_their_items() {
+    let promised = ARCHITECTURE.lines().find(|line| line.starts_with("Programs may build on")).unwrap();
+    for name in table().into_keys() {
+        if let Ok(root) = std::fs::read_to_string(repository(&format!("crates/{name}/src/lib.rs"))) {
+            assert_ne!(promised.contains(&format!("`{name}`")), root.contains("#![doc(hidden)]"), "{name}");
         }
     }
 }
