@@ -228,23 +228,32 @@ editor() {
     env --chdir "$(mktemp -d -p "$scratch")" REEVE="$scratch/reeve" nvim --headless --clean -c "luafile $PWD/.ci/editor.lua"
 }
 
-# Each packaged crate has all that its folder has, links followed, and embeds nothing from outside that.
-packaged_crates() {
-    local folder unpacked=$scratch/unpacked source embedded
-    cargo package --workspace --locked --no-verify --allow-dirty --quiet --target-dir "$scratch/crates"
-    mkdir "$unpacked"
-    for folder in crates/*; do
-        tar -xzf "$scratch/crates/package/$(grep -Pom1 '^name = "\K[^"]+' "$folder/Cargo.toml")"-[0-9]*.crate \
-            -C "$unpacked" --one-top-level="${folder#crates/}" --strip-components 1
-        diff -rq -x 'Cargo.*' -x .cargo_vcs_info.json -x __pycache__ "$folder" "$unpacked/${folder#crates/}"
-    done
-    cd "$unpacked"
-    grep -rPo 'include_(str|bytes)!\("\K[^"]+' -- */src | while IFS=: read -r source embedded; do
-        [[ $(realpath -e --relative-to . "${source%/*}/$embedded") == "${source%%/*}"/* ]] || { echo "$source: $embedded" && exit 1; }
-    done
+# scores_its_first_scenario PREFIX: the `reeve` that is installed there works outside the checkout.
+scores_its_first_scenario() {
+    env --chdir "$(mktemp -d -p "$scratch")" PATH="$1/bin:/usr/bin:/bin" \
+        sh -ec 'reeve init && reeve up lab.sdl.yaml && trap "reeve down" EXIT && reeve run lab.sdl.yaml'
 }
 
-# The binary of each package scores the scenario that it writes, outside the checkout.
+installed_from_git() {
+    cargo install --locked --debug --quiet --git "file://$PWD" --rev "$(git rev-parse HEAD)" reeve \
+        --root "$scratch/from-git" --target-dir "$scratch/from-git/target"
+    scores_its_first_scenario "$scratch/from-git"
+}
+
+# A folder of the packaged crates and their dependencies stands in for the registry.
+installed_from_crates() {
+    local root=$scratch/from-crates crate
+    cargo package --workspace --exclude reeve-example-directories --locked --no-verify --allow-dirty --quiet --target-dir "$root/target"
+    cargo vendor --locked --quiet --respect-source-config --versioned-dirs "$root/registry" >/dev/null
+    for crate in "$root"/target/package/*.crate; do
+        tar -xzf "$crate" -C "$root/registry"
+        sha256sum "$crate" | jq -R '{files: {}, package: .[:64]}' >"$root/registry/$(basename "$crate" .crate)/.cargo-checksum.json"
+    done
+    env --chdir "$root" cargo install --locked --debug --quiet reeve --root . --target-dir target \
+        --config 'source.crates-io.replace-with="folder"' --config "source.folder.directory='$root/registry'"
+    scores_its_first_scenario "$root"
+}
+
 release_packages() {
     local prefix
     deploy/package "$scratch/reeve" "$scratch/dist"
@@ -253,6 +262,22 @@ release_packages() {
     tar -xzf reeve-*.tar.gz --one-top-level=tarball --strip-components 1
     for prefix in deb/usr tarball; do
         test -s "$prefix/share/man/man1/reeve-up.1.gz" -a -s "$prefix/share/bash-completion/completions/reeve"
-        env --chdir "$prefix" sh -c 'bin/reeve init && bin/reeve run lab.sdl.yaml'
+        scores_its_first_scenario "$PWD/$prefix"
     done
+}
+
+# As their users have them: in the workspace, the server turns the feature `exhaustive` on for all.
+promised_crates() {
+    local crates=(-p reeve-{contracts,wire,client,sdl,bundle,planner,backend,backend-sim,conformance})
+    cargo check --locked --quiet "${crates[@]}"
+    RUSTDOCFLAGS='-D warnings' cargo doc --locked --quiet --no-deps "${crates[@]}"
+}
+
+# Types only, since linking takes Apple's SDK. Zig compiles the C of SQLite and ring, and takes no target of clang's.
+for_macos() {
+    local tools=$scratch/macos
+    micromamba create -qy -p "$tools" -c conda-forge rust=1.96 rust-std-aarch64-apple-darwin=1.96 zig
+    PATH=$tools/bin:$PATH CRATE_CC_NO_DEFAULTS=1 RUSTFLAGS='-D warnings' \
+        CC_aarch64_apple_darwin='zig cc -target aarch64-macos' AR_aarch64_apple_darwin='zig ar' \
+        cargo check --locked --quiet -p reeve --target aarch64-apple-darwin --target-dir "$tools/target"
 }
