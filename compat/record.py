@@ -91,7 +91,7 @@ OF_THE_SERVER = [
 
 
 def reeve(line: str, exits: int = 0) -> str:
-    ended = subprocess.run([REEVE, *shlex.split(line)], stdout=subprocess.PIPE, text=True)
+    ended = subprocess.run([REEVE, *shlex.split(line)], check=False, stdout=subprocess.PIPE, text=True)
     assert ended.returncode == exits, line
     return ended.stdout.strip()
 
