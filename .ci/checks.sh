@@ -268,7 +268,7 @@ release_packages() {
 
 # As their users have them: in the workspace, the server turns the feature `exhaustive` on for all.
 promised_crates() {
-    local crates=(-p reeve-{contracts,wire,client,sdl,bundle,planner,backend,backend-sim,conformance})
+    local crates=(--package=reeve-{contracts,wire,client,sdl,bundle,planner,backend,backend-sim,conformance})
     cargo check --locked --quiet "${crates[@]}"
     RUSTDOCFLAGS='-D warnings' cargo doc --locked --quiet --no-deps "${crates[@]}"
 }
