@@ -72,6 +72,11 @@ fn each_untrue_claim_fails_its_own_case() {
         (["\"deny\"", "\"allow\""], "claims/filter", r#"printed "refused", not "silent""#),
         ([":\"read_only\"", ":\"read_write\""], "claims/shared", "exited 1"),
     ] {
+        let lacks_nft = || std::process::Command::new("nft").arg("--version").output().is_err();
+        if case == "claims/filter" && std::env::var_os("CI").is_none() && lacks_nft() {
+            println!("skipped: {case} needs nft");
+            continue;
+        }
         let suite = Suite::new().only(case);
         let report = lab.runtime.block_on(suite.judge_backend(Arc::new(Lying(LocalBackend::new(), lie)))).unwrap();
         let [fault] = report.cases[0].diagnostics.as_slice() else { panic!("{report}") };
