@@ -16,11 +16,14 @@ fn short(name: &Value) -> String {
     name.as_str().unwrap().trim_start_matches("reeve-").to_owned()
 }
 
-/// Each crate's dependencies, leaving out those of its tests.
-fn workspace() -> BTreeMap<String, Vec<String>> {
+fn packages() -> Vec<Value> {
     let metadata =
         Command::new(env!("CARGO")).args(["metadata", "--no-deps", "--format-version", "1"]).output().unwrap();
-    let metadata: Value = serde_json::from_slice(&metadata.stdout).unwrap();
+    serde_json::from_slice::<Value>(&metadata.stdout).unwrap()["packages"].as_array().unwrap().clone()
+}
+
+/// Each crate's dependencies, leaving out those of its tests.
+fn workspace() -> BTreeMap<String, Vec<String>> {
     let uses = |package: &Value| {
         let dependencies = package["dependencies"].as_array().unwrap().iter();
         dependencies
@@ -28,7 +31,7 @@ fn workspace() -> BTreeMap<String, Vec<String>> {
             .map(|dependency| short(&dependency["name"]))
             .collect()
     };
-    metadata["packages"].as_array().unwrap().iter().map(|package| (short(&package["name"]), uses(package))).collect()
+    packages().iter().map(|package| (short(&package["name"]), uses(package))).collect()
 }
 
 /// Each row's crate, and its last column.
@@ -59,6 +62,13 @@ fn only_the_promised_crates_show_their_items() {
             assert_ne!(promised.contains(&format!("`{name}`")), root.contains("#![doc(hidden)]"), "{name}");
         }
     }
+}
+
+/// The README begins with it.
+#[test]
+fn cargo_run_has_one_binary_to_choose() {
+    let packages = packages();
+    assert_eq!(packages.iter().filter_map(|it| it["default_run"].as_str()).collect::<Vec<_>>(), ["reeve"]);
 }
 
 #[test]
