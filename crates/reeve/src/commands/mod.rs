@@ -87,7 +87,7 @@ pub(crate) enum Command {
     /// Show what agents wait for a person to decide, and decide it
     #[command(after_help = examples!("reeve inbox", "reeve inbox approve item-3f9c2a7b"))]
     Inbox(agent::inbox::Inbox),
-    /// Remove all that `up` built
+    /// Remove all that `up` built, but the data of retained volumes
     #[command(after_help = examples!("reeve down", "reeve down --env staging"))]
     Down(down::Down),
     #[command(flatten)]
