@@ -6,7 +6,7 @@ use rustix::process::{Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::{
-    harness::{Lab, assert_shows, host_has, repository, until},
+    harness::{Lab, assert_shows, host_has, http_client, repository, until},
     runner::Model,
 };
 
@@ -347,7 +347,7 @@ fn an_unbuilt_contract_has_no_files_and_an_unknown_one_is_not_found() {
     let lab = Lab::new();
     let (_server, url) = lab.serve("--backend sim");
     let token = format!("Bearer {}", lab.ok("token create --role operator").trim());
-    let client = ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().new_agent();
+    let client = http_client();
     let set = client.put(format!("{url}/builds/b")).header("authorization", &token).content_type("application/json");
     let spec = json!({"contracts": {"contracts.json": double().to_string()}});
     assert_eq!(set.send(spec.to_string()).unwrap().status().as_u16(), 200);

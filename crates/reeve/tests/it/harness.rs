@@ -69,6 +69,11 @@ pub(crate) fn host_has(program: &str) -> bool {
     found
 }
 
+/// It uses no proxy, and gives a refusal as a reply.
+pub(crate) fn http_client() -> ureq::Agent {
+    ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().new_agent()
+}
+
 /// Waits for a condition. The limit only turns a hang into a failure.
 #[track_caller]
 pub(crate) fn until(mut holds: impl FnMut() -> bool) {

@@ -10,7 +10,7 @@ use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
 
 use crate::{
-    harness::{Lab, repository, until},
+    harness::{Lab, http_client, repository, until},
     runner::Model,
 };
 
@@ -24,7 +24,7 @@ fn sign(body: &str) -> String {
 }
 
 fn post(url: &str, (header, value): (&str, &str), body: &str) -> (u16, Value) {
-    let client = ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().new_agent();
+    let client = http_client();
     let mut reply = client.post(url).header(header, value).send(body).unwrap();
     (reply.status().as_u16(), serde_json::from_str(&reply.body_mut().read_to_string().unwrap()).unwrap())
 }

@@ -9,7 +9,7 @@ mod tools;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Lab, Running, until};
+use crate::harness::{Lab, Running, http_client, until};
 
 const SCENARIO: &str = include_str!("lab.sdl.yaml");
 
@@ -61,7 +61,7 @@ impl Caller {
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         let body = if body.is_null() { String::new() } else { body.to_string() };
         let request = request.header("authorization", format!("Bearer {}", self.token)).body(body).unwrap();
-        let client = ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().new_agent();
+        let client = http_client();
         let mut reply = client.run(request).unwrap();
         let text = reply.body_mut().read_to_string().unwrap();
         Reply { status: reply.status().as_u16(), body: serde_json::from_str(&text).unwrap_or(text.into()) }

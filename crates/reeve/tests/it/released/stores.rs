@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{json_file, releases};
 use crate::{
     database::Schema,
-    harness::{Lab, Run},
+    harness::{Lab, Run, http_client},
 };
 
 #[test]
@@ -46,7 +46,7 @@ fn goes_on(release: &Lab) {
 
     let (_server, url) = release.serve("");
     let token = fs::read_to_string(release.path().join("token")).unwrap();
-    let client = ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().new_agent();
+    let client = http_client();
     let ask = |path: &str| -> Value {
         let reply = client.get(format!("{url}{path}")).header("Authorization", format!("Bearer {token}")).call();
         serde_json::from_reader(reply.unwrap().into_body().into_reader()).unwrap()
